@@ -1,0 +1,62 @@
+package lag
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Maybe is a value that may be unknown. The zero value is unknown.
+type Maybe[T any] struct {
+	Value T
+	Known bool
+}
+
+// Some returns a known value.
+func Some[T any](value T) Maybe[T] { return Maybe[T]{value, true} }
+
+// MarshalJSON writes null for an unknown value, and a duration in seconds.
+func (m Maybe[T]) MarshalJSON() ([]byte, error) {
+	if !m.Known {
+		return []byte("null"), nil
+	}
+	if duration, ok := any(m.Value).(time.Duration); ok {
+		return json.Marshal(duration.Round(time.Millisecond).Seconds())
+	}
+	return json.Marshal(m.Value)
+}
+
+// Number is what a Total can hold.
+type Number interface{ ~int64 | ~float64 }
+
+// Total combines one figure over partitions: their sum, or the worst of them.
+//
+// Only Whole may be published. A partial Value is still a bound, which can fire
+// an alert but not resolve one: the missing partitions could only raise it, or
+// for headroom lower it.
+type Total[T Number] struct {
+	Value   T
+	Any     bool // at least one partition has the figure
+	Partial bool // the figure could not be read for at least one partition
+}
+
+// Whole returns the value if no part of it is missing.
+func (t Total[T]) Whole() Maybe[T] {
+	if !t.Any || t.Partial {
+		return Maybe[T]{}
+	}
+	return Some(t.Value)
+}
+
+func (t *Total[T]) add(value T) { t.Value, t.Any = t.Value+value, true }
+
+func (t *Total[T]) raise(value T) {
+	if !t.Any || value > t.Value {
+		t.Value, t.Any = value, true
+	}
+}
+
+func (t *Total[T]) lower(value T) {
+	if !t.Any || value < t.Value {
+		t.Value, t.Any = value, true
+	}
+}

@@ -1,0 +1,137 @@
+// Package lag computes every fact that lagwatch shows: lag, age, loss, the
+// retention forecast and status. It does no I/O and reads no clock.
+//
+// For a group on a partition, S is the log start, C the committed offset and E
+// the high watermark. A Tracker takes one Sample per poll, asks for the Probes
+// it needs to date old offsets, and returns an immutable Report.
+package lag
+
+import "time"
+
+// Sample is what one poll read. The Tracker takes ownership of it.
+type Sample struct {
+	Time time.Time // when the log ends were read
+	Err  error     // why nothing could be read; all else is then empty
+
+	Brokers []Broker      // sorted by id
+	Topics  []Topic       // sorted by name
+	Groups  []GroupSample // sorted by name
+
+	// GroupsListed says that every coordinator listed its groups without error.
+	GroupsListed bool
+	// OffsetsRetention is how long an inactive group's commits are kept.
+	OffsetsRetention Maybe[time.Duration]
+	// Problems has one sentence for each part that could not be read.
+	Problems []string
+}
+
+// Broker is one member of the cluster.
+type Broker struct {
+	ID      int32
+	Address string // host:port, as advertised
+}
+
+// Topic is a topic and its logs.
+type Topic struct {
+	Name       string
+	ID         [16]byte // zero where the cluster has no topic ids
+	Retention  Retention
+	Partitions []Log // indexed by partition
+}
+
+// Retention is what a topic's configuration lets the broker delete. Time and
+// Bytes are absent where they set no limit, as on a topic that is only compacted.
+type Retention struct {
+	Known     bool // the configuration could be read
+	Time      Maybe[time.Duration]
+	Bytes     Maybe[int64] // per partition
+	Compacted bool
+	Tiered    bool
+}
+
+// NoLeader is the Leader of a partition that has none.
+const NoLeader = -1
+
+// Log is one partition.
+type Log struct {
+	Leader        int32
+	Replicas, ISR []int32
+
+	Start, End Maybe[int64] // S and E
+	// Stable is the last stable offset: below E while a transaction is open.
+	// It is read only where a group has committed.
+	Stable Maybe[int64]
+
+	Size         Maybe[int64] // bytes on the leader's disk, as of the last refresh
+	SizedOffsets int64        // how many offsets those bytes held
+}
+
+// UnderReplicated reports whether a replica is out of sync.
+func (l *Log) UnderReplicated() bool { return len(l.ISR) < len(l.Replicas) }
+
+// LeaderPreferred reports whether the first replica leads.
+func (l *Log) LeaderPreferred() bool { return len(l.Replicas) > 0 && l.Replicas[0] == l.Leader }
+
+// Size returns the bytes on the leaders' disks, if every partition's is known.
+func (t *Topic) Size() Maybe[int64] {
+	var total Total[int64]
+	for i := range t.Partitions {
+		size := t.Partitions[i].Size
+		total.add(size.Value)
+		total.Partial = total.Partial || !size.Known
+	}
+	return total.Whole()
+}
+
+// Protocol is the way a group is coordinated.
+type Protocol string
+
+// The protocols, named as ListGroups names them.
+const (
+	Classic  Protocol = "classic"
+	Consumer Protocol = "consumer" // KIP-848
+	Streams  Protocol = "streams"
+	Share    Protocol = "share"
+)
+
+// GroupSample is what one poll read of a listed group.
+type GroupSample struct {
+	Name       string
+	Protocol   Protocol
+	State      string // as the broker words it: Stable, Empty, PreparingRebalance, ...
+	Standalone bool   // no member has ever joined; its clients use assign
+
+	Fetched   bool // its commits were read
+	Described bool // its members were read
+	Members   []Member
+	// Subscribed lists the topics its members ask for, sorted. It is nil unless
+	// the group is stable and every member's subscription could be read.
+	Subscribed []string
+	Topics     []TopicCommits // sorted by topic
+}
+
+// Member is one consumer in a group. Its fields are untrusted text.
+type Member struct {
+	ID, ClientID, Host string
+}
+
+// TopicCommits lists the partitions of a topic that a group owns or has committed on.
+type TopicCommits struct {
+	Topic   string
+	Commits []Commit // sorted by partition
+	// ShareLag is a share group's lag by partition, as the broker counts it.
+	ShareLag map[int32]int64
+}
+
+// What a Commit holds in place of an owner or an offset.
+const (
+	NoOwner  = -1
+	NoCommit = -1
+)
+
+// Commit is a group's place on one partition.
+type Commit struct {
+	Partition int32
+	Owner     int32 // index into Members, or NoOwner
+	Offset    int64 // or NoCommit
+}

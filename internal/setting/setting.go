@@ -1,0 +1,61 @@
+// Package setting holds the value types that options structs share.
+//
+// Each package owns its options struct, with koanf tags, and internal/config
+// decodes into it. A Validate method reports a fault as "key: problem and fix",
+// with the key relative to its own struct; the caller prefixes the rest.
+package setting
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// Path names a file. The configuration loader resolves a relative one against
+// the folder of the file that mentions it.
+type Path string
+
+// Secret is a value that must not be shown. The key "password" gives it inline
+// and "password_file" names a file that holds it. It prints as a placeholder.
+type Secret struct {
+	// A pointer, so that printing a struct with an unexported Secret shows an address.
+	value *string
+	file  Path
+}
+
+// InlineSecret returns a secret with the given value.
+func InlineSecret(value string) Secret {
+	if value == "" {
+		return Secret{}
+	}
+	return Secret{value: &value}
+}
+
+// FileSecret returns a secret that is read from a file at each use.
+func FileSecret(file Path) Secret { return Secret{file: file} }
+
+// IsSet reports whether the secret was given at all.
+func (s Secret) IsSet() bool { return s.value != nil || s.file != "" }
+
+// Reveal returns the value. A file is read afresh, so that it can be replaced
+// while running, and loses the byte-order mark and white space that editors add.
+func (s Secret) Reveal() (string, error) {
+	if s.value != nil {
+		return *s.value, nil
+	}
+	if s.file == "" {
+		return "", nil
+	}
+	content, err := os.ReadFile(string(s.file))
+	if err != nil {
+		return "", err
+	}
+	value := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+	if value == "" {
+		return "", fmt.Errorf("%s is empty", s.file)
+	}
+	return value, nil
+}
+
+// Format hides the value from every fmt verb.
+func (Secret) Format(f fmt.State, _ rune) { _, _ = f.Write([]byte("<secret>")) }
