@@ -1,0 +1,80 @@
+// Package plain keeps untrusted text, such as a group's name, from acting on
+// the terminal, log or shell that it is shown in.
+package plain
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+// Line returns text as one line in which every character can be seen. Control
+// characters, bidirectional overrides, other invisible characters and bytes
+// that are not UTF-8 become Go escapes such as \n, \x1b and \u202e.
+//
+// Printable text is unchanged, backslashes included, so Line may be applied to
+// a whole sentence, and more than once.
+func Line(text string) string {
+	if printable(text) {
+		return text
+	}
+	var line strings.Builder
+	for text != "" {
+		char := firstCharacter(text)
+		if printable(char) {
+			line.WriteString(char)
+		} else {
+			line.WriteString(strings.Trim(strconv.Quote(char), `"`))
+		}
+		text = text[len(char):]
+	}
+	return line.String()
+}
+
+// Shell returns word as one shell argument that is also safe to print. A word
+// with a character that Line would escape takes the $'...' form, which bash,
+// zsh and ksh read but dash does not.
+func Shell(word string) string {
+	switch {
+	case word != "" && word[0] != '=' && !strings.ContainsFunc(word, needsQuotes): // zsh expands =name
+		return word
+	case printable(word):
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}
+	// Quotes and backslashes are escaped by number too, so that a shell without
+	// this form still sees one quoted word.
+	var quoted strings.Builder
+	for _, b := range []byte(word) {
+		if b < ' ' || b > '~' || b == '\'' || b == '\\' || b == '!' {
+			fmt.Fprintf(&quoted, `\%03o`, b)
+		} else {
+			quoted.WriteByte(b)
+		}
+	}
+	return "$'" + quoted.String() + "'"
+}
+
+// Command returns a command line made of the given words, each quoted by Shell.
+func Command(words ...string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = Shell(word)
+	}
+	return strings.Join(quoted, " ")
+}
+
+func needsQuotes(r rune) bool {
+	alphanumeric := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return !alphanumeric && !strings.ContainsRune("_-.,:/@+=", r)
+}
+
+func printable(text string) bool {
+	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+}
+
+// firstCharacter returns the first rune of text, or its first byte if that begins no rune.
+func firstCharacter(text string) string {
+	_, size := utf8.DecodeRuneInString(text)
+	return text[:size]
+}
