@@ -1,0 +1,47 @@
+// Package view gives a lag.Report the shape that the JSON API and the command
+// line share. The JSON names are an interface: add to them, never rename.
+package view
+
+import (
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Partition is a group on one partition. What is unknown, or does not apply,
+// is null, and durations are in seconds.
+type Partition struct {
+	Cluster   string `json:"cluster"`
+	Group     string `json:"group"`
+	Topic     string `json:"topic"`
+	Partition int32  `json:"partition"`
+
+	Committed lag.Maybe[int64] `json:"committed_offset"`
+	Start     lag.Maybe[int64] `json:"log_start_offset"`
+	End       lag.Maybe[int64] `json:"log_end_offset"`
+	Lag       lag.Maybe[int64] `json:"lag"`
+	Lost      lag.Maybe[int64] `json:"lost"`
+	Backlog   lag.Maybe[int64] `json:"backlog"`
+
+	Age      lag.Maybe[time.Duration] `json:"lag_seconds"`
+	Headroom lag.Maybe[time.Duration] `json:"retention_headroom_seconds"`
+	Status   lag.Status               `json:"status"` // of the group on the whole topic
+
+	ConsumerID lag.Maybe[string] `json:"consumer_id"`
+	Host       lag.Maybe[string] `json:"host"`
+	ClientID   lag.Maybe[string] `json:"client_id"`
+}
+
+// NewPartition presents one of c's positions.
+func NewPartition(cluster string, c *lag.Consumption, p lag.Position) Partition {
+	row := Partition{
+		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Partition: p.Partition,
+		Committed: p.Committed, Start: p.Start, End: p.End,
+		Lag: p.Lag, Lost: p.Lost, Backlog: p.Backlog,
+		Age: p.Age, Headroom: p.Headroom, Status: c.Status,
+	}
+	if owner := p.Owner; owner != nil {
+		row.ConsumerID, row.Host, row.ClientID = lag.Some(owner.ID), lag.Some(owner.Host), lag.Some(owner.ClientID)
+	}
+	return row
+}

@@ -1,0 +1,114 @@
+package web
+
+import (
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/setting"
+)
+
+// Sources are what a Site shows beside the reports.
+type Sources struct {
+	Metrics http.Handler
+	Version string
+}
+
+// Site is the handler of every route. It is safe for concurrent use.
+type Site struct {
+	sources Sources
+	routes  *http.ServeMux
+
+	changing sync.Mutex // held by writers only, so that no request can delay a poll
+	current  atomic.Pointer[state]
+}
+
+// state is what one request sees. It is replaced, never changed.
+type state struct {
+	clusters     []cluster // in the configuration's order
+	pollInterval time.Duration
+	adminToken   setting.Secret
+	ready        bool
+}
+
+type cluster struct {
+	name     string
+	report   *lag.Report // nil before the first poll
+	lastRead time.Time   // of the last poll that did not fail
+}
+
+// NewSite returns a site that knows no cluster until Configure is called.
+func NewSite(sources Sources) *Site {
+	s := &Site{sources: sources, routes: http.NewServeMux()}
+	s.current.Store(&state{})
+	s.routes.Handle("GET /metrics", sources.Metrics)
+	s.routes.HandleFunc("GET /-/healthy", serveHealthy)
+	s.routes.HandleFunc("GET /-/ready", s.serveReady)
+	return s
+}
+
+// Configure applies the configuration, at start-up and at each reload. A
+// cluster that is no longer named is forgotten.
+func (s *Site) Configure(options Options, clusters []string, pollInterval time.Duration) {
+	s.change(func(next *state) {
+		kept := make([]cluster, len(clusters))
+		for i, name := range clusters {
+			kept[i].name = name
+			if old := next.cluster(name); old != nil {
+				kept[i] = *old
+			}
+		}
+		next.clusters, next.pollInterval, next.adminToken = kept, pollInterval, options.AdminToken
+	})
+}
+
+// Publish shows a poll's report, failed or not. Call it once /metrics has that
+// report, since it also makes the site ready.
+func (s *Site) Publish(report *lag.Report) {
+	s.change(func(next *state) {
+		c := next.cluster(report.Cluster)
+		if c == nil {
+			return // a reload removed it during its last poll
+		}
+		c.report = report
+		if report.Err == nil {
+			c.lastRead = report.Time
+		}
+	})
+}
+
+func (s *Site) change(apply func(next *state)) {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	next := *s.current.Load()
+	next.clusters = slices.Clone(next.clusters)
+	apply(&next)
+	next.ready = next.ready || firstPollsDone(next.clusters)
+	s.current.Store(&next)
+}
+
+func (st *state) cluster(name string) *cluster {
+	for i := range st.clusters {
+		if st.clusters[i].name == name {
+			return &st.clusters[i]
+		}
+	}
+	return nil
+}
+
+const contentSecurityPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; " +
+	"connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	header := w.Header()
+	if header.Get("Content-Security-Policy") == "" { // the web configuration file may have its own
+		header.Set("Content-Security-Policy", contentSecurityPolicy)
+	}
+	header.Set("X-Content-Type-Options", "nosniff")
+	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Cache-Control", "no-store")
+	s.routes.ServeHTTP(w, r)
+}
