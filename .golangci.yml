@@ -1,0 +1,86 @@
+version: "2"
+
+run:
+  build-tags: [e2e, long]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - durationcheck
+    - errname
+    - errorlint
+    - gocheckcompilerdirectives
+    - gochecknoinits
+    - gocritic
+    - intrange
+    - makezero
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - nosprintfhostport
+    - revive
+    - unconvert
+    - unparam
+    - usestdlibvars
+    - usetesting
+    - wastedassign
+    - zerologlint
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+    depguard:
+      rules:
+        everywhere:
+          deny:
+            - {pkg: unsafe, desc: the code stays memory-safe}
+        product:
+          files: ["!$test", "!**/test/**"]
+          deny:
+            - {pkg: lagwatch/test, desc: only tests use the harness}
+            - {pkg: lagwatch/collector/lag/lagtest, desc: only tests use the scripted cluster}
+        lag-is-pure:
+          list-mode: strict
+          files: ["**/collector/lag/*.go", "!$test"]
+          allow: [$gostd, github.com/cespare/xxhash]
+          deny:
+            - {pkg: net, desc: collector/lag does no I/O}
+            - {pkg: os, desc: collector/lag does no I/O}
+        collector-knows-no-reader:
+          files: ["**/collector/*.go", "**/internal/kafka/*.go", "!$test"]
+          deny:
+            - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
+            - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
+            - {pkg: lagwatch/internal/web, desc: reports flow from the collector to their readers}
+            - {pkg: lagwatch/internal/store, desc: the daemon persists what a report gives it}
+            - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
+        readers-never-ask-kafka:
+          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/notify/*.go", "**/internal/web/*.go", "**/internal/view/*.go", "**/internal/store/*.go", "!$test"]
+          deny:
+            - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
+            - {pkg: lagwatch/internal/kafka, desc: they present a report and send Kafka nothing}
+            - {pkg: lagwatch/collector$, desc: they present a report and send Kafka nothing}
+        parts-know-no-wiring:
+          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/internal/kafka/**", "**/internal/web/**", "**/internal/view/**", "**/internal/store/**", "!$test"]
+          deny:
+            - {pkg: lagwatch/internal/config, desc: each package owns its options and config composes them}
+            - {pkg: lagwatch/internal/daemon, desc: the daemon wires the parts together}
+            - {pkg: lagwatch/internal/demo, desc: the demo wires the parts together}
+  exclusions:
+    presets: [std-error-handling, common-false-positives]
+    rules:
+      - {path: _test\.go$, linters: [unparam]}
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [lagwatch]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

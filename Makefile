@@ -1,0 +1,36 @@
+GOLANGCI_VERSION := v2.12.2
+TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lagwatch
+GOLANGCI ?= $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+.PHONY: build test race lint vet e2e long bench generate
+
+build: ## bin/lagwatch, statically linked
+	CGO_ENABLED=0 go build -trimpath -o bin/lagwatch ./cmd/lagwatch
+
+test: ## needs only Go
+	go test ./...
+
+race:
+	go test -race ./...
+
+lint: $(GOLANGCI)
+	$(GOLANGCI) run
+
+vet:
+	go vet -tags e2e,long ./...
+
+# These tests mostly wait, so more of them run at once than there are cores.
+e2e: ## on real Kafka, Prometheus, Alertmanager and Chromium; see docs/testing.md
+	go test -tags e2e -count=1 -parallel 6 -timeout 20m $(TEST_FLAGS) ./test/e2e
+
+long: ## the soak and the faults on three brokers
+	go test -tags long -count=1 -p 1 -timeout 60m -run '^TestLong' $(TEST_FLAGS) ./...
+
+bench:
+	go run ./test/bench $(BENCH_FLAGS)
+
+generate: ## the dashboards and the metric table
+	go generate ./...
+
+$(GOLANGCI):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
