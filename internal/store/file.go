@@ -1,0 +1,158 @@
+package store
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// Format is the version of the file's layout. Raise it when an older release
+// would misread the file, and keep reading every earlier one.
+const Format = 1
+
+const (
+	metaBucket = "meta"
+	formatKey  = "format"
+
+	lockPatience = 100 * time.Millisecond
+)
+
+// openFile opens the file for writing, once it has been read through and found sound.
+func openFile(path string) (*bbolt.DB, error) {
+	info, err := os.Stat(path)
+	fresh := err != nil || info.Size() == 0
+	if fresh {
+		err = os.MkdirAll(filepath.Dir(path), 0o700)
+	} else {
+		err = verify(path)
+	}
+	var db *bbolt.DB
+	if err == nil {
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType})
+	}
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, fmt.Errorf("the state file %s is in use by another lagwatch; stop that one, or give this one its own --data-dir", path)
+	case diskFull(err):
+		if fresh {
+			_ = os.Remove(path) // half a header would look like damage at the next try
+		}
+		return nil, err
+	case systemError(err):
+		return nil, fmt.Errorf("cannot open the state file %s: %w; set --data-dir to a folder that this user can write", path, err)
+	}
+	return db, err
+}
+
+// verify opens the file read-only, so that a file we refuse stays as it was.
+func verify(path string) error {
+	format := Format
+	err := guard(func() error {
+		db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockPatience})
+		if err != nil {
+			return err
+		}
+		defer db.Close()
+		return db.View(func(tx *bbolt.Tx) error {
+			if info, err := os.Stat(path); err == nil && info.Size() < tx.Size() {
+				return fmt.Errorf("it is cut short at %d of %d bytes", info.Size(), tx.Size())
+			}
+			if format, err = formatOf(tx); err != nil || format > Format {
+				return err
+			}
+			return checkContent(tx)
+		})
+	})
+	switch {
+	case format > Format:
+		return fmt.Errorf("the state file %s has format %d, and this lagwatch reads up to format %d; it was left untouched: run the newer lagwatch, or use another --data-dir", path, format, Format)
+	case err == nil || systemError(err) || errors.Is(err, bolterrors.ErrTimeout):
+		return err
+	}
+	return damaged(path, err)
+}
+
+func formatOf(tx *bbolt.Tx) (int, error) {
+	if first, _ := tx.Cursor().First(); first == nil {
+		return Format, nil // created, and never written
+	}
+	if meta := tx.Bucket([]byte(metaBucket)); meta != nil {
+		if format, err := strconv.Atoi(string(meta.Get([]byte(formatKey)))); err == nil && format > 0 {
+			return format, nil
+		}
+	}
+	return 0, errors.New("it has no format version, so it may be another program's")
+}
+
+// stamp gives a new file its format version.
+func stamp(tx *bbolt.Tx) error {
+	if tx.Bucket([]byte(metaBucket)) != nil {
+		return nil
+	}
+	meta, err := tx.CreateBucket([]byte(metaBucket))
+	if err != nil {
+		return err
+	}
+	return meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format)))
+}
+
+// checkContent checks every row, then bbolt's own structure. Rows go first since
+// tx.Check runs in a goroutine of its own, where guard cannot catch a wild read.
+func checkContent(tx *bbolt.Tx) error {
+	err := tx.ForEach(func(table []byte, bucket *bbolt.Bucket) error {
+		if string(table) == metaBucket {
+			return nil
+		}
+		return bucket.ForEach(func(key, row []byte) error {
+			if len(row) < crc32.Size || !bytes.HasPrefix(row, checksum(table, key, row[crc32.Size:])) {
+				return fmt.Errorf("a row of %.20q fails its checksum", table)
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return err
+	}
+	for fault := range tx.Check() {
+		if err == nil {
+			err = fault
+		}
+	}
+	return err
+}
+
+// guard turns the panics and memory faults with which bbolt meets a bad page into an error.
+func guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if fault := recover(); fault != nil {
+			err = fmt.Errorf("%v", fault)
+		}
+	}()
+	return use()
+}
+
+func damaged(path string, cause error) error {
+	// The cause is not wrapped, so that no caller takes damage for a fault that passes.
+	return fmt.Errorf("the state file %s is damaged (%s); it was left untouched: restore it from a backup, or move it away to start without its alerts, silences and loss record", path, cause.Error())
+}
+
+func diskFull(err error) bool {
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+func systemError(err error) bool {
+	_, ok := errors.AsType[*fs.PathError](err)
+	return ok
+}

@@ -1,0 +1,92 @@
+package store
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+
+	"lagwatch/collector/lag"
+)
+
+// MaxEvents bounds the events kept. Those updated longest ago go first.
+const MaxEvents = 10_000
+
+const (
+	events  Table = "events"
+	records Table = "records"
+)
+
+// eventLog holds every event in memory too, so that reading them needs no disk.
+type eventLog struct {
+	sync.Mutex
+	byKey map[string]*lag.Event
+}
+
+// Save stages a report's events and records, and returns at once.
+func (s *Store) Save(report *lag.Report) {
+	changes := make([]Change, 0, len(report.Records)+len(report.Events))
+	cluster := Key(report.Cluster)
+	for _, record := range report.Records {
+		if key := cluster + Key(record.Group); record.Gone {
+			changes = append(changes, records.Delete(key))
+		} else {
+			changes = append(changes, records.Put(key, record))
+		}
+	}
+	s.events.Lock()
+	defer s.events.Unlock()
+	for _, event := range report.Events {
+		key := eventKey(&event)
+		s.events.byKey[key] = &event
+		changes = append(changes, events.Put(key, &event))
+	}
+	if len(s.events.byKey) > MaxEvents {
+		for _, event := range slices.SortedFunc(maps.Values(s.events.byKey), newestFirst)[MaxEvents:] {
+			key := eventKey(event)
+			delete(s.events.byKey, key)
+			changes = append(changes, events.Delete(key))
+		}
+	}
+	s.Write(changes...)
+}
+
+// Records returns the latest record of each of a cluster's groups.
+func (s *Store) Records(cluster string) ([]lag.Record, error) {
+	return Load[lag.Record](s, records, Key(cluster))
+}
+
+// Events returns the events that keep accepts, the last updated first. Neither
+// keep nor the caller may change one.
+func (s *Store) Events(keep func(*lag.Event) bool) []*lag.Event {
+	s.events.Lock()
+	kept := slices.Collect(maps.Values(s.events.byKey))
+	s.events.Unlock()
+	kept = slices.DeleteFunc(kept, func(event *lag.Event) bool { return !keep(event) })
+	slices.SortFunc(kept, newestFirst)
+	return kept
+}
+
+func (s *Store) loadEvents() error {
+	stored, err := Load[*lag.Event](s, events, "")
+	s.events.byKey = make(map[string]*lag.Event, len(stored))
+	for _, event := range stored {
+		s.events.byKey[eventKey(event)] = event
+	}
+	return err
+}
+
+func eventKey(e *lag.Event) string {
+	return Key(e.Cluster, e.Group, e.Topic, string(e.Kind), strconv.FormatBool(e.Possible), strconv.FormatInt(e.Began.UnixNano(), 10))
+}
+
+func newestFirst(a, b *lag.Event) int {
+	if order := b.Updated.Compare(a.Updated); order != 0 {
+		return order
+	}
+	return cmp.Or(
+		cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group),
+		cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Kind, b.Kind),
+	)
+}

@@ -1,0 +1,198 @@
+// Package store keeps what must outlive a restart in one bbolt file.
+//
+// Writers never wait for the disk: Write stages changes, and one goroutine
+// commits them. While the disk refuses them they stay staged, so lagwatch
+// carries on in memory and the file catches up later.
+package store
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+	"go.etcd.io/bbolt"
+)
+
+const (
+	// FileName is the state file's name inside data_dir.
+	FileName = "lagwatch.db"
+
+	retryInterval = 5 * time.Second
+	// diskPatience is how long a disk that hangs may hold up a message.
+	diskPatience = 2 * time.Second
+)
+
+// Store is the open state file. It is safe for concurrent use.
+type Store struct {
+	path   string
+	log    zerolog.Logger
+	events eventLog
+
+	disk sync.Mutex // held for a whole commit; taken before mu
+	db   *bbolt.DB  // nil while there is no room to create the file
+
+	mu       sync.Mutex
+	staged   map[place]any // a nil value deletes
+	tried    chan struct{} // closed once what is staged has been tried
+	err      error         // of the last commit
+	failures uint64
+
+	wake, stop, stopped chan struct{}
+}
+
+// Open opens the state file in dir, and creates both if need be. A file that is
+// damaged, newer or in use is refused and left as it is. A full disk is no
+// error: see Err.
+func Open(dir string, log zerolog.Logger) (*Store, error) {
+	s := &Store{
+		path: filepath.Join(dir, FileName), log: log,
+		staged: map[place]any{}, tried: make(chan struct{}),
+		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
+	if info, err := os.Stat(s.path); err == nil && info.Size() == 0 {
+		log.Warn().Str("file", s.path).Msg("the state file is empty, so there is no earlier state")
+	}
+	var err error
+	if s.db, err = openFile(s.path); diskFull(err) {
+		s.note(err)
+	} else if err != nil {
+		return nil, err
+	}
+	go s.run()
+	if err := s.loadEvents(); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// Err says why changes are held only in memory, or is nil.
+func (s *Store) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.err
+}
+
+// Close commits what is staged and releases the file. Call it once.
+func (s *Store) Close() error {
+	close(s.stop)
+	<-s.stopped
+	s.commit()
+	if s.db == nil {
+		return s.Err()
+	}
+	return errors.Join(s.Err(), s.db.Close())
+}
+
+// Receipt stands for one Write. The zero value has nothing to wait for.
+type Receipt struct{ tried <-chan struct{} }
+
+// Wait returns once the changes are on disk, or the disk has failed or hung.
+func (r Receipt) Wait() {
+	if r.tried == nil {
+		return
+	}
+	select {
+	case <-r.tried:
+	case <-time.After(diskPatience):
+	}
+}
+
+// Write stages changes and returns at once. They reach the file in one
+// transaction, and no later than those of any later Write.
+func (s *Store) Write(changes ...Change) Receipt {
+	if len(changes) == 0 {
+		return Receipt{}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, change := range changes {
+		s.staged[change.place] = change.value
+	}
+	if s.err != nil {
+		return Receipt{} // the next retry takes them
+	}
+	s.nudge()
+	return Receipt{s.tried}
+}
+
+func (s *Store) nudge() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (s *Store) run() {
+	defer close(s.stopped)
+	for {
+		var retry <-chan time.Time
+		if s.Err() != nil {
+			retry = time.After(retryInterval)
+		}
+		select {
+		case <-s.stop:
+			return
+		case <-s.wake:
+		case <-retry:
+		}
+		s.commit()
+	}
+}
+
+func (s *Store) commit() {
+	s.disk.Lock()
+	defer s.disk.Unlock()
+	s.mu.Lock()
+	batch, tried, healthy := s.staged, s.tried, s.err == nil
+	s.staged, s.tried = map[place]any{}, make(chan struct{})
+	s.mu.Unlock()
+	defer close(tried)
+	if len(batch) == 0 && healthy {
+		return
+	}
+
+	var err error
+	if s.db == nil {
+		s.db, err = openFile(s.path)
+	}
+	if err == nil {
+		err = guard(func() error { return s.db.Update(func(tx *bbolt.Tx) error { return apply(tx, batch) }) })
+	}
+	if err != nil {
+		s.restage(batch)
+	}
+	s.note(err)
+}
+
+// restage puts a failed batch back, under what was staged meanwhile. Deleting a
+// row that never reached the file is left out, or a long outage would pile them up.
+func (s *Store) restage(batch map[place]any) {
+	maps.DeleteFunc(batch, func(at place, value any) bool { return value == nil && !s.onDisk(at) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	maps.Copy(batch, s.staged)
+	s.staged = batch
+}
+
+// note records a commit's outcome, and logs when that changes.
+func (s *Store) note(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.failures++
+		err = fmt.Errorf("cannot write the state file %s: %w", s.path, err)
+	}
+	switch {
+	case err != nil && s.err == nil:
+		s.log.Error().Err(err).Msg("state is now kept only in memory; metrics and alerts carry on, but a restart would forget what changes until the file can be written")
+	case err == nil && s.err != nil:
+		s.log.Info().Str("file", s.path).Msg("the state file is written again and has caught up")
+		s.nudge() // for what was staged during this commit
+	}
+	s.err = err
+}
