@@ -1,0 +1,98 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"lagwatch/internal/config"
+)
+
+// Annotations of a flag.
+const (
+	keyAnnotation      = "lagwatch-key"      // the configuration key that it overrides
+	variableAnnotation = "lagwatch-variable" // the environment variable that set it
+)
+
+// addSharedFlags adds the flags that every command takes.
+func addSharedFlags(flags *pflag.FlagSet) {
+	flags.String("config", "", "configuration `file` (YAML)")
+	flags.StringSlice("bootstrap-server", nil, "brokers to connect to, as `host:port,...`")
+	flags.String("command-config", "", "client.properties `file`, as Kafka's own tools take")
+	flags.String("cluster", "", "`name` of the one cluster to use from the configuration file")
+	addKeyFlag(flags, "log.level", "log.level", "", "least `level` to log: debug, info, warn or error")
+	addKeyFlag(flags, "log.format", "log.format", "auto", "log `format`: text, json, or auto for text on a terminal")
+}
+
+// addKeyFlag adds a flag that overrides a key of the configuration. Its default is only for the help.
+func addKeyFlag(flags *pflag.FlagSet, name, key, shownDefault, usage string) {
+	flags.String(name, shownDefault, usage)
+	flags.Lookup(name).Annotations = map[string][]string{keyAnnotation: {key}}
+}
+
+// addReceiverFlags adds the flags that make receivers.
+func addReceiverFlags(flags *pflag.FlagSet) {
+	flags.String("slack-url", "", "send alerts to this Slack incoming webhook `URL`")
+	flags.String("webhook-url", "", "send alerts to this `URL`, in Alertmanager's webhook format")
+}
+
+// applyEnvironment gives each flag that was not passed the value of its twin variable.
+func applyEnvironment(flags *pflag.FlagSet) (err error) {
+	flags.VisitAll(func(flag *pflag.Flag) {
+		variable := "LAGWATCH_" + strings.ToUpper(strings.NewReplacer("-", "_", ".", "_").Replace(flag.Name))
+		value := strings.TrimSpace(os.Getenv(variable))
+		// Deployments often set LAGWATCH_VERSION for ends of their own.
+		if flag.Changed || value == "" || flag.Name == "help" || flag.Name == "version" {
+			return
+		}
+		if failed := flags.Set(flag.Name, value); failed != nil {
+			err = fmt.Errorf("%s: %w", variable, failed)
+		}
+		_ = flags.SetAnnotation(flag.Name, variableAnnotation, []string{variable}) // the flag exists
+	})
+	return err
+}
+
+// sources gathers what the flags and their twins say of the configuration.
+func sources(cmd *cobra.Command) config.Sources {
+	given := map[string]config.Value{}
+	keys := map[string]config.Value{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		value := config.Value{Text: flag.Value.String(), Origin: "--" + flag.Name}
+		if list, ok := flag.Value.(pflag.SliceValue); ok {
+			value.Text = strings.Join(list.GetSlice(), ",")
+		}
+		if variable := flag.Annotations[variableAnnotation]; variable != nil {
+			value.Origin = variable[0]
+		}
+		if key := flag.Annotations[keyAnnotation]; key != nil {
+			keys[key[0]] = value
+		}
+		given[flag.Name] = value
+	})
+	return config.Sources{
+		File:           given["config"].Text,
+		Keys:           keys,
+		Cluster:        given["cluster"].Text,
+		Brokers:        given["bootstrap-server"],
+		PropertiesFile: given["command-config"],
+		SlackURL:       given["slack-url"],
+		WebhookURL:     given["webhook-url"],
+	}
+}
+
+// loadConfig is how a command that runs once gets its configuration and its
+// logger, which by default shows only warnings and errors.
+func loadConfig(cmd *cobra.Command, parts config.Parts) (*config.Config, zerolog.Logger, error) {
+	defaults := config.Default()
+	defaults.Log.Level = config.LogLevel(zerolog.WarnLevel)
+	loaded, err := config.Load(defaults, sources(cmd), parts)
+	if err != nil {
+		return nil, zerolog.Nop(), err
+	}
+	return loaded, loaded.Log.Logger(cmd.ErrOrStderr()), nil
+}

@@ -1,0 +1,111 @@
+// Package config reads lagwatch's configuration from a YAML file, the
+// environment and flags, into the options structs that other packages own.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/collector"
+	"lagwatch/exporter"
+	"lagwatch/internal/setting"
+	"lagwatch/internal/web"
+)
+
+// Config is the whole configuration.
+type Config struct {
+	Collector collector.Options   `koanf:",squash"`
+	DataDir   setting.Path        `koanf:"data_dir"`
+	Log       LogOptions          `koanf:"log"`
+	Web       web.Options         `koanf:"web"`
+	Clusters  []collector.Cluster `koanf:"clusters"`
+	Metrics   exporter.Options    `koanf:"metrics"`
+	Receivers notify.Receivers    `koanf:"receivers"`
+	Alerting  alert.Options       `koanf:"alerting"`
+}
+
+// Default returns the documented defaults. It names no cluster.
+func Default() Config {
+	return Config{
+		Collector: collector.DefaultOptions(),
+		DataDir:   defaultDataDir(),
+		Log:       defaultLogOptions(),
+		Web:       web.DefaultOptions(),
+		Alerting:  alert.DefaultOptions(),
+	}
+}
+
+// defaultDataDir returns the user's state directory, or "" if there is none.
+func defaultDataDir() setting.Path {
+	base := os.Getenv("XDG_STATE_HOME")
+	switch home, err := os.UserHomeDir(); {
+	case filepath.IsAbs(base):
+	case err != nil:
+		return ""
+	case runtime.GOOS == "windows":
+		base = filepath.Join(home, "AppData", "Local")
+	case runtime.GOOS == "darwin":
+		base = filepath.Join(home, "Library", "Application Support")
+	default:
+		base = filepath.Join(home, ".local", "state")
+	}
+	return setting.Path(filepath.Join(base, "lagwatch"))
+}
+
+// ClusterNames lists the clusters in the order they were given.
+func (c *Config) ClusterNames() []string {
+	names := make([]string, len(c.Clusters))
+	for i := range c.Clusters {
+		names[i] = c.Clusters[i].Name
+	}
+	return names
+}
+
+// validate reports the first setting of the given parts that cannot work.
+func (c *Config) validate(parts Parts) error {
+	if err := c.Collector.Validate(); err != nil {
+		return err
+	}
+	if parts&Clusters != 0 {
+		if err := c.validateClusters(); err != nil {
+			return err
+		}
+	}
+	if err := c.Web.Validate(); err != nil {
+		return fmt.Errorf("web.%w", err)
+	}
+	if err := c.Receivers.Validate(); err != nil {
+		return fmt.Errorf("receivers%w", err)
+	}
+	if err := c.Alerting.Validate(c.Receivers); err != nil {
+		return fmt.Errorf("alerting.%w", err)
+	}
+	return nil
+}
+
+func (c *Config) validateClusters() error {
+	if len(c.Clusters) == 0 {
+		return errors.New("no cluster to watch; pass --bootstrap-server HOST:PORT, or --config with a file that lists clusters")
+	}
+	seen := map[string]bool{}
+	for i := range c.Clusters {
+		cluster := &c.Clusters[i]
+		switch {
+		case strings.TrimSpace(cluster.Name) == "":
+			return fmt.Errorf("clusters[%d].name: missing; each of several clusters needs one, such as prod", i)
+		case seen[cluster.Name]:
+			return fmt.Errorf("clusters[%d].name: %q is used twice; give each cluster its own", i, cluster.Name)
+		}
+		seen[cluster.Name] = true
+		if _, err := cluster.Load(); err != nil {
+			return fmt.Errorf("clusters[%d].%w", i, err)
+		}
+	}
+	return nil
+}

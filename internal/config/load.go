@@ -1,0 +1,182 @@
+package config
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/knadh/koanf/providers/confmap"
+	"github.com/knadh/koanf/v2"
+
+	"lagwatch/collector"
+)
+
+// Error is a fault in the configuration: one line with the key's path and the fix.
+type Error struct{ Err error }
+
+func (e *Error) Error() string { return e.Err.Error() }
+func (e *Error) Unwrap() error { return e.Err }
+
+// Value is a setting as it was written, before its type is known.
+type Value struct {
+	Text string
+	// Origin is the flag or environment variable that gave it, and empty for the file.
+	Origin string
+	// Doubt says why YAML may not have read the text as its writer meant. That
+	// is refused in a secret or a path, where nobody would notice.
+	Doubt string
+}
+
+// Sources say where a configuration comes from. All but File override the file.
+type Sources struct {
+	File string // may be empty
+
+	Keys map[string]Value // by path, such as web.listen_address
+
+	// Cluster keeps only the cluster of that name, or names the one that flags give.
+	Cluster string
+	// Brokers and PropertiesFile apply to the only cluster, and make one if there is none.
+	Brokers, PropertiesFile Value
+
+	// SlackURL and WebhookURL make or replace the receivers named slack and webhook.
+	SlackURL, WebhookURL Value
+}
+
+// Parts selects sections. A command loads only those it uses, so that it needs
+// no access to the secrets and files of the others, which keep their defaults.
+type Parts uint8
+
+// The parts.
+const (
+	Clusters Parts = 1 << iota
+	Web
+	Alerting // with the receivers
+	Daemon   // shard and data_dir
+
+	All = Clusters | Web | Alerting | Daemon
+)
+
+// Load lays the sources over the defaults and validates the result. Its error is an *Error.
+func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
+	config := &defaults
+	if err := config.load(sources, parts); err != nil {
+		return nil, &Error{err}
+	}
+	return config, nil
+}
+
+func (c *Config) load(sources Sources, parts Parts) error {
+	tree, err := sources.merge()
+	if err != nil {
+		return err
+	}
+	for key, part := range map[string]Parts{
+		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting, "shard": Daemon, "data_dir": Daemon,
+	} {
+		if parts&part == 0 {
+			delete(tree, key)
+		}
+	}
+	if err := (decoder{file: sources.File}).decode("", tree, reflect.ValueOf(c).Elem()); err != nil {
+		return err
+	}
+	if len(c.Clusters) == 1 && c.Clusters[0].Name == "" {
+		c.Clusters[0].Name = "default"
+	}
+	return c.validate(parts)
+}
+
+// merge returns one tree of maps, lists, Values and nils.
+func (s Sources) merge() (map[string]any, error) {
+	layers := koanf.New(".")
+	if s.File != "" {
+		if err := layers.Load(file(s.File), nil); err != nil {
+			return nil, err
+		}
+	}
+	overrides := map[string]any{}
+	for key, value := range s.Keys {
+		overrides[key] = value
+	}
+	if err := layers.Load(confmap.Provider(overrides, "."), nil); err != nil {
+		return nil, err
+	}
+	tree := layers.Raw()
+	s.overrideReceiver(tree, "slack", s.SlackURL)
+	s.overrideReceiver(tree, "webhook", s.WebhookURL)
+	return tree, s.overrideCluster(tree)
+}
+
+func (s Sources) overrideCluster(tree map[string]any) error {
+	clusters := asList(tree["clusters"])
+	connects := s.Brokers.Text != "" || s.PropertiesFile.Text != ""
+	switch chosen := slices.IndexFunc(clusters, named(s.Cluster)); {
+	case len(clusters) == 0 && connects:
+		clusters = []any{map[string]any{"name": Value{Text: s.Cluster, Origin: "--cluster"}}}
+	case len(clusters) == 0:
+		return nil
+	case s.Cluster != "" && chosen >= 0:
+		clusters = clusters[chosen : chosen+1]
+	case s.Cluster != "":
+		return fmt.Errorf("--cluster: %s has no cluster %q; it has %s", s.File, s.Cluster, names(clusters))
+	case len(clusters) > 1 && connects:
+		return fmt.Errorf("%s has several clusters; say with --cluster which of %s the connection flags are for", s.File, names(clusters))
+	}
+	tree["clusters"] = clusters
+	cluster, isBlock := clusters[0].(map[string]any)
+	if isBlock && s.Brokers.Text != "" {
+		cluster["brokers"] = s.Brokers
+	}
+	if isBlock && s.PropertiesFile.Text != "" {
+		cluster["properties_file"] = s.PropertiesFile
+		delete(cluster, "tls")
+		delete(cluster, "sasl")
+	}
+	return nil
+}
+
+// overrideReceiver sets the URL of the receiver that is named after its kind.
+func (s Sources) overrideReceiver(tree map[string]any, kind string, url Value) {
+	if url.Text == "" {
+		return
+	}
+	receivers := asList(tree["receivers"])
+	i := slices.IndexFunc(receivers, named(kind))
+	if i < 0 {
+		i, receivers = len(receivers), append(receivers, map[string]any{"name": Value{Text: kind}})
+	}
+	receiver, _ := receivers[i].(map[string]any)
+	block, ok := receiver[kind].(map[string]any)
+	if !ok {
+		block = map[string]any{}
+	}
+	delete(block, "url_file")
+	block["url"], receiver[kind], tree["receivers"] = url, block, receivers
+}
+
+func nameOf(item any) string {
+	block, _ := item.(map[string]any)
+	name, _ := block["name"].(Value)
+	return name.Text
+}
+
+func named(name string) func(any) bool {
+	return func(item any) bool { return nameOf(item) == name }
+}
+
+func names(items []any) string {
+	all := make([]string, len(items))
+	for i, item := range items {
+		all[i] = nameOf(item)
+	}
+	return strings.Join(all, ", ")
+}
+
+// OnlyCluster returns the cluster for a command that reads just one.
+func (c *Config) OnlyCluster() (collector.Cluster, error) {
+	if len(c.Clusters) != 1 {
+		return collector.Cluster{}, &Error{fmt.Errorf("choose one of %s with --cluster", strings.Join(c.ClusterNames(), ", "))}
+	}
+	return c.Clusters[0], nil
+}

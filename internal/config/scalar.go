@@ -1,0 +1,168 @@
+package config
+
+import (
+	"encoding"
+	"errors"
+	"fmt"
+	"io/fs"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"lagwatch/internal/setting"
+)
+
+func (d decoder) decodeScalar(path string, node any, target reflect.Value) error {
+	value, isValue := node.(Value)
+	var err error
+	switch {
+	case isValue:
+		err = d.assign(value, target)
+	case node != nil:
+		err = errors.New("expected one value, not a list or a block; quote a value that starts with [ or {")
+	case isSecret(target):
+		err = errors.New("no value; put one that starts with # or & in single quotes, or remove the key")
+	}
+	if err != nil {
+		return d.fault(path, node, err)
+	}
+	return nil
+}
+
+func (d decoder) assign(value Value, target reflect.Value) error {
+	text, err := value.expand()
+	if err != nil {
+		return err
+	}
+	switch target := target.Addr().Interface().(type) {
+	case *setting.Secret:
+		*target = setting.InlineSecret(text)
+		if text == "" && value.Text != "" {
+			return fmt.Errorf("%s is empty in the environment", value.Text)
+		}
+		return value.doubted()
+	case *setting.Path:
+		*target = d.resolve(strings.TrimSpace(text), value.Origin)
+		return value.doubted()
+	case *time.Duration:
+		*target, err = parseDuration(strings.TrimSpace(text))
+		return err
+	case encoding.TextUnmarshaler:
+		return target.UnmarshalText([]byte(strings.TrimSpace(text)))
+	}
+	return assignBasic(text, target)
+}
+
+func (v Value) doubted() error {
+	if v.Doubt == "" {
+		return nil
+	}
+	return errors.New(v.Doubt)
+}
+
+// expand replaces each ${VAR} in a value from the file. $${VAR} stays as ${VAR},
+// and any other $ is itself, as in a password or a pattern.
+func (v Value) expand() (text string, err error) {
+	if v.Origin != "" || !strings.Contains(v.Text, "${") {
+		return v.Text, nil
+	}
+	text = regexp.MustCompile(`\$?\$\{[A-Za-z_]\w*\}`).ReplaceAllStringFunc(v.Text, func(match string) string {
+		if strings.HasPrefix(match, "$$") {
+			return match[1:]
+		}
+		name := strings.Trim(match, "${}")
+		value, set := os.LookupEnv(name)
+		if !set {
+			err = fmt.Errorf("the environment variable %s is not set; set it, or write $${ for a literal ${", name)
+		}
+		return strings.TrimRight(value, "\r\n") // as a variable filled from a file has
+	})
+	return text, err
+}
+
+// resolve starts a relative path from the file at the file's folder.
+func (d decoder) resolve(path, origin string) setting.Path {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		if home, err := os.UserHomeDir(); err == nil {
+			return setting.Path(filepath.Join(home, rest))
+		}
+	}
+	if path == "" || origin != "" || filepath.IsAbs(path) {
+		return setting.Path(path)
+	}
+	return setting.Path(filepath.Join(filepath.Dir(d.file), path))
+}
+
+func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) error {
+	var files []setting.Path
+	if err := d.decode(path, node, reflect.ValueOf(&files).Elem()); err != nil {
+		return err
+	}
+	if len(files) == 0 || files[0] == "" || len(files) > 1 && target.Kind() != reflect.Slice {
+		return d.fault(path, node, errors.New("name one file, or remove the key"))
+	}
+	secrets := make([]setting.Secret, len(files))
+	for i, file := range files {
+		secrets[i] = setting.FileSecret(file)
+		// The error leaves out the file's name, which may be the secret under the wrong key.
+		var failed *fs.PathError
+		if _, err := secrets[i].Reveal(); errors.As(err, &failed) {
+			return d.fault(path, node, fmt.Errorf("%w; name a readable file that holds the value, by a full path or one from %s", failed.Err, filepath.Dir(d.file)))
+		} else if err != nil {
+			return d.fault(path, node, err)
+		}
+	}
+	if target.Kind() == reflect.Slice {
+		target.Set(reflect.ValueOf(secrets))
+	} else {
+		target.Set(reflect.ValueOf(secrets[0]))
+	}
+	return nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := model.ParseDuration(text)
+	if err == nil {
+		return time.Duration(duration), nil
+	}
+	if _, err := strconv.ParseUint(text, 10, 64); err == nil {
+		return 0, fmt.Errorf("%q has no unit; write %[2]ss for seconds or %[2]sm for minutes", text, text)
+	}
+	return 0, fmt.Errorf("%q is not a duration; write whole numbers with ms, s, m, h, d or w, such as 90s or 1h30m", text)
+}
+
+func assignBasic(text string, target reflect.Value) error {
+	word := strings.ToLower(strings.TrimSpace(text))
+	switch {
+	case target.Kind() == reflect.String:
+		target.SetString(text)
+	case target.Kind() == reflect.Bool:
+		truth, ok := map[string]bool{"true": true, "yes": true, "on": true, "false": false, "no": false, "off": false}[word]
+		if !ok {
+			return fmt.Errorf("%q is neither true nor false", text)
+		}
+		target.SetBool(truth)
+	case target.CanInt():
+		number, err := strconv.ParseInt(word, 10, target.Type().Bits())
+		if err != nil {
+			return fmt.Errorf("%q is not a whole number; write digits only, such as 100", text)
+		}
+		target.SetInt(number)
+	case target.CanFloat():
+		number, err := strconv.ParseFloat(word, 64)
+		if err != nil || math.IsNaN(number) || math.IsInf(number, 0) {
+			return fmt.Errorf("%q is not a number; write one such as 0.5", text)
+		}
+		target.SetFloat(number)
+	default:
+		return fmt.Errorf("a %s cannot be configured", target.Type())
+	}
+	return nil
+}
