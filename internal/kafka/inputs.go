@@ -1,0 +1,93 @@
+package kafka
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"lagwatch/internal/plain"
+	"lagwatch/internal/setting"
+)
+
+const maxFileSize = 8 << 20
+
+// inputs reads files and secrets, and remembers them: to notice when one is
+// replaced, and to keep the secrets out of errors.
+type inputs struct {
+	checks  []func() bool // each reports whether one input has changed
+	secrets []string
+}
+
+func (in *inputs) watch(read func() (string, error)) (string, error) {
+	loaded, err := read()
+	in.checks = append(in.checks, func() bool {
+		now, _ := read()
+		return now != loaded
+	})
+	return loaded, err
+}
+
+// changed compares contents, since a copy or a swapped link can keep a file's time and size.
+func (in *inputs) changed() bool {
+	return slices.ContainsFunc(in.checks, func(changed func() bool) bool { return changed() })
+}
+
+func (in *inputs) secret(s setting.Secret) (string, error) {
+	value, err := in.watch(s.Reveal)
+	if value != "" {
+		in.secrets = append(in.secrets, value)
+	}
+	return value, err
+}
+
+func (in *inputs) file(path setting.Path) ([]byte, error) {
+	content, err := in.watch(func() (string, error) { return readFile(string(path)) })
+	return []byte(content), err
+}
+
+// fileOrFolder is file, except that a folder gives all its files, joined.
+func (in *inputs) fileOrFolder(path setting.Path) ([]byte, error) {
+	if info, err := os.Stat(string(path)); err != nil || !info.IsDir() {
+		return in.file(path)
+	}
+	content, err := in.watch(func() (string, error) {
+		entries, err := os.ReadDir(string(path))
+		var all strings.Builder
+		for _, entry := range entries {
+			// Such a folder also holds subfolders and stale links.
+			content, _ := readFile(filepath.Join(string(path), entry.Name()))
+			all.WriteString("\n" + content)
+		}
+		return all.String(), err
+	})
+	return []byte(content), err
+}
+
+func readFile(path string) (string, error) {
+	if info, err := os.Stat(path); err == nil {
+		switch {
+		case !info.Mode().IsRegular():
+			return "", fmt.Errorf("%s is not a regular file; it is read more than once, so a pipe will not do", path)
+		case info.Size() > maxFileSize:
+			return "", fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
+		}
+	}
+	content, err := os.ReadFile(path)
+	return string(content), err
+}
+
+// tokenLike matches what could be a token or a key.
+var tokenLike = regexp.MustCompile(`[\w+/=.~-]{40,}`)
+
+// quote returns text from a server or a library, which may repeat what we gave
+// it, in a form that is safe to show. Text with a known secret is withheld
+// whole, since a gap in a familiar sentence would give the secret away.
+func (in *inputs) quote(text string) string {
+	if slices.ContainsFunc(in.secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
+		return "message withheld"
+	}
+	return plain.Line(tokenLike.ReplaceAllString(text, "..."))
+}
