@@ -1,0 +1,130 @@
+package harness
+
+import (
+	"crypto/sha256"
+	_ "embed"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+// Version is a release of Apache Kafka.
+type Version string
+
+// The releases under test. Kafka28 runs on ZooKeeper, the others in KRaft mode.
+const (
+	Kafka4  Version = "4.4.0"
+	Kafka39 Version = "3.9.2"
+	Kafka28 Version = "2.8.2"
+)
+
+//go:embed pom.xml
+var pom string
+
+const logging = `log4j.rootLogger=WARN, stderr
+log4j.appender.stderr=org.apache.log4j.ConsoleAppender
+log4j.appender.stderr.target=System.err
+log4j.appender.stderr.layout=org.apache.log4j.PatternLayout
+log4j.appender.stderr.layout.ConversionPattern=%d{HH:mm:ss.SSS} %p %c{1} %m%n
+`
+
+// jars returns the folder that holds the release, which Maven fills on first use.
+func (v Version) jars(t testing.TB) string {
+	t.Helper()
+	cache, err := os.UserCacheDir()
+	Must(t, err)
+	recipe := sha256.Sum256([]byte(pom + logging))
+	dir := filepath.Join(cache, "lagwatch", fmt.Sprintf("kafka-%s-%x", v, recipe[:4]))
+	if _, err := os.Stat(dir); err == nil {
+		return dir
+	}
+
+	suite.maven.Lock() // its local repository is not safe to share
+	defer suite.maven.Unlock()
+	if _, err := os.Stat(dir); err == nil {
+		return dir
+	}
+	Must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
+	partial, err := os.MkdirTemp(filepath.Dir(dir), "partial-") //nolint:usetesting // it is renamed, so it must be on the same file system
+	Must(t, err)
+	defer os.RemoveAll(partial)
+	WriteFile(t, partial, "log4j.properties", logging)
+	Must(t, Run(t, Need(t, "mvn", "maven"), "--batch-mode", "--quiet", "--file", WriteFile(t, partial, "pom.xml", pom),
+		"-Dkafka="+string(v), "-Pkafka"+string(v[:1]), "-DincludeScope=runtime", "-DoutputDirectory="+partial,
+		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies").Err())
+	// Another test process may have got there first.
+	if err := os.Rename(partial, dir); !os.IsExist(err) {
+		Must(t, err)
+	}
+	return dir
+}
+
+// Java returns the command that starts a small JVM with the release on its class
+// path. Args are JVM options, a class or a source file, and its arguments.
+func (v Version) Java(t testing.TB, args ...string) (program string, allArgs []string) {
+	t.Helper()
+	program = Need(t, "java", "default-jdk-headless")
+	jars := v.jars(t)
+	return program, slices.Concat([]string{
+		// These JVMs are short-lived and share few cores, so start-up is all that counts.
+		"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",
+		"-XX:-PrintWarnings", "-XX:+UnlockDiagnosticVMOptions", "-XX:-BytecodeVerificationRemote", "-Djava.net.preferIPv4Stack=true",
+		"-Dlog4j.configuration=file:" + filepath.Join(jars, "log4j.properties"),
+		"-cp", filepath.Join(jars, "*"),
+	}, args)
+}
+
+// Tool is one of Kafka's command-line tools, named by its class in 4.x.
+type Tool string
+
+// The tools, as their scripts are called.
+const (
+	ConsumerGroups Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
+	ShareGroups    Tool = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
+	StreamsGroups  Tool = "org.apache.kafka.tools.streams.StreamsGroupCommand"
+	Topics         Tool = "org.apache.kafka.tools.TopicCommand"
+	ACLs           Tool = "org.apache.kafka.tools.AclCommand"
+	Configs        Tool = "kafka.admin.ConfigCommand"
+)
+
+func (tool Tool) class(v Version) string {
+	moved := v == Kafka28 && (tool == ConsumerGroups || tool == Topics) || v != Kafka4 && tool == ACLs
+	if moved {
+		return "kafka.admin" + filepath.Ext(string(tool))
+	}
+	return string(tool)
+}
+
+// Tool runs one of Kafka's tools against the cluster, and returns its standard
+// output. It fails the test unless the tool exits with 0.
+func (k *Kafka) Tool(tool Tool, args ...string) string {
+	k.t.Helper()
+	result := k.TryTool(tool, args...)
+	Must(k.t, result.Err())
+	return result.Stdout
+}
+
+// TryTool is Tool for a run that may fail. Both add --bootstrap-server unless
+// args has it, and give the JVM the options that the brokers have.
+func (k *Kafka) TryTool(tool Tool, args ...string) Result {
+	k.t.Helper()
+	if !slices.Contains(args, "--bootstrap-server") {
+		args = append([]string{"--bootstrap-server", k.Bootstrap()}, args...)
+	}
+	return k.runJava(tool.class(k.Version), args...)
+}
+
+func (k *Kafka) runJava(class string, args ...string) Result {
+	k.t.Helper()
+	java, args := k.Version.Java(k.t, slices.Concat(k.JVM, []string{class}, args)...)
+	return Run(k.t, java, args...)
+}
+
+// StartJava runs a class or a Java source file in the background, with Kafka's jars.
+func (k *Kafka) StartJava(class string, args ...string) *Process {
+	k.t.Helper()
+	java, args := k.Version.Java(k.t, slices.Concat(k.JVM, []string{class}, args)...)
+	return Start(k.t, java, args...)
+}

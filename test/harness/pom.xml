@@ -1,0 +1,40 @@
+<!-- The jars of one Kafka release, chosen with -Dkafka=VERSION. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>lagwatch</groupId>
+  <artifactId>kafka-under-test</artifactId>
+  <version>0</version>
+  <packaging>pom</packaging>
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka_2.13</artifactId>
+      <version>${kafka}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.kafka</groupId>
+      <artifactId>kafka-tools</artifactId>
+      <version>${kafka}</version>
+    </dependency>
+  </dependencies>
+  <profiles>
+    <!-- What only 4.x needs: a logger, since it brings none, and Streams for the streams group. -->
+    <profile>
+      <id>kafka4</id>
+      <dependencies>
+        <dependency>
+          <groupId>org.slf4j</groupId>
+          <artifactId>slf4j-reload4j</artifactId>
+          <version>1.7.36</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.kafka</groupId>
+          <artifactId>kafka-streams</artifactId>
+          <version>${kafka}</version>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile><id>kafka3</id></profile>
+    <profile><id>kafka2</id></profile>
+  </profiles>
+</project>

@@ -1,0 +1,71 @@
+package harness
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"testing"
+
+	"github.com/prometheus/common/model"
+)
+
+// Prometheus is a running server.
+type Prometheus struct {
+	*Process
+	URL string
+}
+
+// StartPrometheus scrapes a host:port every second, as the job "lagwatch", and
+// evaluates the rule files as often. It returns after the first good scrape.
+func StartPrometheus(t testing.TB, target string, ruleFiles ...string) *Prometheus {
+	t.Helper()
+	rules := make([]string, len(ruleFiles))
+	for i, file := range ruleFiles {
+		path, err := filepath.Abs(file)
+		Must(t, err)
+		rules[i] = path
+	}
+	config, err := json.Marshal(map[string]any{ // JSON is YAML
+		"global":     map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"},
+		"rule_files": rules,
+		"scrape_configs": []map[string]any{
+			{"job_name": "lagwatch", "static_configs": []map[string]any{{"targets": []string{target}}}},
+		},
+	})
+	Must(t, err)
+
+	dir, address := t.TempDir(), FreeAddress(t)
+	p := &Prometheus{URL: "http://" + address, Process: Start(t, Need(t, "prometheus", "prometheus"),
+		"--config.file", WriteFile(t, dir, "prometheus.yml", string(config)),
+		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)}
+	p.Await("Prometheus to scrape "+target, func() error {
+		up, err := p.TryQuery("up")
+		if err != nil {
+			return err
+		}
+		return up.Is(1, "up")
+	})
+	return p
+}
+
+// Query evaluates an expression that gives an instant vector.
+func (p *Prometheus) Query(expression string) Metrics {
+	p.t.Helper()
+	metrics, err := p.TryQuery(expression)
+	Must(p.t, err)
+	return metrics
+}
+
+// TryQuery is Query for an expression that may be refused.
+func (p *Prometheus) TryQuery(expression string) (Metrics, error) {
+	body, err := get(p.URL + "/api/v1/query?query=" + url.QueryEscape(expression))
+	if err != nil {
+		return nil, err
+	}
+	var reply struct{ Data struct{ Result model.Vector } }
+	if err := json.Unmarshal([]byte(body), &reply); err != nil {
+		return nil, fmt.Errorf("%s gave no instant vector: %w", expression, err)
+	}
+	return fromVector(reply.Data.Result), nil
+}
