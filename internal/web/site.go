@@ -7,13 +7,17 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/store"
 )
 
 // Sources are what a Site shows beside the reports.
 type Sources struct {
 	Metrics http.Handler
+	Alerts  *alert.Engine
+	Store   *store.Store // for its events
 	Version string
 }
 
