@@ -1,6 +1,9 @@
 package notify
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Status is how delivery to one receiver is going. It holds no URL or secret.
 type Status struct {
@@ -29,3 +32,37 @@ const (
 	Refused Delivery = "refused"
 	Dropped Delivery = "dropped"
 )
+
+// Statuses says how delivery is going, in the configuration's order.
+func (o *Outbox) Statuses() []Status {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	statuses := make([]Status, len(o.receivers))
+	for i, r := range o.receivers {
+		statuses[i] = r.status
+		for _, q := range r.queues {
+			statuses[i].Queued += len(q.entries)
+			statuses[i].LastError = cmp.Or(statuses[i].LastError, q.lastError)
+		}
+	}
+	return statuses
+}
+
+// Waiting reports whether the message with this id is still in a queue.
+func (o *Outbox) Waiting(id string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.waiting[id] > 0
+}
+
+// Lost is signalled when Losses has something new.
+func (o *Outbox) Lost() <-chan struct{} { return o.lost }
+
+// Losses returns the messages given up since the last call.
+func (o *Outbox) Losses() []Loss {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	losses := o.losses
+	o.losses = nil
+	return losses
+}

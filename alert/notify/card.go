@@ -1,0 +1,198 @@
+package notify
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+)
+
+// The lengths, in bytes, keep the longest line inside a Slack section when
+// escaping makes every byte five.
+const (
+	maxName    = 200
+	maxSummary = 500
+	maxBrief   = 160
+	// MaxLink is the longest address that a message can link to.
+	MaxLink = 500
+
+	detailedAlerts = 5 // the rest get one line each
+)
+
+// span is a run of text that each chat service marks up in its own way.
+type span struct {
+	text      string
+	untrusted bool // it came from Kafka, and must be shown letter for letter
+	bold      bool
+	link      string
+}
+
+type line []span
+
+func words(text string) span { return span{text: text} }
+
+func name(text string) span {
+	if text == "" {
+		text = `""`
+	}
+	return span{text: clip(plain.Line(text), maxName), untrusted: true}
+}
+
+func link(text, address string) span {
+	closers := strings.NewReplacer("|", "%7C", "<", "%3C", ">", "%3E", "(", "%28", ")", "%29")
+	return span{text: text, link: closers.Replace(address)}
+}
+
+func (l line) String() string { return l.markup(func(s span) string { return s.text }) }
+
+func (l line) markup(mark func(span) string) string {
+	var text strings.Builder
+	for _, s := range l {
+		text.WriteString(mark(s))
+	}
+	return text.String()
+}
+
+// codeSpan is how Slack and Discord are told to leave text alone. Neither can
+// escape a backtick inside one.
+func codeSpan(text string) string { return "`" + strings.ReplaceAll(text, "`", `\x60`) + "`" }
+
+// clip shortens text to at most limit bytes, between characters.
+func clip(text string, limit int) string {
+	const ellipsis = "…"
+	if len(text) <= limit {
+		return text
+	}
+	return strings.ToValidUTF8(text[:limit-len(ellipsis)], "") + ellipsis
+}
+
+// tone is how a message looks at a glance.
+type tone struct {
+	word, emoji string
+	rgb         int
+	teamsColour string
+}
+
+func (m *Message) tone() tone {
+	switch first := m.Alerts[0]; {
+	case !first.firing() && slices.ContainsFunc(m.Alerts, func(a Alert) bool { return !a.Recovered }):
+		return tone{"Ended", "⚪", 0x8b949e, "Default"}
+	case !first.firing():
+		return tone{"Resolved", "🟢", 0x2da44e, "Good"}
+	case first.Severity == Critical:
+		return tone{"Critical", "🔴", 0xcf222e, "Attention"}
+	case first.Severity == Warning:
+		return tone{"Warning", "🟠", 0xd4a72c, "Warning"}
+	}
+	return tone{"Info", "🔵", 0x0969da, "Accent"}
+}
+
+// title holds no name from Kafka.
+func (m *Message) title() string {
+	first, firing := m.Alerts[0], m.firing()
+	title := fmt.Sprintf("%s: %s on %s", m.tone().word, first.Name, plain.Line(first.Cluster))
+	var counts []string
+	if m.Repeat {
+		counts = append(counts, "reminder")
+	}
+	if firing > 0 && len(m.Alerts) > 1 {
+		counts = append(counts, lag.Count(int64(firing))+" firing")
+	}
+	if ended := len(m.Alerts) - firing; ended > 0 && len(m.Alerts) > 1 {
+		counts = append(counts, lag.Count(int64(ended))+" no longer firing")
+	}
+	if len(counts) > 0 {
+		title += " (" + strings.Join(counts, ", ") + ")"
+	}
+	return clip(title, 140)
+}
+
+// headline is the whole message in one line, for a phone's lock screen.
+func (m *Message) headline() string { return m.title() + ": " + m.Alerts[0].brief().String() }
+
+// body returns as much of the message as costs at most budget. An empty line
+// stands between paragraphs.
+func (m *Message) body(budget int, cost func(line) int) []line {
+	total := func(lines []line) (sum int) {
+		for _, l := range lines {
+			sum += cost(l)
+		}
+		return sum
+	}
+	budget -= total(m.footer(len(m.Alerts)))
+	var lines []line
+	for i := range m.Alerts {
+		entry := []line{m.Alerts[i].brief()}
+		if i < detailedAlerts {
+			if detailed := append(m.Alerts[i].detailed(), nil); total(detailed) <= budget {
+				entry = detailed
+			}
+		}
+		if budget -= total(entry); budget < 0 {
+			return append(lines, m.footer(len(m.Alerts)-i)...)
+		}
+		lines = append(lines, entry...)
+	}
+	return append(lines, m.footer(0)...)
+}
+
+// heading is the subject, after a mark on an alert that has ended.
+func (a *Alert) heading() line {
+	switch {
+	case a.firing():
+		return a.subject()
+	case a.Recovered:
+		return append(line{{text: "Resolved:", bold: true}, words(" ")}, a.subject()...)
+	}
+	return append(line{{text: "Ended:", bold: true}, words(" ")}, a.subject()...)
+}
+
+func (a *Alert) summary(limit int) span {
+	// That of a cluster alert quotes what brokers said.
+	return span{text: clip(plain.Line(a.Summary), limit), untrusted: a.Topic == ""}
+}
+
+func (a *Alert) brief() line { return append(a.heading(), words(": "), a.summary(maxBrief)) }
+
+func (a *Alert) detailed() []line {
+	lines := []line{a.heading(), {a.summary(maxSummary)}, {words(a.figures())}}
+	for _, p := range a.Partitions {
+		lines = append(lines, append(line{words("• ")}, p.line()...))
+	}
+	if a.Link != "" {
+		lines = append(lines, line{link("Open in lagwatch", a.Link)})
+	}
+	return lines
+}
+
+// footer says what was left out and what to do next.
+func (m *Message) footer(omitted int) []line {
+	var lines []line
+	if omitted > 0 {
+		lines = append(lines, line{words("… and " + lag.Count(int64(omitted)) + " more.")})
+	}
+	if m.Others > 0 {
+		lines = append(lines, line{words("Still firing from earlier messages: " + lag.Count(int64(m.Others)) + ".")})
+	}
+	if m.ExternalURL != "" && (omitted > 0 || m.Others > 0) {
+		lines = append(lines, line{link("All alerts", m.ExternalURL+"/alerts")})
+	}
+	first := m.Alerts[0]
+	if !first.firing() {
+		return lines
+	}
+	if first.Advice != "" {
+		lines = append(lines, line{{text: "Next:", bold: true}, words(" " + first.Advice)})
+	}
+	// A command that had to be shortened or escaped would not run as shown.
+	command := plain.Command("lagwatch", "explain", "--group", first.Group)
+	if first.Topic != "" && len(command) <= maxName && !strings.Contains(command, "`") {
+		lines = append(lines, line{words("Diagnose with "), name(command)})
+	}
+	if first.RunbookURL != "" {
+		lines = append(lines, line{link("Runbook", first.RunbookURL)})
+	}
+	return lines
+}

@@ -1,0 +1,72 @@
+package notify
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"time"
+
+	"lagwatch/internal/setting"
+)
+
+const discordDescription = 4096
+
+// Discord is a channel's webhook.
+type Discord struct {
+	URL setting.Secret `koanf:"url"`
+}
+
+func (d *Discord) protocol() protocol {
+	return protocol{
+		kind: "discord", addresses: []address{{"url", d.URL}},
+		render: func(m *Message) ([][]byte, error) { return encode(discordMessage(m)) },
+		prepare: func(request *http.Request, _ string, _ []byte) error {
+			query := request.URL.Query()
+			query.Set("wait", "true") // or a message that was not saved looks like a success
+			request.URL.RawQuery = query.Encode()
+			return nil
+		},
+		pause: discordPause,
+	}
+}
+
+func discordMessage(m *Message) object {
+	var description strings.Builder
+	for _, l := range m.body(discordDescription, func(l line) int { return len(l.markup(discordSpan)) + 1 }) {
+		description.WriteString(l.markup(discordSpan) + "\n")
+	}
+	return object{
+		"content":          m.tone().emoji + " " + discordSpan(words(m.title())),
+		"embeds":           []object{{"description": strings.TrimSpace(description.String()), "color": m.tone().rgb}},
+		"allowed_mentions": object{"parse": []string{}},
+	}
+}
+
+func discordSpan(s span) string {
+	escape := strings.NewReplacer(
+		`\`, `\\`, "*", `\*`, "_", `\_`, "~", `\~`, "`", "\\`", "|", `\|`, "[", `\[`, "<", `\<`, ">", `\>`,
+	).Replace
+	switch {
+	case s.untrusted:
+		return codeSpan(s.text)
+	case s.bold:
+		return "**" + escape(s.text) + "**"
+	case s.link != "":
+		return "[" + escape(s.text) + "](" + s.link + ")"
+	}
+	return escape(s.text)
+}
+
+// discordPause reads the limits that Discord announces in each reply.
+func discordPause(response *http.Response, reply []byte) time.Duration {
+	var limited struct {
+		RetryAfter json.Number `json:"retry_after"`
+	}
+	if json.Unmarshal(reply, &limited) == nil && limited.RetryAfter != "" {
+		return seconds(limited.RetryAfter.String())
+	}
+	if response.Header.Get("X-RateLimit-Remaining") == "0" {
+		return seconds(response.Header.Get("X-RateLimit-Reset-After"))
+	}
+	return 0
+}

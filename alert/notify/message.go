@@ -1,0 +1,194 @@
+// Package notify delivers messages to Slack, webhooks, Alertmanager, PagerDuty,
+// Teams and Discord: at least once, in order, and through restarts.
+//
+// An Outbox has a queue for each destination. Each kind of receiver has a file
+// that turns a Message into requests, and one sender posts them all.
+package notify
+
+import (
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+)
+
+// Message tells one receiver of alerts that share a rule, a severity and a
+// cluster. Its JSON is part of the state file's format.
+type Message struct {
+	ID       string  `json:"id"`
+	Receiver string  `json:"receiver"`
+	Alerts   []Alert `json:"alerts"` // firing ones first, the worst at the top; never empty
+
+	Repeat bool `json:"repeat,omitzero"` // nothing has changed
+	// Others counts the alerts that the receiver knows of, still fire and are not listed.
+	Others int `json:"others,omitzero"`
+	// Closed lists the incidents whose last alert this message resolves.
+	Closed      []string `json:"closed,omitempty"`
+	ExternalURL string   `json:"external_url,omitempty"`
+}
+
+// NewID returns an id for a message.
+func NewID() string { return "msg_" + rand.Text() }
+
+// firing counts the alerts that are not resolved.
+func (m *Message) firing() (count int) {
+	for i := range m.Alerts {
+		if m.Alerts[i].firing() {
+			count++
+		}
+	}
+	return count
+}
+
+// Identity tells one alert from another.
+type Identity struct {
+	Name     string            `json:"name"`
+	Severity Severity          `json:"severity"`
+	Cluster  string            `json:"cluster"`
+	Group    string            `json:"group,omitempty"`
+	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster
+	Labels   map[string]string `json:"labels,omitempty"` // beside the above
+}
+
+// OwnLabels lists the labels that the fields of an Identity give.
+func OwnLabels() []string {
+	return []string{"alertname", "severity", "kafka_cluster", "consumergroup", "topic"}
+}
+
+// Label returns one label's value, which is empty if there is no such label.
+func (id *Identity) Label(name string) string {
+	switch name {
+	case "alertname":
+		return id.Name
+	case "severity":
+		return id.Severity.String()
+	case "kafka_cluster":
+		return id.Cluster
+	case "consumergroup":
+		return id.Group
+	case "topic":
+		return id.Topic
+	}
+	return id.Labels[name]
+}
+
+// LabelSet returns every label.
+func (id *Identity) LabelSet() map[string]string {
+	labels := map[string]string{}
+	for _, name := range OwnLabels() {
+		if value := id.Label(name); value != "" {
+			labels[name] = value
+		}
+	}
+	maps.Copy(labels, id.Labels)
+	return labels
+}
+
+// Alert is one alert as a message tells it.
+type Alert struct {
+	Identity
+	Details
+	StartsAt time.Time `json:"starts_at"`
+	EndsAt   time.Time `json:"ends_at,omitzero"` // zero while it fires
+	// Recovered says that it ended because all is well, and not because its
+	// group or rule went away or a graver alert took over.
+	Recovered bool `json:"recovered,omitzero"`
+	// Incident is shared by the alerts that the receiver first heard of together.
+	Incident string `json:"incident,omitempty"`
+
+	Advice     string `json:"advice,omitempty"`
+	RunbookURL string `json:"runbook_url,omitempty"`
+	Link       string `json:"link,omitempty"`
+}
+
+// Details are what changes while an alert fires. A figure that is not known is nil.
+type Details struct {
+	Summary    string         `json:"summary,omitempty"` // what is wrong, or why it ended
+	Lag        *int64         `json:"lag,omitempty"`
+	Age        *time.Duration `json:"age,omitempty"`
+	Headroom   *time.Duration `json:"headroom,omitempty"`
+	Partitions []Partition    `json:"partitions,omitempty"` // the worst few
+}
+
+// Partition is one partition of an alert. Client and Host are empty when it has no owner.
+type Partition struct {
+	Number int32  `json:"number"`
+	State  string `json:"state"` // such as "lag 460, up to 60 lost"
+	Client string `json:"client,omitempty"`
+	Host   string `json:"host,omitempty"`
+}
+
+func (a *Alert) firing() bool { return a.EndsAt.IsZero() }
+
+// subject names what the alert is about.
+func (a *Alert) subject() line {
+	if a.Topic == "" {
+		return line{words("cluster "), name(a.Cluster)}
+	}
+	return line{name(a.Group), words(" on "), name(a.Topic)}
+}
+
+// figures says since when, how far behind, and how long until data is lost.
+func (a *Alert) figures() string {
+	since := a.StartsAt.UTC().Format("2006-01-02 15:04:05 UTC")
+	if !a.firing() {
+		return fmt.Sprintf("It began at %s and lasted %s.", since, lag.Span(a.EndsAt.Sub(a.StartsAt)))
+	}
+	text := "Since " + since + "."
+	if a.Lag != nil {
+		text += " Lag: " + lag.Records(*a.Lag)
+		if a.Age != nil && *a.Age >= time.Second {
+			text += ", the oldest waiting for " + lag.Span(*a.Age)
+		}
+		text += "."
+	}
+	switch {
+	case a.Headroom == nil:
+	case *a.Headroom < time.Second:
+		text += " Unread data can be deleted at any moment."
+	default:
+		text += " Unread data can be deleted in " + lag.Span(*a.Headroom) + " at the earliest."
+	}
+	return text
+}
+
+func (p Partition) line() line {
+	start := fmt.Sprintf("Partition %d: %s, ", p.Number, p.State)
+	if p.Client == "" && p.Host == "" {
+		return line{words(start + "no owner")}
+	}
+	return line{words(start + "owned by "), name(p.Client), words(" at "), name(p.Host)}
+}
+
+// annotations carry the details to programs, under the names that
+// Alertmanager's templates commonly use.
+func (a *Alert) annotations() map[string]string {
+	description := []string{plain.Line(a.Summary), a.figures()}
+	for _, p := range a.Partitions {
+		description = append(description, p.line().String())
+	}
+	notes := map[string]string{
+		"summary":     a.subject().String() + ": " + plain.Line(a.Summary),
+		"description": strings.Join(description, "\n"),
+		"advice":      a.Advice,
+		"runbook_url": a.RunbookURL,
+	}
+	if a.Lag != nil {
+		notes["lag"] = strconv.FormatInt(*a.Lag, 10)
+	}
+	for key, span := range map[string]*time.Duration{"lag_seconds": a.Age, "retention_headroom_seconds": a.Headroom} {
+		if span != nil {
+			notes[key] = strconv.FormatFloat(span.Seconds(), 'f', 0, 64)
+		}
+	}
+	if !a.firing() {
+		notes["recovered"] = strconv.FormatBool(a.Recovered)
+	}
+	maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
+	return notes
+}

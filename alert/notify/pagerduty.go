@@ -1,0 +1,102 @@
+package notify
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"lagwatch/internal/setting"
+)
+
+const (
+	pagerDutyURL     = "https://events.pagerduty.com/v2/enqueue"
+	pagerDutySummary = 1024
+	pagerDutyDetails = 64_000 // JSON can make it six times that, and an event may have 512 KB
+)
+
+// PagerDuty is a service's Events API v2 integration.
+type PagerDuty struct {
+	RoutingKey setting.Secret `koanf:"routing_key"`
+	URL        setting.Secret `koanf:"url"` // default: the US service region
+}
+
+func (p *PagerDuty) protocol() protocol {
+	url := p.URL
+	if !url.IsSet() {
+		url = setting.InlineSecret(pagerDutyURL)
+	}
+	return protocol{
+		kind: "pagerduty", addresses: []address{{"url", url}}, pace: time.Second / 2,
+		secrets: []setting.Secret{p.RoutingKey}, render: p.render,
+		validate: func() error {
+			_, err := required("routing_key", p.RoutingKey)
+			return err
+		},
+		pause: func(response *http.Response, _ []byte) time.Duration {
+			if response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") == "" {
+				return 30 * time.Second // the least that PagerDuty suggests
+			}
+			return 0
+		},
+	}
+}
+
+// render makes one PagerDuty alert of the alerts that fired together, so that
+// 300 groups page once and a later failure pages again.
+func (p *PagerDuty) render(m *Message) ([][]byte, error) {
+	key, err := p.RoutingKey.Reveal()
+	if err != nil {
+		return nil, err
+	}
+	var order []string
+	incidents := map[string][]Alert{}
+	for _, a := range m.Alerts[:m.firing()] {
+		if incidents[a.Incident] == nil {
+			order = append(order, a.Incident)
+		}
+		incidents[a.Incident] = append(incidents[a.Incident], a)
+	}
+	var events []any
+	for _, incident := range order {
+		events = append(events, pagerDutyTrigger(key, &Message{Alerts: incidents[incident], ExternalURL: m.ExternalURL}))
+	}
+	for _, incident := range m.Closed {
+		events = append(events, object{"routing_key": key, "event_action": "resolve", "dedup_key": incident})
+	}
+	return encode(events...)
+}
+
+func pagerDutyTrigger(key string, m *Message) object {
+	first := m.Alerts[0]
+	var details strings.Builder
+	for _, l := range m.body(pagerDutyDetails, func(l line) int { return len(l.markup(spelledOut)) + 1 }) {
+		details.WriteString(l.markup(spelledOut) + "\n")
+	}
+	payload := object{
+		"summary":  clip(m.headline(), pagerDutySummary),
+		"source":   clip(first.Cluster, maxName),
+		"severity": first.Severity, "class": first.Name, "timestamp": first.StartsAt.UTC(),
+		"custom_details": object{"details": strings.TrimSpace(details.String()), "labels": first.Labels},
+	}
+	if len(m.Alerts) == 1 && first.Topic != "" {
+		payload["group"], payload["component"] = name(first.Group).text, name(first.Topic).text
+	}
+	links := []object{}
+	if first.Link != "" {
+		links = append(links, object{"href": first.Link, "text": "Open in lagwatch"})
+	}
+	if first.RunbookURL != "" {
+		links = append(links, object{"href": first.RunbookURL, "text": "Runbook"})
+	}
+	return object{
+		"routing_key": key, "event_action": "trigger", "dedup_key": first.Incident,
+		"client": "lagwatch", "payload": payload, "links": links,
+	}
+}
+
+func spelledOut(s span) string {
+	if s.link != "" {
+		return s.text + ": " + s.link
+	}
+	return s.text
+}

@@ -1,0 +1,63 @@
+package notify
+
+import (
+	"strings"
+	"time"
+
+	"lagwatch/internal/setting"
+)
+
+const (
+	slackSection = 3000
+	slackBody    = 8000 // far inside 50 blocks, and about as much as anyone reads
+)
+
+// Slack is an incoming webhook.
+type Slack struct {
+	URL setting.Secret `koanf:"url"`
+}
+
+func (s *Slack) protocol() protocol {
+	return protocol{
+		kind: "slack", addresses: []address{{"url", s.URL}}, pace: time.Second,
+		render: func(m *Message) ([][]byte, error) { return encode(slackMessage(m)) },
+	}
+}
+
+func slackMessage(m *Message) object {
+	blocks := []object{{
+		"type": "header",
+		"text": object{"type": "plain_text", "text": m.tone().emoji + " " + m.title()},
+	}}
+	section := ""
+	endSection := func() {
+		if text := strings.TrimSpace(section); text != "" {
+			// Without verbatim, Slack turns a bare @here into a mention.
+			blocks = append(blocks, object{"type": "section", "text": object{"type": "mrkdwn", "text": text, "verbatim": true}})
+		}
+		section = ""
+	}
+	for _, l := range m.body(slackBody, func(l line) int { return len(l.markup(slackSpan)) + 1 }) {
+		text := l.markup(slackSpan) + "\n"
+		if len(l) == 0 || len(section)+len(text) > slackSection {
+			endSection()
+		}
+		section += text
+	}
+	endSection()
+	fallback := append(line{words(m.title() + ": ")}, m.Alerts[0].brief()...)
+	return object{"text": fallback.markup(slackSpan), "blocks": blocks, "unfurl_links": false}
+}
+
+func slackSpan(s span) string {
+	escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace
+	switch {
+	case s.untrusted:
+		return codeSpan(escape(s.text))
+	case s.bold:
+		return "*" + escape(s.text) + "*"
+	case s.link != "":
+		return "<" + escape(s.link) + "|" + escape(s.text) + ">"
+	}
+	return escape(s.text)
+}

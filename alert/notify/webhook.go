@@ -1,0 +1,167 @@
+package notify
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/prometheus/common/model"
+	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
+
+	"lagwatch/internal/setting"
+)
+
+// webhookBatch keeps a request under the 1 MiB that many servers accept.
+const webhookBatch = 500
+
+// Webhook takes Alertmanager's version 4 payload, with Standard Webhooks headers.
+type Webhook struct {
+	URL     setting.Secret `koanf:"url"`
+	Secret  setting.Secret `koanf:"secret"` // signs each request
+	Headers Headers        `koanf:"headers"`
+	// Template replaces the body. It is a text/template over the payload.
+	Template setting.Secret `koanf:"template"`
+	// MaxAlerts is how many go in one request; a longer message is split. Default 500.
+	MaxAlerts int `koanf:"max_alerts"`
+}
+
+func (w *Webhook) protocol() protocol {
+	return protocol{
+		kind: "webhook", addresses: []address{{"url", w.URL}}, headers: w.Headers,
+		secrets: []setting.Secret{w.Secret}, render: w.render, prepare: w.sign, validate: w.validate,
+		// A service of the user's own may answer anything while it is being deployed.
+		doubtful: func(status int) bool {
+			return !slices.Contains([]int{
+				http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge,
+				http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity,
+			}, status)
+		},
+	}
+}
+
+func (w *Webhook) validate() error {
+	if w.MaxAlerts < 0 {
+		return errors.New("max_alerts: write a positive number, such as 20")
+	}
+	if _, err := w.signer(); err != nil {
+		return fmt.Errorf("secret: %w", err)
+	}
+	if _, err := w.render(testMessage("")); err != nil {
+		return fmt.Errorf("template: %w", err)
+	}
+	return nil
+}
+
+// payload is Alertmanager's webhook payload, and what a template sees.
+type payload struct {
+	Version           string            `json:"version"`
+	GroupKey          string            `json:"groupKey"`
+	TruncatedAlerts   int               `json:"truncatedAlerts"`
+	Status            string            `json:"status"`
+	Receiver          string            `json:"receiver"`
+	GroupLabels       map[string]string `json:"groupLabels"`
+	CommonLabels      map[string]string `json:"commonLabels"`
+	CommonAnnotations map[string]string `json:"commonAnnotations"`
+	ExternalURL       string            `json:"externalURL"`
+	Alerts            []payloadAlert    `json:"alerts"`
+}
+
+type payloadAlert struct {
+	Status string `json:"status"`
+	wireAlert
+	Fingerprint string `json:"fingerprint"`
+}
+
+func newPayload(m *Message, alerts []Alert) payload {
+	first := alerts[0]
+	group := Identity{Name: first.Name, Severity: first.Severity, Cluster: first.Cluster}
+	p := payload{
+		Version: "4", Status: first.status(), Receiver: m.Receiver, ExternalURL: m.ExternalURL,
+		GroupKey:    fmt.Sprintf("{}:{alertname=%q, kafka_cluster=%q, severity=%q}", first.Name, first.Cluster, first.Severity),
+		GroupLabels: group.LabelSet(), CommonLabels: first.LabelSet(), CommonAnnotations: first.annotations(),
+	}
+	for i := range alerts {
+		wire := alerts[i].wire()
+		p.Alerts = append(p.Alerts, payloadAlert{alerts[i].status(), wire, model.Fingerprint(model.LabelsToSignature(wire.Labels)).String()})
+		maps.DeleteFunc(p.CommonLabels, func(key, value string) bool { return wire.Labels[key] != value })
+		maps.DeleteFunc(p.CommonAnnotations, func(key, value string) bool { return wire.Annotations[key] != value })
+	}
+	return p
+}
+
+func (a *Alert) status() string {
+	if a.firing() {
+		return "firing"
+	}
+	return "resolved"
+}
+
+func (w *Webhook) render(m *Message) ([][]byte, error) {
+	var payloads []any
+	for alerts := range slices.Chunk(m.Alerts, cmp.Or(w.MaxAlerts, webhookBatch)) {
+		payloads = append(payloads, newPayload(m, alerts))
+	}
+	if !w.Template.IsSet() {
+		return encode(payloads...)
+	}
+	source, err := w.Template.Reveal()
+	if err != nil {
+		return nil, err
+	}
+	body, err := template.New("body").Option("missingkey=zero").Funcs(template.FuncMap{"json": toJSON}).Parse(source)
+	if err != nil {
+		return nil, err
+	}
+	bodies := make([][]byte, len(payloads))
+	for i, p := range payloads {
+		var text bytes.Buffer
+		if err := body.Execute(&text, p); err != nil {
+			return nil, &failure{text: err.Error(), outlook: hopeless}
+		}
+		bodies[i] = text.Bytes()
+	}
+	return bodies, nil
+}
+
+func toJSON(value any) (string, error) {
+	text, err := json.Marshal(value)
+	return string(text), err
+}
+
+func (w *Webhook) sign(request *http.Request, id string, body []byte) error {
+	now := time.Now()
+	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
+	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
+	signer, err := w.signer()
+	if signer == nil {
+		return err
+	}
+	signature, err := signer.Sign(id, now, body)
+	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
+	return err
+}
+
+// signer is nil without a secret.
+func (w *Webhook) signer() (*standardwebhooks.Webhook, error) {
+	secret, err := w.Secret.Reveal()
+	if secret == "" {
+		return nil, err
+	}
+	signer, err := standardwebhooks.NewWebhook(secret)
+	switch {
+	case err == nil:
+		return signer, nil
+	case strings.HasPrefix(secret, "whsec_"):
+		return nil, errors.New(`what follows "whsec_" is not base64; make it with: openssl rand -base64 32`)
+	}
+	return standardwebhooks.NewWebhookRaw([]byte(secret))
+}
