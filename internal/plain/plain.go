@@ -1,11 +1,12 @@
 // Package plain keeps untrusted text, such as a group's name, from acting on
-// the terminal, log or shell that it is shown in.
+// the terminal, log, spreadsheet or shell that it is shown in.
 package plain
 
 import (
 	"fmt"
 	"strconv"
 	"strings"
+	"unicode/utf16"
 	"unicode/utf8"
 )
 
@@ -28,6 +29,48 @@ func Line(text string) string {
 			line.WriteString(strings.Trim(strconv.Quote(char), `"`))
 		}
 		text = text[len(char):]
+	}
+	return line.String()
+}
+
+// Cell returns text as a Line that a spreadsheet does not take for a formula.
+// An apostrophe goes before a sign that could begin a cell, also after a
+// semicolon, where spreadsheets in much of Europe split a line.
+func Cell(text string) string {
+	text = Line(text)
+	if !strings.Contains(text, ";") {
+		return withoutFormula(text)
+	}
+	parts := strings.Split(text, ";")
+	for i, part := range parts {
+		parts[i] = withoutFormula(part)
+	}
+	return strings.Join(parts, ";")
+}
+
+func withoutFormula(text string) string {
+	first, _ := utf8.DecodeRuneInString(strings.TrimLeft(text, ` "`))
+	if strings.ContainsRune("=+-@＝＋－＠", first) {
+		return "'" + text
+	}
+	return text
+}
+
+// JSON returns one line of JSON with the same meaning and no invisible
+// character. An encoder escapes only some of them.
+func JSON(encoded string) string {
+	if printable(encoded) {
+		return encoded
+	}
+	var line strings.Builder
+	for _, r := range encoded {
+		if strconv.IsPrint(r) {
+			line.WriteRune(r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			fmt.Fprintf(&line, `\u%04x`, unit)
+		}
 	}
 	return line.String()
 }
@@ -70,7 +113,12 @@ func needsQuotes(r rune) bool {
 }
 
 func printable(text string) bool {
-	return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+	for i := range len(text) {
+		if text[i] < ' ' || text[i] > '~' { // nearly every name is ASCII, which needs no decoding
+			return utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) })
+		}
+	}
+	return true
 }
 
 // firstCharacter returns the first rune of text, or its first byte if that begins no rune.

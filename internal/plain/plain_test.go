@@ -1,6 +1,7 @@
 package plain_test
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"testing"
@@ -66,4 +67,34 @@ func TestCommandQuotesEachWord(t *testing.T) {
 	if got, want := plain.Command("tool", "--group", "a b"), "tool --group 'a b'"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
+}
+
+func TestCellStartsNoFormula(t *testing.T) {
+	for text, want := range map[string]string{
+		"":           "",
+		"orders-eu":  "orders-eu",
+		"=1+1":       "'=1+1",
+		"+1":         "'+1",
+		"-1":         "'-1",
+		"@SUM(A1)":   "'@SUM(A1)",
+		"  =1":       "'  =1",
+		"＝1":         "'＝1",
+		"\t=1\r":     `\t=1\r`,
+		`a;=1;b;"=2`: `a;'=1;b;'"=2`,
+	} {
+		if got := plain.Cell(text); got != want {
+			t.Errorf("Cell(%q) = %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestJSONIsPrintableAndKeepsItsMeaning(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := rapid.String().Draw(t, "text") + "\x7f\u009b\u202e\U000e0001"
+		encoded, _ := json.Marshal(text)
+		line, decoded := plain.JSON(string(encoded)), ""
+		if err := json.Unmarshal([]byte(line), &decoded); err != nil || decoded != text || plain.Line(line) != line {
+			t.Fatalf("%q became %q (%v)", text, line, err)
+		}
+	})
 }
