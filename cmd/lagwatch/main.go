@@ -55,6 +55,10 @@ LAGWATCH_BOOTSTRAP_SERVER. Flags beat the environment, which beats the file.`,
 	}
 	addSharedFlags(root.PersistentFlags())
 	root.AddCommand(
+		newDescribeCommand(),
+		newExplainCommand(),
+		newTopicsCommand(),
+		newHealthCommand(),
 		newVersionCommand(),
 	)
 	return root

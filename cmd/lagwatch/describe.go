@@ -1,0 +1,61 @@
+package main
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/cli"
+)
+
+func newDescribeCommand() *cobra.Command {
+	const shortestInterval = 100 * time.Millisecond
+	var (
+		in     inspection
+		format = cli.Table
+		watch  bool
+	)
+	cmd := &cobra.Command{
+		Use:   "describe",
+		Short: "Show each group's lag, age, loss and status, worst first",
+		Long: `Show where each consumer group stands on each partition, worst group first.
+
+The first nine columns are those of kafka-consumer-groups --describe. Then come:
+  AGE       how long the oldest unread record has waited
+  LOST      offsets deleted before the group committed them
+  HEADROOM  time until retention can first delete an unread record
+  STATUS    of the group on the whole topic
+  CONSUMED  share of the retained log that is behind the commits
+A dash is a value that could not be read or does not apply.
+
+It asks Kafka directly, changes nothing and needs no running daemon.`,
+		Example: `  lagwatch describe --bootstrap-server localhost:9092
+  lagwatch describe --bootstrap-server localhost:9092 --group payments --watch
+  lagwatch describe --config lagwatch.yaml --topic orders --output csv > orders.csv
+  lagwatch describe --config lagwatch.yaml --output json | jq '.[] | select(.lost > 0)'`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if in.pollInterval < shortestInterval {
+				return usagef("--interval: %s is too short; the least is %s", in.pollInterval, shortestInterval)
+			}
+			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
+				if watch {
+					return console.Watch(cmd.Context(), source, format)
+				}
+				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*lag.Report) error {
+					return console.Describe(reports, format)
+				})
+			})
+		},
+	}
+	in.addGroupFlag(cmd, "only the group of this `name`; may be repeated")
+	in.addTopicFlag(cmd)
+	cmd.Flags().VarP(&format, "output", "o", "shape of the output")
+	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "poll until interrupted")
+	cmd.Flags().DurationVar(&in.pollInterval, "interval", 5*time.Second, "time between polls of --watch")
+	formats := []cobra.Completion{string(cli.Table), string(cli.JSON), string(cli.CSV)}
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
+	return cmd
+}

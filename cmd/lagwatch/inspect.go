@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/cli"
+	"lagwatch/internal/config"
+	"lagwatch/internal/plain"
+)
+
+// An inspection is what describe, explain and topics share: the names asked
+// for, and the way from them to a cluster.
+type inspection struct {
+	groups, topics []string
+	pollInterval   time.Duration // 0 for the configuration's
+}
+
+// Names are arrays, not lists, since a group's name may hold a comma.
+func (in *inspection) addGroupFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().StringArrayVar(&in.groups, "group", nil, usage)
+	_ = cmd.RegisterFlagCompletionFunc("group", in.complete(cli.Query.GroupNames)) // the flag exists
+}
+
+func (in *inspection) addTopicFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&in.topics, "topic", nil, "only the topic of this `name`; may be repeated")
+	_ = cmd.RegisterFlagCompletionFunc("topic", in.complete(cli.Query.TopicNames)) // the flag exists
+}
+
+func (in *inspection) query(cmd *cobra.Command) (cli.Query, error) {
+	cfg, log, err := loadConfig(cmd, config.Clusters)
+	if err != nil {
+		return cli.Query{}, err
+	}
+	if log.GetLevel() > zerolog.DebugLevel {
+		log = zerolog.Nop() // the output names every problem, and once is enough
+	}
+	if in.pollInterval > 0 {
+		cfg.Collector.PollInterval = in.pollInterval
+	}
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Groups: in.groups, Topics: in.topics, Log: log}, nil
+}
+
+// run opens the clusters for the time of one command.
+func (in *inspection) run(cmd *cobra.Command, use func(cli.Console, *cli.Source) error) error {
+	query, err := in.query(cmd)
+	if err != nil {
+		return err
+	}
+	source, err := query.Open()
+	if err != nil {
+		return usageError{err}
+	}
+	defer source.Close()
+	return use(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), source)
+}
+
+// complete offers names from the cluster. It leaves out those that would need
+// quotes, since a shell's completion script may expand what it is given.
+func (in *inspection) complete(list func(cli.Query, context.Context) []string) cobra.CompletionFunc {
+	const patience = 3 * time.Second // somebody is waiting at a prompt
+	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		_ = applyEnvironment(cmd.Flags()) // completion has nowhere to report a fault
+		query, err := in.query(cmd)
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
+		defer cancel()
+		return slices.DeleteFunc(list(query, ctx), func(name string) bool {
+			return !strings.HasPrefix(name, typed) || plain.Shell(name) != name
+		}), cobra.ShellCompDirectiveNoFileComp
+	}
+}

@@ -1,0 +1,32 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/cli"
+)
+
+func newTopicsCommand() *cobra.Command {
+	var in inspection
+	cmd := &cobra.Command{
+		Use:   "topics",
+		Short: "Show partitions, leaders, offsets, retention and who consumes",
+		Long: `Show each topic's size, retention and consumer groups, and each partition's
+leader, replicas, in-sync replicas and offsets.
+
+It marks partitions that are under-replicated or not on their preferred leader,
+and counts the leaders on each broker.`,
+		Example: `  lagwatch topics --bootstrap-server localhost:9092
+  lagwatch topics --bootstrap-server localhost:9092 --topic orders --topic refunds
+  lagwatch topics --config lagwatch.yaml | grep under-replicated`,
+		Args:              cobra.NoArgs,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
+				return console.Show(cmd.Context(), source, 0, console.Topics) // it shows no age to wait for
+			})
+		},
+	}
+	in.addTopicFlag(cmd)
+	return cmd
+}

@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/kafka"
+	"lagwatch/internal/plain"
+)
+
+// waysForward says what the next start and an offset reset would do.
+func (p page) waysForward(report *lag.Report, c *lag.Consumption, connection kafka.Options) {
+	p.put("\n")
+	all := places(report, c)
+	switch {
+	case c.Status == lag.Abandoned:
+		p.paragraph(2, "If the group has left this topic for good, Kafka's --delete-offsets removes its commits there.")
+		return
+	case all == nil:
+		p.paragraph(2, "Some offsets could not be read, so what a restart or a reset would do is unknown.")
+		return
+	case c.Group.Protocol == lag.Share:
+		p.paragraph(2, "A share group ignores auto.offset.reset: the broker keeps its place.",
+			"It can finish records out of order, so the counts below are estimates.")
+	default:
+		p.nextStart(all)
+	}
+	p.put("\n")
+	p.paragraph(2, fmt.Sprintf("An offset reset moves the group on the topic's %s:", counted(len(all), "partition")))
+	p.outcomes("RESET", "--to-", predict(all, earliest), predict(all, latest))
+	p.caveats(all, report.Topic(c.Topic))
+	p.resetCommands(report, c, connection)
+}
+
+func (p page) nextStart(all []place) {
+	invalid := partitionsWhere(all, func(p place) bool { return !p.valid() })
+	if len(invalid) == 0 {
+		p.paragraph(2, "auto.offset.reset matters only on a partition with no valid commit, and there is none:",
+			fmt.Sprintf("with earliest, latest or none, the next start resumes at the commits and has %s to read.",
+				lag.Records(predict(all, unlessCommitted(earliest)).reads)))
+		return
+	}
+	p.paragraph(2, fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s. On the next start:", partitionList(invalid)))
+	p.outcomes("SETTING", "", predict(all, unlessCommitted(earliest)), predict(all, unlessCommitted(latest)))
+
+	// A consumer needs a position on each partition before it fetches from any.
+	failure := "OffsetOutOfRangeException"
+	if slices.ContainsFunc(all, func(p place) bool { return !p.commit.Known }) {
+		failure = "NoOffsetForPartitionException"
+	}
+	p.line(normal, "    none: the consumer fails (%s in Java) until its offsets are reset.", failure)
+}
+
+func (p page) outcomes(title, prefix string, fromEarliest, fromLatest outcome) {
+	t := newTable(words(title), figures("READS"), figures("READ-AGAIN"), figures("SKIPPED"), figures("LOST"))
+	add := func(name string, o outcome) {
+		t.text(normal, prefix+name)
+		for _, count := range []int64{o.reads, o.again, o.skipped, o.lost} {
+			t.number(normal, lag.Some(count))
+		}
+	}
+	add("earliest", fromEarliest)
+	add("latest", fromLatest)
+	p.put("\n")
+	p.table(4, t)
+}
+
+// caveats says where the counts are less than exact.
+func (p page) caveats(all []place, topic *lag.Topic) {
+	var caveats []string
+	if beyond := partitionsWhere(all, place.beyondEnd); len(beyond) > 0 {
+		caveats = append(caveats,
+			fmt.Sprintf("The commit on %s lies beyond the end and does not tell what was read, so READ-AGAIN and SKIPPED are upper bounds.", partitionList(beyond)),
+			"A client that committed a leader epoch, as Java's does, may take it for truncation and start at the end even with earliest.",
+			"Once the log grows past the commit, a consumer skips all before it without an error. A reset avoids both.")
+	}
+	if topic.Retention.Compacted {
+		caveats = append(caveats, "The topic is compacted, so it may hold fewer records than these counts of offsets.")
+	}
+	if len(caveats) > 0 {
+		p.put("\n")
+		p.paragraph(2, caveats...)
+	}
+}
+
+func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection kafka.Options) {
+	var advice []string
+	switch members := c.Group.Members; {
+	case !members.Known:
+		advice = append(advice, "Stop the group first if it is running: Kafka resets only a group with no members.")
+	case members.Value > 0:
+		advice = append(advice, fmt.Sprintf("Stop the group first: it has %s, and Kafka resets only a group with none.", counted(members.Value, "member")))
+	}
+	advice = append(advice, "These commands change nothing until --dry-run is replaced with --execute:")
+
+	tool, topicFlag := "kafka-consumer-groups.sh", "--topic"
+	if c.Group.Protocol == lag.Share {
+		tool = "kafka-share-groups.sh"
+	} else if c.Group.Protocol == lag.Streams {
+		tool, topicFlag = "kafka-streams-groups.sh", "--input-topic"
+	}
+	command := []string{tool, "--bootstrap-server", bootstrapServer(report, connection)}
+	ownProperties := connection.PropertiesFile == "" && (connection.TLS != nil || connection.SASL != nil)
+	if connection.PropertiesFile != "" {
+		command = append(command, "--command-config", string(connection.PropertiesFile))
+	} else if ownProperties {
+		command = append(command, "--command-config", "client.properties")
+	}
+	command = append(command, "--group", c.Group.Name, topicFlag, c.Topic, "--reset-offsets")
+
+	p.put("\n")
+	p.paragraph(2, advice...)
+	p.put("\n")
+	for _, to := range []string{"--to-earliest", "--to-latest"} {
+		p.line(normal, "    %s %s --dry-run", plain.Command(command...), to)
+	}
+	if ownProperties {
+		p.line(faint, "    client.properties stands for a file with this cluster's TLS and SASL settings.")
+	}
+}
+
+// bootstrapServer prefers the addresses that the user gave, which a properties file may hold instead.
+func bootstrapServer(report *lag.Report, connection kafka.Options) string {
+	if len(connection.Brokers) == 0 && len(report.Brokers) > 0 {
+		return report.Brokers[0].Address
+	}
+	return strings.Join(connection.Brokers, ",")
+}
+
+// partitionList writes "partition 3" or "partitions 0-2, 5" for sorted partitions.
+func partitionList(partitions []int32) string {
+	if len(partitions) == 1 {
+		return fmt.Sprintf("partition %d", partitions[0])
+	}
+	var runs []string
+	for first := 0; first < len(partitions); {
+		last := first
+		for last+1 < len(partitions) && partitions[last+1] == partitions[last]+1 {
+			last++
+		}
+		run := fmt.Sprint(partitions[first])
+		if last > first {
+			run += fmt.Sprint("-", partitions[last])
+		}
+		runs, first = append(runs, run), last+1
+	}
+	return "partitions " + strings.Join(runs, ", ")
+}

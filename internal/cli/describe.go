@@ -1,0 +1,200 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+)
+
+// Format is the shape of describe's output. It is a flag's value.
+type Format string
+
+// The formats.
+const (
+	Table Format = "table"
+	JSON  Format = "json"
+	CSV   Format = "csv"
+)
+
+// Set reads the flag.
+func (f *Format) Set(name string) error {
+	*f = Format(strings.ToLower(name))
+	if *f != Table && *f != JSON && *f != CSV {
+		return fmt.Errorf("write %s, %s or %s", Table, JSON, CSV)
+	}
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's value in the help.
+func (*Format) Type() string { return "table|json|csv" }
+
+// A listing is a group on a topic of some cluster.
+type listing struct {
+	cluster string
+	*lag.Consumption
+}
+
+// worstFirst orders the groups by their worst topic, and keeps a group's topics together.
+func worstFirst(reports ...*lag.Report) []listing {
+	var groups [][]listing
+	for _, report := range reports {
+		for i := range report.Groups {
+			if topics := topicsWorstFirst(report.Cluster, &report.Groups[i]); len(topics) > 0 {
+				groups = append(groups, topics)
+			}
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b []listing) int { return lag.WorstFirst(a[0].Consumption, b[0].Consumption) })
+	return slices.Concat(groups...)
+}
+
+func topicsWorstFirst(cluster string, group *lag.Group) []listing {
+	topics := make([]listing, len(group.Topics))
+	for i := range topics {
+		topics[i] = listing{cluster, &group.Topics[i]}
+	}
+	slices.SortStableFunc(topics, func(a, b listing) int { return lag.WorstFirst(a.Consumption, b.Consumption) })
+	return topics
+}
+
+// Describe prints a row for each group and partition, worst group first.
+func (c Console) Describe(reports []*lag.Report, format Format) error {
+	p := c.page()
+	if format == CSV {
+		p.put(csvHeader)
+	}
+	listings := worstFirst(reports...)
+	hidden, err := p.rows(listings, format, len(reports) > 1)
+	if err == nil && format == Table {
+		c.footnotes(listings, hidden)
+	}
+	return err
+}
+
+// rows writes and flushes the listings, and returns the columns that the terminal had no room for.
+func (p page) rows(listings []listing, format Format, manyClusters bool) (hidden []string, err error) {
+	switch format {
+	case JSON:
+		err = writeJSON(p, listings)
+	case CSV:
+		writeCSV(p, listings)
+	default:
+		hidden = writeLagTable(p, listings, manyClusters)
+	}
+	return hidden, errors.Join(err, p.Flush())
+}
+
+func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []string) {
+	if len(listings) == 0 {
+		return nil
+	}
+	t := newTable(
+		column{title: "CLUSTER", hidden: !manyClusters},
+		words("GROUP"), words("TOPIC"), figures("PARTITION"),
+		figures("CURRENT-OFFSET"), figures("LOG-END-OFFSET"), figures("LAG"),
+		words("CONSUMER-ID"), words("HOST"), words("CLIENT-ID"),
+		figures("AGE"), figures("LOST"), figures("HEADROOM"), words("STATUS"), figures("CONSUMED"),
+	)
+	for _, l := range listings {
+		for position := range l.Positions() {
+			addPartitionRow(t, l, position)
+		}
+		addTotalRow(t, l)
+	}
+	hidden = t.fit(p.columns, "CONSUMER-ID", "CLIENT-ID", "HOST")
+	p.table(0, t)
+	return hidden
+}
+
+func addPartitionRow(t *table, l listing, p lag.Position) {
+	t.text(normal, l.cluster)
+	t.text(normal, orEmpty(l.Group.Name))
+	t.text(normal, l.Topic)
+	t.number(normal, lag.Some(int64(p.Partition)))
+	t.number(normal, p.Committed)
+	t.number(normal, p.End)
+	t.number(normal, p.Lag)
+	if owner := p.Owner; owner != nil {
+		t.text(normal, orEmpty(owner.ID))
+		t.text(normal, orEmpty(owner.Host))
+		t.text(normal, orEmpty(owner.ClientID))
+	} else {
+		addUnknown(t, 3)
+	}
+	t.span(normal, p.Age)
+	t.number(lossStyle(p.Lost, normal), p.Lost)
+	t.span(normal, p.Headroom)
+	t.text(faint, l.Status.String())
+	t.text(normal, "")
+}
+
+func addTotalRow(t *table, l listing) {
+	t.text(bold, l.cluster)
+	t.text(bold, orEmpty(l.Group.Name))
+	t.text(bold, l.Topic)
+	t.text(bold, "total")
+	addUnknown(t, 2)
+	t.number(bold, l.Lag.Whole())
+	addUnknown(t, 3)
+	t.span(bold, l.Age.Whole())
+	t.number(lossStyle(l.Lost.Whole(), bold), l.Lost.Whole())
+	t.span(bold, l.Headroom.Whole())
+	t.text(statusStyle(l.Status), l.Status.String())
+	t.text(bold, orUnknown(l.Consumed, percent))
+}
+
+func addUnknown(t *table, cells int) {
+	for range cells {
+		t.text(normal, unknown)
+	}
+}
+
+// orEmpty keeps an empty name, which Kafka allows, from leaving a hole in a row.
+func orEmpty(name string) string {
+	if name == "" {
+		return `""`
+	}
+	return name
+}
+
+func lossStyle(lost lag.Maybe[int64], otherwise style) style {
+	if lost.Value > 0 {
+		return red
+	}
+	return otherwise
+}
+
+// percent rounds down, so that 100% means all.
+func percent(share float64) string {
+	const roundingError = 1e-12 // 1 - 0.9 is a little under 0.1
+	return fmt.Sprintf("%.1f%%", math.Floor(share*1000+roundingError)/10)
+}
+
+// footnotes say what the table leaves out, and where to look next.
+func (c Console) footnotes(listings []listing, hidden []string) {
+	if len(listings) == 0 {
+		c.note("No consumer group has a commit or an assigned partition here.")
+		return
+	}
+	if len(hidden) > 0 {
+		c.note("No room for %s: widen the terminal or pipe the output.", strings.Join(hidden, ", "))
+	}
+	if slices.ContainsFunc(listings, func(l listing) bool { return needsHistory(l.Consumption) }) {
+		c.note(historyNote)
+	}
+	if worst := listings[0]; worst.Status.Gravity() > lag.Unknown.Gravity() {
+		c.note("For the cause and the ways out, run the same command as: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
+	}
+}
+
+const historyNote = "One look cannot tell a busy group from a stopped one, so its status is unknown; describe --watch and the daemon can."
+
+// needsHistory reports whether the status is unknown although everything was read.
+func needsHistory(c *lag.Consumption) bool { return c.Status == lag.Unknown && c.Lag.Whole().Known }

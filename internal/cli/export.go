@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+	"lagwatch/internal/view"
+)
+
+// writeJSON writes one array with an object on each line, so that grep works too.
+func writeJSON(p page, listings []listing) error {
+	p.put("[")
+	separator := "\n"
+	for _, l := range listings {
+		for position := range l.Positions() {
+			row, err := json.Marshal(view.NewPartition(l.cluster, l.Consumption, position))
+			if err != nil {
+				return err
+			}
+			p.put(separator)
+			p.put(plain.JSON(string(row)))
+			separator = ",\n"
+		}
+	}
+	p.put("\n]\n")
+	return nil
+}
+
+// The columns are the fields of the JSON.
+const csvHeader = "cluster,group,topic,partition,committed_offset,log_start_offset,log_end_offset," +
+	"lag,lost,backlog,lag_seconds,retention_headroom_seconds,status,consumer_id,host,client_id\n"
+
+// writeCSV leaves a field empty where JSON has null.
+func writeCSV(p page, listings []listing) {
+	var line []byte
+	for _, l := range listings {
+		for position := range l.Positions() {
+			row := view.NewPartition(l.cluster, l.Consumption, position)
+			line = appendTexts(line[:0], row.Cluster, row.Group, row.Topic)
+			line = appendNumbers(line, lag.Some(int64(row.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
+			line = appendSeconds(line, row.Age, row.Headroom)
+			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value)
+			line[len(line)-1] = '\n'
+			_, _ = p.Write(line)
+		}
+	}
+}
+
+func appendTexts(line []byte, texts ...string) []byte {
+	for _, text := range texts {
+		text = plain.Cell(text)
+		if strings.ContainsAny(text, `,;"`) {
+			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+		}
+		line = append(append(line, text...), ',')
+	}
+	return line
+}
+
+func appendNumbers(line []byte, numbers ...lag.Maybe[int64]) []byte {
+	for _, n := range numbers {
+		if n.Known {
+			line = strconv.AppendInt(line, n.Value, 10)
+		}
+		line = append(line, ',')
+	}
+	return line
+}
+
+func appendSeconds(line []byte, durations ...lag.Maybe[time.Duration]) []byte {
+	for _, d := range durations {
+		if d.Known {
+			line = strconv.AppendFloat(line, d.Value.Round(time.Millisecond).Seconds(), 'f', -1, 64)
+		}
+		line = append(line, ',')
+	}
+	return line
+}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/collector"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+	"lagwatch/internal/setting"
+	"lagwatch/internal/suggest"
+)
+
+// GroupNames lists the groups that the clusters' filters allow, as far as they can be read.
+func (q Query) GroupNames(ctx context.Context) []string {
+	return q.names(ctx, func(c *collector.Cluster) { c.Topics.Exclude = setting.MustPatterns(".*") })
+}
+
+// TopicNames lists the topics that the clusters' filters allow, as far as they can be read.
+func (q Query) TopicNames(ctx context.Context) []string {
+	return q.names(ctx, func(c *collector.Cluster) { c.Groups.Exclude = setting.MustPatterns(".*") })
+}
+
+func (q Query) names(ctx context.Context, leaveOut func(*collector.Cluster)) []string {
+	source, err := q.open(leaveOut)
+	if err != nil {
+		return nil
+	}
+	defer source.Close()
+	var names []string
+	for _, report := range source.snapshots(ctx, 0) {
+		for i := range report.Groups {
+			names = append(names, report.Groups[i].Name)
+		}
+		for i := range report.Topics {
+			names = append(names, report.Topics[i].Name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// findNames says whether anything that was asked for exists, and complains of each name that does not.
+func (q Query) findNames(ctx context.Context, reports []*lag.Report) (found bool, complaints []string) {
+	groups := absent(q.Groups, reports, func(r *lag.Report, name string) bool { return r.Group(name) != nil })
+	topics := absent(q.Topics, reports, func(r *lag.Report, name string) bool { return r.Topic(name) != nil })
+	whole := len(reports) == len(q.Clusters) && !slices.ContainsFunc(reports, func(r *lag.Report) bool { return len(r.Problems) > 0 })
+	if len(groups) > 0 {
+		complaints = notFound("group", groups, q.GroupNames(ctx), whole)
+	}
+	if len(topics) > 0 {
+		complaints = append(complaints, notFound("topic", topics, q.TopicNames(ctx), whole)...)
+	}
+	none := func(asked, missing []string) bool { return len(asked) > 0 && len(missing) == len(asked) }
+	return !none(q.Groups, groups) && !none(q.Topics, topics), complaints
+}
+
+func absent(names []string, reports []*lag.Report, has func(*lag.Report, string) bool) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		return slices.ContainsFunc(reports, func(r *lag.Report) bool { return has(r, name) })
+	})
+}
+
+func notFound(kind string, missing, existing []string, wholeClusterRead bool) (complaints []string) {
+	for _, name := range missing {
+		verdict := "does not exist"
+		if !wholeClusterRead {
+			verdict = "is not among those that could be read"
+		}
+		hint := ", or this user may not describe it" // Kafka hides what an ACL denies
+		if similar := suggest.Closest(name, existing); len(similar) > 0 {
+			for i := range similar {
+				similar[i] = plain.Shell(similar[i])
+			}
+			hint = " (did you mean " + strings.Join(similar, " or ") + "?)"
+		}
+		complaints = append(complaints, fmt.Sprintf("%s %s %s%s", kind, plain.Shell(name), verdict, hint))
+	}
+	return complaints
+}

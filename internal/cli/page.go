@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"strings"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+)
+
+// A style is the parameter of a terminal's "select graphic rendition" sequence.
+type style uint8
+
+const (
+	normal style = 0
+	bold   style = 1
+	faint  style = 2
+	red    style = 31
+	green  style = 32
+	yellow style = 33
+)
+
+func statusStyle(status lag.Status) style {
+	switch status {
+	case lag.LosingData, lag.OutOfRange, lag.AtRisk:
+		return red
+	case lag.Stopped, lag.Stalled, lag.FallingBehind:
+		return yellow
+	case lag.OK, lag.CatchingUp:
+		return green
+	default:
+		return normal
+	}
+}
+
+// A page is buffered output. The first failure to write comes back from Flush.
+type page struct {
+	*bufio.Writer
+	colour  bool
+	columns int // of the terminal, or 0
+}
+
+func (c Console) page() page {
+	p := page{Writer: bufio.NewWriterSize(c.Out, 64<<10), colour: c.Colour}
+	if c.Screen != nil {
+		p.columns, _ = c.Screen()
+	}
+	return p
+}
+
+func (p page) put(text string) { _, _ = p.WriteString(text) }
+
+// styled writes text that is already safe to show.
+func (p page) styled(s style, text []byte) {
+	if s == normal || !p.colour {
+		_, _ = p.Write(text)
+		return
+	}
+	fmt.Fprintf(p, "\x1b[%dm%s\x1b[0m", s, text)
+}
+
+// words writes untrusted text.
+func (p page) words(s style, text string) { p.styled(s, []byte(plain.Line(text))) }
+
+// line writes one line, whatever the arguments hold.
+func (p page) line(s style, format string, args ...any) {
+	p.words(s, fmt.Sprintf(format, args...))
+	p.put("\n")
+}
+
+// paragraph writes sentences, folded at spaces to a width that is easy to read.
+func (p page) paragraph(indent int, sentences ...string) {
+	const readable = 100
+	limit, used := min(cmp.Or(p.columns, readable), readable), 0
+	for word := range strings.FieldsSeq(plain.Line(strings.Join(sentences, " "))) {
+		space, cells := 1, displayWidth(word)
+		if used > 0 && used+space+cells > limit {
+			p.put("\n")
+			used = 0
+		}
+		if used == 0 {
+			space = indent
+		}
+		p.put(strings.Repeat(" ", space) + word)
+		used += space + cells
+	}
+	if used > 0 {
+		p.put("\n")
+	}
+}

@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/collector"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/kafka"
+	"lagwatch/internal/setting"
+)
+
+// AgePatience is how long a command waits for the ages of unread records.
+const AgePatience = 10 * time.Second
+
+// Query says what to read. Groups and Topics are exact names, which take the
+// place of a cluster's filters; without any, the filters hold.
+type Query struct {
+	Clusters       []collector.Cluster
+	Options        collector.Options
+	Groups, Topics []string
+	Log            zerolog.Logger
+}
+
+// Source reads the clusters of a query.
+type Source struct {
+	query      Query
+	collectors []*collector.Collector
+}
+
+// Open reads the clusters' connection files, and uses no network.
+func (q Query) Open() (*Source, error) {
+	return q.open(func(cluster *collector.Cluster) {
+		cluster.Groups, cluster.Topics = only(q.Groups, cluster.Groups), only(q.Topics, cluster.Topics)
+	})
+}
+
+func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
+	q.Options.Shard = lag.Shard{} // a command answers for the whole cluster, also inside a shard's pod
+	source := &Source{query: q}
+	for _, cluster := range q.Clusters {
+		narrow(&cluster)
+		c, err := collector.New(cluster, q.Options, nil, q.Log)
+		if err != nil {
+			source.Close()
+			return nil, err
+		}
+		source.collectors = append(source.collectors, c)
+	}
+	return source, nil
+}
+
+func only(names []string, otherwise setting.Filter) setting.Filter {
+	if len(names) == 0 {
+		return otherwise
+	}
+	literals := make([]string, len(names))
+	for i, name := range names {
+		literals[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, "\ufffd"))
+	}
+	return setting.Filter{Include: setting.MustPatterns(literals...)}
+}
+
+// Close drops every connection.
+func (s *Source) Close() {
+	for _, c := range s.collectors {
+		c.Close()
+	}
+}
+
+// Connection returns the settings by which the named cluster is reached.
+func (s *Source) Connection(cluster string) kafka.Options {
+	i := slices.IndexFunc(s.query.Clusters, func(c collector.Cluster) bool { return c.Name == cluster })
+	return s.query.Clusters[i].Options
+}
+
+// snapshots reads all the clusters at once.
+func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*lag.Report {
+	reports := make([]*lag.Report, len(s.collectors))
+	var all sync.WaitGroup
+	for i, c := range s.collectors {
+		all.Go(func() { reports[i] = c.Snapshot(ctx, patience) })
+	}
+	all.Wait()
+	return reports
+}
+
+// Show reads the source once and presents the clusters that answered. A cluster
+// that did not, or a name that none of them has, is an error after the rest is shown.
+func (c Console) Show(ctx context.Context, source *Source, patience time.Duration, present func([]*lag.Report) error) error {
+	reports, failures := c.read(ctx, source, patience)
+	c.problems(reports)
+	if len(reports) > 0 {
+		if err := present(reports); err != nil {
+			return err
+		}
+	}
+	return asError(failures)
+}
+
+// read returns no report when there is nothing to show.
+func (c Console) read(ctx context.Context, source *Source, patience time.Duration) (reports []*lag.Report, failures []string) {
+	stop := c.progress("Reading from Kafka")
+	defer stop()
+	reports, failures = answered(source.snapshots(ctx, patience))
+	if len(reports) > 0 {
+		found, complaints := source.query.findNames(ctx, reports)
+		if failures = append(failures, complaints...); !found {
+			for _, report := range reports {
+				failures = append(failures, report.Problems...)
+			}
+			reports = nil
+		}
+	}
+	if ctx.Err() != nil {
+		return nil, []string{"interrupted"}
+	}
+	return reports, failures
+}
+
+// answered parts the clusters that were read from the reasons why others were not.
+func answered(all []*lag.Report) (reports []*lag.Report, failures []string) {
+	for _, report := range all {
+		if report.Err == nil {
+			reports = append(reports, report)
+		} else {
+			failures = append(failures, fmt.Sprintf("cannot read cluster %s: %s", report.Cluster, report.Err))
+		}
+	}
+	return reports, failures
+}
+
+func asError(failures []string) error {
+	if len(failures) == 0 {
+		return nil
+	}
+	return errors.New(strings.Join(failures, "; "))
+}
+
+func (c Console) problems(reports []*lag.Report) {
+	for _, report := range reports {
+		for _, problem := range report.Problems {
+			c.note("Warning: cluster %s: %s", report.Cluster, problem)
+		}
+	}
+}

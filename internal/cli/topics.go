@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"lagwatch/collector/lag"
+)
+
+// Topics prints each topic's retention, readers and partitions, and then how
+// the leaders of those partitions are spread over the brokers.
+func (c Console) Topics(reports []*lag.Report) error {
+	p := c.page()
+	for i, report := range reports {
+		if i > 0 {
+			p.put("\n")
+		}
+		if len(reports) > 1 {
+			p.line(bold, "Cluster %s", report.Cluster)
+			p.put("\n")
+		}
+		readers := readersByTopic(report)
+		for i := range report.Topics {
+			topic := &report.Topics[i]
+			p.line(bold, "Topic %s: %s", topic.Name, counted(len(topic.Partitions), "partition"))
+			p.line(normal, "  Size: %s   Retention: %s", orUnknown(topic.Size(), size), retentionWords(topic.Retention))
+			p.line(normal, "  Groups: %s", readerList(readers[topic.Name], len(report.Problems) > 0))
+			p.table(2, partitionTable(topic))
+			p.put("\n")
+		}
+		p.leaders(report)
+	}
+	return p.Flush()
+}
+
+func readersByTopic(report *lag.Report) map[string][]string {
+	readers := map[string][]string{}
+	for _, l := range worstFirst(report) {
+		reader := fmt.Sprintf("%s (lag %s)", orEmpty(l.Group.Name), orUnknown(l.Lag.Whole(), lag.Count))
+		readers[l.Topic] = append(readers[l.Topic], reader)
+	}
+	return readers
+}
+
+func readerList(readers []string, partlyRead bool) string {
+	switch {
+	case len(readers) > 0:
+		return strings.Join(readers, ", ")
+	case partlyRead:
+		return "none seen"
+	}
+	return "none"
+}
+
+func retentionWords(r lag.Retention) string {
+	if !r.Known {
+		return unknown
+	}
+	var limits []string
+	if r.Time.Known {
+		limits = append(limits, lag.Span(r.Time.Value))
+	}
+	if r.Bytes.Known {
+		limits = append(limits, size(r.Bytes.Value)+" a partition")
+	}
+	text := strings.Join(limits, " or ")
+	if text == "" {
+		text = "unlimited"
+	}
+	if r.Compacted {
+		text += ", compacted"
+	}
+	if r.Tiered {
+		text += ", tiered (sizes are local)"
+	}
+	return text
+}
+
+func partitionTable(topic *lag.Topic) *table {
+	t := newTable(words("TOPIC"), figures("PARTITION"), figures("LEADER"), words("REPLICAS"), words("ISR"),
+		figures("LOG-START-OFFSET"), figures("LOG-END-OFFSET"), figures("SIZE"), words("NOTE"))
+	for partition := range topic.Partitions {
+		log := &topic.Partitions[partition]
+		t.text(normal, topic.Name)
+		t.number(normal, lag.Some(int64(partition)))
+		t.number(normal, lag.Maybe[int64]{Value: int64(log.Leader), Known: log.Leader != lag.NoLeader})
+		t.text(normal, brokerList(log.Replicas))
+		t.text(normal, brokerList(log.ISR))
+		t.number(normal, log.Start)
+		t.number(normal, log.End)
+		t.text(normal, orUnknown(log.Size, size))
+		t.text(partitionNote(log))
+	}
+	return t
+}
+
+const (
+	noLeader        = "no leader"
+	underReplicated = "under-replicated"
+	notPreferred    = "not the preferred leader"
+)
+
+func partitionNote(log *lag.Log) (style, string) {
+	switch {
+	case log.Leader == lag.NoLeader:
+		return red, noLeader
+	case log.UnderReplicated() && !log.LeaderPreferred():
+		return red, underReplicated + ", " + notPreferred
+	case log.UnderReplicated():
+		return red, underReplicated
+	case !log.LeaderPreferred():
+		return yellow, notPreferred
+	}
+	return normal, ""
+}
+
+func brokerList(ids []int32) string {
+	if len(ids) == 0 {
+		return unknown
+	}
+	var list []byte
+	for _, id := range ids {
+		list = append(strconv.AppendInt(list, int64(id), 10), ',')
+	}
+	return string(list[:len(list)-1])
+}
+
+func (p page) leaders(report *lag.Report) {
+	leads, preferred := map[int32]int64{}, map[int32]int64{}
+	var partitions, outOfSync, displaced int
+	for _, topic := range report.Topics {
+		for i := range topic.Partitions {
+			log := &topic.Partitions[i]
+			partitions++
+			leads[log.Leader]++
+			if len(log.Replicas) > 0 {
+				preferred[log.Replicas[0]]++
+			}
+			if log.UnderReplicated() {
+				outOfSync++
+			}
+			if log.Leader != lag.NoLeader && !log.LeaderPreferred() {
+				displaced++
+			}
+		}
+	}
+	t := newTable(figures("BROKER"), words("ADDRESS"), figures("LEADS"), figures("PREFERRED-FOR"))
+	for _, broker := range report.Brokers {
+		t.number(normal, lag.Some(int64(broker.ID)))
+		t.text(normal, broker.Address)
+		t.number(normal, lag.Some(leads[broker.ID]))
+		t.number(normal, lag.Some(preferred[broker.ID]))
+	}
+	p.line(bold, "%s, %s: %d %s, %d with %s, %d not on the preferred leader",
+		counted(len(report.Topics), "topic"), counted(partitions, "partition"), outOfSync, underReplicated, leads[lag.NoLeader], noLeader, displaced)
+	p.table(2, t)
+}
+
+func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }

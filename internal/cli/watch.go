@@ -1,0 +1,75 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Watch describes the source at each poll interval until ctx ends. Only the
+// first look can fail it: later trouble is shown, and waited out.
+func (c Console) Watch(ctx context.Context, source *Source, format Format) error {
+	interval := source.query.Options.PollInterval
+	reports, failures := c.read(ctx, source, AgePatience)
+	if len(reports) == 0 {
+		return asError(failures)
+	}
+	if format == CSV {
+		fmt.Fprint(c.Out, csvHeader)
+	}
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		if err := c.frame(reports, failures, format, interval); err != nil {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+		case <-ticker.C:
+			reports, failures = answered(source.snapshots(ctx, interval/4))
+		}
+		if ctx.Err() != nil {
+			return nil
+		}
+	}
+}
+
+// frame shows one poll: in place of the last if it is a table on a terminal, and otherwise after it.
+func (c Console) frame(reports []*lag.Report, failures []string, format Format, interval time.Duration) error {
+	var drawn bytes.Buffer
+	redraw, canvas := format == Table && c.Screen != nil, c
+	if redraw {
+		canvas.Out, canvas.Err = &drawn, &drawn
+	}
+	if format == Table {
+		fmt.Fprintf(canvas.Out, "%s, every %s\n", time.Now().Format(time.DateTime), interval)
+	}
+	for _, failure := range failures {
+		canvas.note("Error: %s", failure)
+	}
+	canvas.problems(reports)
+	if len(reports) == 0 && !redraw {
+		return nil // an empty array would say that there are no groups
+	}
+	if _, err := canvas.page().rows(worstFirst(reports...), format, len(reports) > 1); err != nil || !redraw {
+		return err
+	}
+	_, rows := c.Screen()
+	_, err := fmt.Fprint(c.Out, overwriteScreen(drawn.String(), rows))
+	return err
+}
+
+// overwriteScreen keeps the top of a frame that is too long, where the worst
+// groups are. It cuts long lines and erases as it goes, so nothing flickers.
+func overwriteScreen(frame string, rows int) string {
+	const home, wrapOff, wrapOn, eraseRight, eraseBelow = "\x1b[H", "\x1b[?7l", "\x1b[?7h", "\x1b[K", "\x1b[J"
+	lines := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
+	if room := rows - 1; room > 1 && len(lines) > room {
+		lines = append(lines[:room-1], fmt.Sprintf("... and %s; narrow it with --group or --topic", counted(len(lines)-room+1, "more row")))
+	}
+	return home + wrapOff + eraseRight + strings.Join(lines, "\n"+eraseRight) + "\n" + wrapOn + eraseBelow
+}
