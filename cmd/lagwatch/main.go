@@ -59,6 +59,7 @@ LAGWATCH_BOOTSTRAP_SERVER. Flags beat the environment, which beats the file.`,
 		newExplainCommand(),
 		newTopicsCommand(),
 		newHealthCommand(),
+		newCheckCommand(),
 		newVersionCommand(),
 	)
 	return root

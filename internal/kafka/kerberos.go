@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"runtime"
 	"strings"
@@ -106,22 +107,34 @@ func (l *kerberosLogin) user() string {
 }
 
 func (l *kerberosLogin) Authenticate(ctx context.Context, address string) (sasl.Session, []byte, error) {
+	host := serviceHost(ctx, address)
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if ctx.Err() != nil { // the library cannot be interrupted, so at least do not queue up behind it
 		return nil, nil, errors.New("the Kerberos KDC did not answer in time")
 	}
-	session, first, err := kerberos.Auth{Client: l.client, Service: l.service}.AsMechanism().Authenticate(ctx, address)
+	session, first, err := kerberos.Auth{Client: l.client, Service: l.service}.AsMechanism().Authenticate(ctx, host)
 	if err != nil {
-		return nil, nil, fmt.Errorf("no Kerberos ticket for the service %s: %s", l.service, kerberosFailure(err))
+		return nil, nil, fmt.Errorf("no Kerberos ticket for the service %s/%s: %s", l.service, host, kerberosFailure(err))
 	}
 	return session, first, nil
+}
+
+// serviceHost names a broker as its principal does. Like Java, it looks up the name of an IP address.
+func serviceHost(ctx context.Context, address string) string {
+	host, _, _ := net.SplitHostPort(address)
+	if net.ParseIP(host) != nil {
+		if names, _ := net.DefaultResolver.LookupAddr(ctx, host); len(names) > 0 {
+			host = names[0]
+		}
+	}
+	return strings.ToLower(strings.TrimSuffix(host, "."))
 }
 
 // kerberosFailure goes by the error's text, which is all that the library keeps.
 func kerberosFailure(err error) string {
 	for _, known := range [][2]string{
-		{"KDC_ERR_S_PRINCIPAL_UNKNOWN", "the KDC does not know it on this host; check the service name, and name brokers as their principals do"},
+		{"KDC_ERR_S_PRINCIPAL_UNKNOWN", "the KDC does not know it; check the service name, and name brokers as their principals do"},
 		{"KDC_ERR_C_PRINCIPAL_UNKNOWN", "the KDC does not know our principal"},
 		{"KDC_ERR_PREAUTH_FAILED", "the keytab is out of date"},
 		{"matching key not found", "the keytab is out of date, or lacks the encryption type that the KDC chose"},

@@ -1,0 +1,70 @@
+// Package check finds out whether lagwatch can do its work, and says what to
+// change where it cannot. Like the daemon, it only reads from Kafka.
+package check
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/internal/plain"
+)
+
+// mark is the word that a line starts with.
+type mark string
+
+const (
+	markOK   mark = "ok"
+	markWarn mark = "warn"
+	markFail mark = "FAIL"
+
+	// Of a feature.
+	markOn   mark = "on"
+	markPart mark = "part"
+	markOff  mark = "off"
+)
+
+// Section is what was found out about one subject.
+type Section struct {
+	title    string
+	lines    []line
+	commands []string // that grant what is missing
+	footer   string   // introduces the commands
+}
+
+type line struct {
+	mark mark
+	text string
+}
+
+func (s *Section) addf(m mark, format string, args ...any) {
+	s.lines = append(s.lines, line{m, fmt.Sprintf(format, args...)})
+}
+
+// Failed reports whether anything that lagwatch cannot do without is missing.
+func (s Section) Failed() bool {
+	return slices.ContainsFunc(s.lines, func(l line) bool { return l.mark == markFail })
+}
+
+// String returns the section as text that is safe for a terminal.
+func (s Section) String() string {
+	var text strings.Builder
+	fmt.Fprintln(&text, plain.Line(s.title))
+	for _, l := range s.lines {
+		fmt.Fprintf(&text, "  %-4s  %s\n", l.mark, plain.Line(l.text))
+	}
+	if len(s.commands) > 0 {
+		fmt.Fprintf(&text, "\n  %s\n", s.footer)
+	}
+	for _, command := range s.commands {
+		fmt.Fprintf(&text, "    %s\n", command)
+	}
+	return text.String()
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}

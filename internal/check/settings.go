@@ -1,0 +1,44 @@
+package check
+
+import (
+	"context"
+	"sync"
+
+	"lagwatch/alert/notify"
+	"lagwatch/internal/config"
+)
+
+// Configuration sums up a configuration, which was validated as it was loaded.
+func Configuration(c *config.Config) Section {
+	s := Section{title: "Configuration"}
+	s.addf(markOK, "valid: %s, %s, %s of your own", count(len(c.Clusters), "cluster"), count(len(c.Receivers), "receiver"), count(len(c.Alerting.Rules), "rule"))
+	return s
+}
+
+// Receivers sends each receiver a test message.
+func Receivers(ctx context.Context, receivers notify.Receivers) Section {
+	s := Section{title: "Receivers"}
+	if len(receivers) == 0 {
+		s.addf(markFail, "there is none to notify; pass --slack-url or --webhook-url, or list receivers in the configuration")
+	}
+	failures := inParallel(receivers, func(r notify.Receiver) error { return notify.SendTest(ctx, r) })
+	for i, r := range receivers {
+		if failures[i] != nil {
+			s.addf(markFail, "%s: %v", r.Name, failures[i])
+		} else {
+			s.addf(markOK, "%s took a test message", r.Name)
+		}
+	}
+	return s
+}
+
+// inParallel keeps one silent server from delaying the rest. Results are in the order of the items.
+func inParallel[Item, Result any](items []Item, do func(Item) Result) []Result {
+	results := make([]Result, len(items))
+	var running sync.WaitGroup
+	for i, item := range items {
+		running.Go(func() { results[i] = do(item) })
+	}
+	running.Wait()
+	return results
+}
