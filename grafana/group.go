@@ -1,0 +1,100 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/statetimeline"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+)
+
+const (
+	ofCluster = `kafka_cluster="$cluster"`
+	ofGroup   = ofCluster + `, consumergroup="$group"`
+	onTopics  = ofGroup + `, topic=~"$topic"`
+)
+
+func perTopic(family string) string {
+	return fmt.Sprintf("max by (topic) (kafka_consumergroup_%s{%s})", family, onTopics)
+}
+
+func perPartition(family string) string {
+	return fmt.Sprintf("max by (topic, partition) (kafka_consumergroup_%s{%s})", family, onTopics)
+}
+
+// ofItsLogs is a figure of the partitions that the group has committed on.
+func ofItsLogs(family string) string {
+	return fmt.Sprintf(`(max by (topic, partition) (kafka_topic_partition_%s{%s, topic=~"$topic"}) and %s)`, family, ofCluster, perPartition("current_offset"))
+}
+
+// speed is how fast a sum of offsets grows. They are gauges, since a commit can move back.
+func speed(family string) string {
+	return fmt.Sprintf("max by (topic) (deriv(kafka_consumergroup_%s{%s}[$__rate_interval]))", family, onTopics)
+}
+
+func added(counter, window string) string {
+	return fmt.Sprintf("max by (topic) (increase(kafka_consumergroup_%s{%s}[%s]))", counter, onTopics, window)
+}
+
+func groupDetail() *board {
+	const topic = "{{topic}}"
+	return newBoard("lagwatch-group", "Kafka lag: group", "One consumer group, by topic and by partition.").
+		WithVariable(oneOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
+		WithVariable(oneOf("group", "Group", "kafka_consumergroup_status{"+ofCluster+"}", "consumergroup")).
+		WithVariable(anyOf("topic", "Topic", "kafka_consumergroup_lost_records_total{"+ofGroup+"}", "topic")).
+		WithPanel(number("Members", "A client that assigns itself partitions is not a member.", records, "max(kafka_consumergroup_members{"+ofGroup+"})")).
+		WithPanel(number("Lag", "Records between the commits and the ends of the logs.", records, "sum("+perTopic("lag_sum")+")")).
+		WithPanel(number("Oldest unread record", "How long it has waited.", units.Seconds, "max("+perTopic("lag_seconds")+")")).
+		WithPanel(number("Headroom", "The time until unread data can first be deleted, if the group stays where it is.", units.Seconds, "min("+perTopic("retention_headroom_seconds")+")")).
+		WithPanel(fault("Records lost", "Offsets deleted before the group committed them, in the time shown.", "sum("+added("lost_records_total", "$__range")+")")).
+		WithPanel(number("Commits expire in", "At most this long until Kafka can drop an inactive group's commits.", units.Seconds, "min(kafka_consumergroup_offset_expiry_seconds{"+ofGroup+"})")).
+		WithPanel(statusTimeline()).
+		WithRow(row("Topics")).
+		WithPanel(topicTable()).
+		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, line(topic, perTopic("lag_sum")))).
+		WithPanel(chart("Age of the oldest unread record", "On the worst partition.", units.Seconds, line(topic, perTopic("lag_seconds")))).
+		WithPanel(retentionChart("On the worst partition.", line(topic, perTopic("retention_used_ratio"))).Span(8)).
+		WithPanel(chart("Records a second", "The group catches up while it commits faster than records arrive.", units.Short,
+			line(topic+": arriving", "clamp_min("+speed("current_offset_sum")+" + "+speed("lag_sum")+", 0)"),
+			line(topic+": committed", "clamp_min("+speed("current_offset_sum")+", 0)")).Span(8)).
+		WithPanel(chart("Records lost", "Offsets deleted unread. The count outlives a reset of the group and a restart of lagwatch.", units.Short,
+			line(topic, perTopic("lost_records_total"))).Span(8)).
+		WithRow(row("Partitions")).
+		WithPanel(chart("Lag of the worst 20", "Needs metrics.granularity: partition.", units.Short,
+			line(topic+" {{partition}}", "topk(20, "+perPartition("lag")+")")).Height(11)).
+		WithPanel(partitionTable())
+}
+
+func statusTimeline() *statetimeline.PanelBuilder {
+	return colorByStatus(panel(statetimeline.NewPanelBuilder(), "Status", "The status of the group's worst topic.",
+		line("{{status}}", "max by (status) (kafka_consumergroup_status{"+ofGroup+"})"))).
+		Span(24).Height(5).ShowValue(common.VisibilityModeNever).
+		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
+		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false))
+}
+
+func topicTable() *table.PanelBuilder {
+	return grid("Topics", "A dash is a value that is unknown or does not apply.", "Retention used",
+		column{title: "Topic", label: "topic"},
+		column{title: "Lag", unit: records, expr: perTopic("lag_sum")},
+		column{title: "Lost now", unit: records, expr: perTopic("lost_records")},
+		column{title: "Age", unit: units.Seconds, expr: perTopic("lag_seconds")},
+		column{title: "Retention used", unit: units.PercentUnit, expr: perTopic("retention_used_ratio")},
+		column{title: "Headroom", unit: units.Seconds, expr: perTopic("retention_headroom_seconds")},
+		column{title: "Caught up in", unit: units.Seconds, expr: perTopic("catch_up_seconds")},
+		column{title: "Uncommitted partitions", unit: records, expr: perTopic("uncommitted_partitions")},
+		column{title: "Rewinds", unit: records, expr: "round(" + added("rewinds_total", "$__range") + ")"},
+	).Height(6).OverrideByName("Retention used", retentionCell())
+}
+
+func partitionTable() *table.PanelBuilder {
+	return grid("Place in the log", "Needs metrics.granularity: partition.", "Lag",
+		column{title: "Topic", label: "topic"},
+		column{title: "Partition", label: "partition"},
+		column{title: "Start", unit: records, expr: ofItsLogs("oldest_offset")},
+		column{title: "Commit", unit: records, expr: perPartition("current_offset")},
+		column{title: "End", unit: records, expr: ofItsLogs("current_offset")},
+		column{title: "Lag", unit: records, expr: perPartition("lag")},
+	).Span(12).MinWidth(80)
+}

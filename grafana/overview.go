@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
+	"github.com/grafana/grafana-foundation-sdk/go/table"
+	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
+	"github.com/grafana/grafana-foundation-sdk/go/units"
+
+	"lagwatch/collector/lag"
+)
+
+// Every query takes the max over the labels that Kafka gives before it sums, so
+// that two replicas that watch one cluster do not count it twice.
+
+const (
+	inClusters = `kafka_cluster=~"$cluster"`
+	inGroups   = inClusters + `, consumergroup=~"$group"`
+	byGroup    = "kafka_cluster, consumergroup"
+)
+
+// live leaves out dormant groups, as the built-in alerts do.
+func live(expr string) string {
+	return fmt.Sprintf("(%s unless on (%s) kafka_consumergroup_dormant)", expr, byGroup)
+}
+
+// consumed is a figure of each live group on each topic that it has not abandoned.
+func consumed(expr string) string {
+	return fmt.Sprintf("(max by (%[2]s, topic) %[1]s unless on (%[2]s, topic) kafka_consumergroup_abandoned)", live(expr), byGroup)
+}
+
+func figure(family string) string {
+	return consumed(fmt.Sprintf("kafka_consumergroup_%s{%s}", family, inGroups))
+}
+
+func perGroup(operator, expr string) string {
+	return fmt.Sprintf("%s by (%s) %s", operator, byGroup, expr)
+}
+
+func statuses() string {
+	return fmt.Sprintf("max by (%s, status) %s", byGroup, live("kafka_consumergroup_status{"+inGroups+"}"))
+}
+
+func overview() *board {
+	groups := func(expr string) string { return "count(" + perGroup("max", live(expr)) + ")" }
+	all := groups("kafka_consumergroup_status{" + inGroups + "}")
+	lost := func(window string) string {
+		return consumed("increase(kafka_consumergroup_lost_records_total{" + inGroups + "}[" + window + "])")
+	}
+	return newBoard("lagwatch-overview", "Kafka lag: overview", "Which consumer groups are behind, and which will lose data.").
+		WithVariable(anyOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
+		WithVariable(anyOf("group", "Group", "kafka_consumergroup_status{"+inClusters+"}", "consumergroup")).
+		WithPanel(fault("Unreadable clusters", "Clusters whose last poll failed. Their figures are missing from every other panel.",
+			"count(min by (kafka_cluster) (lagwatch_up{"+inClusters+"}) == 0) or 0 * count(lagwatch_up{"+inClusters+"})")).
+		WithPanel(number("Groups", "Consumer groups. Dormant ones are left out, here and below.", records, all)).
+		WithPanel(fault("Need attention", "Groups that are losing data, out of range, at risk, stopped, stalled or falling behind.",
+			groups(`kafka_consumergroup_status{`+inGroups+`, status=~"`+troubled()+`"}`)+" or 0 * "+all)).
+		WithPanel(number("Oldest unread record", "How long it has waited, over all groups.", units.Seconds, "max"+figure("lag_seconds"))).
+		WithPanel(number("Least headroom", "The shortest time until any group's unread data can be deleted.", units.Seconds, "min"+figure("retention_headroom_seconds"))).
+		WithPanel(fault("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+lost("$__range"))).
+		WithPanel(groupTable()).
+		WithRow(row("The ten worst groups at each moment")).
+		WithPanel(chart("Age of the oldest unread record", "On each group's worst partition.", units.Seconds, worstTen(perGroup("max", figure("lag_seconds"))))).
+		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, worstTen(perGroup("sum", figure("lag_sum"))))).
+		WithPanel(retentionChart("On each group's worst partition.", worstTen(perGroup("max", figure("retention_used_ratio"))))).
+		WithPanel(chart("Records lost", "Offsets deleted unread, each second.", units.Short,
+			worstTen(perGroup("sum", consumed("rate(kafka_consumergroup_lost_records_total{"+inGroups+"}[$__rate_interval])"))))).
+		WithRow(row("The cluster")).
+		WithPanel(statusChart()).
+		WithPanel(chart("Brokers and replicas", "Brokers in the cluster, and partitions with a replica out of sync.", units.Short,
+			line("{{kafka_cluster}}: brokers", "max by (kafka_cluster) (kafka_brokers{"+inClusters+"})"),
+			line("{{kafka_cluster}}: under-replicated", "sum by (kafka_cluster) (max by (kafka_cluster, topic, partition) (kafka_topic_partition_under_replicated_partition{"+inClusters+"}))")))
+}
+
+// troubled matches the statuses that are graver than unknown.
+func troubled() string {
+	var names []string
+	for _, status := range lag.Statuses() {
+		if status.Gravity() > lag.Unknown.Gravity() {
+			names = append(names, status.String())
+		}
+	}
+	return strings.Join(names, "|")
+}
+
+func worstTen(expr string) *prometheus.DataqueryBuilder {
+	return line("{{consumergroup}} ({{kafka_cluster}})", "topk(10, "+expr+")")
+}
+
+func groupTable() *table.PanelBuilder {
+	link := map[string]string{
+		"title": "Open this group",
+		"url": "/d/lagwatch-group?${__url_time_range}&${datasource:queryparam}" +
+			"&var-cluster=${__data.fields.Cluster:percentencode}&var-group=${__value.raw:percentencode}",
+	}
+	return grid("Groups", "Sums, or the worst value, over the topics whose figures are known. A name opens the group.", "Retention used",
+		column{title: "Group", label: "consumergroup"},
+		column{title: "Cluster", label: "kafka_cluster"},
+		column{title: "Status", label: "status", expr: statuses()},
+		column{title: "Lag", unit: records, expr: perGroup("sum", figure("lag_sum"))},
+		column{title: "Age", unit: units.Seconds, expr: perGroup("max", figure("lag_seconds"))},
+		column{title: "Retention used", unit: units.PercentUnit, expr: perGroup("max", figure("retention_used_ratio"))},
+		column{title: "Headroom", unit: units.Seconds, expr: perGroup("min", figure("retention_headroom_seconds"))},
+		column{title: "Lost now", unit: records, expr: perGroup("sum", figure("lost_records"))},
+	).
+		OverrideByName("Group", properties{{Id: "links", Value: []map[string]string{link}}}).
+		OverrideByName("Status", statusCell()).
+		OverrideByName("Retention used", retentionCell())
+}
+
+func statusChart() *timeseries.PanelBuilder {
+	return colorByStatus(chart("Groups by status", "A group's status is its worst topic's.", units.Short,
+		line("{{status}}", "count by (status) ("+statuses()+")"))).
+		FillOpacity(60).Stacking(common.NewStackingConfigBuilder().Mode(common.StackingModeNormal))
+}
+
+// colorByStatus colours the series that are named for a status.
+func colorByStatus[B interface{ OverrideByName(string, properties) B }](builder B) B {
+	for _, status := range lag.Statuses() {
+		color := dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: new(statusColor(status))}
+		builder.OverrideByName(status.String(), properties{{Id: "color", Value: color}})
+	}
+	return builder
+}
