@@ -1,0 +1,2 @@
+# Every shard and every replica of lagwatch.
+- targets: ["localhost:9308"]

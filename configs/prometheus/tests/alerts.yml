@@ -1,0 +1,135 @@
+rule_files: [../alerts.yml]
+tests:
+  - name: healthy, replaying, resting, dormant, abandoned and console groups are left alone
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="healthy", status="ok"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lag_seconds{kafka_cluster="prod", consumergroup="healthy", topic="orders"}', values: "3x30"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="healthy", topic="orders"}', values: "60x30"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="replaying", status="catching_up"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_retention_used_ratio{kafka_cluster="prod", consumergroup="replaying", topic="orders"}', values: "0.95x30"}
+      - {series: 'kafka_consumergroup_lag_seconds{kafka_cluster="prod", consumergroup="replaying", topic="orders"}', values: "9000x30"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="resting", status="ok"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lost_records{kafka_cluster="prod", consumergroup="resting", topic="orders"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lag_seconds{kafka_cluster="prod", consumergroup="resting", topic="orders"}', values: "0x30"}
+      - {series: 'kafka_consumergroup_offset_expiry_seconds{kafka_cluster="prod", consumergroup="resting"}', values: "600x30"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="dead", status="losing_data"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_dormant{kafka_cluster="prod", consumergroup="dead"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lost_records{kafka_cluster="prod", consumergroup="dead", topic="orders"}', values: "5+5x30"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="dead", topic="orders"}', values: "5+5x30"}
+      - {series: 'kafka_consumergroup_retention_used_ratio{kafka_cluster="prod", consumergroup="dead", topic="orders"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="moved", status="ok"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_abandoned{kafka_cluster="prod", consumergroup="moved", topic="orders"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="moved", topic="orders"}', values: "0+5x30"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="console-consumer-1", status="stopped"}', values: "1x30"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[30m])', eval_time: 30m, exp_samples: []}
+
+  - name: a loss fires once for two replicas, though the group has reset past it, and ends after 15 minutes
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "0x4 60x25"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "0x4 60x25"}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: KafkaDataLost, exp_alerts: []}
+      - eval_time: 5m
+        alertname: KafkaDataLost
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: critical}
+            exp_annotations: {summary: 'Records of orders were deleted before billing committed them.'}
+      - {eval_time: 21m, alertname: KafkaDataLost, exp_alerts: []}
+
+  - name: a loss that is older than the first scrape fires
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="losing_data"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lost_records{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "60x30"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "60x30"}
+    alert_rule_test:
+      - eval_time: 1m
+        alertname: KafkaDataLost
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: critical}
+            exp_annotations: {summary: 'Records of orders were deleted before billing committed them.'}
+
+  - name: retention warns, then pages, and does not resolve when data is lost
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="at_risk"}', values: "1x14 stale"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="losing_data"}', values: "_x15 1x15"}
+      - {series: 'kafka_consumergroup_retention_used_ratio{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "0.6x9 0.9x4 1x15"}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: KafkaRetentionRisk, exp_alerts: []}
+      - eval_time: 5m
+        alertname: KafkaRetentionRisk
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: warning}
+            exp_annotations: {summary: 'The oldest record of orders that billing has not read has used 60% of its retention.'}
+      - {eval_time: 10m, alertname: KafkaRetentionImminent, exp_alerts: []}
+      - eval_time: 11m
+        alertname: KafkaRetentionImminent
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: critical}
+            exp_annotations: {summary: 'The oldest record of orders that billing has not read has used 90% of its retention.'}
+      - eval_time: 30m
+        alertname: KafkaRetentionImminent
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: critical}
+            exp_annotations: {summary: 'The oldest record of orders that billing has not read has used 100% of its retention.'}
+
+  - name: a commit past the end
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="out_of_range"}', values: "1x30"}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: KafkaOffsetOutOfRange, exp_alerts: []}
+      - eval_time: 5m
+        alertname: KafkaOffsetOutOfRange
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, status: out_of_range, severity: warning}
+            exp_annotations: {summary: 'Group billing has a commit past the end of its log, as after a topic is recreated.'}
+
+  - name: a stopped group with commits that expire
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="stopped"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lag_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "900x30"}
+      - {series: 'kafka_consumergroup_offset_expiry_seconds{kafka_cluster="prod", consumergroup="billing"}', values: "90000x4 3600x25"}
+    alert_rule_test:
+      - eval_time: 0m
+        alertname: KafkaConsumerStopped
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, status: stopped, severity: warning}
+            exp_annotations: {summary: 'Group billing has unread records and no members.'}
+      - {eval_time: 4m, alertname: KafkaOffsetsExpiring, exp_alerts: []}
+      - eval_time: 5m
+        alertname: KafkaOffsetsExpiring
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, severity: warning}
+            exp_annotations: {summary: 'Group billing has unread records, and Kafka can drop its commits within 1h 0m 0s.'}
+
+  - name: a stall keeps firing through a short gap
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="stalled"}', values: "1x4 stale"}
+    alert_rule_test:
+      - eval_time: 8m
+        alertname: KafkaConsumerStalled
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, status: stalled, severity: warning}
+            exp_annotations: {summary: 'Group billing has members and unread records, but a commit does not move.'}
+      - {eval_time: 12m, alertname: KafkaConsumerStalled, exp_alerts: []}
+
+  - name: falling behind fires once it is ten minutes
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="falling_behind"}', values: "1x30"}
+      - {series: 'kafka_consumergroup_lag_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "500x9 660x20"}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: KafkaConsumerLagging, exp_alerts: []}
+      - eval_time: 15m
+        alertname: KafkaConsumerLagging
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: warning}
+            exp_annotations: {summary: 'Group billing is 11m 0s behind on orders, and falling further.'}
