@@ -1,0 +1,1 @@
+- targets: [lagwatch:9308]

@@ -1,0 +1,66 @@
+# Required. Build the image from the Dockerfile and push it where the cluster can pull it.
+image:
+  repository: ""
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+# lagwatch.yaml, which must list clusters. It is kept in a Secret, and a change
+# restarts the pods. The chart sets shard, data_dir and web.listen_address.
+config: {}
+#  clusters:
+#    - name: prod
+#      brokers: [kafka:9092]
+#      properties_file: /run/secrets/kafka-client/client.properties
+
+# Pods, each with its own share of the groups and its own volume.
+shards: 1
+
+# Names of Secrets to mount, each at /run/secrets/<name>. New content is picked up without a restart.
+secrets: []
+# Variables for ${VAR} in the configuration. POD_NAME and POD_INDEX are always set.
+env: []
+envFrom: []
+
+# Alert state, unsent messages, silences and the record of lost data.
+persistence:
+  enabled: true # without it, a new pod repeats firing alerts and forgets the rest
+  size: 1Gi
+  storageClass: "" # the cluster's default
+
+# Needs the Prometheus Operator.
+serviceMonitor:
+  enabled: false
+  labels: {} # those that your Prometheus selects
+  endpoint: # any field of a ServiceMonitor's endpoint, such as scheme or basicAuth
+    interval: 15s
+
+# Liveness does not depend on Kafka, so an outage there restarts nothing.
+startupProbe:
+  httpGet: {path: /-/healthy, port: http}
+  periodSeconds: 2
+  failureThreshold: 60
+livenessProbe:
+  httpGet: {path: /-/healthy, port: http}
+  timeoutSeconds: 5
+readinessProbe:
+  httpGet: {path: /-/ready, port: http}
+  timeoutSeconds: 5
+
+resources:
+  requests: {cpu: 50m, memory: 128Mi}
+
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
+serviceAccountName: "" # for cloud credentials, as with MSK IAM
+podLabels: {}
+podAnnotations: {}
+nodeSelector: {}
+tolerations: []
+affinity: {}
