@@ -2,6 +2,7 @@ package harness
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -102,6 +103,14 @@ func (m Metrics) Between(low, high float64, name string, labels ...string) error
 func (m Metrics) Absent(name string, labels ...string) error {
 	if found := m.Select(name, labels...); len(found) > 0 {
 		return fmt.Errorf("want no %s%v, got %v", name, labels, found)
+	}
+	return nil
+}
+
+// AllAre returns an error unless there are series, and each has the value.
+func (m Metrics) AllAre(want float64) error {
+	if len(m) == 0 || slices.ContainsFunc(m, func(s Series) bool { return s.Value != want }) {
+		return fmt.Errorf("want all of these to be %v: %v", want, m)
 	}
 	return nil
 }
