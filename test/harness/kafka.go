@@ -25,6 +25,8 @@ type KafkaOptions struct {
 	Properties map[string]string
 	// Listeners maps the names of further listeners to their security protocols.
 	Listeners map[string]string
+	// Advertise gives, by listener, what a broker advertises in place of its own address.
+	Advertise map[string]func(address string) string
 	JVM       []string // options for brokers and tools
 	Format    []string // further arguments for kafka-storage format, such as --add-scram
 }
@@ -175,6 +177,9 @@ func (k *Kafka) writeProperties(broker *Broker, zooKeeper string) string {
 	for name, protocol := range k.protocols() {
 		listener := name + "://" + broker.addresses[name]
 		listeners, protocols = append(listeners, listener), append(protocols, name+":"+protocol)
+		if advertise := k.Advertise[name]; advertise != nil {
+			listener = name + "://" + advertise(broker.addresses[name])
+		}
 		if name != "CONTROLLER" {
 			advertised = append(advertised, listener)
 		}
