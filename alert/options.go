@@ -1,11 +1,22 @@
 package alert
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
+	"github.com/prometheus/common/model"
+
 	"lagwatch/alert/notify"
+	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
 )
+
+const maxRuleName = 80
 
 // Options are the alerting section of the configuration.
 type Options struct {
@@ -41,4 +52,110 @@ type Rule struct {
 }
 
 // Validate reports the first setting that cannot work with these receivers.
-func (o Options) Validate(receivers notify.Receivers) error { return nil }
+func (o Options) Validate(receivers notify.Receivers) error {
+	switch {
+	case o.GroupWait < 0:
+		return errors.New("group_wait: it cannot be negative; write a duration such as 10s")
+	case o.GroupInterval < 0:
+		return errors.New("group_interval: it cannot be negative; write a duration such as 5m")
+	case o.RepeatInterval <= 0:
+		return errors.New("repeat_interval: write a positive duration such as 4h, or 1y for next to never")
+	}
+	for i, r := range o.Rules {
+		if err := cmp.Or(r.validateName(), r.validateCondition(), r.validateMessage(receivers), r.validateReach(o.Rules[:i])); err != nil {
+			return fmt.Errorf("rules[%d].%w", i, err)
+		}
+	}
+	_, err := compile(o)
+	return err
+}
+
+func (r *Rule) validateName() error {
+	if r.Name == "" || len(r.Name) > maxRuleName || plain.Line(r.Name) != r.Name {
+		return fmt.Errorf("name: write one line of at most %d characters, such as PaymentsBehind", maxRuleName)
+	}
+	for _, builtin := range builtins(0) {
+		if r.Name != builtin.name && strings.EqualFold(r.Name, builtin.name) {
+			return fmt.Errorf("name: write %s to override the built-in rule, or choose another name", builtin.name)
+		}
+	}
+	return nil
+}
+
+func (r *Rule) validateCondition() error {
+	builtin, overrides := builtinNamed(r.Name, 0)
+	switch {
+	case !overrides && len(r.When) == 0 && r.enabled():
+		return fmt.Errorf(`when: missing, and %s is not a built-in rule; write a comparison such as "lag_seconds > 2m"`, r.Name)
+	case builtin.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
+		return fmt.Errorf("name: %s is about a whole cluster; leave out when, groups and topics", r.Name)
+	case r.For != nil && *r.For < 0:
+		return errors.New("for: it cannot be negative; write a duration such as 5m")
+	case r.KeepFiringFor != nil && *r.KeepFiringFor < 0:
+		return errors.New("keep_firing_for: it cannot be negative; write a duration such as 5m")
+	}
+	return nil
+}
+
+func (r *Rule) validateMessage(receivers notify.Receivers) error {
+	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
+		switch {
+		case !model.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__"):
+			return fmt.Errorf("labels.%s: write a name of letters, digits and underscores that starts with a letter", name)
+		case name == shardLabel || slices.Contains(notify.OwnLabels(), name):
+			return fmt.Errorf("labels.%s: lagwatch sets this label itself; choose another name, or for a severity use the rule's severity key", name)
+		case r.Labels[name] == "":
+			return fmt.Errorf("labels.%s: it is empty; give it a value or leave it out", name)
+		}
+	}
+	if r.RunbookURL != "" && (!notify.IsWebAddress(r.RunbookURL) || len(r.RunbookURL) > notify.MaxLink) {
+		return fmt.Errorf("runbook_url: write an address of at most %d characters that starts with https:// or http://", notify.MaxLink)
+	}
+	for _, name := range r.Notify {
+		if !slices.Contains(receivers.Names(), name) {
+			return fmt.Errorf("notify: there is no receiver %q; add it under receivers, or choose from [%s]", name, strings.Join(receivers.Names(), ", "))
+		}
+	}
+	// Only a named receiver is checked: the rule's author plainly expects it to hear.
+	severity := r.severity()
+	for _, to := range receivers {
+		if r.enabled() && slices.Contains(r.Notify, to.Name) && severity < to.Threshold() {
+			return fmt.Errorf("notify: %s takes nothing below %s, and this rule is %s; raise its severity or lower that receiver's min_severity", to.Name, to.Threshold(), severity)
+		}
+	}
+	return nil
+}
+
+// validateReach refuses a rule that would never be used.
+func (r *Rule) validateReach(earlier []Rule) error {
+	covers := func(wide, narrow setting.Patterns) bool {
+		return len(wide) == 0 || slices.EqualFunc(wide, narrow, func(a, b setting.Pattern) bool { return a.String() == b.String() })
+	}
+	for i, e := range earlier {
+		if e.shadows(r) && covers(e.Clusters, r.Clusters) && covers(e.Groups, r.Groups) && covers(e.Topics, r.Topics) {
+			return fmt.Errorf("name: rules[%d] is also named %s and selects all that this one does; put the narrower one first, or rename one", i, r.Name)
+		}
+	}
+	return nil
+}
+
+func (r *Rule) enabled() bool { return r.Enabled == nil || *r.Enabled }
+
+func (r *Rule) severity() notify.Severity {
+	builtin, _ := builtinNamed(r.Name, 0)
+	return cmp.Or(r.Severity, builtin.severity, notify.Warning)
+}
+
+// shadows reports whether r takes the place of a later rule for what it selects.
+// The user's own rules may share a name across severities.
+func (r *Rule) shadows(later Rule) bool {
+	if r.Name != later.Name {
+		return false
+	}
+	_, builtin := builtinNamed(r.Name, 0)
+	return builtin || !r.enabled() || r.severity() == later.severity()
+}
+
+func (r *Rule) selects(cluster string, s subject) bool {
+	return r.Clusters.Select(cluster) && r.Groups.Select(s.group) && r.Topics.Select(s.topic)
+}

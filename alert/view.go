@@ -1,10 +1,18 @@
 package alert
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
+	"github.com/rs/zerolog"
+
 	"lagwatch/alert/notify"
+	"lagwatch/internal/plain"
 )
+
+// maxLogged bounds the log lines of one evaluation.
+const maxLogged = 20
 
 // State is where an alert is in its life.
 type State string
@@ -44,4 +52,93 @@ type Notice struct {
 	Receiver string          `json:"receiver"`
 	At       time.Time       `json:"at"` // when it was queued
 	Delivery notify.Delivery `json:"delivery"`
+}
+
+// Alerts returns the pending and firing alerts, gravest first.
+func (e *Engine) Alerts() []Alert { return e.list(func(*instance) bool { return true }) }
+
+// AlertsOf is Alerts for one group.
+func (e *Engine) AlertsOf(cluster, group string) []Alert {
+	return e.list(func(a *instance) bool { return a.Group == group && a.Cluster == cluster && a.Topic != "" })
+}
+
+// Receivers says how delivery is going, in the configuration's order.
+func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
+
+func (e *Engine) list(wanted func(*instance) bool) []Alert {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	var found []*instance
+	for a := range e.all() {
+		if a.rule != nil && wanted(a) {
+			found = append(found, a)
+		}
+	}
+	slices.SortFunc(found, func(a, b *instance) int {
+		if order := cmp.Or(
+			cmp.Compare(a.state(), b.state()), // firing, then pending
+			cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.rule.rank, b.rule.rank),
+		); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic))
+	})
+	alerts := make([]Alert, len(found))
+	for i, a := range found {
+		alerts[i] = e.view(a)
+	}
+	return alerts
+}
+
+func (e *Engine) view(a *instance) Alert {
+	view := Alert{
+		Name: a.Name, Severity: a.Severity, Cluster: a.Cluster, Group: a.Group, Topic: a.Topic, Labels: a.Labels,
+		State: a.state(), Since: a.Since, FiredAt: a.FiredAt, Summary: a.Summary,
+	}
+	if a.rule == nil {
+		return view
+	}
+	view.Clearing, view.RunbookURL, view.SilencedBy = a.clearing(), a.rule.source.RunbookURL, e.silencing(a)
+	if t, holds := e.holding(a); holds {
+		view.Summary = a.summary(t)
+	}
+	if graver := e.holdingBack(a, e.clusters[a.Cluster].alerts[a.subject()], nil); graver != nil {
+		view.HeldBackBy = graver.Name
+	}
+	for _, told := range a.Notices {
+		delivery := cmp.Or(told.Failure, notify.Sent)
+		if e.outbox.Waiting(told.Message) {
+			delivery = notify.Queued
+		}
+		view.Notified = append(view.Notified, Notice{told.Receiver, told.At, delivery})
+	}
+	return view
+}
+
+// logChanges tells the log and OnChange of the alerts that fired or resolved.
+func (e *Engine) logChanges() {
+	for i, a := range e.changed {
+		if e.config.OnChange != nil {
+			e.config.OnChange(e.view(a))
+		}
+		if i < maxLogged {
+			e.logChange(e.view(a))
+		}
+	}
+	if more := len(e.changed) - maxLogged; more > 0 {
+		e.log.Info().Int("count", more).Msg("more alerts fired or resolved; /api/v1/alerts lists those that fire")
+	}
+	e.changed = nil
+}
+
+func (e *Engine) logChange(a Alert) {
+	level := zerolog.InfoLevel
+	if a.State == Firing && a.Severity > notify.Info && a.HeldBackBy == "" {
+		level = zerolog.WarnLevel
+	}
+	fields := map[string]any{"alert": a.Name, "severity": a.Severity.String(), "cluster": a.Cluster, "summary": plain.Line(a.Summary)}
+	if a.Topic != "" {
+		fields["group"], fields["topic"] = plain.Line(a.Group), plain.Line(a.Topic)
+	}
+	e.log.WithLevel(level).Fields(fields).Msgf("alert %s", a.State)
 }

@@ -1,0 +1,132 @@
+package alert
+
+import (
+	"maps"
+	"slices"
+
+	"lagwatch/alert/notify"
+	"lagwatch/collector/lag"
+)
+
+// cluster is one cluster's alerts.
+type cluster struct {
+	report *lag.Report // the last; nil before the first
+	alerts map[subject][]*instance
+}
+
+// target finds a subject in the last report.
+func (c *cluster) target(s subject) (t target, found bool) {
+	t.report = c.report
+	if c.report == nil || s.topic == "" {
+		return t, c.report != nil
+	}
+	if group := c.report.Group(s.group); group != nil {
+		t.c = group.Topic(s.topic)
+	}
+	return t, t.c != nil
+}
+
+// evaluate applies the rules to a report. For a healthy group it tests each
+// rule and does nothing else: no pattern is matched and nothing is allocated.
+func (e *Engine) evaluate(report *lag.Report) {
+	c := e.clusters[report.Cluster]
+	c.report = report
+	for _, r := range e.rules {
+		if t := (target{report: report}); r.ofCluster && r.test(t) == yes {
+			e.raise(c, r, subject{}, t)
+		}
+	}
+	for i := range report.Groups {
+		group := &report.Groups[i]
+		for j := range group.Topics {
+			t := target{report, &group.Topics[j]}
+			for _, r := range e.rules {
+				if !r.ofCluster && r.test(t) == yes && r.exemption(t.c) == "" {
+					e.raise(c, r, subject{group.Name, t.c.Topic}, t)
+				}
+			}
+		}
+	}
+
+	expired := map[subject]*lag.Event{}
+	for i := range report.Events {
+		event := &report.Events[i]
+		switch s := (subject{event.Group, event.Topic}); event.Kind {
+		case lag.OffsetsExpired:
+			expired[s] = event
+		case lag.Loss:
+			noteLoss(c.alerts[s], event)
+		}
+	}
+	for s, alerts := range c.alerts {
+		if t, found := c.target(s); found {
+			e.review(alerts, t, expired[s])
+		} else if report.Settled || expired[s] != nil {
+			e.endAll(alerts, report, absence(report, s, expired[s]))
+		}
+	}
+}
+
+// raise starts an alert for a rule that holds, unless there is one.
+func (e *Engine) raise(c *cluster, r *rule, s subject, t target) {
+	alerts := c.alerts[s]
+	if slices.ContainsFunc(alerts, func(a *instance) bool { return a.rule == r }) || !r.selects(t.report.Cluster, s) {
+		return
+	}
+	id := notify.Identity{
+		Name: r.name, Severity: r.severity, Cluster: t.report.Cluster, Group: s.group, Topic: s.topic, Labels: r.source.Labels,
+	}
+	if r.ofCluster && t.report.Shard.Count > 1 {
+		id.Labels = map[string]string{shardLabel: t.report.Shard.String()}
+		maps.Copy(id.Labels, r.source.Labels)
+	}
+	// Two rules of one name are both info on a dormant group, and may then be the same alert.
+	if slices.ContainsFunc(alerts, func(a *instance) bool { return a.rule != nil && r.raises(&a.Identity) }) {
+		return
+	}
+	e.sequence++
+	a := &instance{Sequence: e.sequence, Identity: id, When: r.when, Since: t.report.Time, rule: r}
+	c.alerts[s] = append(alerts, a)
+	e.touch(a)
+}
+
+// review moves on the alerts of a subject that is in the report.
+func (e *Engine) review(alerts []*instance, t target, expired *lag.Event) {
+	if expired != nil { // its commits went, though a member still owns the topic
+		e.endAll(alerts, t.report, absence(t.report, subject{}, expired))
+	}
+	// Every verdict comes first, since the way an alert ends depends on the others'.
+	for _, a := range alerts {
+		if a.rule != nil {
+			a.judge(t)
+		}
+	}
+	for _, a := range alerts {
+		if a.rule == nil {
+			continue
+		}
+		if reason := a.rule.exemption(t.c); reason != "" {
+			e.end(a, t.report.Time, reason, false)
+		} else {
+			e.advance(a, t, alerts)
+		}
+	}
+}
+
+func (a *instance) judge(t target) {
+	a.verdict, a.Dormant = a.rule.test(t), t.c != nil && t.c.Group.Dormant
+	if a.verdict == no && a.state() == Firing {
+		for _, worse := range a.rule.maskedBy {
+			a.verdict = max(a.verdict, min(unknown, is(t.c, worse)))
+		}
+	}
+}
+
+func (e *Engine) endAll(alerts []*instance, report *lag.Report, reason string) {
+	for _, a := range alerts {
+		if a.rule != nil {
+			a.verdict = no
+			e.end(a, report.Time, reason, false)
+		}
+	}
+}

@@ -1,0 +1,151 @@
+package alert
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+)
+
+// verdict is whether something holds. In this order, min is "and" and max is "or".
+type verdict uint8
+
+const (
+	no verdict = iota
+	unknown
+	yes
+)
+
+func certain(holds bool) verdict {
+	if holds {
+		return yes
+	}
+	return no
+}
+
+func is(c *lag.Consumption, condition lag.Condition) verdict {
+	if answer := c.Is(condition); answer.Known {
+		return certain(answer.Value)
+	}
+	return unknown
+}
+
+// comparison is one element of a rule's when.
+type comparison struct {
+	signal    signal // only the name is set for status
+	operator  string
+	threshold float64
+	status    lag.Status
+}
+
+const statusSignal = "status"
+
+func parseComparison(text string) (comparison, error) {
+	const operatorCharacters = "<>=!"
+	left, rest := text, ""
+	if at := strings.IndexAny(text, operatorCharacters); at >= 0 {
+		left, rest = text[:at], text[at:]
+	}
+	right := strings.TrimLeft(rest, operatorCharacters)
+	c := comparison{operator: rest[:len(rest)-len(right)]}
+	if c.operator == "=" {
+		c.operator = "=="
+	}
+	if !slices.Contains([]string{">", ">=", "<", "<=", "==", "!="}, c.operator) {
+		return c, errors.New("write a signal, one of > >= < <= == != and a value, as in lag_seconds > 2m")
+	}
+	if strings.ContainsAny(right, operatorCharacters) {
+		return c, errors.New("write one comparison, or a list of them that must all hold")
+	}
+	name := strings.ToLower(strings.TrimSpace(left))
+	value := strings.Trim(strings.TrimSpace(right), `"'`)
+	if name == statusSignal {
+		c.signal.name = name
+		return c, c.parseStatus(value)
+	}
+	var names []string
+	for _, s := range signals() {
+		if names = append(names, s.name); s.name == name {
+			var err error
+			c.signal = s
+			c.threshold, err = s.unit.parse(value)
+			return c, err
+		}
+	}
+	return c, fmt.Errorf("the signals are %s and %s", strings.Join(names, ", "), statusSignal)
+}
+
+func (c *comparison) parseStatus(value string) error {
+	if c.operator != "==" && c.operator != "!=" {
+		return errors.New("a status takes == or !=")
+	}
+	var names []string
+	for _, status := range lag.Statuses() {
+		if names = append(names, status.String()); strings.EqualFold(value, status.String()) {
+			c.status = status
+			return nil
+		}
+	}
+	return fmt.Errorf("the statuses are %s", strings.Join(names, ", "))
+}
+
+func (c *comparison) test(of *lag.Consumption) verdict {
+	if c.signal.name == statusSignal {
+		if c.operator == "!=" {
+			return yes - is(of, c.status)
+		}
+		return is(of, c.status)
+	}
+	figure := c.signal.read(of)
+	holds := figure.Any && c.accepts(figure.Value)
+	if !figure.Partial {
+		return certain(holds)
+	}
+	// What was read is a bound, which settles only a comparison that the rest cannot undo.
+	if holds && (c.signal.falls && c.operator[0] == '<' || !c.signal.falls && c.operator[0] == '>') {
+		return yes
+	}
+	return unknown
+}
+
+func (c *comparison) accepts(value float64) bool {
+	switch c.operator {
+	case ">":
+		return value > c.threshold
+	case ">=":
+		return value >= c.threshold
+	case "<":
+		return value < c.threshold
+	case "<=":
+		return value <= c.threshold
+	case "==":
+		return value == c.threshold
+	}
+	return value != c.threshold
+}
+
+// requires reports whether the comparison holds only in the given status.
+func (c *comparison) requires(status lag.Status) bool {
+	return c.signal.name == statusSignal && c.operator == "==" && c.status == status
+}
+
+// evidence words a comparison that holds.
+func (c *comparison) evidence(of *lag.Consumption) string {
+	switch {
+	case c.requires(c.status):
+		return of.EvidenceOf(c.status)
+	case c.signal.name == statusSignal:
+		return of.Evidence()
+	}
+	figure, bound := c.signal.read(of), ""
+	switch {
+	case figure.Partial && !c.signal.falls:
+		bound = "at least "
+	case figure.Partial || c.signal.name == "offset_expiry" && of.Group.ExpiryAtMost:
+		bound = "at most "
+	}
+	format := c.signal.unit.format
+	return fmt.Sprintf("%s is %s%s (the rule: %s %s).", c.signal.name, bound, format(figure.Value), c.operator, format(c.threshold))
+}

@@ -1,0 +1,91 @@
+package alert
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"lagwatch/collector/lag"
+)
+
+// signal is a figure that a comparison can test. Durations are in seconds.
+type signal struct {
+	name string
+	unit unit
+	read func(*lag.Consumption) lag.Total[float64]
+	// falls says that partitions which were not read could only lower it, and not raise it.
+	falls bool
+}
+
+func signals() []signal {
+	type of = *lag.Consumption
+	type total = lag.Total[float64]
+	return []signal{
+		{"lag", count, func(c of) total { return scaled(c.Lag, 1) }, false},
+		{"backlog", count, func(c of) total { return scaled(c.Backlog, 1) }, false},
+		{"lost", count, func(c of) total { return scaled(c.Lost, 1) }, false},
+		{"lag_seconds", duration, func(c of) total { return scaled(c.Age, time.Second) }, false},
+		{"retention_used", share, func(c of) total { return c.Used }, false},
+		{"retention_headroom", duration, func(c of) total { return scaled(c.Headroom, time.Second) }, true},
+		{"offset_expiry", duration, func(c of) total { return scaled(c.Group.OffsetExpiry, time.Second) }, true},
+		{"members", count, func(c of) total {
+			members := c.Group.Members
+			return total{Value: float64(members.Value), Any: members.Known, Partial: !members.Known}
+		}, false},
+	}
+}
+
+func scaled[T lag.Number](t lag.Total[T], unit T) lag.Total[float64] {
+	return lag.Total[float64]{Value: float64(t.Value) / float64(unit), Any: t.Any, Partial: t.Partial}
+}
+
+// unit is how a signal's values are written.
+type unit uint8
+
+const (
+	count unit = iota
+	duration
+	share
+)
+
+func (u unit) parse(text string) (float64, error) {
+	switch u {
+	case duration:
+		span, err := model.ParseDuration(text)
+		if err != nil {
+			return 0, errors.New("write a duration in whole units, such as 90s, 5m or 2d")
+		}
+		return time.Duration(span).Seconds(), nil
+	case share:
+		digits, percent := strings.CutSuffix(text, "%")
+		n, err := strconv.ParseFloat(strings.TrimSpace(digits), 64)
+		if percent {
+			n /= 100
+		}
+		if err != nil || !(n >= 0 && n <= 1) {
+			return 0, errors.New("write a share up to 1, such as 0.8 or 80%")
+		}
+		return n, nil
+	}
+	n, err := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
+	whole := err == nil && n >= 0 && n < math.MaxInt64 && n == math.Trunc(n)
+	if !whole || strings.Contains(text, ",") && text != u.format(n) { // "1,5" is not fifteen
+		return 0, errors.New("write a whole number, such as 10000")
+	}
+	return n, nil
+}
+
+func (u unit) format(value float64) string {
+	switch u {
+	case duration:
+		return lag.Span(time.Duration(value * float64(time.Second)))
+	case share:
+		return fmt.Sprintf("%.0f%%", value*100)
+	}
+	return lag.Count(int64(value))
+}
