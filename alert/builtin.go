@@ -21,14 +21,14 @@ const (
 // builtins returns the built-in rules, gravest first. Hold is how long a rule
 // that sets no time of its own keeps firing.
 func builtins(hold time.Duration) []rule {
-	rules := append(lossRules(hold), append(consumerRules(), clusterRules()...)...)
+	rules := append(dataRules(hold), append(consumerRules(), clusterRules()...)...)
 	for i := range rules {
 		rules[i].rank = i + 1
 	}
 	return rules
 }
 
-func lossRules(hold time.Duration) []rule {
+func dataRules(hold time.Duration) []rule {
 	return []rule{{
 		name: dataLost, severity: notify.Critical, keep: lossHold,
 		advice:    "Get the consumer running, or raise the topic's retention, to stop further loss. Then replay what is missing from its source.",
@@ -37,15 +37,7 @@ func lossRules(hold time.Duration) []rule {
 		name: "RetentionImminent", severity: notify.Critical, pend: time.Minute, keep: hold,
 		advice: "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
 		condition: condition{
-			test: func(t target) verdict {
-				if risk := is(t.c, lag.AtRisk); risk == no || t.c.Used.Value > imminentUsed {
-					return risk
-				} else if t.c.Used.Partial {
-					return unknown
-				}
-				return no
-			},
-			evidence: evidenceOf(lag.AtRisk), retention: true, maskedBy: []lag.Condition{lag.LosingData},
+			test: retentionImminent, evidence: evidenceOf(lag.AtRisk), retention: true, maskedBy: []lag.Condition{lag.LosingData},
 		},
 	}, {
 		name: "OffsetOutOfRange", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
@@ -134,10 +126,12 @@ func (r rule) withLoss() []rule {
 	r.keep, r.evidence = 0, lossEvidence
 	if r.severity != notify.Critical {
 		r.test = func(t target) verdict { return max(sure(t), possible(t)) }
+		r.tellsSure, r.tellsPossible = true, true
 		return []rule{r}
 	}
 	lesser := r
-	r.test, lesser.test, lesser.severity = sure, possible, notify.Warning
+	r.test, r.tellsSure = sure, true
+	lesser.test, lesser.tellsPossible, lesser.severity = possible, true, notify.Warning
 	return []rule{r, lesser}
 }
 
@@ -150,6 +144,16 @@ func lossEvidence(t target) string {
 		return "Retention passed the last commit we saw, so records may have been deleted unread."
 	}
 	return fmt.Sprintf("Records were deleted before being read: up to %s so far.", lag.Count(t.c.LostTotal))
+}
+
+func retentionImminent(t target) verdict {
+	switch {
+	case t.c.Used.Value > imminentUsed:
+		return is(t.c, lag.AtRisk)
+	case t.c.Used.Partial:
+		return min(unknown, is(t.c, lag.AtRisk))
+	}
+	return no
 }
 
 func offsetsExpiring(t target) verdict {

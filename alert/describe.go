@@ -59,24 +59,10 @@ func partitionState(p *lag.Position) string {
 // noteLoss gives an event's words to the alerts that tell of it.
 func noteLoss(alerts []*instance, event *lag.Event) {
 	for _, a := range alerts {
-		if a.rule == nil || !a.rule.loss {
-			continue
-		}
-		// A critical is about a certain loss, and a warning may be about either.
-		if a.Severity == notify.Critical && !event.Possible || a.Severity != notify.Critical && !hasCriticalLoss(alerts, event) {
+		if r := a.rule; r != nil && (r.tellsSure && !event.Possible || r.tellsPossible && event.Possible) {
 			a.Summary = event.Summary()
 		}
 	}
-}
-
-// hasCriticalLoss reports whether a critical alert tells of the event.
-func hasCriticalLoss(alerts []*instance, event *lag.Event) bool {
-	for _, a := range alerts {
-		if a.rule != nil && a.rule.loss && a.Severity == notify.Critical {
-			return !event.Possible
-		}
-	}
-	return false
 }
 
 // recovery words the end of an alert whose condition has cleared.

@@ -36,7 +36,8 @@ func earliest(a, b time.Time) time.Time {
 
 func reached(moment, now time.Time) bool { return !moment.IsZero() && !moment.After(now) }
 
-// dispatch returns the messages that are due, and when the next will be.
+// dispatch returns the messages that are due, and when to call it again. After
+// a message that is at once, since having been told changes what is due.
 func (e *Engine) dispatch(now time.Time) (messages []*notify.Message, next time.Time) {
 	maps.DeleteFunc(e.lastSent, func(_ channel, sent time.Time) bool { return now.Sub(sent) >= e.config.GroupInterval })
 	batches := map[channel]*batch{}

@@ -132,7 +132,7 @@ func (r *Rule) validateReach(earlier []Rule) error {
 		return len(wide) == 0 || slices.EqualFunc(wide, narrow, func(a, b setting.Pattern) bool { return a.String() == b.String() })
 	}
 	for i, e := range earlier {
-		if e.shadows(r) && covers(e.Clusters, r.Clusters) && covers(e.Groups, r.Groups) && covers(e.Topics, r.Topics) {
+		if e.shadows(*r) && covers(e.Clusters, r.Clusters) && covers(e.Groups, r.Groups) && covers(e.Topics, r.Topics) {
 			return fmt.Errorf("name: rules[%d] is also named %s and selects all that this one does; put the narrower one first, or rename one", i, r.Name)
 		}
 	}

@@ -30,6 +30,8 @@ type condition struct {
 	loss      bool // it tells of something that happened, so it cannot end untold
 	retention bool // it foretells a loss to retention
 	expiry    bool // it foretells the loss of the commits
+	// Which losses it tells of.
+	tellsSure, tellsPossible bool
 	// maskedBy lists worse conditions that make this one false, as a loss of
 	// every unread record does. While one holds, the alert does not resolve.
 	maskedBy []lag.Condition
