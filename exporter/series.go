@@ -1,0 +1,124 @@
+package exporter
+
+import (
+	"iter"
+	"strconv"
+
+	"lagwatch/collector/lag"
+)
+
+// series says which series a family has in a report. Only a known value gets one.
+type series struct {
+	labels []string // after kafka_cluster
+	// write gets the start that all the lines share: name{kafka_cluster="prod"
+	write func(out *sheet, start prefix, report *lag.Report)
+}
+
+const (
+	clusterLabel   = "kafka_cluster"
+	groupLabel     = "consumergroup"
+	topicLabel     = "topic"
+	partitionLabel = "partition"
+)
+
+func perCluster(value func(*lag.Report) lag.Maybe[int]) series {
+	return series{nil, func(out *sheet, start prefix, report *lag.Report) {
+		if report.Shard.Index == 0 {
+			writeSample(out, start, value(report))
+		}
+	}}
+}
+
+func perBroker() series {
+	return series{[]string{"id", "address"}, func(out *sheet, start prefix, report *lag.Report) {
+		if report.Shard.Index != 0 {
+			return
+		}
+		for _, broker := range report.Brokers {
+			writeSample(out, start.with("id", strconv.Itoa(int(broker.ID))).with("address", broker.Address), lag.Some(1))
+		}
+	}}
+}
+
+// topics yields the shard's topics. A report has them all, since its groups may read any.
+func topics(start prefix, report *lag.Report) iter.Seq2[prefix, *lag.Topic] {
+	return func(yield func(prefix, *lag.Topic) bool) {
+		for i := range report.Topics {
+			topic := &report.Topics[i]
+			if report.Shard.Owns(topic.Name) && !yield(start.with(topicLabel, topic.Name), topic) {
+				return
+			}
+		}
+	}
+}
+
+func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
+	return series{[]string{topicLabel}, func(out *sheet, start prefix, report *lag.Report) {
+		for labels, topic := range topics(start, report) {
+			writeSample(out, labels, value(topic))
+		}
+	}}
+}
+
+func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
+	return series{[]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, report *lag.Report) {
+		for labels, topic := range topics(start, report) {
+			labels = labels.open(partitionLabel)
+			for i := range topic.Partitions {
+				out.writePartition(labels, int32(i), value(&topic.Partitions[i]))
+			}
+		}
+	}}
+}
+
+// perReplicaSet leaves out a partition whose replicas the broker did not give.
+func perReplicaSet(value func(*lag.Log) int) series {
+	return perLog(func(l *lag.Log) lag.Maybe[int64] { return known(int64(value(l)), len(l.Replicas) > 0) })
+}
+
+// eachGroup makes a series out of what write does for one group.
+func eachGroup(labels []string, write func(*sheet, prefix, *lag.Group)) series {
+	return series{append([]string{groupLabel}, labels...), func(out *sheet, start prefix, report *lag.Report) {
+		for i := range report.Groups {
+			group := &report.Groups[i]
+			write(out, start.with(groupLabel, group.Name), group)
+		}
+	}}
+}
+
+func perGroup[T number](value func(*lag.Group) lag.Maybe[T]) series {
+	return eachGroup(nil, func(out *sheet, labels prefix, group *lag.Group) { writeSample(out, labels, value(group)) })
+}
+
+func perGroupStatus() series {
+	return eachGroup([]string{"status"}, func(out *sheet, labels prefix, group *lag.Group) {
+		writeSample(out, labels.with("status", group.Status.String()), lag.Some(1))
+	})
+}
+
+func perGroupState() series {
+	return eachGroup([]string{"state", "protocol"}, func(out *sheet, labels prefix, group *lag.Group) {
+		writeSample(out, labels.with("state", group.State).with("protocol", string(group.Protocol)), known(1, group.State != ""))
+	})
+}
+
+func perConsumption[T number](value func(*lag.Consumption) lag.Maybe[T]) series {
+	return eachGroup([]string{topicLabel}, func(out *sheet, labels prefix, group *lag.Group) {
+		for i := range group.Topics {
+			if sample := value(&group.Topics[i]); sample.Known {
+				writeSample(out, labels.with(topicLabel, group.Topics[i].Topic), sample)
+			}
+		}
+	})
+}
+
+func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
+	return eachGroup([]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, group *lag.Group) {
+		for i := range group.Topics {
+			labels := start.with(topicLabel, group.Topics[i].Topic).open(partitionLabel)
+			for offsets := range group.Topics[i].Offsets() {
+				out.writePartition(labels, offsets.Partition, value(offsets))
+			}
+		}
+	})
+}
