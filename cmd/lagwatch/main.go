@@ -55,6 +55,8 @@ LAGWATCH_BOOTSTRAP_SERVER. Flags beat the environment, which beats the file.`,
 	}
 	addSharedFlags(root.PersistentFlags())
 	root.AddCommand(
+		newRunCommand(),
+		newDemoCommand(),
 		newDescribeCommand(),
 		newExplainCommand(),
 		newTopicsCommand(),

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"unicode/utf8"
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
@@ -77,6 +78,9 @@ func (c *Config) validate(parts Parts) error {
 			return err
 		}
 	}
+	if parts&Daemon != 0 && c.DataDir == "" {
+		return errors.New("data_dir: missing, and there is no home folder to keep state in; name one, such as /var/lib/lagwatch")
+	}
 	if err := c.Web.Validate(); err != nil {
 		return fmt.Errorf("web.%w", err)
 	}
@@ -99,6 +103,8 @@ func (c *Config) validateClusters() error {
 		switch {
 		case strings.TrimSpace(cluster.Name) == "":
 			return fmt.Errorf("clusters[%d].name: missing; each of several clusters needs one, such as prod", i)
+		case !utf8.ValidString(cluster.Name):
+			return fmt.Errorf("clusters[%d].name: %q is not UTF-8, which a label must be", i, cluster.Name)
 		case seen[cluster.Name]:
 			return fmt.Errorf("clusters[%d].name: %q is used twice; give each cluster its own", i, cluster.Name)
 		}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"lagwatch/internal/config"
+	"lagwatch/internal/demo"
+)
+
+func newDemoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Run the daemon on an embedded cluster with troubled consumers",
+		Long: `Run the daemon on an embedded Kafka-compatible cluster whose consumers fall
+behind, stall, stop and lose data. It needs nothing installed, leaves nothing
+behind, and talks only to loopback unless given a receiver.
+
+With --config it takes that file's web, receivers and alerting sections, and
+none of its clusters.`,
+		Example: `  lagwatch demo
+  lagwatch demo --slack-url https://hooks.slack.com/services/...`,
+		Args: cobra.NoArgs,
+		RunE: runDemo,
+	}
+	addServingFlags(cmd.Flags())
+	addKeyFlag(cmd.Flags(), "poll-interval", "poll_interval", demo.Defaults().Collector.PollInterval.String(), "`time` between polls")
+	cmd.Flags().String("data-dir", "", "`folder` in which to make the temporary state folder (default: the system's)")
+	return cmd
+}
+
+func runDemo(cmd *cobra.Command, _ []string) error {
+	for _, name := range []string{"bootstrap-server", "command-config", "cluster"} {
+		if passed(cmd, name) {
+			return usagef("the demo has its own cluster; use \"lagwatch run\" with --%s", name)
+		}
+	}
+	given := sources(cmd)
+	given.Cluster, given.Brokers, given.PropertiesFile = "", config.Value{}, config.Value{}
+	if !passed(cmd, "config") {
+		given.File = "" // LAGWATCH_CONFIG may name production's receivers, which the demo must not page
+	}
+	cfg, err := config.Load(demo.Defaults(), given, config.Web|config.Alerting)
+	if err != nil {
+		return err
+	}
+	parent := cmd.Flag("data-dir").Value.String()
+	return demo.Run(cmd.Context(), cfg, demo.Options{
+		Version: buildVersion(), TempDir: parent, Out: cmd.OutOrStdout(), Log: cfg.Log.Logger(cmd.ErrOrStderr()),
+	})
+}
+
+// passed reports whether a flag was on the command line, and not taken from its twin.
+func passed(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flag(name)
+	return flag.Changed && flag.Annotations[variableAnnotation] == nil
+}

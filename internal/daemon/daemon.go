@@ -1,0 +1,115 @@
+// Package daemon wires the parts together: a poll loop for each cluster, whose
+// reports go to the store, the alert engine, the exporter and the page.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"sync"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/alert"
+	"lagwatch/exporter"
+	"lagwatch/internal/config"
+	"lagwatch/internal/store"
+	"lagwatch/internal/web"
+)
+
+// Daemon is a lagwatch that has its port and its state file.
+type Daemon struct {
+	log      zerolog.Logger
+	version  string
+	server   *web.Server
+	store    *store.Store
+	engine   *alert.Engine
+	exporter *exporter.Exporter
+	site     *web.Site
+
+	// Only Run's goroutine uses these.
+	config *config.Config
+	loops  map[string]*loop // by cluster
+}
+
+// New does all that can fail at start-up, and sends Kafka nothing. Run must follow.
+func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error) {
+	d := &Daemon{log: log, version: version, config: cfg}
+	var err error
+	if d.server, err = web.Listen(cfg.Web, log); err != nil {
+		return nil, err
+	}
+	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
+		return nil, errors.Join(err, d.server.Close())
+	}
+	if d.engine, err = alert.New(d.alerting(cfg), d.store, log); err == nil {
+		d.loops, err = d.newLoops(cfg)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.store.Close(), d.server.Close())
+	}
+	d.exporter = exporter.New(version, cfg.Collector.Shard)
+	d.exporter.Register(append(d.store.Collectors(), d.engine.Collectors()...)...)
+	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Store: d.store, Version: version})
+	d.present(cfg)
+	return d, nil
+}
+
+// Address returns the host and port that reach the daemon, with the real port when 0 was asked for.
+func (d *Daemon) Address() string {
+	host, port, _ := net.SplitHostPort(d.server.Addr().String())
+	if net.ParseIP(host).IsUnspecified() {
+		if name, err := os.Hostname(); err == nil {
+			host = name
+		}
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// Run polls, alerts and serves until ctx ends or the port fails, and then
+// releases everything. Each value from reloads is tried as the new configuration.
+func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
+	d.log.Info().Str("version", d.version).Stringer("address", d.server.Addr()).Strs("clusters", d.config.ClusterNames()).
+		Str("data_dir", string(d.config.DataDir)).Msg("lagwatch started")
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	var serveErr error
+	var running sync.WaitGroup
+	running.Go(func() { d.engine.Run(ctx) })
+	running.Go(func() {
+		defer stop()
+		serveErr = d.server.Serve(ctx, d.site)
+	})
+	for _, l := range d.loops {
+		l.start(ctx)
+	}
+
+	for ctx.Err() == nil {
+		select {
+		case load := <-reloads:
+			d.reload(ctx, load)
+		case <-ctx.Done():
+		}
+	}
+
+	stopAll(d.loops)
+	running.Wait()
+	err := errors.Join(serveErr, d.store.Close())
+	d.log.Info().Msg("lagwatch stopped")
+	return err
+}
+
+// present tells the exporter and the site what to show.
+func (d *Daemon) present(cfg *config.Config) {
+	d.exporter.Configure(cfg.Metrics, cfg.ClusterNames(), cfg.Collector.PollInterval)
+	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
+}
+
+func (d *Daemon) alerting(cfg *config.Config) alert.Config {
+	link := cfg.Web.ExternalURL
+	if link == "" && cfg.Web.ConfigFile == "" { // that file can turn TLS on at any time
+		link = "http://" + d.Address()
+	}
+	return alert.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Clusters: cfg.ClusterNames(), ExternalURL: link}
+}

@@ -1,0 +1,147 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/collector"
+	"lagwatch/collector/lag"
+	"lagwatch/exporter"
+	"lagwatch/internal/config"
+)
+
+// loop polls one cluster on a goroutine of its own, so that a slow or dead
+// cluster delays no other.
+type loop struct {
+	daemon    *Daemon
+	log       zerolog.Logger
+	collector *collector.Collector
+	interval  time.Duration
+	changes   chan change // holds the latest that has not been applied
+	stop      func()      // returns once the loop has ended and its connections are closed
+}
+
+// change is a reload, as it concerns one cluster.
+type change struct {
+	cluster collector.Cluster
+	options collector.Options
+}
+
+// newLoops returns a loop, not yet started, for each cluster that has none.
+func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
+	added := map[string]*loop{}
+	for _, cluster := range cfg.Clusters {
+		if d.loops[cluster.Name] != nil {
+			continue
+		}
+		l, err := d.newLoop(cluster, cfg.Collector)
+		if err != nil {
+			stopAll(added)
+			return nil, fmt.Errorf("cluster %s: %w", cluster.Name, err)
+		}
+		added[cluster.Name] = l
+	}
+	return added, nil
+}
+
+func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (*loop, error) {
+	records, err := d.store.Records(cluster.Name)
+	if err != nil {
+		return nil, err
+	}
+	poller, err := collector.New(cluster, options, records, d.log)
+	if err != nil {
+		return nil, err
+	}
+	return &loop{
+		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),
+		collector: poller, interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
+	}, nil
+}
+
+func stopAll(loops map[string]*loop) {
+	for _, l := range loops {
+		l.stop()
+	}
+}
+
+func (l *loop) start(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	l.stop = func() {
+		cancel()
+		<-ended
+	}
+	go func() {
+		defer close(ended)
+		defer l.collector.Close()
+		for ctx.Err() == nil {
+			began := time.Now()
+			l.wait(ctx, began, l.poll(ctx, began))
+		}
+	}()
+}
+
+// poll reports whether the cluster could be read.
+func (l *loop) poll(ctx context.Context, began time.Time) bool {
+	report := l.collector.Poll(ctx)
+	l.daemon.store.Save(report)
+	// A poll that we cut short may have seen a loss, but its gaps say nothing of Kafka.
+	if ctx.Err() == nil {
+		l.publish(report, began)
+	}
+	return report.Err == nil
+}
+
+func (l *loop) publish(report *lag.Report, began time.Time) {
+	var requests []exporter.Requests
+	for _, count := range l.collector.Requests() {
+		requests = append(requests, exporter.Requests(count))
+	}
+	l.daemon.engine.Observe(report)
+	l.daemon.exporter.Publish(report, began, requests)
+	l.daemon.site.Publish(report) // last, since it makes the daemon ready
+	l.log.Debug().Int("groups", len(report.Groups)).Int("topics", len(report.Topics)).
+		Stringer("took", time.Since(began)).Msg("poll published")
+}
+
+// wait applies changes until the next poll is due. After a failed poll a change
+// may be the cure, so it ends the wait.
+func (l *loop) wait(ctx context.Context, began time.Time, read bool) {
+	for {
+		select {
+		case next := <-l.changes:
+			if l.apply(next); !read {
+				return
+			}
+		case <-time.After(time.Until(began.Add(l.interval))):
+			if len(l.changes) == 0 { // polls that overrun must not starve a reload
+				return
+			}
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// offer hands over a change without waiting for the poll under way.
+func (l *loop) offer(next change) {
+	select {
+	case <-l.changes:
+	default:
+	}
+	l.changes <- next
+}
+
+func (l *loop) apply(next change) {
+	// Loading has checked the change, so this fails only if a file has broken since.
+	if err := l.collector.Reconfigure(next.cluster, next.options); err != nil {
+		l.daemon.exporter.SetReloadSuccess(false)
+		l.log.Error().Err(err).Msg("the reload failed for this cluster, which keeps its earlier configuration")
+		return
+	}
+	l.interval = next.options.PollInterval
+}

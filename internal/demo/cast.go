@@ -1,0 +1,90 @@
+package demo
+
+import (
+	"time"
+
+	"lagwatch/internal/fake"
+)
+
+// Speeds, as multiples of the rate at which records arrive.
+const (
+	slow   = 0.6
+	steady = 1
+	brisk  = 1.5
+	fast   = 10
+)
+
+// cast lists the consumers. Each script ends where it can begin again, so that a
+// demo left running stays as lively as a new one.
+func cast() []consumer {
+	var (
+		orders    = topic{name: "orders", partitions: 6, rate: 20, past: 90, retention: 30 * time.Minute}
+		payments  = topic{name: "payments", partitions: 3, rate: 25, past: 30, retention: 30 * time.Minute}
+		emails    = topic{name: "emails", partitions: 2, rate: 5, past: 30, retention: time.Hour}
+		invoices  = topic{name: "invoices", partitions: 2, rate: 8, past: 30, retention: time.Hour}
+		inventory = topic{name: "inventory", partitions: 3, rate: 10, past: 230, retention: 4 * time.Minute}
+		clicks    = topic{name: "clicks", partitions: 4, rate: 50, past: 55, retention: time.Minute}
+		legacy    = topic{name: "orders-v1", partitions: 1, rate: 2, past: 30, retention: time.Hour}
+	)
+	return []consumer{
+		{"checkout", "is healthy", orders, 0, keepUp},
+		{"search-indexer", "is rewound by an operator, and catches up", orders, 30, rewindAndCatchUp},
+		{"fraud-scoring", "reads more slowly than records arrive", payments, 5, fallBehind},
+		{"email-sender", "hangs, but stays in its group", emails, 0, hang(180)},
+		{"billing-export", "crashes, and is restarted minutes later", invoices, 0, crash},
+		{"warehouse-loader", "runs close to the end of retention", inventory, 160, holdDistance},
+		{"click-analytics", "hangs until retention deletes its unread records", clicks, 40, hang(120)},
+		{"audit-trail", "never commits", payments, noCommit, neverCommit},
+		{"shipping", "moves to a new topic, and leaves its old commits behind", legacy, 0, moveTo(orders)},
+	}
+}
+
+func keepUp(a actor) {
+	member := func() { a.session(func(m *fake.Member) { a.read(m, forever, fast) }) }
+	a.running.Go(member)
+	member()
+}
+
+func rewindAndCatchUp(a actor) {
+	a.session(func(m *fake.Member) { a.read(m, 4, brisk) })
+	a.resetBehind(80)
+	a.session(func(m *fake.Member) { a.read(m, 180, brisk) })
+}
+
+func fallBehind(a actor) {
+	a.session(func(m *fake.Member) {
+		a.read(m, 240, slow)
+		a.read(m, 30, fast)
+	})
+}
+
+func hang(duration int) func(actor) {
+	return func(a actor) {
+		a.session(func(*fake.Member) { a.idle(duration) })
+		a.session(func(m *fake.Member) { a.read(m, 60, fast) })
+	}
+}
+
+func crash(a actor) {
+	a.session(func(m *fake.Member) { a.read(m, 4, fast) })
+	a.idle(210)
+	a.session(func(m *fake.Member) { a.read(m, 60, fast) })
+}
+
+func holdDistance(a actor) {
+	a.session(func(m *fake.Member) { a.read(m, 600, steady) })
+	a.resetBehind(a.behind) // undoes any drift
+}
+
+func neverCommit(a actor) {
+	a.session(func(*fake.Member) { a.idle(forever) })
+}
+
+func moveTo(next topic) func(actor) {
+	return func(a actor) {
+		a.session(func(m *fake.Member) { a.read(m, 5, fast) })
+		a.topic = next
+		a.resetBehind(0)
+		a.session(func(m *fake.Member) { a.read(m, forever, fast) })
+	}
+}
