@@ -49,6 +49,15 @@ func (t Total[T]) Whole() Maybe[T] {
 
 func (t *Total[T]) add(value T) { t.Value, t.Any = t.Value+value, true }
 
+// include adds a part that may be missing.
+func (t *Total[T]) include(part Maybe[T]) {
+	if part.Known {
+		t.add(part.Value)
+	} else {
+		t.Partial = true
+	}
+}
+
 func (t *Total[T]) raise(value T) {
 	if !t.Any || value > t.Value {
 		t.Value, t.Any = value, true
@@ -60,3 +69,16 @@ func (t *Total[T]) lower(value T) {
 		t.Value, t.Any = value, true
 	}
 }
+
+func (t *Total[T]) merge(other Total[T], combine func(a, b T) T) {
+	switch t.Partial = t.Partial || other.Partial; {
+	case other.Any && t.Any:
+		t.Value = combine(t.Value, other.Value)
+	case other.Any:
+		t.Value, t.Any = other.Value, true
+	}
+}
+
+func sum[T Number](a, b T) T     { return a + b }
+func highest[T Number](a, b T) T { return max(a, b) }
+func lowest[T Number](a, b T) T  { return min(a, b) }

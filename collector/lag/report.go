@@ -2,7 +2,6 @@ package lag
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 	"time"
 )
@@ -106,6 +105,29 @@ func (g *Group) Worst() *Consumption {
 	return worst
 }
 
+// Totals are a group's figures over its topics: sums, or the worst.
+type Totals struct {
+	Lag, Lost, Backlog Total[int64]
+	Age, Headroom      Total[time.Duration]
+	Used               Total[float64]
+}
+
+// Totals leaves out abandoned topics, unless the group has no other.
+func (g *Group) Totals() Totals {
+	var totals Totals
+	for i := range g.Topics {
+		if c := &g.Topics[i]; c.Status != Abandoned || g.Status == Abandoned {
+			totals.Lag.merge(c.Lag, sum)
+			totals.Lost.merge(c.Lost, sum)
+			totals.Backlog.merge(c.Backlog, sum)
+			totals.Age.merge(c.Age, highest)
+			totals.Headroom.merge(c.Headroom, lowest)
+			totals.Used.merge(c.Used, highest)
+		}
+	}
+	return totals
+}
+
 // Consumption is a group on one topic.
 type Consumption struct {
 	Group  *Group
@@ -129,6 +151,13 @@ type Consumption struct {
 	History // outlives the evidence, and our own restart
 
 	holds, undecided conditions
+	reasons          reasons
+
+	// What Positions needs.
+	rows     []row
+	topic    *Topic // nil if it was not read
+	shareLag ShareLag
+	now      instant
 }
 
 // History sums up the events of a group on a topic.
@@ -152,13 +181,8 @@ func (c *Consumption) Is(condition Condition) Maybe[bool] {
 // WorstFirst orders by danger: dormant groups last, then by status, retention
 // used, age and lag.
 func WorstFirst(a, b *Consumption) int {
-	if a.Group.Dormant != b.Group.Dormant {
-		if a.Group.Dormant {
-			return 1
-		}
-		return -1
-	}
 	return cmp.Or(
+		falseFirst(a.Group.Dormant, b.Group.Dormant),
 		cmp.Compare(b.Status.Gravity(), a.Status.Gravity()),
 		cmp.Compare(b.Used.Value, a.Used.Value),
 		cmp.Compare(b.Age.Value, a.Age.Value),
@@ -166,37 +190,12 @@ func WorstFirst(a, b *Consumption) int {
 	)
 }
 
-// Position is a group on one partition. What could not be read, or does not
-// apply, is unknown.
-type Position struct {
-	Partition int32
-	Owner     *Member // nil with no owner
-
-	Start, Committed, End Maybe[int64]
-	Lag, Lost, Backlog    Maybe[int64]
-	Age, Headroom         Maybe[time.Duration]
-	Used                  Maybe[float64]
-
-	Uncommitted bool // owned, with no commit
-	Resting     bool // the offset at C is taken for a transaction marker
-	Held        bool // all that is unread lies in or behind an open transaction
-}
-
-// WorstPartitions returns up to n partitions that have lag or are out of range, worst first.
-func (c *Consumption) WorstPartitions(n int) []Position {
-	var troubled []Position
-	for p := range c.Positions() {
-		if p.Lag.Known && p.Committed.Value != p.End.Value {
-			troubled = append(troubled, p)
-		}
+func falseFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case b:
+		return -1
 	}
-	slices.SortStableFunc(troubled, func(a, b Position) int {
-		return cmp.Or(
-			cmp.Compare(b.Lost.Value, a.Lost.Value),
-			cmp.Compare(b.Used.Value, a.Used.Value),
-			cmp.Compare(b.Age.Value, a.Age.Value),
-			cmp.Compare(b.Lag.Value, a.Lag.Value),
-		)
-	})
-	return troubled[:min(n, len(troubled))]
+	return 1
 }

@@ -19,6 +19,10 @@ type Sample struct {
 
 	// GroupsListed says that every coordinator listed its groups without error.
 	GroupsListed bool
+	// GroupsLeftOut counts the listed groups that a filter or the shard leaves out.
+	GroupsLeftOut int
+	// Probing says that probes will follow, as far as their budget goes.
+	Probing bool
 	// OffsetsRetention is how long an inactive group's commits are kept.
 	OffsetsRetention Maybe[time.Duration]
 	// Problems has one sentence for each part that could not be read.
@@ -34,7 +38,7 @@ type Broker struct {
 // Topic is a topic and its logs.
 type Topic struct {
 	Name       string
-	ID         [16]byte // zero where the cluster has no topic ids
+	ID         TopicID // zero where the cluster has no topic ids
 	Retention  Retention
 	Partitions []Log // indexed by partition
 }
@@ -64,6 +68,18 @@ type Log struct {
 
 	Size         Maybe[int64] // bytes on the leader's disk, as of the last refresh
 	SizedOffsets int64        // how many offsets those bytes held
+
+	Rate Maybe[float64] // offsets a second; the Tracker fills it in
+}
+
+func (l *Log) read() bool { return l.Start.Known && l.End.Known }
+
+// capacity returns how many offsets of today's size fit in the topic's size limit.
+func (t *Topic) capacity(log *Log) Maybe[float64] {
+	if !t.Retention.Bytes.Known || log.Size.Value <= 0 || log.SizedOffsets <= 0 {
+		return Maybe[float64]{}
+	}
+	return Some(max(1, float64(t.Retention.Bytes.Value)*float64(log.SizedOffsets)/float64(log.Size.Value)))
 }
 
 // UnderReplicated reports whether a replica is out of sync.
@@ -76,9 +92,7 @@ func (l *Log) LeaderPreferred() bool { return len(l.Replicas) > 0 && l.Replicas[
 func (t *Topic) Size() Maybe[int64] {
 	var total Total[int64]
 	for i := range t.Partitions {
-		size := t.Partitions[i].Size
-		total.add(size.Value)
-		total.Partial = total.Partial || !size.Known
+		total.include(t.Partitions[i].Size)
 	}
 	return total.Whole()
 }
@@ -117,10 +131,23 @@ type Member struct {
 
 // TopicCommits lists the partitions of a topic that a group owns or has committed on.
 type TopicCommits struct {
-	Topic   string
-	Commits []Commit // sorted by partition
-	// ShareLag is a share group's lag by partition, as the broker counts it.
-	ShareLag map[int32]int64
+	Topic    string
+	Commits  []Commit // sorted by partition
+	ShareLag ShareLag
+}
+
+// ShareLag is a share group's lag by partition, as the broker counts it: without
+// the records past C that are already done.
+type ShareLag map[int32]int64
+
+func (s ShareLag) or(partition int32, plainLag int64) int64 {
+	if s == nil {
+		return plainLag
+	}
+	if lag, ok := s[partition]; ok {
+		return lag
+	}
+	return plainLag
 }
 
 // What a Commit holds in place of an owner or an offset.

@@ -1,7 +1,8 @@
 package lag
 
 import (
-	"iter"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -13,42 +14,189 @@ type Options struct {
 	Shard        Shard         `koanf:"shard"`
 }
 
-// Record is the memory of one group that must outlive a restart. Store the
-// latest for each Group as JSON, delete it when Gone, and hand all back to NewTracker.
-type Record struct {
-	Group string `json:"group"`
-	Gone  bool   `json:"-"`
-}
+const (
+	// goneAfter is how many polls in a row must lack something before it is gone.
+	// Brokers skip a group, without an error, while its coordinator moves.
+	goneAfter = 3
+	// vanishedFor is how long groups that all went missing at once are waited for.
+	vanishedFor = 24 * time.Hour
+)
 
 // Tracker follows one cluster from poll to poll. It is not safe for concurrent use.
-type Tracker struct{}
+type Tracker struct {
+	cluster string
+	options Options
+	topics  map[string]*topicHistory
+	groups  []*groupHistory // sorted by name
 
-// NewTracker starts from the records of an earlier run, if any.
-func NewTracker(cluster string, options Options, records []Record) *Tracker { panic("being written") }
+	polls          int
+	listings       int // complete ones in a row
+	settled        bool
+	vanishedAt     instant
+	arrivalsPerLog int
 
-// Observe takes in a poll.
-func (t *Tracker) Observe(sample *Sample) { panic("being written") }
-
-// Report ends the poll that Observe began.
-func (t *Tracker) Report() *Report { panic("being written") }
-
-// Positions yields the partitions in order.
-func (c *Consumption) Positions() iter.Seq[Position] { panic("being written") }
-
-// Offsets is the part of a Position that has a series per partition.
-type Offsets struct {
-	Partition      int32
-	Committed, Lag Maybe[int64]
+	// The poll under way.
+	sample           *Sample
+	now, previous    instant
+	step             time.Duration // the time since the last poll that counts as watched
+	searches, chases []search      // for commits that stand still, and that move
+	events           []Event
+	records          []Record
 }
 
-// Offsets yields the partitions in order, at a fraction of the cost of Positions.
-func (c *Consumption) Offsets() iter.Seq[Offsets] { panic("being written") }
+// NewTracker starts from the records of an earlier run, if any.
+func NewTracker(cluster string, options Options, records []Record) *Tracker {
+	t := &Tracker{cluster: cluster, options: options, topics: map[string]*topicHistory{}, arrivalsPerLog: maxArrivalsPerLog}
+	for _, record := range records {
+		t.groups = append(t.groups, restoreGroup(record))
+	}
+	slices.SortFunc(t.groups, func(a, b *groupHistory) int { return strings.Compare(a.name, b.name) })
+	return t
+}
 
-// Evidence gives the reason for the status in one sentence that holds no name from Kafka.
-func (c *Consumption) Evidence() string { panic("being written") }
+// Configure changes the options between polls, and forgets the groups that are no longer watched.
+func (t *Tracker) Configure(options Options, watches func(group string) bool) {
+	t.options, t.listings = options, 0
+	t.groups = slices.DeleteFunc(t.groups, func(g *groupHistory) bool {
+		if !watches(g.name) {
+			t.records = append(t.records, Record{Group: g.name, Gone: true})
+			return true
+		}
+		return false
+	})
+}
 
-// EvidenceOf gives the reason why one condition holds.
-func (c *Consumption) EvidenceOf(condition Condition) string { panic("being written") }
+// Observe takes in a poll.
+func (t *Tracker) Observe(sample *Sample) {
+	t.sample, t.previous, t.now = sample, t.now, instantOf(sample.Time)
+	// Time during which we were paused is not held against a consumer.
+	t.step = min(t.now.since(t.previous), 2*t.options.PollInterval)
+	t.polls++
+	t.observeTopics()
+	t.observeListing()
+	t.groups = pairUp(t.groups, sample.Groups,
+		func(g *groupHistory) string { return g.name },
+		func(s *GroupSample) string { return s.Name },
+		t.observeGroup)
+	t.orderSearches()
+}
 
-// Evidence gives the reason for the group's status.
-func (g *Group) Evidence() string { panic("being written") }
+func (t *Tracker) observeTopics() {
+	for name, history := range t.topics {
+		history.current = nil
+		if t.sample.Err == nil {
+			if history.missed++; history.missed > goneAfter {
+				delete(t.topics, name)
+			}
+		}
+	}
+	for i := range t.sample.Topics {
+		topic := &t.sample.Topics[i]
+		history := t.topics[topic.Name]
+		if history == nil {
+			history = &topicHistory{}
+			t.topics[topic.Name] = history
+		}
+		history.observe(topic, t)
+	}
+}
+
+// observeListing notices every group going missing at once. Kafka refuses to
+// delete a group that has members, but it hides those we may no longer describe.
+func (t *Tracker) observeListing() {
+	switch {
+	case len(t.sample.Groups)+t.sample.GroupsLeftOut > 0:
+		t.vanishedAt = never
+	case t.vanishedAt != never:
+		if t.now.since(t.vanishedAt) > vanishedFor {
+			t.vanishedAt = never
+		}
+	case t.sample.GroupsListed && slices.ContainsFunc(t.groups, (*groupHistory).wasConsuming):
+		t.vanishedAt = t.now
+	}
+	if t.listings++; !t.sample.GroupsListed || t.vanishedAt != never {
+		t.listings = 0
+	}
+	t.settled = t.settled || t.listings >= goneAfter
+}
+
+// observeGroup returns the group's history, or nil once it is gone. Either argument may be nil.
+func (t *Tracker) observeGroup(g *groupHistory, sample *GroupSample) *groupHistory {
+	if g == nil {
+		g = newGroup(sample.Name, t)
+	}
+	if g.missed++; sample != nil || t.listings == 0 {
+		g.missed = 0
+	}
+	if g.missed < goneAfter {
+		g.observe(sample, t)
+		return g
+	}
+	for _, c := range g.topics {
+		g.noteExpiry(c, t)
+	}
+	t.records = append(t.records, Record{Group: g.name, Gone: true})
+	return nil
+}
+
+// pairUp walks two lists sorted by name, and calls visit with each name's history
+// and sample, one of which may be nil. It returns the histories that visit returned.
+func pairUp[H, S any](histories []*H, samples []S, historyName func(*H) string, sampleName func(*S) string, visit func(*H, *S) *H) []*H {
+	kept := make([]*H, 0, max(len(histories), len(samples)))
+	for len(histories) > 0 || len(samples) > 0 {
+		order := len(samples) - len(histories) // right when either is empty
+		if len(histories) > 0 && len(samples) > 0 {
+			order = strings.Compare(historyName(histories[0]), sampleName(&samples[0]))
+		}
+		var history *H
+		var sample *S
+		if order <= 0 {
+			history, histories = histories[0], histories[1:]
+		}
+		if order >= 0 {
+			sample, samples = &samples[0], samples[1:]
+		}
+		if history = visit(history, sample); history != nil {
+			kept = append(kept, history)
+		}
+	}
+	return kept
+}
+
+// Report ends the poll that Observe began.
+func (t *Tracker) Report() *Report {
+	t.endSearches()
+	sample := t.sample
+	report := &Report{
+		Cluster: t.cluster, Time: sample.Time, Shard: t.options.Shard,
+		Err: sample.Err, Problems: sample.Problems, Vanished: t.vanishedAt != never, Settled: t.settled,
+		Brokers: sample.Brokers, Topics: sample.Topics, Groups: make([]Group, len(t.groups)),
+	}
+	for i, g := range t.groups {
+		g.report(&report.Groups[i], t)
+	}
+	for i := range report.Topics {
+		for j := range report.Topics[i].Partitions {
+			if !report.Topics[i].Partitions[j].read() {
+				report.UnknownPartitions++
+			}
+		}
+	}
+	t.trimLogs()
+	report.Events, report.Records = t.events, t.records
+	t.sample, t.events, t.records = nil, nil, nil
+	return report
+}
+
+func (t *Tracker) trimLogs() {
+	withArrivals := 0
+	for _, topic := range t.topics {
+		for i := range topic.logs {
+			log := &topic.logs[i]
+			if log.endPoll(); len(log.arrivals.list) >= minArrivalsPerLog/2 {
+				withArrivals++
+			}
+		}
+	}
+	t.arrivalsPerLog = min(max(arrivalBudget/max(1, withArrivals), minArrivalsPerLog), maxArrivalsPerLog)
+}

@@ -1,0 +1,92 @@
+package lag
+
+import "time"
+
+// overdue is how long past its time a group's commits may last before we conclude
+// that it has committed again unseen. Brokers check every ten minutes by default.
+const overdue = time.Hour
+
+// expiryClock works out when an inactive group's commits can be dropped. No API
+// gives that clock, so it rests on what we saw.
+type expiryClock struct {
+	occupiedAt, committedAt instant // the last polls that showed a member, and a new commit
+
+	since   instant // when it started, or never while the group has members
+	exact   bool    // we saw it start
+	commits int64   // their sum, which shows after a restart whether they have moved
+	limit   Maybe[time.Duration]
+}
+
+func (e *expiryClock) observe(g *groupHistory, committed bool, t *Tracker) {
+	if committed {
+		e.committedAt = t.now
+	}
+	if t.sample.OffsetsRetention.Known {
+		e.limit = t.sample.OffsetsRetention
+	}
+	if g.occupied.Value {
+		e.occupiedAt, e.since = t.now, never
+	}
+	if g.occupied != Some(false) || len(g.sample.Topics) == 0 {
+		return
+	}
+	commits := sumCommits(g.sample)
+	if g.fetchedAt == never && commits != e.commits {
+		e.since = never // it was active while we were away
+	}
+	e.commits = commits
+
+	// A classic group's clock starts when it goes empty, any other's at its last commit.
+	fromCommit := g.protocol != Classic || g.sample.Standalone
+	switch {
+	case fromCommit && e.committedAt != never && (committed || e.since == never):
+		e.since, e.exact = e.committedAt, true
+	case e.since == never:
+		e.since, e.exact = t.now, !fromCommit && e.occupiedAt != never && e.occupiedAt == t.previous
+	}
+	if e.limit.Known && t.now.since(e.since) > e.limit.Value+overdue {
+		e.since, e.exact = t.now, false
+	}
+}
+
+func sumCommits(sample *GroupSample) (sum int64) {
+	for _, topic := range sample.Topics {
+		for _, commit := range topic.Commits {
+			sum += commit.Offset
+		}
+	}
+	return sum
+}
+
+func (e *expiryClock) report(group *Group, g *groupHistory, t *Tracker) {
+	group.OffsetsRetention = e.limit
+	switch {
+	case g.protocol == Share || g.occupied.Value || len(g.topics) == 0:
+	case !g.fetched() || !g.occupied.Known || !e.limit.Known || e.since == never:
+		group.OffsetExpiry.Partial = true
+	default:
+		group.OffsetExpiry.add(e.since.add(e.limit.Value).since(t.now))
+		group.ExpiryAtMost = !e.exact
+	}
+}
+
+// noteExpiry records an event if a topic's commits went because they expired,
+// or may have. Deleting a topic or a group also removes them.
+func (g *groupHistory) noteExpiry(c *consumptionHistory, t *Tracker) {
+	e, topic := &g.expiry, t.topics[c.Topic]
+	if e.since == never || g.protocol == Share || c.Abandoned || topic == nil || topic.current == nil || topic.id != c.TopicID {
+		return
+	}
+	due := e.limit.Known && t.now.since(e.since) >= e.limit.Value
+	if !due && (c.unread == 0 || e.exact && e.limit.Known) {
+		return
+	}
+	event := Event{
+		Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: OffsetsExpired, Possible: !due,
+		Began: t.now.time(), Updated: t.now.time(), Records: c.unread,
+	}
+	for i := range c.rows {
+		event.Partitions = append(event.Partitions, c.rows[i].partition)
+	}
+	t.events = append(t.events, event)
+}

@@ -1,0 +1,149 @@
+// Package lagtest is a scripted cluster. It gives real lag.Reports with no Kafka
+// and no waiting, and knows the truth that they should show.
+//
+//	cluster := lagtest.New()
+//	orders := cluster.Topic("orders", 3)
+//	billing := cluster.Group("billing").Join(orders).CatchUp(orders)
+//	orders.Produce(0, 500)
+//	report := cluster.Poll()
+package lagtest
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+const brokers = 3
+
+// Cluster is the script's state. Change it between polls.
+type Cluster struct {
+	Name    string      // set before the first poll
+	Options lag.Options // set before the first poll, or a Restart
+	Now     time.Time
+
+	Topics map[string]*Topic // delete an entry to delete the topic
+	Groups map[string]*Group
+
+	Down             error // makes polls fail
+	OffsetsRetention lag.Maybe[time.Duration]
+	ProbeBudget      int // per broker and poll
+	Probes           int // how many have been answered
+
+	tracker *lag.Tracker
+	records map[string][]byte
+	created byte
+}
+
+// New returns an empty cluster with the default options.
+func New() *Cluster {
+	return &Cluster{
+		Name:    "default",
+		Options: lag.Options{PollInterval: 15 * time.Second, StallWindow: 10 * time.Minute, TrendWindow: 10 * time.Minute},
+		Now:     time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC),
+		Topics:  map[string]*Topic{}, Groups: map[string]*Group{},
+
+		OffsetsRetention: lag.Some(7 * 24 * time.Hour),
+		ProbeBudget:      1 << 30,
+		records:          map[string][]byte{},
+	}
+}
+
+// Advance moves the clock without polling.
+func (c *Cluster) Advance(d time.Duration) { c.Now = c.Now.Add(d) }
+
+// Poll moves the clock by one interval and polls.
+func (c *Cluster) Poll() *lag.Report {
+	c.Advance(c.Options.PollInterval)
+	return c.PollNow()
+}
+
+// Run polls for d and returns the last report. Before each poll it calls the given functions.
+func (c *Cluster) Run(d time.Duration, each ...func()) *lag.Report {
+	var report *lag.Report
+	for end := c.Now.Add(d); c.Now.Before(end); {
+		for _, f := range each {
+			f()
+		}
+		report = c.Poll()
+	}
+	return report
+}
+
+// PollNow polls without moving the clock.
+func (c *Cluster) PollNow() *lag.Report {
+	if c.tracker == nil {
+		c.Restart()
+	}
+	c.tracker.Observe(c.Sample())
+	c.answerProbes()
+	report := c.tracker.Report()
+	for _, record := range report.Records {
+		c.records[record.Group] = must(json.Marshal(record))
+		if record.Gone {
+			delete(c.records, record.Group)
+		}
+	}
+	return report
+}
+
+// Restart replaces the tracker with one that has only the stored records.
+func (c *Cluster) Restart() {
+	var records []lag.Record
+	for _, stored := range c.records {
+		var record lag.Record
+		records = append(records, *must(&record, json.Unmarshal(stored, &record)))
+	}
+	c.tracker = lag.NewTracker(c.Name, c.Options, records)
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Sample returns what a poll would read now.
+func (c *Cluster) Sample() *lag.Sample {
+	if c.Down != nil {
+		return &lag.Sample{Time: c.Now, Err: c.Down}
+	}
+	sample := &lag.Sample{Time: c.Now, GroupsListed: true, Probing: c.ProbeBudget > 0, OffsetsRetention: c.OffsetsRetention}
+	for id := range int32(brokers) {
+		sample.Brokers = append(sample.Brokers, lag.Broker{ID: id, Address: fmt.Sprintf("kafka-%d:9092", id)})
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Topics)) {
+		sample.Topics = append(sample.Topics, c.Topics[name].sample())
+	}
+	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
+		switch group := c.Groups[name]; {
+		case group.Unlisted:
+			sample.GroupsListed = false
+			sample.Problems = []string{"A broker did not list its groups."}
+		case !c.Options.Shard.Owns(name):
+			sample.GroupsLeftOut++
+		default:
+			sample.Groups = append(sample.Groups, group.sample())
+		}
+	}
+	return sample
+}
+
+func (c *Cluster) answerProbes() {
+	room := map[int32]int{}
+	for id := range int32(brokers) {
+		room[id] = c.ProbeBudget
+	}
+	for round := c.tracker.Probes(room); len(round) > 0; round = c.tracker.Probes(room) {
+		for _, probe := range round {
+			offset, stamp := c.Topics[probe.Topic].Partitions[probe.Partition].find(probe.Timestamp)
+			c.tracker.Answer(probe, offset, stamp)
+			c.Probes++
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package lag
+
+import "slices"
+
+// Probe asks a partition's leader for its first record stamped at or after a time.
+type Probe struct {
+	Topic     string
+	Partition int32
+	Leader    int32
+	Timestamp int64 // in Unix milliseconds
+
+	log *logHistory
+}
+
+// NoMatch is the offset with which a broker answers when no record is that late.
+const NoMatch = -1
+
+// Probes returns the next round, between Observe and Report: at most one probe
+// per partition, and for each leader at most as many as room allows. It uses
+// room up. A probe that gets no Answer rests its partition until the next poll.
+func (t *Tracker) Probes(room map[int32]int) []Probe {
+	total := 0
+	for _, n := range room {
+		total += n
+	}
+	var round []Probe
+	var readingRemote []int32
+	for _, s := range t.searches {
+		if len(round) == total {
+			break
+		}
+		if s.log.asking || s.row.has(searched) {
+			continue
+		}
+		// A probe of a tiered topic competes with the consumers' own remote reads.
+		leader, tiered := s.topic.Partitions[s.row.partition].Leader, s.topic.Retention.Tiered
+		if room[leader] <= 0 || tiered && slices.Contains(readingRemote, leader) {
+			continue
+		}
+		ask, done := s.step(t.now, t.options.PollInterval)
+		if done {
+			continue
+		}
+		if tiered {
+			readingRemote = append(readingRemote, leader)
+		}
+		room[leader]--
+		s.log.asking = true
+		round = append(round, Probe{s.topic.Name, s.row.partition, leader, int64(ask), s.log})
+	}
+	return round
+}
+
+// Answer takes in the offset and timestamp that the leader returned.
+func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
+	log, asked := probe.log, instant(probe.Timestamp)
+	answer := point{offset: log.end, ceiling: asked - 1}
+	if offset != NoMatch {
+		// Some producers stamp in nanoseconds, which no duration could hold.
+		answer.offset, answer.stamp = offset, min(max(instant(timestamp), asked, 1), t.now.add(Forever))
+	}
+	log.points.add(answer)
+	log.asking = false
+	log.probes++
+	if asked == 0 {
+		log.probes = 0 // a new search begins by interpolating
+	}
+}
+
+// orderSearches shares out a budget that may not cover all. A commit that stands
+// still needs one answer for good, so those go first, and moving ones take turns.
+func (t *Tracker) orderSearches() {
+	if n := len(t.chases); n > 0 {
+		first := t.polls * 7919 % n
+		t.searches = append(append(t.searches, t.chases[first:]...), t.chases[:first]...)
+	}
+	t.chases = nil
+}
+
+// endSearches dates the rows that the last answers, or another group's, have settled.
+func (t *Tracker) endSearches() {
+	for _, s := range t.searches {
+		if !s.row.has(searched) {
+			s.step(t.now, t.options.PollInterval)
+		}
+	}
+	t.searches = nil
+}

@@ -1,0 +1,86 @@
+package lag
+
+import (
+	"math"
+	"time"
+)
+
+// search looks for the timestamp of a row's oldest unread record. Strictly it
+// finds the largest timestamp up to that record, which is what retention goes by.
+type search struct {
+	row   *row
+	topic *Topic
+	log   *logHistory
+}
+
+// step either ends the search, and dates the row, or returns the time to ask for next.
+func (s search) step(now instant, interval time.Duration) (ask instant, done bool) {
+	target := s.row.oldest(s.log.start)
+	arrived := s.log.arrivals.bracket(target)
+	lower, upper := s.log.points.around(target)
+
+	var stamp instant
+	switch {
+	case lower != nil:
+		if upper == nil {
+			upper = &point{offset: s.log.end, ceiling: now}
+		}
+		if stamp, ask = s.between(*lower, *upper, target, arrived.by, now, interval); stamp == never {
+			return ask, false
+		}
+	case upper != nil && upper.ceiling < 0: // the log's first record is past the target, or none has a timestamp
+		stamp = upper.stamp
+	case upper == nil && s.row.arrived != never: // most records are stamped about when they arrive
+		return s.row.arrived.add(-precision(0, interval)), false
+	default:
+		return 0, false
+	}
+
+	s.row.stamped = stamp
+	s.row.flags |= searched
+	if s.row.arrived == never {
+		s.row.arrived = arrived.narrow(stamp, interval)
+	}
+	return 0, true
+}
+
+// between returns the target's timestamp if two points pin it down, or else the time to ask for.
+func (s search) between(lower, upper point, target int64, arrivedBy, now instant, interval time.Duration) (stamp, ask instant) {
+	low, high := lower.stamp, min(upper.ceiling, arrivedBy)
+	tolerance := precision(now.since(high), interval/5)
+	if s.row.arrived != never { // only the forecast needs the timestamp
+		tolerance = max(tolerance, s.topic.Retention.Time.Value/100)
+	}
+	if lower.offset == target {
+		return low, 0
+	}
+	if high.since(low) > tolerance {
+		share := float64(target-lower.offset) / float64(upper.offset-lower.offset)
+		return never, s.aim(low, high, share, tolerance, now, interval)
+	}
+	// Compaction may have removed the target. The next record is then the oldest unread.
+	if s.topic.Retention.Compacted && upper.stamp.since(low) > 2*tolerance {
+		if high > low {
+			return never, low + (high-low+1)/2
+		}
+		return upper.stamp, 0
+	}
+	return low, 0
+}
+
+// aim picks a time above low and at most high.
+func (s search) aim(low, high instant, share float64, tolerance time.Duration, now instant, interval time.Duration) instant {
+	guess := low + instant(share*float64(high-low))
+	switch {
+	case s.log.probes%3 == 2:
+		// Bisection bounds the search on a bursty log. Precision is a share of the
+		// age, so the middle is the geometric one.
+		even := float64((20 * interval).Milliseconds())
+		guess = now - instant(math.Sqrt((float64(max(0, now-low))+even)*(float64(max(0, now-high))+even))-even)
+	case guess.since(low) < tolerance/2: // overshoot, to close the bracket from the other side
+		guess = low.add(tolerance * 9 / 10)
+	case high.since(guess) < tolerance/2:
+		guess = high.add(-tolerance * 9 / 10)
+	}
+	return min(max(guess, low+1), high)
+}
