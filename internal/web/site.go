@@ -42,15 +42,14 @@ type cluster struct {
 	name     string
 	report   *lag.Report // nil before the first poll
 	lastRead time.Time   // of the last poll that did not fail
+	history  *history
 }
 
 // NewSite returns a site that knows no cluster until Configure is called.
 func NewSite(sources Sources) *Site {
-	s := &Site{sources: sources, routes: http.NewServeMux()}
+	s := &Site{sources: sources}
 	s.current.Store(&state{})
-	s.routes.Handle("GET /metrics", sources.Metrics)
-	s.routes.HandleFunc("GET /-/healthy", serveHealthy)
-	s.routes.HandleFunc("GET /-/ready", s.serveReady)
+	s.routes = s.newRoutes()
 	return s
 }
 
@@ -60,7 +59,7 @@ func (s *Site) Configure(options Options, clusters []string, pollInterval time.D
 	s.change(func(next *state) {
 		kept := make([]cluster, len(clusters))
 		for i, name := range clusters {
-			kept[i].name = name
+			kept[i] = cluster{name: name, history: newHistory()}
 			if old := next.cluster(name); old != nil {
 				kept[i] = *old
 			}
@@ -78,6 +77,7 @@ func (s *Site) Publish(report *lag.Report) {
 			return // a reload removed it during its last poll
 		}
 		c.report = report
+		c.history.record(report)
 		if report.Err == nil {
 			c.lastRead = report.Time
 		}

@@ -1,0 +1,89 @@
+package view
+
+import (
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Figures are the sums, or the worst values, over a set of partitions. One
+// that lacks a part is null.
+type Figures struct {
+	Lag      lag.Maybe[int64]         `json:"lag"`
+	Lost     lag.Maybe[int64]         `json:"lost"`
+	Backlog  lag.Maybe[int64]         `json:"backlog"`
+	Age      lag.Maybe[time.Duration] `json:"lag_seconds"`
+	Headroom lag.Maybe[time.Duration] `json:"retention_headroom_seconds"`
+	Used     lag.Maybe[float64]       `json:"retention_used"`
+}
+
+// Group is a consumer group, with its figures over all its topics.
+type Group struct {
+	Cluster  string            `json:"cluster"`
+	Group    string            `json:"group"`
+	Protocol lag.Maybe[string] `json:"protocol"`
+	State    lag.Maybe[string] `json:"state"`
+	Members  lag.Maybe[int]    `json:"members"`
+	Dormant  bool              `json:"dormant"`
+
+	Status     lag.Status        `json:"status"`
+	Evidence   string            `json:"evidence"`
+	Topics     int               `json:"topics"`
+	WorstTopic lag.Maybe[string] `json:"worst_topic"`
+	Figures
+
+	Patience     lag.Maybe[time.Duration] `json:"patience_seconds"`
+	OffsetExpiry lag.Maybe[time.Duration] `json:"offset_expiry_seconds"`
+	ExpiryAtMost bool                     `json:"offset_expiry_at_most"`
+}
+
+// NewGroup presents g.
+func NewGroup(cluster string, g *lag.Group) Group {
+	t := g.Totals()
+	row := Group{
+		Cluster: cluster, Group: g.Name, Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
+		Members: g.Members, Dormant: g.Dormant,
+		Status: g.Status, Evidence: g.Evidence(), Topics: len(g.Topics),
+		Figures:  Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
+		Patience: unlessZero(g.Patience), OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
+	}
+	if worst := g.Worst(); worst != nil {
+		row.WorstTopic = lag.Some(worst.Topic)
+	}
+	return row
+}
+
+// Consumption is a group on one topic.
+type Consumption struct {
+	Cluster  string     `json:"cluster"`
+	Group    string     `json:"group"`
+	Topic    string     `json:"topic"`
+	Status   lag.Status `json:"status"`
+	Evidence string     `json:"evidence"`
+	Figures
+
+	Consumed    lag.Maybe[float64]       `json:"consumed"`
+	Uncommitted lag.Maybe[int]           `json:"uncommitted_partitions"`
+	ProduceRate lag.Maybe[float64]       `json:"produce_rate"`
+	ConsumeRate lag.Maybe[float64]       `json:"consume_rate"`
+	CatchUp     lag.Maybe[time.Duration] `json:"catch_up_seconds"`
+	LostTotal   int64                    `json:"lost_total"`
+	Rewinds     int64                    `json:"rewinds_total"`
+}
+
+// NewConsumption presents c.
+func NewConsumption(cluster string, c *lag.Consumption) Consumption {
+	return Consumption{
+		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: c.Evidence(),
+		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
+		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
+		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp,
+		LostTotal: c.LostTotal, Rewinds: c.Rewinds,
+	}
+}
+
+// unlessZero is for the fields of a report in which the zero value means unknown.
+func unlessZero[T comparable](value T) lag.Maybe[T] {
+	var zero T
+	return lag.Maybe[T]{Value: value, Known: value != zero}
+}

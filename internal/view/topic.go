@@ -1,0 +1,74 @@
+package view
+
+import (
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Topic is a topic. A retention limit is null where there is none, and also
+// where RetentionKnown is false.
+type Topic struct {
+	Cluster         string `json:"cluster"`
+	Topic           string `json:"topic"`
+	Partitions      int    `json:"partitions"`
+	UnderReplicated int    `json:"under_replicated_partitions"`
+	Leaderless      int    `json:"leaderless_partitions"`
+	Groups          int    `json:"groups"` // how many consume it
+
+	Size           lag.Maybe[int64]         `json:"size_bytes"`
+	RetentionKnown bool                     `json:"retention_known"`
+	RetentionTime  lag.Maybe[time.Duration] `json:"retention_seconds"`
+	RetentionBytes lag.Maybe[int64]         `json:"retention_bytes"`
+	Compacted      lag.Maybe[bool]          `json:"compacted"`
+	Tiered         lag.Maybe[bool]          `json:"tiered"`
+}
+
+// NewTopic presents t. Groups is left for the caller, who can count many topics' at once.
+func NewTopic(cluster string, t *lag.Topic) Topic {
+	r := t.Retention
+	row := Topic{
+		Cluster: cluster, Topic: t.Name, Partitions: len(t.Partitions),
+		Size: t.Size(), RetentionKnown: r.Known, RetentionTime: r.Time, RetentionBytes: r.Bytes,
+		Compacted: lag.Maybe[bool]{Value: r.Compacted, Known: r.Known},
+		Tiered:    lag.Maybe[bool]{Value: r.Tiered, Known: r.Known},
+	}
+	for i := range t.Partitions {
+		if t.Partitions[i].UnderReplicated() {
+			row.UnderReplicated++
+		}
+		if t.Partitions[i].Leader == lag.NoLeader {
+			row.Leaderless++
+		}
+	}
+	return row
+}
+
+// Log is one partition of a topic.
+type Log struct {
+	Cluster   string `json:"cluster"`
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
+
+	Leader          lag.Maybe[int32] `json:"leader"`
+	Replicas        []int32          `json:"replicas"`
+	ISR             []int32          `json:"isr"`
+	LeaderPreferred bool             `json:"leader_is_preferred"`
+	UnderReplicated bool             `json:"under_replicated"`
+
+	Start lag.Maybe[int64] `json:"log_start_offset"`
+	End   lag.Maybe[int64] `json:"log_end_offset"`
+	Size  lag.Maybe[int64] `json:"size_bytes"`
+}
+
+// NewLog presents one of t's partitions.
+func NewLog(cluster string, t *lag.Topic, partition int) Log {
+	l := &t.Partitions[partition]
+	return Log{
+		Cluster: cluster, Topic: t.Name, Partition: partition,
+		Leader:   lag.Maybe[int32]{Value: l.Leader, Known: l.Leader != lag.NoLeader},
+		Replicas: append([]int32{}, l.Replicas...), ISR: append([]int32{}, l.ISR...), // [] in JSON, never null
+		LeaderPreferred: l.LeaderPreferred(), UnderReplicated: l.UnderReplicated(),
+		Start: l.Start, End: l.End, Size: l.Size,
+	}
+}

@@ -1,0 +1,48 @@
+package web
+
+import (
+	"maps"
+	"net/url"
+)
+
+// address is a link within the site. Every page lies at the top level and every
+// link is relative, so the site works under any prefix of a reverse proxy.
+// Names go in the query, where ".." and "a/b" mean nothing.
+type address struct {
+	Path  string
+	Query url.Values
+}
+
+func (a address) String() string {
+	if len(a.Query) == 0 {
+		return a.Path
+	}
+	return a.Path + "?" + a.Query.Encode()
+}
+
+// With returns the address with one parameter changed, or dropped if value is
+// empty. The list it then shows is another, so it starts at its first page.
+func (a address) With(name, value string) address {
+	query := url.Values{}
+	maps.Copy(query, a.Query)
+	query.Del("page")
+	query.Set(name, value)
+	if value == "" {
+		query.Del(name)
+	}
+	return address{a.Path, query}
+}
+
+// To returns the address of another page, for the same cluster.
+func (a address) To(path string) address {
+	return address{Path: path}.With("cluster", a.Query.Get("cluster"))
+}
+
+// groupAddress is the form that links in alerts have too.
+func groupAddress(cluster, group string) address {
+	return address{"./group", url.Values{"cluster": {cluster}, "name": {group}}}
+}
+
+func topicAddress(cluster, topic string) address {
+	return address{"./topic", url.Values{"cluster": {cluster}, "name": {topic}}}
+}

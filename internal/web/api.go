@@ -1,0 +1,116 @@
+package web
+
+import (
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/view"
+)
+
+// listing is the answer of every list in the API.
+type listing struct {
+	Items any `json:"items"`
+	Total int `json:"total"`
+	window
+	Clusters []freshness `json:"clusters"`
+}
+
+// lister returns one window of a list, and the length of the whole.
+type lister func(request, window) (items any, total int, err error)
+
+// list makes an endpoint that takes cluster, offset, limit and the given
+// parameters. Any other is refused, since a misspelt filter would widen the answer.
+func (s *Site) list(items lister, parameters ...string) endpoint {
+	parameters = append(parameters, "cluster", "offset", "limit")
+	return func(r *http.Request) (any, error) {
+		req, err := s.request(r)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range slices.Sorted(maps.Keys(req.query)) {
+			if !slices.Contains(parameters, name) {
+				return nil, refuse(http.StatusBadRequest, "%s has no parameter %q; it takes %s", r.URL.Path, name, strings.Join(parameters, ", "))
+			}
+			if len(req.query[name]) > 1 {
+				return nil, refuse(http.StatusBadRequest, "%s is given more than once", name)
+			}
+		}
+		answer := listing{Clusters: req.freshness()}
+		if answer.window, err = parseWindow(req.query); err != nil {
+			return nil, err
+		}
+		answer.Items, answer.Total, err = items(req, answer.window)
+		return answer, err
+	}
+}
+
+func listGroups(req request, w window) (any, int, error) {
+	groups, err := pickGroups(req.groups(), req.query)
+	return present(cut(groups, w), func(g groupRef) view.Group { return view.NewGroup(g.cluster.name, g.Group) }), len(groups), err
+}
+
+func listConsumptions(req request, w window) (any, int, error) {
+	all := req.consumptions()
+	return present(cut(all, w), func(c consumptionRef) view.Consumption {
+		return view.NewConsumption(c.cluster.name, c.Consumption)
+	}), len(all), nil
+}
+
+func listPositions(req request, w window) (any, int, error) {
+	rows, total := []view.Partition{}, 0
+	for _, c := range req.consumptions() {
+		if w.overlaps(total, c.Partitions()) {
+			rows = appendPositions(rows, c, window{w.Offset - total, w.Limit})
+		}
+		total += c.Partitions()
+	}
+	return rows, total, nil
+}
+
+func appendPositions(rows []view.Partition, c consumptionRef, w window) []view.Partition {
+	index := 0
+	for p := range c.Positions() {
+		if w.holds(index) {
+			rows = append(rows, view.NewPartition(c.cluster.name, c.Consumption, p))
+		}
+		index++
+	}
+	return rows
+}
+
+func listTopics(req request, w window) (any, int, error) {
+	topics, err := sortTopics(req.topics(), req.query)
+	return req.topicRows(cut(topics, w)), len(topics), err
+}
+
+func listLogs(req request, w window) (any, int, error) {
+	rows, total := logRows(req.topics(), w)
+	return rows, total, nil
+}
+
+func (s *Site) listAlerts(req request, w window) (any, int, error) {
+	alerts, err := pickAlerts(s.alerts(req.filter), req.query)
+	return append([]alert.Alert{}, cut(alerts, w)...), len(alerts), err
+}
+
+// eventRow is an event with its sentence.
+type eventRow struct {
+	*lag.Event
+	Summary string `json:"summary"`
+}
+
+func (s *Site) listEvents(req request, w window) (any, int, error) {
+	kind, err := choice(req.query, "kind", "all", string(lag.Loss), string(lag.Rewind), string(lag.OffsetsExpired))
+	events := slices.DeleteFunc(s.events(req.filter), func(e *lag.Event) bool { return kind != "all" && kind != string(e.Kind) })
+	return present(cut(events, w), func(e *lag.Event) eventRow { return eventRow{e, e.Summary()} }), len(events), err
+}
+
+func (s *Site) listReceivers(_ request, w window) (any, int, error) {
+	receivers := s.sources.Alerts.Receivers()
+	return append([]notify.Status{}, cut(receivers, w)...), len(receivers), nil
+}

@@ -1,0 +1,100 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/view"
+)
+
+type groupDetail struct {
+	view.Group
+	incidents
+	TopicRows  []consumptionRow
+	TopicPager pager
+	Shown      *consumptionDetail // nil if the group has no topic
+}
+
+// consumptionRow is a line in a group's list of topics, or a topic's list of groups.
+type consumptionRow struct {
+	view.Consumption
+	Dormant bool
+	Trend   plot
+}
+
+type consumptionDetail struct {
+	view.Consumption
+	Window     lag.Maybe[time.Duration]
+	Chart      chart
+	Partitions []*lag.Position
+	Pager      pager
+}
+
+func (s *Site) groupPage(req request) (any, error) {
+	name := req.query.Get("name")
+	found := filter{scope: req.scope, group: lag.Some(name)}
+	groups := found.groups()
+	if len(groups) == 0 {
+		return nil, req.missing("group", name)
+	}
+	g := groups[0]
+	found.scope = []cluster{*g.cluster}
+	topics := found.consumptions()
+
+	page := groupDetail{Group: view.NewGroup(g.cluster.name, g.Group)}
+	page.Alerts = newSection(req.query, "alerts", sideRows, s.sources.Alerts.AlertsOf(g.cluster.name, name))
+	page.Events = newSection(req.query, "events", sideRows, s.events(found))
+	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
+	page.TopicRows = consumptionRows(topics, page.TopicPager)
+	if c := cmp.Or(g.Topic(req.topic), g.Worst()); c != nil {
+		page.Shown = newConsumptionDetail(req, consumptionRef{g.cluster, c})
+	}
+	return page, nil
+}
+
+// missing explains why a group or topic cannot be shown.
+func (req request) missing(kind, name string) error {
+	for _, c := range req.scope {
+		if c.report == nil || c.report.Err != nil {
+			return refuse(http.StatusServiceUnavailable, "cluster %s has not been read, so nothing is known of %s %q", c.name, kind, name)
+		}
+		if shard := c.report.Shard; kind == "group" && !shard.Owns(name) {
+			return refuse(http.StatusNotFound, "this is shard %s, and another shard watches group %q", shard, name)
+		}
+	}
+	return refuse(http.StatusNotFound, "no %s is named %q; it may have been deleted, or be left out by the configuration", kind, name)
+}
+
+// consumptionRows shows one page of them, worst first.
+func consumptionRows(all []consumptionRef, p pager) []consumptionRow {
+	sortBy(all, func(c *consumptionRef) *lag.Consumption { return c.Consumption }, lag.WorstFirst)
+	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
+		return consumptionRow{view.NewConsumption(c.cluster.name, c.Consumption), c.Group.Dormant, newPlot(c.trend())}
+	})
+}
+
+func (c consumptionRef) trend() []point {
+	return c.cluster.history.trend([]*lag.Consumption{c.Consumption}, c.cluster.report.Time, c.Lag.Whole())
+}
+
+func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
+	positions := slices.AppendSeq(make([]lag.Position, 0, c.Partitions()), c.Positions())
+	order := make([]*lag.Position, len(positions))
+	for i := range positions {
+		order[i] = &positions[i]
+	}
+	if req.query.Get("sort") != "partition" {
+		slices.SortFunc(order, lag.WorstPositionFirst)
+	}
+	p := newPager(req.query, "page", pageRows, len(order))
+	return &consumptionDetail{
+		Consumption: view.NewConsumption(c.cluster.name, c.Consumption),
+		Window:      c.Window,
+		Chart:       newChart(c.trend(), req.now),
+		Partitions:  cut(order, p.window),
+		Pager:       p,
+	}
+}

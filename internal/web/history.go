@@ -1,0 +1,134 @@
+package web
+
+import (
+	"maps"
+	"math"
+	"sync"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+const (
+	historyPoints = 64
+	// historyStep is the gap between points that history settles at, so that it
+	// spans about an hour.
+	historyStep = time.Minute
+)
+
+// history remembers the recent lag of each group on each topic of a cluster,
+// for trend lines and the chart, in 128 bytes a pair.
+//
+// At first it keeps every poll, so that a line shows at once. Each time it
+// fills it drops every other point and doubles its step. From historyStep on,
+// it drops the oldest point instead.
+type history struct {
+	mu    sync.Mutex
+	times []time.Time
+	step  time.Duration
+	lags  map[pair]*[historyPoints]level // indexed as times is
+}
+
+type pair struct{ group, topic string }
+
+// level is a lag in 16 bits: the exponent and first eight binary digits of the
+// float32 lag+1, which is right to within a pixel. Zero is unknown.
+type level uint16
+
+func levelOf(records lag.Maybe[int64]) level {
+	if !records.Known {
+		return 0
+	}
+	return level((math.Float32bits(float32(records.Value)+1) + 1<<14) >> 15)
+}
+
+func (l level) records() float64 { return float64(math.Float32frombits(uint32(l)<<15)) - 1 }
+
+func newHistory() *history { return &history{lags: map[pair]*[historyPoints]level{}} }
+
+// record adds a point if one is due.
+func (h *history) record(report *lag.Report) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if n := len(h.times); n > 0 && report.Time.Sub(h.times[n-1]) < h.step-h.step/10 { // polls jitter
+		return
+	}
+	if len(h.times) == historyPoints {
+		h.makeRoom()
+	}
+	pairs := 0
+	for i := range report.Groups {
+		g := &report.Groups[i]
+		for j := range g.Topics {
+			key := pair{g.Name, g.Topics[j].Topic}
+			levels := h.lags[key]
+			if levels == nil {
+				levels = new([historyPoints]level)
+				h.lags[key] = levels
+			}
+			levels[len(h.times)] = levelOf(g.Topics[j].Lag.Whole())
+		}
+		pairs += len(g.Topics)
+	}
+	h.times = append(h.times, report.Time)
+	if len(h.lags) > pairs {
+		maps.DeleteFunc(h.lags, func(key pair, _ *[historyPoints]level) bool {
+			g := report.Group(key.group)
+			return g == nil || g.Topic(key.topic) == nil
+		})
+	}
+}
+
+func (h *history) makeRoom() {
+	stride := 1
+	if h.step < historyStep {
+		stride = 2
+		h.step = min(historyStep, 2*h.times[historyPoints-1].Sub(h.times[0])/(historyPoints-1))
+	}
+	h.times = thin(h.times, stride)
+	for _, levels := range h.lags {
+		thin(levels[:], stride)
+	}
+}
+
+// thin drops the first element, keeps one in stride of the rest and clears
+// what is left over.
+func thin[T any](points []T, stride int) []T {
+	kept := points[:0]
+	for i := 1; i < len(points); i += stride {
+		kept = append(kept, points[i])
+	}
+	clear(points[len(kept):])
+	return kept
+}
+
+// point is the lag at one time.
+type point struct {
+	time    time.Time
+	records lag.Maybe[float64]
+}
+
+// trend returns the summed lag of the given topics before now, and then the
+// current value. A sum that lacks a part is unknown.
+func (h *history) trend(topics []*lag.Consumption, now time.Time, current lag.Maybe[int64]) []point {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	points := make([]point, 0, len(h.times)+1)
+	for _, t := range h.times {
+		if !t.Before(now) {
+			break
+		}
+		points = append(points, point{t, lag.Maybe[float64]{Known: len(topics) > 0}})
+	}
+	for _, c := range topics {
+		var levels [historyPoints]level
+		if kept := h.lags[pair{c.Group.Name, c.Topic}]; kept != nil {
+			levels = *kept
+		}
+		for i := range points {
+			sum := &points[i].records
+			sum.Value, sum.Known = sum.Value+levels[i].records(), sum.Known && levels[i] != 0
+		}
+	}
+	return append(points, point{now, lag.Maybe[float64]{Value: float64(current.Value), Known: current.Known}})
+}

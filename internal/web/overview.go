@@ -1,0 +1,73 @@
+package web
+
+import (
+	"lagwatch/collector/lag"
+	"lagwatch/internal/view"
+)
+
+type overview struct {
+	Found     int // by the search, whatever their status
+	Attention int
+	Unknown   int
+	Buckets   []bucketCount
+	Rows      []groupRow
+	Pager     pager
+}
+
+// bucketCount is a filter's button, and its part of the bar above.
+type bucketCount struct {
+	Name     string
+	Groups   int
+	X, Width float64 // shares of the bar
+}
+
+type groupRow struct {
+	view.Group
+	Trend plot
+}
+
+func overviewPage(req request) (any, error) {
+	groups := req.groups()
+	page := newOverview(groups)
+	groups, err := pickGroups(groups, req.query)
+	if err != nil {
+		return nil, err
+	}
+	page.Pager = newPager(req.query, "page", pageRows, len(groups))
+	page.Rows = present(cut(groups, page.Pager.window), newGroupRow)
+	return page, nil
+}
+
+func newOverview(groups []groupRef) overview {
+	page := overview{Found: len(groups)}
+	counts := map[string]int{}
+	for _, g := range groups {
+		counts[bucket(g.Group)]++
+		if needsAttention(g.Group) {
+			page.Attention++
+		}
+	}
+	page.Unknown = counts[lag.Unknown.String()]
+	x := 0.0
+	for _, name := range buckets() {
+		if n := counts[name]; n > 0 {
+			width := float64(n) / float64(len(groups))
+			page.Buckets = append(page.Buckets, bucketCount{name, n, x, width})
+			x += width
+		}
+	}
+	return page
+}
+
+func newGroupRow(g groupRef) groupRow {
+	row := groupRow{Group: view.NewGroup(g.cluster.name, g.Group)}
+	var summed []*lag.Consumption // the topics that make up row.Lag
+	for i := range g.Topics {
+		c := &g.Topics[i]
+		if (c.Lag.Any || c.Lag.Partial) && (c.Status != lag.Abandoned || g.Status == lag.Abandoned) {
+			summed = append(summed, c)
+		}
+	}
+	row.Trend = newPlot(g.cluster.history.trend(summed, g.cluster.report.Time, row.Lag))
+	return row
+}

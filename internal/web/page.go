@@ -1,0 +1,115 @@
+package web
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"time"
+)
+
+//go:embed templates static
+var files embed.FS
+
+// The page asks again at each poll, within these bounds.
+const (
+	minRefresh = 2 * time.Second
+	maxRefresh = 5 * time.Second
+)
+
+// request is what a page or an endpoint is made from: one state and one time.
+type request struct {
+	*state
+	filter
+	query url.Values
+	now   time.Time
+}
+
+// request is usable even with an error, so that the error can be shown in a page.
+func (s *Site) request(r *http.Request) (request, error) {
+	req := request{state: s.current.Load(), now: time.Now()}
+	var err error
+	if req.query, err = parseQuery(r); err != nil {
+		return req, err
+	}
+	req.filter, err = parseFilter(req.state, req.query)
+	return req, err
+}
+
+// frame is what every page's template is given.
+type frame struct {
+	Section  string // the tab that is lit
+	Version  string
+	Now      time.Time
+	Refresh  int // seconds
+	Here     address
+	Clusters []string    // all that are configured
+	Shown    []freshness // those that this page is about
+	Firing   int         // alerts that call for someone
+	StoreErr error       // why the state file cannot be written
+	Page     any
+}
+
+// Several says that a row must name its cluster.
+func (f frame) Several() bool { return len(f.Shown) > 1 }
+
+// Stale says that no cluster on the page has fresh figures.
+func (f frame) Stale() bool {
+	return !slices.ContainsFunc(f.Shown, func(c freshness) bool { return !c.Stale })
+}
+
+// AnyStale says that some cluster on the page lacks them.
+func (f frame) AnyStale() bool {
+	return slices.ContainsFunc(f.Shown, func(c freshness) bool { return c.Stale })
+}
+
+// ReadAt is the time of the oldest figures on the page, or zero if it has none.
+func (f frame) ReadAt() time.Time {
+	var oldest time.Time
+	for _, c := range f.Shown {
+		if c.ReadAt.Known && (oldest.IsZero() || c.ReadAt.Value.Before(oldest)) {
+			oldest = c.ReadAt.Value
+		}
+	}
+	return oldest
+}
+
+// page serves templates/name.html with what build returns.
+func (s *Site) page(name, section string, build func(request) (any, error)) http.HandlerFunc {
+	layout := template.Must(template.New("layout.html").Funcs(words()).ParseFS(files, "templates/layout.html", "templates/parts.html"))
+	content := template.Must(template.Must(layout.Clone()).ParseFS(files, "templates/"+name+".html"))
+	return func(w http.ResponseWriter, r *http.Request) {
+		req, err := s.request(r)
+		f := s.frame(req, r.URL.Path, section)
+		if err == nil {
+			f.Page, err = build(req)
+		}
+		shown, status := content, http.StatusOK
+		if err != nil {
+			// Left alone, the layout shows an error.
+			shown, status, f.Page = layout, statusOf(err), err.Error()
+		}
+		var body bytes.Buffer
+		if err := shown.Execute(&body, f); err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		w.Header().Set("Content-Type", "text/html; charset=utf-8")
+		w.WriteHeader(status)
+		_, _ = body.WriteTo(w) // it fails only when the client has left
+	}
+}
+
+func (s *Site) frame(req request, path, section string) frame {
+	return frame{
+		Section: section, Version: s.sources.Version, Now: req.now,
+		Refresh:  int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
+		Here:     address{"." + path, req.query},
+		Clusters: present(req.clusters, func(c cluster) string { return c.name }),
+		Shown:    req.freshness(),
+		Firing:   countCalling(s.alerts(filter{scope: req.scope})),
+		StoreErr: s.sources.Store.Err(),
+	}
+}

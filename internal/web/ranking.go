@@ -1,0 +1,90 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+)
+
+// Beside the statuses, groups can be picked by these.
+const (
+	attention = "attention" // every status graver than unknown
+	dormant   = "dormant"
+)
+
+// bucket is the one filter that g counts under. Dormant groups have their own,
+// so that hundreds of long-dead ones do not bury a live one with the same status.
+func bucket(g *lag.Group) string {
+	if g.Dormant {
+		return dormant
+	}
+	return g.Status.String()
+}
+
+func needsAttention(g *lag.Group) bool {
+	return !g.Dormant && g.Status.Gravity() > lag.Unknown.Gravity()
+}
+
+// buckets lists them gravest first.
+func buckets() []string {
+	statuses := lag.Statuses()
+	slices.SortFunc(statuses, func(a, b lag.Status) int { return cmp.Compare(b.Gravity(), a.Gravity()) })
+	var names []string
+	for _, status := range statuses {
+		names = append(names, status.String())
+	}
+	return append(names, dormant)
+}
+
+// pickGroups applies the status and sort parameters. It reorders groups.
+func pickGroups(groups []groupRef, query url.Values) ([]groupRef, error) {
+	status, err := choice(query, "status", append([]string{"all", attention}, buckets()...)...)
+	if err != nil {
+		return nil, err
+	}
+	order, err := choice(query, "sort", "worst", "name", "lag", "age")
+	if err != nil {
+		return nil, err
+	}
+	groups = slices.DeleteFunc(groups, func(g groupRef) bool {
+		return status != "all" && status != bucket(g.Group) && (status != attention || !needsAttention(g.Group))
+	})
+	switch order {
+	case "worst":
+		sortBy(groups, worstTopic, lag.WorstFirst)
+	case "name":
+		sortBy(groups, func(g *groupRef) string { return g.Name }, strings.Compare)
+	case "lag":
+		sortBy(groups, func(g *groupRef) int64 { return -g.Totals().Lag.Value }, cmp.Compare)
+	case "age":
+		sortBy(groups, func(g *groupRef) int64 { return -int64(g.Totals().Age.Value) }, cmp.Compare)
+	}
+	return groups, nil
+}
+
+func worstTopic(g *groupRef) *lag.Consumption {
+	if worst := g.Worst(); worst != nil {
+		return worst
+	}
+	return &lag.Consumption{Group: g.Group, Status: g.Status}
+}
+
+// sortBy is a stable sort that works out each key once, and moves each item once.
+func sortBy[T, K any](items []T, key func(*T) K, compare func(a, b K) int) {
+	type keyed struct {
+		key   K
+		index int
+	}
+	unsorted := slices.Clone(items)
+	order := make([]keyed, len(items))
+	for i := range unsorted {
+		order[i] = keyed{key(&unsorted[i]), i}
+	}
+	slices.SortFunc(order, func(a, b keyed) int { return cmp.Or(compare(a.key, b.key), a.index-b.index) })
+	for i, k := range order {
+		items[i] = unsorted[k.index]
+	}
+}

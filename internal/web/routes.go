@@ -1,0 +1,40 @@
+package web
+
+import (
+	"net/http"
+	"strings"
+)
+
+func (s *Site) newRoutes() *http.ServeMux {
+	routes := http.NewServeMux()
+	routes.Handle("GET /metrics", s.sources.Metrics)
+	routes.HandleFunc("GET /-/healthy", serveHealthy)
+	routes.HandleFunc("GET /-/ready", s.serveReady)
+
+	routes.Handle("GET /{$}", s.page("overview", "groups", overviewPage))
+	routes.Handle("GET /group", s.page("group", "groups", s.groupPage))
+	routes.Handle("GET /topics", s.page("topics", "topics", topicsPage))
+	routes.Handle("GET /topic", s.page("topic", "topics", topicPage))
+	routes.Handle("GET /alerts", s.page("alerts", "alerts", s.alertsPage))
+	routes.Handle("GET /static/{file}", http.FileServerFS(files))
+
+	routes.Handle("GET /api/v1/groups", s.list(listGroups, "group", "topic", "q", "status", "sort"))
+	routes.Handle("GET /api/v1/groups/topics", s.list(listConsumptions, "group", "topic"))
+	routes.Handle("GET /api/v1/groups/partitions", s.list(listPositions, "group", "topic"))
+	routes.Handle("GET /api/v1/topics", s.list(listTopics, "topic", "q", "sort"))
+	routes.Handle("GET /api/v1/topics/partitions", s.list(listLogs, "topic"))
+	routes.Handle("GET /api/v1/alerts", s.list(s.listAlerts, "group", "topic", "q", "state"))
+	routes.Handle("GET /api/v1/events", s.list(s.listEvents, "group", "topic", "q", "kind"))
+	routes.Handle("GET /api/v1/receivers", s.list(s.listReceivers))
+	routes.Handle("GET /api/v1/silences", endpoint(s.listSilences))
+	routes.Handle("POST /api/v1/silences", s.asAdmin(s.addSilence))
+	routes.Handle("DELETE /api/v1/silences/{id}", s.asAdmin(s.expireSilence))
+	routes.Handle("GET /api/", endpoint(noSuchRoute))
+	return routes
+}
+
+func noSuchRoute(r *http.Request) (any, error) {
+	lists := []string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events", "receivers", "silences"}
+	return nil, refuse(http.StatusNotFound, "there is nothing at %s; under /api/v1/ are %s, and a name goes in the query, as in /api/v1/groups?group=NAME",
+		r.URL.Path, strings.Join(lists, ", "))
+}

@@ -1,0 +1,90 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+
+	"lagwatch/internal/view"
+)
+
+func topicsPage(req request) (any, error) {
+	topics, err := sortTopics(req.topics(), req.query)
+	p := newPager(req.query, "page", pageRows, len(topics))
+	return section[view.Topic]{req.topicRows(cut(topics, p.window)), p}, err
+}
+
+// sortTopics applies the sort parameter.
+func sortTopics(topics []topicRef, query url.Values) ([]topicRef, error) {
+	order, err := choice(query, "sort", "name", "size", "partitions")
+	switch order {
+	case "size":
+		sortBy(topics, func(t *topicRef) int64 { return -t.Size().Value }, cmp.Compare)
+	case "partitions":
+		sortBy(topics, func(t *topicRef) int { return -len(t.Partitions) }, cmp.Compare)
+	}
+	return topics, err
+}
+
+// topicRows presents topics, each with the number of groups that consume it.
+func (f filter) topicRows(topics []topicRef) []view.Topic {
+	type key struct{ cluster, topic string }
+	consumers := make(map[key]*int, len(topics))
+	rows := present(topics, func(t topicRef) view.Topic { return view.NewTopic(t.cluster.name, t.Topic) })
+	for i := range rows {
+		consumers[key{rows[i].Cluster, rows[i].Topic}] = &rows[i].Groups
+	}
+	for c := range f.reports {
+		for g := range c.report.Groups {
+			consumed := c.report.Groups[g].Topics
+			for t := range consumed {
+				if count := consumers[key{c.name, consumed[t].Topic}]; count != nil {
+					*count++
+				}
+			}
+		}
+	}
+	return rows
+}
+
+const topicGroupRows = 20
+
+type topicDetail struct {
+	view.Topic
+	GroupRows  []consumptionRow
+	GroupPager pager
+	Logs       []view.Log
+	Pager      pager
+}
+
+func topicPage(req request) (any, error) {
+	name := req.query.Get("name")
+	found := filter{scope: req.scope, topic: name}
+	topics := found.topics()
+	if name == "" || len(topics) == 0 {
+		return nil, req.missing("topic", name)
+	}
+	t := topics[0]
+	found.scope = []cluster{*t.cluster}
+	consumers := found.consumptions()
+
+	page := topicDetail{Topic: view.NewTopic(t.cluster.name, t.Topic)}
+	page.GroupPager = newPager(req.query, "groups", topicGroupRows, len(consumers))
+	page.GroupRows = consumptionRows(consumers, page.GroupPager)
+	page.Pager = newPager(req.query, "page", pageRows, len(t.Partitions))
+	page.Logs, _ = logRows(topics[:1], page.Pager.window)
+	return page, nil
+}
+
+// logRows presents a window of the topics' partitions, and counts them all.
+func logRows(topics []topicRef, w window) (rows []view.Log, total int) {
+	rows = []view.Log{}
+	for _, t := range topics {
+		for partition := range t.Partitions {
+			if w.holds(total + partition) {
+				rows = append(rows, view.NewLog(t.cluster.name, t.Topic, partition))
+			}
+		}
+		total += len(t.Partitions)
+	}
+	return rows, total
+}

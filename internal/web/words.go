@@ -1,0 +1,111 @@
+package web
+
+import (
+	"fmt"
+	"html/template"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"lagwatch/collector/lag"
+	"lagwatch/internal/plain"
+)
+
+const unknown = "–"
+
+// words are the functions that templates call.
+func words() template.FuncMap {
+	return template.FuncMap{
+		"name":   nameText,
+		"line":   plain.Line,
+		"label":  label,
+		"number": func(n int) string { return lag.Count(int64(n)) },
+		"plural": plural,
+		"total":  lag.Count,
+		"count":  orUnknown(lag.Count),
+		"span":   orUnknown(lag.Span),
+		"share":  orUnknown(share),
+		"rate":   orUnknown(func(perSecond float64) string { return short(perSecond) + "/s" }),
+		"bytes":  orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
+		"since":  func(then, now time.Time) string { return lag.Span(max(0, now.Sub(then))) },
+		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"ids":    ids,
+
+		"percent":     percent,
+		"logBar":      newLogBar,
+		"groupLink":   groupAddress,
+		"topicLink":   topicAddress,
+		"sortHeading": newSortHeading,
+	}
+}
+
+func orUnknown[T any](format func(T) string) func(lag.Maybe[T]) string {
+	return func(m lag.Maybe[T]) string {
+		if !m.Known {
+			return unknown
+		}
+		return format(m.Value)
+	}
+}
+
+// nameText shows a name from Kafka so that every character can be seen, and
+// there is something to click.
+func nameText(name string) string {
+	if strings.TrimSpace(name) == "" {
+		return strconv.Quote(name)
+	}
+	return plain.Line(name)
+}
+
+// label turns "losing_data" into "Losing data".
+func label(word any) string {
+	text := strings.ReplaceAll(fmt.Sprint(word), "_", " ")
+	if text == "ok" || text == "" {
+		return strings.ToUpper(text)
+	}
+	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return lag.Count(int64(n)) + " " + noun
+}
+
+// share rounds down, so that 100% is never said of less.
+func share(ratio float64) string { return fmt.Sprintf("%.0f%%", math.Floor(min(ratio, 1)*100+1e-9)) }
+
+// short writes a number in three digits at most: 12.5k.
+func short(n float64) string {
+	if n < 1 {
+		return humanize.FtoaWithDigits(n, 2)
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(n, 'g', 3, 64), 64)
+	return strings.ReplaceAll(humanize.SI(rounded, ""), " ", "")
+}
+
+// ids lists brokers or partitions, as far as is useful.
+func ids(list []int32) string {
+	const most = 12
+	text := strings.Join(present(list[:min(most, len(list))], func(id int32) string { return strconv.Itoa(int(id)) }), ", ")
+	if len(list) > most {
+		text += fmt.Sprintf(" and %s more", lag.Count(int64(len(list)-most)))
+	}
+	return text
+}
+
+// sortHeading is a column's heading that sorts by it.
+type sortHeading struct {
+	Text    string
+	Link    address
+	Current bool
+}
+
+// newSortHeading takes the empty order for the default, worst first.
+func newSortHeading(here address, order, text string) sortHeading {
+	return sortHeading{text, here.With("sort", order), here.Query.Get("sort") == order}
+}
