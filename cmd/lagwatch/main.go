@@ -62,6 +62,7 @@ LAGWATCH_BOOTSTRAP_SERVER. Flags beat the environment, which beats the file.`,
 		newTopicsCommand(),
 		newHealthCommand(),
 		newCheckCommand(),
+		newSilenceCommand(),
 		newVersionCommand(),
 	)
 	return root

@@ -1,0 +1,122 @@
+package main
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/internal/config"
+	"lagwatch/internal/setting"
+	"lagwatch/internal/web"
+)
+
+const (
+	silencesPath = "/api/v1/silences"
+
+	daemonTimeout   = 15 * time.Second
+	maxDaemonAnswer = 128 << 20 // above the most silences, each of the largest size
+)
+
+func addDaemonFlags(flags *pflag.FlagSet) {
+	flags.String("url", "", "`URL` of the daemon, with user:password@ if it has basic auth (default: from web.listen_address)")
+	flags.String("admin-token-file", "", "`file` that holds the admin token (default: from web.admin_token_file)")
+	flags.String("admin-token", "", "the admin `token`; other users can see a flag, so prefer LAGWATCH_ADMIN_TOKEN")
+	addKeyFlag(flags, "web.listen-address", "web.listen_address", "127.0.0.1:9308", "`address` that the daemon listens on")
+}
+
+// findDaemon returns the running daemon's URL and admin token.
+func findDaemon(cmd *cobra.Command) (address, token string, err error) {
+	cfg, _, err := loadConfig(cmd, config.Web)
+	if err != nil {
+		return "", "", err
+	}
+	address = cmd.Flag("url").Value.String()
+	switch {
+	case address == "":
+		address = "http://" + localAddress(cfg.Web.ListenAddress)
+	case !strings.Contains(address, "://"):
+		address = "http://" + address
+	}
+	if !notify.IsWebAddress(address) {
+		return "", "", usagef("--url: write an address such as http://127.0.0.1:9308")
+	}
+	secret := cfg.Web.AdminToken
+	if file := cmd.Flag("admin-token-file").Value.String(); file != "" {
+		secret = setting.FileSecret(setting.Path(file))
+	} else if inline := cmd.Flag("admin-token").Value.String(); inline != "" {
+		secret = setting.InlineSecret(inline)
+	}
+	if token, err = secret.Reveal(); err != nil {
+		return "", "", usagef("--admin-token-file: %w", err)
+	}
+	return strings.TrimRight(address, "/"), token, nil
+}
+
+// localAddress returns where this machine reaches a valid listen address.
+func localAddress(listenAddress string) string {
+	host, port, _ := net.SplitHostPort(listenAddress)
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	return net.JoinHostPort(host, port)
+}
+
+// callDaemon sends question, unless it is nil, and decodes the reply into answer.
+func callDaemon(cmd *cobra.Command, method, path string, question *alert.Silence, answer any) error {
+	address, token, err := findDaemon(cmd)
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if question != nil {
+		if err := json.NewEncoder(&body).Encode(question); err != nil {
+			return err
+		}
+	}
+	request, err := http.NewRequestWithContext(cmd.Context(), method, address+path, &body)
+	if err != nil {
+		return err
+	}
+	request.Header.Set("Content-Type", "application/json")
+	if method != http.MethodGet {
+		request.Header.Set(web.AdminTokenHeader, token) // Authorization may be taken by basic auth
+	}
+	// A redirect would carry the token to another host, or turn the change into a GET.
+	client := http.Client{Timeout: daemonTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if cause, ok := errors.AsType[*url.Error](err); ok {
+		return fmt.Errorf("no lagwatch answers at %s (%w); start it, or give its address with --url", request.URL.Host, cause.Err)
+	}
+	defer response.Body.Close()
+	return readAnswer(response, answer)
+}
+
+func readAnswer(response *http.Response, answer any) error {
+	decoder := json.NewDecoder(io.LimitReader(response.Body, maxDaemonAnswer))
+	if response.StatusCode/100 == 2 && decoder.Decode(answer) == nil {
+		return nil
+	}
+	var refusal struct{ Error string }
+	switch {
+	case decoder.Decode(&refusal) != nil || refusal.Error == "":
+		return fmt.Errorf("%s answers %s, and not as lagwatch's API does; check --url, which needs https:// behind TLS and user:password@ behind basic auth",
+			response.Request.URL.Host, response.Status)
+	case response.StatusCode == http.StatusUnauthorized:
+		return errors.New("the admin token is missing or wrong; give it with --admin-token-file, LAGWATCH_ADMIN_TOKEN or the daemon's --config")
+	case response.StatusCode == http.StatusBadRequest:
+		return usagef("%s", refusal.Error)
+	}
+	return errors.New(refusal.Error)
+}
