@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hash/crc32"
@@ -24,6 +23,7 @@ const Format = 1
 const (
 	metaBucket = "meta"
 	formatKey  = "format"
+	totalKey   = "total" // the sum of every row's checksum, which shows a row that has gone missing
 
 	lockPatience = 100 * time.Millisecond
 )
@@ -59,7 +59,7 @@ func openFile(path string) (*bbolt.DB, error) {
 func verify(path string) error {
 	format := Format
 	err := guard(func() error {
-		db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, Timeout: lockPatience})
+		db, err := bbolt.Open(path, 0, &bbolt.Options{ReadOnly: true, PreLoadFreelist: true, Timeout: lockPatience})
 		if err != nil {
 			return err
 		}
@@ -71,7 +71,10 @@ func verify(path string) error {
 			if format, err = formatOf(tx); err != nil || format > Format {
 				return err
 			}
-			return checkContent(tx)
+			if err := checkRows(tx); err != nil {
+				return err
+			}
+			return checkPages(tx)
 		})
 	})
 	switch {
@@ -95,34 +98,41 @@ func formatOf(tx *bbolt.Tx) (int, error) {
 	return 0, errors.New("it has no format version, so it may be another program's")
 }
 
-// stamp gives a new file its format version.
-func stamp(tx *bbolt.Tx) error {
-	if tx.Bucket([]byte(metaBucket)) != nil {
-		return nil
-	}
-	meta, err := tx.CreateBucket([]byte(metaBucket))
-	if err != nil {
-		return err
-	}
-	return meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format)))
-}
-
-// checkContent checks every row, then bbolt's own structure. Rows go first since
-// tx.Check runs in a goroutine of its own, where guard cannot catch a wild read.
-func checkContent(tx *bbolt.Tx) error {
+func checkRows(tx *bbolt.Tx) error {
+	var total, wantTotal uint32
 	err := tx.ForEach(func(table []byte, bucket *bbolt.Bucket) error {
 		if string(table) == metaBucket {
+			wantTotal = leadingSum(bucket.Get([]byte(totalKey)))
 			return nil
 		}
 		return bucket.ForEach(func(key, row []byte) error {
-			if len(row) < crc32.Size || !bytes.HasPrefix(row, checksum(table, key, row[crc32.Size:])) {
+			if len(row) < crc32.Size || leadingSum(row) != checksum(table, key, row[crc32.Size:]) {
 				return fmt.Errorf("a row of %.20q fails its checksum", table)
 			}
+			total += leadingSum(row)
 			return nil
 		})
 	})
-	if err != nil {
-		return err
+	if err == nil && total != wantTotal {
+		return errors.New("rows are missing")
+	}
+	return err
+}
+
+// checkPages checks bbolt's own structure. It comes last, since tx.Check trusts
+// each page's length and runs where guard cannot catch a wild read.
+func checkPages(tx *bbolt.Tx) (err error) {
+	pages := int(tx.Size()) / tx.DB().Info().PageSize
+	for id := 2; id < pages; id++ {
+		page, err := tx.Page(id)
+		if err != nil {
+			return err
+		}
+		if page.Type != "free" {
+			if id += page.OverflowCount; id >= pages {
+				return fmt.Errorf("page %d runs past its end", page.ID)
+			}
+		}
 	}
 	for fault := range tx.Check() {
 		if err == nil {
@@ -136,7 +146,11 @@ func checkContent(tx *bbolt.Tx) error {
 func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
-		if fault := recover(); fault != nil {
+		switch fault := recover().(type) {
+		case nil:
+		case interface{ Addr() uintptr }:
+			err = errors.New("it is cut short, or a page points outside it")
+		default:
 			err = fmt.Errorf("%v", fault)
 		}
 	}()

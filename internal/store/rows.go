@@ -6,10 +6,12 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/crc32"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.etcd.io/bbolt"
@@ -114,22 +116,30 @@ func (s *Store) onDisk(at place) (found bool) {
 
 // apply writes a batch in key order, since bbolt is quadratic in any other.
 func apply(tx *bbolt.Tx, batch map[place]any) error {
-	if err := stamp(tx); err != nil {
-		return err
-	}
-	for _, at := range slices.SortedFunc(maps.Keys(batch), func(a, b place) int { return strings.Compare(a.key, b.key) }) {
-		if err := applyOne(tx, at, batch[at]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func applyOne(tx *bbolt.Tx, at place, value any) error {
-	bucket, err := tx.CreateBucketIfNotExists([]byte(at.table))
+	meta, err := tx.CreateBucketIfNotExists([]byte(metaBucket))
 	if err != nil {
 		return err
 	}
+	total := leadingSum(meta.Get([]byte(totalKey)))
+	for _, at := range slices.SortedFunc(maps.Keys(batch), func(a, b place) int { return strings.Compare(a.key, b.key) }) {
+		bucket, err := tx.CreateBucketIfNotExists([]byte(at.table))
+		if err != nil {
+			return err
+		}
+		key := []byte(at.key)
+		total -= leadingSum(bucket.Get(key))
+		if err := applyOne(bucket, at, batch[at]); err != nil {
+			return err
+		}
+		total += leadingSum(bucket.Get(key))
+	}
+	return errors.Join(
+		meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))),
+		meta.Put([]byte(totalKey), binary.BigEndian.AppendUint32(nil, total)),
+	)
+}
+
+func applyOne(bucket *bbolt.Bucket, at place, value any) error {
 	key := []byte(at.key)
 	if value == nil {
 		return bucket.Delete(key)
@@ -138,14 +148,21 @@ func applyOne(tx *bbolt.Tx, at place, value any) error {
 	if err != nil {
 		return err
 	}
-	return bucket.Put(key, append(checksum([]byte(at.table), key, text), text...))
+	return bucket.Put(key, append(binary.BigEndian.AppendUint32(nil, checksum([]byte(at.table), key, text)), text...))
 }
 
 // checksum goes in front of each row, since bbolt checks only its own structure.
-func checksum(table, key, text []byte) []byte {
-	var sum uint32
+func checksum(table, key, text []byte) (sum uint32) {
 	for _, part := range [][]byte{table, key, text} {
 		sum = crc32.Update(sum, crc32.IEEETable, part)
 	}
-	return binary.BigEndian.AppendUint32(nil, sum)
+	return sum
+}
+
+// leadingSum reads the checksum at the start of a value, and gives 0 if there is none.
+func leadingSum(value []byte) uint32 {
+	if len(value) < crc32.Size {
+		return 0
+	}
+	return binary.BigEndian.Uint32(value)
 }

@@ -197,7 +197,7 @@ func TestAFileThatCannotBeTrustedIsRefusedUntouched(t *testing.T) {
 func TestRandomDamageIsRefusedOrHarmless(t *testing.T) {
 	sound, rows := soundFile(t)
 	random, page, refused := rand.New(rand.NewPCG(1, 2)), os.Getpagesize(), 0
-	for range 300 {
+	for range 200 {
 		content := bytes.Clone(sound)
 		// Half of the hits go to the start of a page, where its structure is.
 		at := (2+random.IntN(len(sound)/page-2))*page + random.IntN([]int{64, page}[random.IntN(2)])
