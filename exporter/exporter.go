@@ -5,6 +5,8 @@
 // client_golang registry. No lock is held while a scraper reads.
 package exporter
 
+//go:generate go test -run TestDocsListEveryFamily -update
+
 import (
 	"slices"
 	"sync"

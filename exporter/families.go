@@ -76,6 +76,10 @@ func ownFamilies() []family {
 
 		{"kafka_consumergroup_status", "Always 1; the label gives the group's present status.", perGroupStatus()},
 		{"kafka_consumergroup_info", "Always 1; the labels give the group's state and protocol as the broker reports them.", perGroupState()},
+		{"kafka_consumergroup_dormant", "1 for a group that was long dead when first seen, and absent for any other.",
+			perGroup(func(g *lag.Group) lag.Maybe[int] { return known(1, g.Dormant) })},
+		{"kafka_consumergroup_abandoned", "1 for a topic that the group no longer subscribes to, and absent for any other.",
+			perConsumption(func(c *lag.Consumption) lag.Maybe[int] { return known(1, c.Status == lag.Abandoned) })},
 		{"kafka_consumergroup_offset_expiry_seconds", "Time until an inactive group's commits can be dropped; an upper bound if it went inactive unseen.",
 			perGroup(func(g *lag.Group) lag.Maybe[time.Duration] { return g.OffsetExpiry.Whole() })},
 

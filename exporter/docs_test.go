@@ -1,0 +1,56 @@
+package exporter
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"lagwatch/collector/lag"
+)
+
+var update = flag.Bool("update", false, "write the generated tables to docs/metrics.md")
+
+func TestDocsListEveryFamily(t *testing.T) {
+	const page = "../docs/metrics.md"
+	rows := map[string]string{}
+	add := func(table, name, help string, labels []string) {
+		quoted := ""
+		if len(labels) > 0 {
+			quoted = "`" + strings.Join(labels, "`, `") + "` "
+		}
+		rows[table] += fmt.Sprintf("| `%s` | %s| %s |\n", name, quoted, help)
+	}
+	for table, families := range map[string][]family{"compatible": compatibleFamilies(), "own": ownFamilies()} {
+		for _, f := range families {
+			add(table, f.name, f.help, f.labels)
+		}
+	}
+	for _, f := range selfFamilies("", lag.Shard{}) {
+		add("self", f.name, f.help, f.labels)
+	}
+
+	content, err := os.ReadFile(page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	have := strings.ReplaceAll(string(content), "\r\n", "\n")
+	want := have
+	for table, body := range rows {
+		marker := "<!-- generated: " + table + " -->\n"
+		block := regexp.MustCompile("(?s)" + marker + ".*?<!-- end -->")
+		if !block.MatchString(want) {
+			t.Fatalf("%s lacks %s", page, marker)
+		}
+		want = block.ReplaceAllLiteralString(want, marker+"| Family | Labels | Meaning |\n|---|---|---|\n"+body+"<!-- end -->")
+	}
+	if *update {
+		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	} else if have != want {
+		t.Errorf("%s is stale; run go generate ./exporter", page)
+	}
+}
