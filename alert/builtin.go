@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	dataLost = "DataLost"
+	dataLost        = "DataLost"
+	consumerStopped = "ConsumerStopped"
 
 	lossHold     = 15 * time.Minute
 	warningHold  = 5 * time.Minute
@@ -37,7 +38,7 @@ func dataRules(hold time.Duration) []rule {
 		name: "RetentionImminent", severity: notify.Critical, pend: time.Minute, keep: hold,
 		advice: "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
 		condition: condition{
-			test: retentionImminent, evidence: evidenceOf(lag.AtRisk), retention: true, maskedBy: []lag.Condition{lag.LosingData},
+			test: retentionImminent, evidence: evidenceOf(lag.AtRisk), retention: true,
 		},
 	}, {
 		name: "OffsetOutOfRange", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
@@ -46,27 +47,27 @@ func dataRules(hold time.Duration) []rule {
 	}, {
 		name: "RetentionRisk", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
 		advice:    "Restart or scale the consumer, or raise the topic's retention, before the time runs out.",
-		condition: holds(lag.AtRisk, lag.LosingData),
+		condition: holds(lag.AtRisk),
 	}, {
 		name: "OffsetsExpiring", severity: notify.Warning, keep: warningHold,
 		advice:    "Start the consumer, or save its offsets, before Kafka forgets where it was.",
-		condition: condition{test: offsetsExpiring, evidence: expiryEvidence, expiry: true, maskedBy: []lag.Condition{lag.LosingData}},
+		condition: condition{test: offsetsExpiring, evidence: expiryEvidence, expiry: true},
 	}}
 }
 
 func consumerRules() []rule {
 	return []rule{{
-		name: "ConsumerStopped", severity: notify.Warning, keep: warningHold,
+		name: consumerStopped, severity: notify.Warning, keep: warningHold,
 		advice:    "Start the consumer. If it was retired, delete its group.",
-		condition: holds(lag.Stopped, lag.LosingData),
+		condition: holds(lag.Stopped),
 	}, {
 		name: "ConsumerStalled", severity: notify.Warning, keep: warningHold,
 		advice:    "Read the owner's log for a record that keeps failing, a blocked call or endless rebalances.",
-		condition: holds(lag.Stalled, lag.LosingData, lag.Stopped),
+		condition: holds(lag.Stalled),
 	}, {
 		name: "ConsumerLagging", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
 		advice:    "Add consumers, up to one for each partition, or find what slowed them down.",
-		condition: holds(lag.Lagging, lag.LosingData, lag.Stopped, lag.Stalled),
+		condition: holds(lag.Lagging),
 	}, {
 		name: "TopicAbandoned", severity: notify.Info, pend: 10 * time.Minute, forAbandoned: true,
 		advice:    "If the group is meant to have left this topic, delete its offsets for it. If not, check its subscription.",
@@ -102,10 +103,10 @@ func clusterRules() []rule {
 }
 
 // holds tests one of the conditions that lag computes.
-func holds(what lag.Condition, maskedBy ...lag.Condition) condition {
+func holds(what lag.Condition) condition {
 	return condition{
 		test:     func(t target) verdict { return is(t.c, what) },
-		evidence: evidenceOf(what), retention: what == lag.AtRisk, maskedBy: maskedBy,
+		evidence: evidenceOf(what), retention: what == lag.AtRisk,
 	}
 }
 

@@ -66,20 +66,14 @@ func noteLoss(alerts []*instance, event *lag.Event) {
 }
 
 // recovery words the end of an alert whose condition has cleared.
-func recovery(a *instance, t target, siblings []*instance) (reason string, recovered bool) {
-	for _, other := range siblings {
-		// DataLost goes on for a while after a recovery, so it says nothing against one.
-		if other.rule != nil && other.verdict == yes && other.rule.outranks(a.rule) && other.rule.loss == a.rule.loss {
-			return fmt.Sprintf("This condition has cleared, but that of %s (%s) holds.", other.Name, other.Severity), false
-		}
-	}
+func recovery(a *instance, t target) string {
 	switch {
 	case t.c == nil:
-		return "The cluster can be read again.", true
+		return "The cluster can be read again."
 	case a.rule.loss:
-		return "The loss has stopped. What was deleted stays lost.", true
+		return "The loss has stopped. What was deleted stays lost."
 	}
-	return "The condition has cleared. " + t.c.Evidence(), true
+	return "The condition has cleared. " + t.c.Evidence()
 }
 
 // absence words the end of an alert whose commits are gone.

@@ -64,7 +64,7 @@ func oldestNewsFirst(a, b *batch) int {
 
 // schedule puts an alert in the batch of each receiver that knows of it or should.
 func (e *Engine) schedule(a *instance, siblings []*instance, batches map[channel]*batch) {
-	muted, resolved := a.Muted && a.clearing(), a.state() == Resolved
+	muted, resolved := a.Muted && a.lapsed(), a.state() == Resolved
 	if resolved && len(a.Notices) == 0 {
 		e.discard(a)
 	}
@@ -92,7 +92,7 @@ func (e *Engine) schedule(a *instance, siblings []*instance, batches map[channel
 			b.news, b.newsAt = append(b.news, a), earliest(b.newsAt, e.newsTime(a, siblings, to, key))
 		case told != nil:
 			b.known = append(b.known, a)
-			if audible && !a.clearing() && !a.Dormant && a.Severity > notify.Info && to.Alertmanager == nil {
+			if audible && !a.lapsed() && !a.Dormant && a.Severity > notify.Info && to.Alertmanager == nil {
 				b.reminders, b.reminderAt = append(b.reminders, a), earliest(b.reminderAt, told.At.Add(e.config.RepeatInterval))
 			}
 		}
@@ -104,7 +104,7 @@ func (e *Engine) schedule(a *instance, siblings []*instance, batches map[channel
 // given nil, to any. One that the receiver does not hear of holds nothing back.
 func (e *Engine) holdingBack(a *instance, siblings []*instance, to *notify.Receiver) *instance {
 	for _, other := range siblings {
-		if other.rule == nil || other.state() != Firing || !other.rule.outranks(a.rule) {
+		if other.rule == nil || other.state() != Firing || other.Overtaken || !other.rule.outranks(a.rule) {
 			continue
 		}
 		if to == nil || other.notice(to.Name) != nil || other.rule.routesTo(to) && e.silencing(other) == "" {

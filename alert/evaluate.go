@@ -98,7 +98,7 @@ func (e *Engine) review(alerts []*instance, t target, expired *lag.Event) {
 	// Every verdict comes first, since the way an alert ends depends on the others'.
 	for _, a := range alerts {
 		if a.rule != nil {
-			a.judge(t)
+			a.verdict, a.Dormant = a.rule.test(t), t.c != nil && t.c.Group.Dormant
 		}
 	}
 	for _, a := range alerts {
@@ -113,13 +113,16 @@ func (e *Engine) review(alerts []*instance, t target, expired *lag.Event) {
 	}
 }
 
-func (a *instance) judge(t target) {
-	a.verdict, a.Dormant = a.rule.test(t), t.c != nil && t.c.Group.Dormant
-	if a.verdict == no && a.state() == Firing {
-		for _, worse := range a.rule.maskedBy {
-			a.verdict = max(a.verdict, min(unknown, is(t.c, worse)))
-		}
+// overtaken reports whether an alert's condition may have cleared only because
+// things are as bad or worse, as when the unread records are all deleted.
+func (a *instance) overtaken(t target, siblings []*instance) bool {
+	if t.c != nil && (is(t.c, lag.LosingData) == yes || a.Name == consumerStopped && is(t.c, lag.Stalled) == yes) {
+		return true
 	}
+	return slices.ContainsFunc(siblings, func(other *instance) bool {
+		// DataLost holds for a while after a recovery, so it says nothing against one.
+		return other.rule != nil && other.verdict == yes && other.rule.outranks(a.rule) && other.rule.loss == a.rule.loss
+	})
 }
 
 func (e *Engine) endAll(alerts []*instance, report *lag.Report, reason string) {

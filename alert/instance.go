@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -27,6 +28,9 @@ type instance struct {
 	Recovered  bool      `json:"recovered,omitzero"`
 
 	Dormant bool `json:"dormant,omitzero"`
+	// Overtaken says that its condition has given way to one no better. It
+	// resolves with the recovery, and until then has nothing to say.
+	Overtaken bool `json:"overtaken,omitzero"`
 	// Muted says that it was silenced or held back when its condition last held.
 	// Announcing it as it clears would be news of nothing.
 	Muted   bool     `json:"muted,omitzero"`
@@ -67,7 +71,8 @@ func (a *instance) state() State {
 	return Pending
 }
 
-func (a *instance) clearing() bool { return !a.ClearedAt.IsZero() }
+// lapsed reports whether a firing alert's own condition was false when last known.
+func (a *instance) lapsed() bool { return !a.ClearedAt.IsZero() || a.Overtaken }
 
 func (a *instance) notice(receiver string) *notice {
 	for i := range a.Notices {
@@ -112,21 +117,22 @@ func (e *Engine) advance(a *instance, t target, siblings []*instance) {
 			e.fire(a, t, siblings)
 		}
 	case a.verdict == yes:
-		if a.clearing() {
-			a.ClearedAt = time.Time{}
-			e.touch(a)
-		}
+		e.mark(a, time.Time{}, false)
 	case pending:
 		e.discard(a)
+	case a.overtaken(t, siblings):
+		e.mark(a, time.Time{}, true)
 	default:
-		if !a.clearing() {
-			a.ClearedAt = now
-			e.touch(a)
+		if e.mark(a, cmp.Or(a.ClearedAt, now), false); now.Sub(a.ClearedAt) >= a.rule.keep {
+			e.end(a, now, recovery(a, t), true)
 		}
-		if now.Sub(a.ClearedAt) >= a.rule.keep {
-			reason, recovered := recovery(a, t, siblings)
-			e.end(a, now, reason, recovered)
-		}
+	}
+}
+
+func (e *Engine) mark(a *instance, clearedAt time.Time, overtaken bool) {
+	if !a.ClearedAt.Equal(clearedAt) || a.Overtaken != overtaken {
+		a.ClearedAt, a.Overtaken = clearedAt, overtaken
+		e.touch(a)
 	}
 }
 

@@ -17,9 +17,6 @@ type Config struct {
 	Clusters []string
 	// ExternalURL is where people reach the page. Without it messages have no link.
 	ExternalURL string
-	// OnChange, if set, is called as each alert fires or resolves, whatever
-	// receivers there are. It must be quick, and must not call the Engine.
-	OnChange func(Alert)
 }
 
 // Configure applies a reload. On an error nothing changes. An alert keeps its

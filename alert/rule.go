@@ -32,9 +32,6 @@ type condition struct {
 	expiry    bool // it foretells the loss of the commits
 	// Which losses it tells of.
 	tellsSure, tellsPossible bool
-	// maskedBy lists worse conditions that make this one false, as a loss of
-	// every unread record does. While one holds, the alert does not resolve.
-	maskedBy []lag.Condition
 }
 
 // rule is a Rule ready to run, with one severity. A Rule whose severity depends
@@ -131,7 +128,6 @@ func allOf(all []comparison) condition {
 		whole.retention = whole.retention || strings.HasPrefix(c.signal.name, "retention_") || c.requires(lag.AtRisk)
 		whole.expiry = whole.expiry || c.signal.name == "offset_expiry"
 	}
-	whole.maskedBy = []lag.Condition{lag.LosingData}
 	whole.test = func(t target) verdict {
 		answer := yes
 		for i := 0; i < len(all) && answer != no; i++ {

@@ -21,7 +21,7 @@ type State string
 const (
 	Pending  State = "pending" // the condition holds, but not yet for long enough
 	Firing   State = "firing"
-	Resolved State = "resolved" // only OnChange sees this one
+	Resolved State = "resolved" // it is no longer listed
 )
 
 // Alert is one rule holding for a group on a topic, or for a cluster. Its JSON is the API's.
@@ -36,7 +36,8 @@ type Alert struct {
 	State   State     `json:"state"`
 	Since   time.Time `json:"since"` // when the condition began to hold
 	FiredAt time.Time `json:"fired_at,omitzero"`
-	// Clearing says that the condition no longer holds, and keep_firing_for is running out.
+	// Clearing says that the condition no longer holds: the alert waits for
+	// keep_firing_for, or for a worse condition to clear too.
 	Clearing bool `json:"clearing"`
 	// Summary says what is wrong, or why the alert was resolved.
 	Summary    string `json:"summary"`
@@ -98,7 +99,7 @@ func (e *Engine) view(a *instance) Alert {
 	if a.rule == nil {
 		return view
 	}
-	view.Clearing, view.RunbookURL, view.SilencedBy = a.clearing(), a.rule.source.RunbookURL, e.silencing(a)
+	view.Clearing, view.RunbookURL, view.SilencedBy = a.lapsed(), a.rule.source.RunbookURL, e.silencing(a)
 	if t, holds := e.holding(a); holds {
 		view.Summary = a.summary(t)
 	}
@@ -115,15 +116,10 @@ func (e *Engine) view(a *instance) Alert {
 	return view
 }
 
-// logChanges tells the log and OnChange of the alerts that fired or resolved.
+// logChanges logs the alerts that fired or resolved.
 func (e *Engine) logChanges() {
-	for i, a := range e.changed {
-		if e.config.OnChange != nil {
-			e.config.OnChange(e.view(a))
-		}
-		if i < maxLogged {
-			e.logChange(e.view(a))
-		}
+	for _, a := range e.changed[:min(maxLogged, len(e.changed))] {
+		e.logChange(e.view(a))
 	}
 	if more := len(e.changed) - maxLogged; more > 0 {
 		e.log.Info().Int("count", more).Msg("more alerts fired or resolved; /api/v1/alerts lists those that fire")

@@ -109,6 +109,9 @@ func checkRows(tx *bbolt.Tx) error {
 			if len(row) < crc32.Size || leadingSum(row) != checksum(table, key, row[crc32.Size:]) {
 				return fmt.Errorf("a row of %.20q fails its checksum", table)
 			}
+			if bucket.Get(key) == nil {
+				return fmt.Errorf("a row of %.20q cannot be found by its key", table)
+			}
 			total += leadingSum(row)
 			return nil
 		})
@@ -134,13 +137,19 @@ func checkPages(tx *bbolt.Tx) (err error) {
 			}
 		}
 	}
-	for fault := range tx.Check() {
+	for fault := range tx.Check(bbolt.WithKVStringer(unread{})) {
 		if err == nil {
 			err = fault
 		}
 	}
 	return err
 }
+
+// unread keeps tx.Check from reading a key whose length is damaged in order to print it.
+type unread struct{}
+
+func (unread) KeyToString([]byte) string   { return "?" }
+func (unread) ValueToString([]byte) string { return "?" }
 
 // guard turns the panics and memory faults with which bbolt meets a bad page into an error.
 func guard(use func() error) (err error) {

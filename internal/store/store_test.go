@@ -180,7 +180,7 @@ func TestAFileThatCannotBeTrustedIsRefusedUntouched(t *testing.T) {
 	}{
 		"text":            {[]byte("clusters: []\n"), "is damaged"},
 		"zeros":           {make([]byte, len(sound)), "is damaged"},
-		"cut short":       {sound[:5*page], "cut short"},
+		"cut short":       {sound[:5*page], "is damaged"},
 		"zeroed pages":    {append(bytes.Clone(sound[:2*page]), make([]byte, len(sound)-2*page)...), "is damaged"},
 		"a changed digit": {bytes.ReplaceAll(sound, []byte("row 17 "), []byte("row 71 ")), "checksum"},
 		"no version":      {edited(t, sound, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte(metaBucket)) }), "another program's"},
