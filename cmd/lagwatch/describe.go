@@ -34,7 +34,7 @@ It asks Kafka directly, changes nothing and needs no running daemon.`,
   lagwatch describe --bootstrap-server localhost:9092 --group payments --watch
   lagwatch describe --config lagwatch.yaml --topic orders --output csv > orders.csv
   lagwatch describe --config lagwatch.yaml --output json | jq '.[] | select(.lost > 0)'`,
-		Args:              cobra.NoArgs,
+		Args:              noNames("--group"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if in.pollInterval < shortestInterval {

@@ -19,7 +19,7 @@ next start, previews a reset to either end, and prints Kafka's command for it.
 It never runs that command, and changes nothing.`,
 		Example: `  lagwatch explain --bootstrap-server localhost:9092 --group payments
   lagwatch explain --config lagwatch.yaml --cluster prod --group payments --topic orders`,
-		Args:              cobra.NoArgs,
+		Args:              noNames("--group"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return in.run(cmd, func(console cli.Console, source *cli.Source) error {

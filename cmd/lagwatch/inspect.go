@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,16 @@ func (in *inspection) addGroupFlag(cmd *cobra.Command, usage string) {
 func (in *inspection) addTopicFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&in.topics, "topic", nil, "only the topic of this `name`; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("topic", in.complete(cli.Query.TopicNames)) // the flag exists
+}
+
+// noNames is cobra.NoArgs for a command whose names go in a flag.
+func noNames(flag string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) > 0 {
+			return fmt.Errorf("a name needs a flag: write %s", plain.Command(flag, args[0]))
+		}
+		return nil
+	}
 }
 
 func (in *inspection) query(cmd *cobra.Command) (cli.Query, error) {

@@ -19,7 +19,7 @@ and counts the leaders on each broker.`,
 		Example: `  lagwatch topics --bootstrap-server localhost:9092
   lagwatch topics --bootstrap-server localhost:9092 --topic orders --topic refunds
   lagwatch topics --config lagwatch.yaml | grep under-replicated`,
-		Args:              cobra.NoArgs,
+		Args:              noNames("--topic"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return in.run(cmd, func(console cli.Console, source *cli.Source) error {

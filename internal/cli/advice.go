@@ -42,7 +42,8 @@ func (p page) nextStart(all []place) {
 				lag.Records(predict(all, unlessCommitted(earliest)).reads)))
 		return
 	}
-	p.paragraph(2, fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s. On the next start:", partitionList(invalid)))
+	p.paragraph(2, fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", partitionList(invalid)))
+	p.paragraph(2, "On the next start, counting records on the whole topic:")
 	p.outcomes("SETTING", "", predict(all, unlessCommitted(earliest)), predict(all, unlessCommitted(latest)))
 
 	// A consumer needs a position on each partition before it fetches from any.

@@ -72,10 +72,25 @@ func (c Console) Describe(reports []*lag.Report, format Format) error {
 	}
 	listings := worstFirst(reports...)
 	hidden, err := p.rows(listings, format, len(reports) > 1)
-	if err == nil && format == Table {
+	if err != nil {
+		return err
+	}
+	c.unreadGroups(reports)
+	if format == Table {
 		c.footnotes(listings, hidden)
 	}
-	return err
+	return nil
+}
+
+// unreadGroups names the groups whose absence from the rows is no good news.
+func (c Console) unreadGroups(reports []*lag.Report) {
+	for _, report := range reports {
+		for i := range report.Groups {
+			if group := &report.Groups[i]; len(group.Topics) == 0 && group.Status == lag.Unknown {
+				c.note("Group %s has no row: its commits could not be read.", orEmpty(group.Name))
+			}
+		}
+	}
 }
 
 // rows writes and flushes the listings, and returns the columns that the terminal had no room for.
@@ -102,6 +117,11 @@ func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []stri
 		words("CONSUMER-ID"), words("HOST"), words("CLIENT-ID"),
 		figures("AGE"), figures("LOST"), figures("HEADROOM"), words("STATUS"), figures("CONSUMED"),
 	)
+	rows := len(listings)
+	for _, l := range listings {
+		rows += l.Partitions()
+	}
+	t.reserve(rows)
 	for _, l := range listings {
 		for position := range l.Positions() {
 			addPartitionRow(t, l, position)
@@ -197,4 +217,6 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 const historyNote = "One look cannot tell a busy group from a stopped one, so its status is unknown; describe --watch and the daemon can."
 
 // needsHistory reports whether the status is unknown although everything was read.
-func needsHistory(c *lag.Consumption) bool { return c.Status == lag.Unknown && c.Lag.Whole().Known }
+func needsHistory(c *lag.Consumption) bool {
+	return c.Status == lag.Unknown && c.Lag.Whole().Known && c.Age.Whole().Known && c.Group.Members.Known
+}

@@ -52,6 +52,13 @@ func newTable(columns ...column) *table {
 	return t
 }
 
+// reserve makes room for more rows, which spares a long table being copied as it grows.
+func (t *table) reserve(rows int) {
+	const usualCellBytes = 10
+	t.cells = slices.Grow(t.cells, rows*len(t.columns))
+	t.content = slices.Grow(t.content, rows*len(t.columns)*usualCellBytes)
+}
+
 // text adds a cell of untrusted text.
 func (t *table) text(s style, text string) {
 	text = plain.Line(text)

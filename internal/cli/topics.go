@@ -82,6 +82,7 @@ func retentionWords(r lag.Retention) string {
 func partitionTable(topic *lag.Topic) *table {
 	t := newTable(words("TOPIC"), figures("PARTITION"), figures("LEADER"), words("REPLICAS"), words("ISR"),
 		figures("LOG-START-OFFSET"), figures("LOG-END-OFFSET"), figures("SIZE"), words("NOTE"))
+	t.reserve(len(topic.Partitions))
 	for partition := range topic.Partitions {
 		log := &topic.Partitions[partition]
 		t.text(normal, topic.Name)
