@@ -1,4 +1,6 @@
 // Package collector polls one Kafka cluster and returns a lag.Report.
+//
+// It sends batched requests straight to each broker, and only ever reads.
 package collector
 
 import (
@@ -8,70 +10,83 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
-	"lagwatch/internal/setting"
 )
 
-// Options are the settings that all clusters share.
-type Options struct {
-	lag.Options     `koanf:",squash"`
-	RequestTimeout  time.Duration `koanf:"request_timeout"`
-	RefreshInterval time.Duration `koanf:"refresh_interval"`  // of topic configurations and sizes
-	ProbesPerSecond int           `koanf:"probes_per_second"` // per broker; 0 turns probes off
-}
-
-// DefaultOptions returns the documented defaults.
-func DefaultOptions() Options {
-	return Options{
-		Options:         lag.Options{PollInterval: 15 * time.Second, StallWindow: 10 * time.Minute, TrendWindow: 10 * time.Minute},
-		RequestTimeout:  5 * time.Second,
-		RefreshInterval: 30 * time.Second,
-		ProbesPerSecond: 100,
-	}
-}
-
-// Validate reports the first setting that cannot work.
-func (o Options) Validate() error { return nil }
-
-// Cluster is what to watch on one cluster.
-type Cluster struct {
-	Name          string `koanf:"name"`
-	kafka.Options `koanf:",squash"`
-	Groups        setting.Filter `koanf:"groups"`
-	Topics        setting.Filter `koanf:"topics"`
-	// OffsetsRetention stands in for the brokers' offsets.retention.minutes where that cannot be read.
-	OffsetsRetention time.Duration `koanf:"offsets_retention"`
-}
-
 // Collector polls one cluster. It is not safe for concurrent use, except for Requests.
-type Collector struct{}
+type Collector struct {
+	cluster Cluster
+	options Options
+	tracker *lag.Tracker
+	journal journal
+	counts  requestCounts
+	pool    *pool
+
+	informant        int // which broker is asked for metadata first
+	topics           map[string]*topicCache
+	offsetsRetention lag.Maybe[time.Duration]
+	refreshedAt      time.Time // offsetsRetention
+}
 
 // New reads the cluster's connection files, and uses no network. Records are
 // those that earlier reports gave.
 func New(cluster Cluster, options Options, records []lag.Record, log zerolog.Logger) (*Collector, error) {
-	panic("being written")
+	c := &Collector{
+		tracker: lag.NewTracker(cluster.Name, options.Options, records),
+		journal: journal{log: log.With().Str("cluster", cluster.Name).Logger()},
+	}
+	if err := c.Reconfigure(cluster, options); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// Reconfigure applies a reload between polls and keeps all history. On an error nothing changes.
+func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
+	connection, err := cluster.Load()
+	if err != nil {
+		return err
+	}
+	c.Close()
+	c.cluster, c.options, c.pool = cluster, options, newPool(connection, options, &c.counts)
+	c.tracker.Configure(options.Options, c.watches)
+	return nil
+}
+
+func (c *Collector) watches(group string) bool {
+	return c.options.Shard.Owns(group) && c.cluster.Groups.Allows(group)
 }
 
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
 // A failure is in the report's Err, and is logged once until its cause changes.
-func (c *Collector) Poll(ctx context.Context) *lag.Report { panic("being written") }
-
-// Reconfigure applies a reload between polls and keeps all history. On an error nothing changes.
-func (c *Collector) Reconfigure(cluster Cluster, options Options) error { panic("being written") }
+func (c *Collector) Poll(ctx context.Context) *lag.Report {
+	return c.Snapshot(ctx, c.options.PollInterval/4)
+}
 
 // Snapshot is for a command that polls once: it probes for up to patience, whatever the interval.
 func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.Report {
-	panic("being written")
-}
-
-// RequestCount is how often one API was called.
-type RequestCount struct {
-	API          string // Metadata, ListOffsets, ...; timestamp probes are "Probe"
-	Sent, Failed uint64
+	p := &poll{Collector: c}
+	p.read(ctx)
+	if ctx.Err() == nil {
+		c.journal.record(p.sample.Err, p.problems.byCause)
+	}
+	p.sample.Probing = patience > 0 && c.options.ProbesPerSecond > 0
+	c.tracker.Observe(&p.sample)
+	if p.sample.Probing {
+		c.probe(ctx, p.brokers, patience)
+	}
+	report := c.tracker.Report()
+	if report.UnknownPartitions > 0 {
+		c.informant++ // its metadata may be out of date
+	}
+	return report
 }
 
 // Requests returns the running totals, sorted by API.
-func (c *Collector) Requests() []RequestCount { panic("being written") }
+func (c *Collector) Requests() []RequestCount { return c.counts.sorted() }
 
 // Close drops every connection.
-func (c *Collector) Close() { panic("being written") }
+func (c *Collector) Close() {
+	if c.pool != nil {
+		c.pool.keepOnly(nil)
+	}
+}

@@ -1,0 +1,158 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/collector/lag"
+)
+
+const groupsPerRequest = 500
+
+// listedGroup is a group on its way into the sample.
+type listedGroup struct {
+	id string // as the broker has it
+	lag.GroupSample
+}
+
+// listGroups finds the groups that a broker coordinates, which saves looking each one up.
+func (p *poll) listGroups(ctx context.Context, s *share) error {
+	response, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, s)
+	if err != nil {
+		p.problems.add(err, "broker %d", s.id)
+		return err
+	}
+	// A broker that is still loading may list some of its groups beside the error.
+	if s.listed = response.ErrorCode == 0; !s.listed {
+		p.problems.add(kerr.ErrorForCode(response.ErrorCode), "the groups of broker %d", s.id)
+	}
+	s.groups = make([]listedGroup, 0, len(response.Groups))
+	for _, group := range response.Groups {
+		switch name := distinctText(group.Group); {
+		case group.GroupState == "Dead":
+		case !p.watches(name):
+			s.leftOut++
+		default:
+			protocol := cmp.Or(lag.Protocol(strings.ToLower(text(group.GroupType))), lag.Classic)
+			s.groups = append(s.groups, listedGroup{group.Group, lag.GroupSample{
+				Name: name, Protocol: protocol, State: text(group.GroupState),
+				Standalone: protocol == lag.Classic && group.ProtocolType == "",
+			}})
+		}
+	}
+	return nil
+}
+
+// batch is groups of one protocol that go in one request, by id.
+type batch struct {
+	ids    []string
+	groups map[string]*listedGroup
+}
+
+// inBatches calls read for each batch of the groups that pick allows.
+func inBatches(groups []listedGroup, pick func(*listedGroup) bool, read func(batch)) {
+	b := batch{groups: map[string]*listedGroup{}}
+	for i := range groups {
+		if g := &groups[i]; pick(g) {
+			b.ids, b.groups[g.id] = append(b.ids, g.id), g
+		}
+		if len(b.ids) == groupsPerRequest || len(b.ids) > 0 && i == len(groups)-1 {
+			read(b)
+			b.ids = nil
+			clear(b.groups)
+		}
+	}
+}
+
+// readGroups reads the commits and then the members of a broker's groups.
+func (p *poll) readGroups(ctx context.Context, s *share) {
+	inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol != lag.Share }, func(b batch) { p.fetchCommits(ctx, s, b) })
+	inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol == lag.Share }, func(b batch) { p.fetchShareOffsets(ctx, s, b) })
+	for i := range s.groups {
+		s.groups[i].Described = s.groups[i].State == "Empty"
+	}
+	// Each protocol has its own request. Asked with another, a broker calls the group dead.
+	for protocol, describe := range map[lag.Protocol]func(context.Context, *share, batch) error{
+		lag.Classic: p.describeClassic, lag.Consumer: p.describeConsumer, lag.Streams: p.describeStreams, lag.Share: p.describeShare,
+	} {
+		inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol == protocol && g.Fetched && !g.Described }, func(b batch) {
+			if err := describe(ctx, s, b); err != nil {
+				p.problems.add(err, "the members of the groups of broker %d", s.id)
+			}
+		})
+	}
+}
+
+// gatherGroups moves the brokers' groups into the sample.
+func (p *poll) gatherGroups() {
+	p.sample.GroupsListed = !p.coordinatorMissing
+	if p.coordinatorMissing {
+		p.problems.add(kerr.CoordinatorNotAvailable, "some groups")
+	}
+	var groups []*lag.GroupSample
+	for _, s := range p.brokers {
+		p.sample.GroupsListed = p.sample.GroupsListed && s.listed
+		p.sample.GroupsLeftOut += s.leftOut
+		for i := range s.groups {
+			groups = append(groups, &s.groups[i].GroupSample)
+		}
+		s.groups = nil
+	}
+	if p.sample.GroupsListed && len(groups)+p.sample.GroupsLeftOut == 0 {
+		p.journal.once("the cluster shows no consumer group; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
+	}
+
+	// While a coordinator moves, two brokers can list a group. The one that could read it counts.
+	slices.SortFunc(groups, func(a, b *lag.GroupSample) int {
+		if order := strings.Compare(a.Name, b.Name); order != 0 {
+			return order
+		}
+		return completeness(b) - completeness(a)
+	})
+	p.sample.Groups = make([]lag.GroupSample, 0, len(groups))
+	for _, group := range slices.CompactFunc(groups, func(a, b *lag.GroupSample) bool { return a.Name == b.Name }) {
+		p.sample.Groups = append(p.sample.Groups, *group)
+		for _, topic := range group.Topics {
+			p.topics[topic.Topic].consumed = true
+		}
+	}
+}
+
+func completeness(g *lag.GroupSample) int {
+	if !g.Fetched {
+		return 0
+	}
+	return 1 + len(g.Topics) + len(g.Members)
+}
+
+func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
+// distinctText makes a name valid UTF-8 without making two names one: each bad
+// byte becomes U+FFFD and its two hexadecimal digits.
+func distinctText(name string) string {
+	if !strings.ContainsRune(name, utf8.RuneError) {
+		return name
+	}
+	var valid strings.Builder
+	for name != "" {
+		r, size := utf8.DecodeRuneInString(name)
+		char, rest := name[:size], name[size:]
+		readsAsEscape := len(rest) >= 2 && strings.Trim(rest[:2], "0123456789ABCDEF") == ""
+		if r == utf8.RuneError && (size == 1 || readsAsEscape) {
+			for _, b := range []byte(char) {
+				fmt.Fprintf(&valid, "\uFFFD%02X", b)
+			}
+		} else {
+			valid.WriteString(char)
+		}
+		name = rest
+	}
+	return valid.String()
+}

@@ -1,0 +1,146 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/collector/lag"
+)
+
+const offsetsTopic = "__consumer_offsets"
+
+// readMetadata lays out the sample's brokers and topics, and each broker's share.
+func (p *poll) readMetadata(ctx context.Context) error {
+	metadata, err := p.fetchMetadata(ctx)
+	if err != nil {
+		return err
+	}
+	slices.SortFunc(metadata.Brokers, func(a, b kmsg.MetadataResponseBroker) int { return cmp.Compare(a.NodeID, b.NodeID) })
+	shares := make(map[int32]*share, len(metadata.Brokers))
+	p.pool.advertised = nil
+	for _, b := range metadata.Brokers {
+		address := strings.ToValidUTF8(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))), "\uFFFD")
+		shares[b.NodeID] = &share{broker: p.pool.broker(address), id: b.NodeID}
+		p.brokers = append(p.brokers, shares[b.NodeID])
+		p.sample.Brokers = append(p.sample.Brokers, lag.Broker{ID: b.NodeID, Address: address})
+		p.pool.advertised = append(p.pool.advertised, address)
+	}
+	p.pool.keepOnly(slices.Concat(p.pool.advertised, p.pool.connection.Seeds))
+
+	if len(metadata.Topics) == 0 {
+		p.journal.once("the cluster shows no topic; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
+	}
+	p.coordinatorMissing = coordinatorMissing(metadata.Topics, shares)
+	topics := slices.DeleteFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
+		return t.Topic == nil || len(t.Partitions) == 0 || !utf8.ValidString(*t.Topic) || !p.cluster.Topics.Allows(*t.Topic)
+	})
+	slices.SortFunc(topics, func(a, b kmsg.MetadataResponseTopic) int { return strings.Compare(*a.Topic, *b.Topic) })
+	p.sample.Topics, p.topicAt = make([]lag.Topic, len(topics)), make(map[string]int, len(topics))
+	for i := range topics {
+		p.layOutTopic(i, &topics[i], shares)
+	}
+	p.alignCaches()
+	return nil
+}
+
+func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares map[int32]*share) {
+	logs := make([]lag.Log, len(topic.Partitions))
+	p.sample.Topics[index], p.topicAt[*topic.Topic] = lag.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: logs}, index
+	for i := range topic.Partitions {
+		partition := &topic.Partitions[i]
+		if partition.Partition < 0 || int(partition.Partition) >= len(logs) {
+			continue
+		}
+		logs[partition.Partition] = lag.Log{Leader: partition.Leader, Replicas: partition.Replicas, ISR: partition.ISR}
+		if leader := shares[partition.Leader]; leader != nil {
+			leader.led = append(leader.led, ledPartition{int32(index), partition.Partition, partition.LeaderEpoch})
+		} else {
+			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.Partition, *topic.Topic)
+		}
+	}
+}
+
+// coordinatorMissing reports whether some groups may have no broker to list them.
+// Where the offsets topic is hidden from us, any leaderless partition suggests it.
+func coordinatorMissing(topics []kmsg.MetadataResponseTopic, shares map[int32]*share) bool {
+	if i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == offsetsTopic }); i >= 0 {
+		topics = topics[i : i+1]
+	}
+	for _, topic := range topics {
+		for i := range topic.Partitions {
+			if shares[topic.Partitions[i].Leader] == nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// fetchMetadata asks one broker, and all the others if that one fails or is slow.
+func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error) {
+	addresses := slices.Clone(p.pool.advertised)
+	for _, seed := range p.pool.connection.Seeds {
+		if !slices.Contains(addresses, seed) {
+			addresses = append(addresses, seed)
+		}
+	}
+	var (
+		answers  = make([]*kmsg.MetadataResponse, len(addresses))
+		errs     = make([]error, len(addresses))
+		finished = make(chan int, len(addresses))
+		running  sync.WaitGroup
+		first    = p.informant % len(addresses)
+	)
+	defer running.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	firstFailed := make(chan struct{})
+	for i, address := range addresses {
+		b := p.pool.broker(address)
+		running.Go(func() {
+			if i != first && !waitFor(ctx, firstFailed, p.options.RequestTimeout/5) {
+				errs[i] = ctx.Err()
+			} else if answers[i], errs[i] = askMetadata(ctx, b); errs[i] != nil && i == first {
+				close(firstFailed)
+			}
+			finished <- i
+		})
+	}
+	for range addresses {
+		if i := <-finished; errs[i] == nil {
+			p.informant = i
+			return answers[i], nil
+		}
+	}
+	return nil, errs[0]
+}
+
+// waitFor waits for a signal or a delay, and reports false if ctx ends first.
+func waitFor(ctx context.Context, signal <-chan struct{}, delay time.Duration) bool {
+	select {
+	case <-signal:
+	case <-time.After(delay):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func askMetadata(ctx context.Context, b *broker) (*kmsg.MetadataResponse, error) {
+	// No topic is named, so none can be created by asking.
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, b)
+	if err == nil && len(response.Brokers) == 0 {
+		err = errors.New(b.address + " knows of no broker yet")
+	}
+	return response, err
+}

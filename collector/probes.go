@@ -1,0 +1,95 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"golang.org/x/time/rate"
+
+	"lagwatch/collector/lag"
+)
+
+const (
+	probeAPI = "Probe"
+	maxBurst = 2000
+	// probesPerRound is well under a burst, so that a short budget ends some
+	// searches instead of starting them all.
+	probesPerRound = 250
+)
+
+func newProbeBudget(perSecond int) *rate.Limiter {
+	return rate.NewLimiter(rate.Limit(perSecond), min(maxBurst, 20*min(perSecond, maxBurst)))
+}
+
+// round is one request's probes, sorted, and the answer if one came.
+type round struct {
+	share    *share
+	probes   []lag.Probe
+	response *kmsg.ListOffsetsResponse
+}
+
+// probe runs rounds back to back on each broker, so that a slow one holds up no
+// other. None starts after patience has passed, and the last gets as long again.
+func (c *Collector) probe(ctx context.Context, brokers []*share, patience time.Duration) {
+	starting, stopStarting := context.WithTimeout(ctx, patience)
+	defer stopStarting()
+	answering, stopAnswering := context.WithTimeout(ctx, 2*patience)
+	defer stopAnswering()
+
+	finished, running := make(chan round), 0
+	start := func(s *share) {
+		probes := c.tracker.Probes(map[int32]int{s.id: min(probesPerRound, s.probeBudget.Burst())})
+		if len(probes) == 0 {
+			return
+		}
+		running++
+		go func() {
+			r := round{share: s, probes: probes}
+			if s.probeBudget.WaitN(starting, len(probes)) == nil {
+				r.send(answering, c.options)
+			}
+			finished <- r
+		}()
+	}
+	for _, s := range brokers {
+		if !s.down && s.benched.Load() == nil {
+			start(s)
+		}
+	}
+	for ; running > 0; running-- {
+		if r := <-finished; r.response != nil {
+			r.answer(c.tracker)
+			start(r.share)
+		}
+	}
+}
+
+func compareProbes(a, b lag.Probe) int {
+	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+}
+
+func (r *round) send(ctx context.Context, options Options) {
+	const anyEpoch = -1 // a leader that has just lost its place still has the right timestamps
+	slices.SortFunc(r.probes, compareProbes)
+	request := newOffsetsRequest(options, len(r.probes))
+	for _, probe := range r.probes {
+		request.add(probe.Topic, probe.Partition, anyEpoch, probe.Timestamp)
+	}
+	response, _ := r.share.send(ctx, r.share.probes, probeAPI, request.ListOffsetsRequest) // a failure is counted, and the search carries over
+	r.response, _ = response.(*kmsg.ListOffsetsResponse)
+}
+
+func (r *round) answer(tracker *lag.Tracker) {
+	for _, topic := range r.response.Topics {
+		for _, answer := range topic.Partitions {
+			i, asked := slices.BinarySearchFunc(r.probes, lag.Probe{Topic: topic.Topic, Partition: answer.Partition}, compareProbes)
+			if asked && answer.ErrorCode == 0 {
+				tracker.Answer(r.probes[i], answer.Offset, answer.Timestamp)
+			}
+		}
+	}
+}

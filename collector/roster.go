@@ -1,0 +1,82 @@
+package collector
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"lagwatch/collector/lag"
+)
+
+// roster adds members, with what they subscribe to and own, to a group that has its commits.
+type roster struct {
+	group        *lag.GroupSample
+	watchedTopic func(name string) (string, int32)
+
+	subscribed  []string
+	incomplete  bool                    // a member's subscription could not be read
+	uncommitted map[string][]lag.Commit // owned partitions with no commit, by topic
+}
+
+func (r *roster) addMember(id, clientID, host string) {
+	r.group.Members = append(r.group.Members, lag.Member{ID: text(id), ClientID: text(clientID), Host: text(host)})
+}
+
+func (r *roster) subscribe(topics ...string) { r.subscribed = append(r.subscribed, topics...) }
+
+// assign gives partitions to the member added last. The topic counts as
+// subscribed to, since a subscription by pattern names none.
+func (r *roster) assign(topic string, partitions []int32) {
+	r.subscribe(topic)
+	topic, count := r.watchedTopic(topic)
+	var commits []lag.Commit
+	if i, found := r.find(topic); found {
+		commits = r.group.Topics[i].Commits
+	}
+	owner := int32(len(r.group.Members) - 1)
+	for _, partition := range partitions {
+		if partition < 0 || partition >= count {
+			continue
+		}
+		if commit := findCommit(commits, partition); commit != nil {
+			commit.Owner = owner
+			continue
+		}
+		if r.uncommitted == nil {
+			r.uncommitted = map[string][]lag.Commit{}
+		}
+		r.uncommitted[topic] = append(r.uncommitted[topic], lag.Commit{Partition: partition, Owner: owner, Offset: lag.NoCommit})
+	}
+}
+
+func (r *roster) find(topic string) (int, bool) {
+	return slices.BinarySearchFunc(r.group.Topics, topic, func(t lag.TopicCommits, name string) int { return strings.Compare(t.Topic, name) })
+}
+
+func findCommit(commits []lag.Commit, partition int32) *lag.Commit {
+	if int(partition) < len(commits) && commits[partition].Partition == partition {
+		return &commits[partition]
+	}
+	if i, found := slices.BinarySearchFunc(commits, partition, func(c lag.Commit, p int32) int { return cmp.Compare(c.Partition, p) }); found {
+		return &commits[i]
+	}
+	return nil
+}
+
+func (r *roster) finish() {
+	if r.group.State == "Stable" && !r.incomplete && len(r.subscribed) > 0 {
+		slices.Sort(r.subscribed)
+		r.group.Subscribed = slices.Compact(r.subscribed)
+	}
+	if r.uncommitted == nil {
+		return
+	}
+	for topic, owned := range r.uncommitted {
+		i, found := r.find(topic)
+		if !found {
+			r.group.Topics = slices.Insert(r.group.Topics, i, lag.TopicCommits{Topic: topic})
+		}
+		r.group.Topics[i].Commits = append(r.group.Topics[i].Commits, owned...)
+	}
+	r.group.Topics = sortCommits(r.group.Topics)
+}
