@@ -151,10 +151,12 @@ func TestAHalfWrittenPropertiesFileNeverTurnsTLSOff(t *testing.T) {
 	wantError(t, reachWithin(c, address, 300*time.Millisecond), "the old ones are in use: another security protocol")
 }
 
-func TestARefusedPasswordWithABackslashGetsAHint(t *testing.T) {
+func TestARefusedPasswordThatMayBeMisreadGetsAHint(t *testing.T) {
 	address := startPlainBroker(t, `a\z`)
 	wantError(t, reach(load(t, address, Options{PropertiesFile: write(t, plainProperties(`a\z`))})), "a backslash is written")
 	check(t, reach(load(t, address, Options{PropertiesFile: write(t, plainProperties(`a\\\\z`))})))
+	quoted := "security.protocol=sasl_plaintext\nsasl.mechanisms=PLAIN\nsasl.username=me\nsasl.password='a\\z'"
+	wantError(t, reach(load(t, address, Options{PropertiesFile: write(t, quoted)})), "quotes around a value are part of it")
 
 	keystore := write(t, kafkatest.NewAuthority("me").PKCS12(`a\z`))
 	_, err := Options{PropertiesFile: write(t, "security.protocol=SSL\nssl.keystore.password=a\\z\nssl.keystore.location="+string(keystore))}.Load()

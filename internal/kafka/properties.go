@@ -36,9 +36,10 @@ var (
 	librdkafkaKey = regexp.MustCompile(`(?m)^\s*(metadata\.broker\.list|sasl\.(mechanisms|username|password|kerberos\.keytab|oauthbearer\.method)|ssl\.(ca|certificate|key)\.(location|pem))\s*=`)
 	javaKey       = regexp.MustCompile(`(?m)^\s*(sasl\.jaas\.config|ssl\.truststore\.)`)
 
-	riskyPassword = regexp.MustCompile(`(?im)^[^#!\n]*(password|secret) *= *("[^"\n]*|'[^'\n]*|[^"'\s]*)(\\|[^\x00-\x7f])`)
-	swallowedLine = regexp.MustCompile(`(?i)(password|secret|key|pem|jaas\.config)\s*=`)
-	lineNumber    = regexp.MustCompile(`Line (\d+)`)
+	riskyPassword  = regexp.MustCompile(`(?im)^[^#!\n]*(password|secret) *= *("[^"\n]*|'[^'\n]*|[^"'\s]*)(\\|[^\x00-\x7f])`)
+	quotedPassword = regexp.MustCompile(`(?m)^\s*(ssl|sasl)\.[\w.]*(password|secret) *= *["']`)
+	swallowedLine  = regexp.MustCompile(`(?i)(password|secret|key|pem|jaas\.config)\s*=`)
+	lineNumber     = regexp.MustCompile(`Line (\d+)`)
 )
 
 // parseProperties reads a file as the client that it was written for would,
@@ -48,6 +49,9 @@ func parseProperties(path setting.Path, content []byte) (*properties, error) {
 	text := decodeText(content, charmap.ISO8859_1)
 	if strings.ContainsRune(text, 0) {
 		return nil, errors.New("this is not a text file; give the client.properties that Kafka's tools take with --command-config")
+	}
+	if quotedPassword.MatchString(text) {
+		p.passwordHint = "; note that in a properties file, quotes around a value are part of it"
 	}
 	if librdkafkaKey.MatchString(text) && !javaKey.MatchString(text) {
 		p.values = parseLibrdkafka(decodeText(content, unicode.UTF8))
@@ -66,7 +70,7 @@ func parseProperties(path setting.Path, content []byte) (*properties, error) {
 	}
 	p.providers = strings.Fields(strings.ReplaceAll(p.values["config.providers"], ",", " "))
 	if riskyPassword.MatchString(text) {
-		p.passwordHint = `; note that in a Java properties file a backslash is written \\ (\\\\ inside sasl.jaas.config), and a letter outside ASCII like \u00e4`
+		p.passwordHint += `; note that in a Java properties file a backslash is written \\ (\\\\ inside sasl.jaas.config), and a letter outside ASCII like \u00e4`
 	}
 	return p, nil
 }
