@@ -115,10 +115,15 @@ func perConsumption[T number](value func(*lag.Consumption) lag.Maybe[T]) series 
 func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
 	return eachGroup([]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, group *lag.Group) {
 		for i := range group.Topics {
-			labels := start.with(topicLabel, group.Topics[i].Topic).open(partitionLabel)
-			for offsets := range group.Topics[i].Offsets() {
-				out.writePartition(labels, offsets.Partition, value(offsets))
-			}
+			writeCommits(out, start, &group.Topics[i], value)
 		}
 	})
+}
+
+// writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
+func writeCommits(out *sheet, start prefix, consumption *lag.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
+	labels := start.with(topicLabel, consumption.Topic).open(partitionLabel)
+	for offsets := range consumption.Offsets() {
+		out.writePartition(labels, offsets.Partition, value(offsets))
+	}
 }

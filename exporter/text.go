@@ -69,5 +69,8 @@ func (s *sheet) writePartition(labels prefix, partition int32, sample lag.Maybe[
 
 // appendDecimal rounds to one part in scale, since further digits are noise that does not compress.
 func appendDecimal(line []byte, value, scale float64) []byte {
+	if value == 0 { // most often by far, and it keeps a negative zero out
+		return append(line, '0')
+	}
 	return strconv.AppendFloat(line, math.Round(value*scale)/scale, 'f', -1, 64)
 }

@@ -1,0 +1,101 @@
+package exporter
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/collector/lag/lagtest"
+)
+
+// sized returns a cluster whose offsets are large and uneven, as real ones are.
+func sized(topics, partitions, groups, topicsPerGroup int) *lagtest.Cluster {
+	cluster := lagtest.New()
+	for i := range topics {
+		cluster.Topic(fmt.Sprintf("topic-%04d", i), partitions)
+	}
+	for i := range groups {
+		var subscribed []*lagtest.Topic
+		for j := range topicsPerGroup {
+			subscribed = append(subscribed, cluster.Topics[fmt.Sprintf("topic-%04d", (i*topicsPerGroup+j)%topics)])
+		}
+		cluster.Group(fmt.Sprintf("group-%05d", i)).Join(subscribed...)
+	}
+	move(cluster, 100_000_000)
+	return cluster
+}
+
+// move adds up to most records to every partition, and leaves every group a little behind.
+func move(cluster *lagtest.Cluster, most int64) {
+	random := rand.New(rand.NewPCG(1, uint64(most)))
+	for _, topic := range cluster.Topics {
+		for partition := range topic.Partitions {
+			topic.Produce(partition, 100+random.Int64N(most))
+		}
+	}
+	for _, sampled := range cluster.Sample().Groups {
+		for _, commits := range sampled.Topics {
+			group, topic := cluster.Groups[sampled.Name], cluster.Topics[commits.Topic]
+			for partition, log := range topic.Partitions {
+				group.Commit(topic, partition, log.End-random.Int64N(100))
+			}
+		}
+	}
+}
+
+func eachShape(b *testing.B, run func(*testing.B, *lagtest.Cluster)) {
+	for _, shape := range []struct {
+		name                                       string
+		topics, partitions, groups, topicsPerGroup int
+	}{
+		{"200", 20, 10, 20, 1},
+		{"100k", 500, 20, 1000, 5},
+		{"1M", 5000, 20, 10_000, 5},
+		{"50kGroups", 500, 1, 50_000, 1},
+	} {
+		b.Run(shape.name, func(b *testing.B) {
+			b.ReportAllocs()
+			run(b, sized(shape.topics, shape.partitions, shape.groups, shape.topicsPerGroup))
+		})
+	}
+}
+
+// BenchmarkRender alternates two reports that differ in every offset.
+func BenchmarkRender(b *testing.B) {
+	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
+		reports := []*lag.Report{cluster.Poll(), nil}
+		move(cluster, 1000)
+		reports[1] = cluster.Poll()
+		e := exporting(Options{}, reports[1])
+		for i := 0; b.Loop(); i++ {
+			e.Publish(reports[i%2], time.Now(), nil)
+		}
+		series, _ := countSeries(&e.current.Load().clusters[0])
+		b.ReportMetric(series, "series")
+		b.ReportMetric(float64(get(e, "gzip").Body.Len()), "gzip-bytes")
+	})
+}
+
+type discard struct{ header http.Header }
+
+func (d discard) Header() http.Header       { return d.header }
+func (discard) Write(p []byte) (int, error) { return len(p), nil }
+func (discard) WriteHeader(int)             {}
+
+// BenchmarkScrape leaves out the network, which the daemon's benchmark has.
+func BenchmarkScrape(b *testing.B) {
+	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
+		e := exporting(Options{}, cluster.Poll())
+		for _, encoding := range []string{"gzip", "identity"} {
+			b.Run(encoding, func(b *testing.B) {
+				b.ReportAllocs()
+				for request := scrapeRequest(encoding); b.Loop(); {
+					e.ServeHTTP(discard{http.Header{}}, request)
+				}
+			})
+		}
+	})
+}
