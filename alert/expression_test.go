@@ -1,0 +1,132 @@
+package alert
+
+import (
+	"math"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/alert/notify"
+	"lagwatch/collector/lag"
+	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/setting"
+)
+
+// stopped returns a group with no members that is 50 minutes into an hour's
+// retention, has lost 60 records and can read 1,400.
+func stopped(unread bool) *lag.Consumption {
+	cluster := lagtest.New()
+	orders := cluster.Topic("orders", 2)
+	orders.Retention.Time = lag.Some(time.Hour)
+	billing := cluster.Group("billing").Join(orders).CatchUp(orders)
+	cluster.Run(time.Minute)
+	billing.Leave()
+	orders.Produce(0, 1460)
+	cluster.Run(50 * time.Minute)
+	orders.DeleteBefore(0, 60)
+	orders.Partitions[1].Unread = unread
+	return cluster.Poll().Group("billing").Topic("orders")
+}
+
+func TestComparisonsAreThreeValued(t *testing.T) {
+	whole, partial := stopped(false), stopped(true)
+	for text, want := range map[string][2]verdict{
+		"lag > 1459":               {yes, yes},
+		"lag>1,460":                {no, unknown},
+		" LAG >= 1_460 ":           {yes, yes},
+		"lag < 1e4":                {yes, unknown},
+		"backlog = 1400":           {yes, unknown},
+		"lost != 60":               {no, unknown},
+		"lag_seconds > 49m":        {yes, yes},
+		"lag_seconds > 1h30m":      {no, unknown},
+		"retention_used > 80%":     {yes, yes},
+		"retention_used <= 0.5":    {no, unknown},
+		"retention_headroom < 11m": {yes, yes},
+		"retention_headroom > 1m":  {yes, unknown},
+		"offset_expiry < 1w":       {yes, yes},
+		"members == 0":             {yes, yes},
+		"status == stopped":        {yes, yes}, // though the status shown is losing_data
+		`status == "Stalled"`:      {no, unknown},
+		"status != stalled":        {yes, unknown},
+	} {
+		c, err := parseComparison(text)
+		must(t, err)
+		if got := [2]verdict{c.test(whole), c.test(partial)}; got != want {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+}
+
+func TestAFigureThatDoesNotApplyMeetsNoComparison(t *testing.T) {
+	for _, text := range []string{"retention_headroom < 1h", "retention_headroom != 1h", "offset_expiry < 1d"} {
+		c, err := parseComparison(text)
+		if must(t, err); c.test(&lag.Consumption{Group: &lag.Group{}}) != no {
+			t.Errorf("%s is not false", text)
+		}
+	}
+}
+
+func TestABadRuleIsRefusedWithItsKeyAndTheFix(t *testing.T) {
+	when := []string{"lag > 1"}
+	grave := webhook("grave")
+	grave.MinSeverity = notify.Critical
+	for want, rules := range map[string][]Rule{
+		`rules[0].when: "lag": write a signal`:     {behind("lag")},
+		"the signals are lag, backlog":             {behind("lagg > 1")},
+		"such as 90s":                              {behind("lag_seconds > 120")},
+		"0.8 or 80%":                               {behind("retention_used > 80")},
+		"a whole number":                           {behind("lag > 1,5")},
+		"write a whole number":                     {behind("lag > NaN")},
+		"or a list":                                {behind("lag > 1 and lost > 0")},
+		"takes == or !=":                           {behind("status > ok")},
+		"the statuses are abandoned":               {behind("status == stuck")},
+		"rules[0].name: write one line":            {{When: when}},
+		"write DataLost to override":               {{Name: "datalost"}},
+		"rules[0].when: missing":                   {{Name: "Mine"}},
+		"about a whole cluster":                    {{Name: "ClusterUnreadable", Groups: setting.MustPatterns("a")}},
+		"rules[0].for: it cannot be negative":      {{Name: "DataLost", For: new(-time.Second)}},
+		"rules[0].labels.my-team":                  {{Name: "DataLost", Labels: map[string]string{"my-team": "a"}}},
+		"sets this label itself":                   {{Name: "DataLost", Labels: map[string]string{"severity": "page"}}},
+		"rules[0].runbook_url":                     {{Name: "DataLost", RunbookURL: "javascript:alert(1)"}},
+		`no receiver "opps"`:                       {{Name: "DataLost", Notify: []string{"opps"}}},
+		"grave takes nothing below critical":       {{Name: "Mine", When: when, Notify: []string{"grave"}}},
+		"rules[1].name: rules[0] is also named Be": {behind("lag > 1"), behind("lag > 2")},
+	} {
+		options := DefaultOptions()
+		options.Rules = rules
+		if err := options.Validate(notify.Receivers{webhook("ops"), grave}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOwnRulesCanShareANameAcrossSeverities(t *testing.T) {
+	graver := behind("lag > 500")
+	graver.Severity = notify.Critical
+	inWorld(t, []Rule{behind("lag > 50"), graver}, func(w *world) {
+		w.healthy("billing")
+		w.run(2*time.Minute, w.produce)
+		w.expect("warning Behind +billing", "critical Behind +billing")
+	})
+}
+
+func FuzzParseComparison(f *testing.F) {
+	for _, seed := range []string{"lag > 1,000", "lag_seconds>=1h30m", "retention_used < 80%", "status != 'ok'", "members = 0", "=<", "lag > 0x1p4", ""} {
+		f.Add(seed)
+	}
+	consumptions := []*lag.Consumption{stopped(false), stopped(true)}
+	f.Fuzz(func(t *testing.T, text string) {
+		c, err := parseComparison(text)
+		if err != nil {
+			return
+		}
+		if c.threshold < 0 || math.IsNaN(c.threshold) || math.IsInf(c.threshold, 0) {
+			t.Fatalf("the threshold is %v", c.threshold)
+		}
+		for _, consumption := range consumptions {
+			if c.test(consumption) == yes && c.evidence(consumption) == "" {
+				t.Fatal("it holds with no evidence")
+			}
+		}
+	})
+}

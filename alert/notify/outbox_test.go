@@ -1,0 +1,291 @@
+package notify
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/internal/store"
+)
+
+// office is an outbox on a fake clock, whose receivers are in memory.
+type office struct {
+	*Outbox
+	t       *testing.T
+	dir     string
+	logs    bytes.Buffer
+	stop    func()
+	respond func(r *http.Request, body string) *http.Response
+
+	seenMu   sync.Mutex
+	attempts []attempt
+}
+
+type attempt struct {
+	host, id, body string
+	at             time.Time
+	status         int
+}
+
+func reply(status int, headers ...string) *http.Response {
+	response := &http.Response{StatusCode: status, Header: http.Header{}, Body: http.NoBody}
+	for header := range slices.Chunk(headers, 2) {
+		response.Header.Set(header[0], header[1])
+	}
+	return response
+}
+
+func inOffice(t *testing.T, respond func(*http.Request, string) *http.Response, test func(*office)) {
+	synctest.Test(t, func(t *testing.T) {
+		o := &office{t: t, dir: t.TempDir(), respond: respond}
+		o.start(kinds()...)
+		defer func() { o.stop() }()
+		test(o)
+	})
+}
+
+func receiversOf(kinds ...string) (receivers Receivers) {
+	for _, kind := range kinds {
+		receivers = append(receivers, receiverOf(kind, "http://"+kind))
+	}
+	return receivers
+}
+
+func (o *office) start(kinds ...string) {
+	log := zerolog.New(zerolog.SyncWriter(&o.logs))
+	st, err := store.Open(o.dir, log)
+	must(o.t, err)
+	outbox, err := NewOutbox(st, log, o)
+	must(o.t, err)
+	must(o.t, outbox.Configure(receiversOf(kinds...)))
+	ctx, cancel := context.WithCancel(context.Background())
+	var running sync.WaitGroup
+	running.Go(func() { outbox.Run(ctx) })
+	o.Outbox, o.stop = outbox, func() {
+		cancel()
+		running.Wait()
+		must(o.t, st.Close())
+	}
+}
+
+func (o *office) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, _ := io.ReadAll(r.Body)
+	at, response := time.Now(), o.respond(r, string(body))
+	o.seenMu.Lock()
+	defer o.seenMu.Unlock()
+	o.attempts = append(o.attempts, attempt{r.URL.Host, r.Header.Get("webhook-id"), string(body), at, response.StatusCode})
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	return response, nil
+}
+
+// post queues one message for each group.
+func (o *office) post(receiver string, groups ...string) {
+	for _, group := range groups {
+		m := sample(group)
+		m.Receiver, m.Alerts[0].Summary = receiver, "about "+group+"."
+		o.Add([]*Message{m}, nil)
+	}
+}
+
+func (o *office) wait(span time.Duration) {
+	time.Sleep(span)
+	synctest.Wait()
+}
+
+func (o *office) seen(host string) []attempt {
+	o.seenMu.Lock()
+	defer o.seenMu.Unlock()
+	return slices.DeleteFunc(slices.Clone(o.attempts), func(a attempt) bool { return a.host != host })
+}
+
+func (o *office) expect(host string, want ...string) {
+	o.t.Helper()
+	var got []string
+	for _, a := range o.seen(host) {
+		if _, rest, _ := strings.Cut(a.body, "about "); a.status == http.StatusOK {
+			got = append(got, rest[:strings.Index(rest, ".")])
+		}
+	}
+	if !slices.Equal(got, want) {
+		o.t.Fatalf("%s got %q, want %q", host, got, want)
+	}
+}
+
+func (o *office) status(name string) Status {
+	statuses := o.Statuses()
+	return statuses[slices.IndexFunc(statuses, func(s Status) bool { return s.Name == name })]
+}
+
+// during answers with fault until the fake clock has run for span.
+func during(span time.Duration, fault func(*http.Request) *http.Response) func(*http.Request, string) *http.Response {
+	return func(r *http.Request, _ string) *http.Response {
+		if time.Since(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)) < span {
+			return fault(r)
+		}
+		return reply(http.StatusOK)
+	}
+}
+
+func TestAnHoursOutageDelaysNobodyElseAndLosesNothing(t *testing.T) {
+	paces := map[string]time.Duration{"slack": time.Second, "pagerduty": time.Second / 2, "teams": time.Second / 4}
+	for name, fault := range map[string]func(*http.Request) *http.Response{
+		"down":    func(*http.Request) *http.Response { return reply(http.StatusServiceUnavailable) },
+		"slow":    func(r *http.Request) *http.Response { <-r.Context().Done(); return reply(0) },
+		"limited": func(*http.Request) *http.Response { return reply(http.StatusTooManyRequests, "Retry-After", "60") },
+	} {
+		for i, sick := range kinds() {
+			well := kinds()[(i+1)%len(kinds())]
+			respond := during(time.Hour, func(r *http.Request) *http.Response {
+				if r.URL.Host == sick {
+					return fault(r)
+				}
+				return reply(http.StatusOK)
+			})
+			t.Run(sick+" is "+name, func(t *testing.T) {
+				inOffice(t, respond, func(o *office) {
+					o.post(sick, "a", "b", "c")
+					o.post(well, "a")
+					o.wait(0)
+					o.expect(well, "a")
+					o.wait(59 * time.Minute)
+					if s := o.status(sick); s.Queued != 3 || s.Sent != 0 || s.LastError == "" || s.Failed > 150 {
+						o.t.Errorf("got %+v", s)
+					}
+					o.wait(3 * time.Minute)
+					o.expect(sick, "a", "b", "c")
+					seen := o.seen(sick)
+					if gap := seen[len(seen)-1].at.Sub(seen[len(seen)-2].at); gap != paces[sick] || o.status(sick).LastError != "" {
+						o.t.Errorf("the last two were %v apart, with %+v", gap, o.status(sick))
+					}
+				})
+			})
+		}
+	}
+}
+
+func TestAReceiverIsLeftAloneAsLongAsItAsks(t *testing.T) {
+	limited := func(body string) *http.Response {
+		response := reply(http.StatusTooManyRequests)
+		response.Body = io.NopCloser(strings.NewReader(body))
+		return response
+	}
+	for _, test := range []struct {
+		kind  string
+		first func() *http.Response
+		want  time.Duration
+	}{
+		{"slack", func() *http.Response { return reply(429, "Retry-After", "90") }, 90 * time.Second},
+		{"webhook", func() *http.Response { return reply(503, "Retry-After", "Sat, 01 Jan 2000 00:10:00 GMT") }, 10 * time.Minute},
+		{"teams", func() *http.Response { return reply(429, "Retry-After", "1e30") }, time.Hour},
+		{"pagerduty", func() *http.Response { return reply(429) }, 30 * time.Second},
+		{"discord", func() *http.Response { return limited(`{"retry_after": 6.5}`) }, 6500 * time.Millisecond},
+		{"discord", func() *http.Response { return reply(200, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset-After", "2") }, 2 * time.Second},
+	} {
+		inOffice(t, during(1, func(*http.Request) *http.Response { return test.first() }), func(o *office) {
+			o.post(test.kind, "a", "b")
+			o.wait(2 * time.Hour)
+			o.expect(test.kind, "a", "b")
+			if seen := o.seen(test.kind); seen[1].at.Sub(seen[0].at) != test.want {
+				t.Errorf("%s waited %v, want %v", test.kind, seen[1].at.Sub(seen[0].at), test.want)
+			}
+		})
+	}
+}
+
+func TestARefusalDoesNotBlockTheMessagesBehindIt(t *testing.T) {
+	for _, status := range []int{http.StatusBadRequest, http.StatusForbidden} {
+		inOffice(t, func(_ *http.Request, body string) *http.Response {
+			if strings.Contains(body, "about bad") {
+				return reply(status)
+			}
+			return reply(http.StatusOK)
+		}, func(o *office) {
+			for _, kind := range kinds() {
+				o.post(kind, "bad", "good")
+				o.wait(5 * time.Second)
+				o.expect(kind, "good")
+				if losses := o.Losses(); o.status(kind).Refused != 1 || len(losses) != 1 || losses[0].Delivery != Refused {
+					t.Errorf("got %+v and %v", o.status(kind), losses)
+				}
+			}
+		})
+	}
+}
+
+func TestAWebhookThatIsBeingDeployedStillGetsItsMessage(t *testing.T) {
+	inOffice(t, during(10*time.Minute, func(*http.Request) *http.Response { return reply(http.StatusNotFound) }), func(o *office) {
+		o.post("webhook", "a")
+		o.wait(11 * time.Minute)
+		o.expect("webhook", "a")
+	})
+}
+
+func TestMessagesOutliveARestartWithTheirIDs(t *testing.T) {
+	inOffice(t, during(time.Minute, func(*http.Request) *http.Response { return reply(http.StatusBadGateway) }), func(o *office) {
+		o.post("webhook", "a", "b")
+		o.post("slack", "orphan")
+		o.wait(10 * time.Second)
+		o.stop()
+		o.start("webhook")
+		o.post("webhook", "c")
+		o.wait(2 * time.Minute)
+		o.stop()
+		o.start("webhook", "slack")
+		o.wait(time.Minute)
+		o.expect("webhook", "a", "b", "c")
+		o.expect("slack")
+		if seen := o.seen("webhook"); seen[0].id != seen[len(seen)-3].id || !strings.Contains(o.logs.String(), receiverGone) {
+			t.Errorf("the id went from %s to %s, and the log is %s", seen[0].id, seen[len(seen)-3].id, &o.logs)
+		}
+	})
+}
+
+func TestAReloadSendsWhatWaitsToTheNewAddress(t *testing.T) {
+	inOffice(t, func(r *http.Request, _ string) *http.Response {
+		if r.URL.Host == "mended" {
+			return reply(http.StatusOK)
+		}
+		return reply(http.StatusBadGateway)
+	}, func(o *office) {
+		o.post("slack", "a", "b")
+		o.post("teams", "removed")
+		o.wait(time.Minute)
+		must(t, o.Configure(Receivers{receiverOf("slack", "http://mended")}))
+		tried := len(o.seen("teams"))
+		o.wait(time.Minute)
+		o.expect("mended", "a", "b")
+		if losses := o.Losses(); len(o.seen("teams")) != tried || len(losses) != 1 || losses[0].Delivery != Dropped {
+			t.Errorf("the removed receiver's losses are %v", losses)
+		}
+	})
+}
+
+func TestAFullQueueDropsRepeatsFirstAndThenTheOldest(t *testing.T) {
+	inOffice(t, func(*http.Request, string) *http.Response { return reply(http.StatusBadGateway) }, func(o *office) {
+		messages := make([]*Message, MaxQueued+2)
+		for i := range messages {
+			messages[i] = &Message{ID: NewID(), Receiver: "slack", Repeat: i == 7000, Alerts: []Alert{{Identity: Identity{Severity: Info}}}}
+		}
+		o.Add(messages, nil)
+		losses, status := o.Losses(), o.status("slack")
+		if len(losses) != 2 || losses[0].Message != messages[7000] || losses[1].Message != messages[1] || status.Dropped != 2 || status.Queued != MaxQueued {
+			t.Errorf("lost %v, with %+v", losses, status)
+		}
+		o.wait(0)
+		stored, err := store.Load[struct{}](o.store, store.Outbox, "")
+		if must(t, err); len(stored) != MaxQueued || strings.Count(o.logs.String(), "was dropped") != 2 {
+			t.Errorf("%d are stored, and the log is %s", len(stored), &o.logs)
+		}
+	})
+}
