@@ -18,7 +18,6 @@ func TestHealthCheckPassesOnlyWhileAServerAnswers(t *testing.T) {
 		})
 	}
 	stopped := httptest.NewServer(nil)
-	defer stopped.Close()
 	for name, test := range map[string]struct {
 		server *httptest.Server
 		host   string

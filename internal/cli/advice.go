@@ -16,19 +16,19 @@ func (p page) waysForward(report *lag.Report, c *lag.Consumption, connection kaf
 	all := places(report, c)
 	switch {
 	case c.Status == lag.Abandoned:
-		p.paragraph(2, "If the group has left this topic for good, Kafka's --delete-offsets removes its commits there.")
+		p.paragraph("If the group has left this topic for good, Kafka's --delete-offsets removes its commits there.")
 		return
 	case all == nil:
-		p.paragraph(2, "Some offsets could not be read, so what a restart or a reset would do is unknown.")
+		p.paragraph("Some offsets could not be read, so what a restart or a reset would do is unknown.")
 		return
 	case c.Group.Protocol == lag.Share:
-		p.paragraph(2, "A share group ignores auto.offset.reset: the broker keeps its place.",
+		p.paragraph("A share group ignores auto.offset.reset: the broker keeps its place.",
 			"It can finish records out of order, so the counts below are estimates.")
 	default:
 		p.nextStart(all)
 	}
 	p.put("\n")
-	p.paragraph(2, fmt.Sprintf("An offset reset moves the group on the topic's %s:", counted(len(all), "partition")))
+	p.paragraph(fmt.Sprintf("An offset reset moves the group on the topic's %s:", counted(len(all), "partition")))
 	p.outcomes("RESET", "--to-", predict(all, earliest), predict(all, latest))
 	p.caveats(all, report.Topic(c.Topic))
 	p.resetCommands(report, c, connection)
@@ -37,13 +37,13 @@ func (p page) waysForward(report *lag.Report, c *lag.Consumption, connection kaf
 func (p page) nextStart(all []place) {
 	invalid := partitionsWhere(all, func(p place) bool { return !p.valid() })
 	if len(invalid) == 0 {
-		p.paragraph(2, "auto.offset.reset matters only on a partition with no valid commit, and there is none:",
+		p.paragraph("auto.offset.reset matters only on a partition with no valid commit, and there is none:",
 			fmt.Sprintf("with earliest, latest or none, the next start resumes at the commits and has %s to read.",
 				lag.Records(predict(all, unlessCommitted(earliest)).reads)))
 		return
 	}
-	p.paragraph(2, fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", partitionList(invalid)))
-	p.paragraph(2, "On the next start, counting records on the whole topic:")
+	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", partitionList(invalid)))
+	p.paragraph("On the next start, counting records on the whole topic:")
 	p.outcomes("SETTING", "", predict(all, unlessCommitted(earliest)), predict(all, unlessCommitted(latest)))
 
 	// A consumer needs a position on each partition before it fetches from any.
@@ -82,7 +82,7 @@ func (p page) caveats(all []place, topic *lag.Topic) {
 	}
 	if len(caveats) > 0 {
 		p.put("\n")
-		p.paragraph(2, caveats...)
+		p.paragraph(caveats...)
 	}
 }
 
@@ -96,12 +96,7 @@ func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection k
 	}
 	advice = append(advice, "These commands change nothing until --dry-run is replaced with --execute:")
 
-	tool, topicFlag := "kafka-consumer-groups.sh", "--topic"
-	if c.Group.Protocol == lag.Share {
-		tool = "kafka-share-groups.sh"
-	} else if c.Group.Protocol == lag.Streams {
-		tool, topicFlag = "kafka-streams-groups.sh", "--input-topic"
-	}
+	tool, topicFlag := resetTool(c.Group.Protocol)
 	command := []string{tool, "--bootstrap-server", bootstrapServer(report, connection)}
 	ownProperties := connection.PropertiesFile == "" && (connection.TLS != nil || connection.SASL != nil)
 	if connection.PropertiesFile != "" {
@@ -112,13 +107,24 @@ func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection k
 	command = append(command, "--group", c.Group.Name, topicFlag, c.Topic, "--reset-offsets")
 
 	p.put("\n")
-	p.paragraph(2, advice...)
+	p.paragraph(advice...)
 	p.put("\n")
 	for _, to := range []string{"--to-earliest", "--to-latest"} {
 		p.line(normal, "    %s %s --dry-run", plain.Command(command...), to)
 	}
 	if ownProperties {
 		p.line(faint, "    client.properties stands for a file with this cluster's TLS and SASL settings.")
+	}
+}
+
+func resetTool(protocol lag.Protocol) (tool, topicFlag string) {
+	switch protocol {
+	case lag.Share:
+		return "kafka-share-groups.sh", "--topic"
+	case lag.Streams:
+		return "kafka-streams-groups.sh", "--input-topic"
+	default:
+		return "kafka-consumer-groups.sh", "--topic"
 	}
 }
 

@@ -44,13 +44,13 @@ func share(left, right int64, leftFill, rightFill string) (string, string) {
 
 // legend names the signs that the bars use.
 func legend(bars []string) string {
-	text := "S start, C commit, E end"
+	entries := []string{"S start, C commit, E end"}
 	for _, sign := range [][2]string{
 		{fillRead, "before the commit"}, {fillUnread, "unread"}, {fillLost, "deleted unread"}, {fillMissing, "not written yet"},
 	} {
 		if slices.ContainsFunc(bars, func(bar string) bool { return strings.Contains(bar, sign[0]) }) {
-			text += "   " + sign[0] + " " + sign[1]
+			entries = append(entries, sign[0]+" "+sign[1])
 		}
 	}
-	return text
+	return strings.Join(entries, "   ")
 }

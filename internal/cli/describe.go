@@ -51,9 +51,21 @@ func worstFirst(reports ...*lag.Report) []listing {
 			}
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b []listing) int { return lag.WorstFirst(a[0].Consumption, b[0].Consumption) })
+	slices.SortStableFunc(groups, func(a, b []listing) int {
+		switch first, second := a[0].Consumption, b[0].Consumption; {
+		// To one look, a group that stopped an hour ago and lost data is dormant
+		// too. So a dormant group goes after others in trouble, but not after all.
+		case troubled(first) == troubled(second):
+			return lag.WorstFirst(first, second)
+		case troubled(first):
+			return -1
+		}
+		return 1
+	})
 	return slices.Concat(groups...)
 }
+
+func troubled(c *lag.Consumption) bool { return c.Status.Gravity() > lag.Unknown.Gravity() }
 
 func topicsWorstFirst(cluster string, group *lag.Group) []listing {
 	topics := make([]listing, len(group.Topics))
@@ -209,12 +221,12 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 	if slices.ContainsFunc(listings, func(l listing) bool { return needsHistory(l.Consumption) }) {
 		c.note(historyNote)
 	}
-	if worst := listings[0]; worst.Status.Gravity() > lag.Unknown.Gravity() {
-		c.note("For the cause and the ways out, run the same command as: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
+	if worst := listings[0]; troubled(worst.Consumption) {
+		c.note("For the cause and the ways out: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
 	}
 }
 
-const historyNote = "One look cannot tell a busy group from a stopped one, so its status is unknown; describe --watch and the daemon can."
+const historyNote = "A status is unknown where one look cannot tell; describe --watch and the daemon keep the history that it needs."
 
 // needsHistory reports whether the status is unknown although everything was read.
 func needsHistory(c *lag.Consumption) bool {

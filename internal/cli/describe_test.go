@@ -51,6 +51,16 @@ billing  orders      total               -               -  485  -            - 
 `)
 }
 
+func TestDormantGroupComesBetweenLiveTroubleAndHealth(t *testing.T) {
+	cluster := shop()
+	cluster.Group("ancient").Commit(cluster.Topics["orders"], 0, 0)
+	var order []string
+	for _, l := range worstFirst(cluster.PollNow()) {
+		order = append(order, l.Group.Name)
+	}
+	equalText(t, strings.Join(order, " "), "billing ancient 감사")
+}
+
 func TestColourChangesNothingElse(t *testing.T) {
 	report := shop().PollNow()
 	want, _ := describe(t, Console{}, report, Table)

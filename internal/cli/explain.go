@@ -51,7 +51,7 @@ func (p page) groupSummary(cluster string, group *lag.Group) {
 		}
 		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, lag.Span(expiry.Value)))
 	}
-	p.paragraph(2, facts...)
+	p.paragraph(facts...)
 }
 
 func (p page) topicSummary(c *lag.Consumption) {
@@ -61,7 +61,7 @@ func (p page) topicSummary(c *lag.Consumption) {
 	if needsHistory(c) {
 		facts = append(facts, historyNote)
 	}
-	p.paragraph(2, facts...)
+	p.paragraph(facts...)
 	p.put("\n")
 	t := newTable(figures("LAG"), figures("LOST"), figures("READABLE"), figures("AGE"), figures("HEADROOM"), figures("RETENTION-USED"))
 	t.number(normal, c.Lag.Whole())

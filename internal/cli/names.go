@@ -46,7 +46,7 @@ func (q Query) names(ctx context.Context, leaveOut func(*collector.Cluster)) []s
 func (q Query) findNames(ctx context.Context, reports []*lag.Report) (found bool, complaints []string) {
 	groups := absent(q.Groups, reports, func(r *lag.Report, name string) bool { return r.Group(name) != nil })
 	topics := absent(q.Topics, reports, func(r *lag.Report, name string) bool { return r.Topic(name) != nil })
-	whole := len(reports) == len(q.Clusters) && !slices.ContainsFunc(reports, func(r *lag.Report) bool { return len(r.Problems) > 0 })
+	whole := !slices.ContainsFunc(reports, func(r *lag.Report) bool { return r.Err != nil || len(r.Problems) > 0 })
 	if len(groups) > 0 {
 		complaints = notFound("group", groups, q.GroupNames(ctx), whole)
 	}

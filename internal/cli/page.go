@@ -71,8 +71,8 @@ func (p page) line(s style, format string, args ...any) {
 }
 
 // paragraph writes sentences, folded at spaces to a width that is easy to read.
-func (p page) paragraph(indent int, sentences ...string) {
-	const readable = 100
+func (p page) paragraph(sentences ...string) {
+	const indent, readable = 2, 100
 	limit, used := min(cmp.Or(p.columns, readable), readable), 0
 	for word := range strings.FieldsSeq(plain.Line(strings.Join(sentences, " "))) {
 		space, cells := 1, displayWidth(word)

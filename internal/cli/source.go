@@ -64,7 +64,7 @@ func only(names []string, otherwise setting.Filter) setting.Filter {
 	}
 	literals := make([]string, len(names))
 	for i, name := range names {
-		literals[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, "\ufffd"))
+		literals[i] = regexp.QuoteMeta(strings.ToValidUTF8(name, "\ufffd")) // a pattern must be UTF-8
 	}
 	return setting.Filter{Include: setting.MustPatterns(literals...)}
 }
@@ -126,14 +126,17 @@ func (c Console) read(ctx context.Context, source *Source, patience time.Duratio
 	return reports, failures
 }
 
-// answered parts the clusters that were read from the reasons why others were not.
-func answered(all []*lag.Report) (reports []*lag.Report, failures []string) {
-	for _, report := range all {
-		if report.Err == nil {
-			reports = append(reports, report)
-		} else {
+// answered empties the report of each cluster that could not be read, and says
+// why it could not. If no cluster was read there are no reports.
+func answered(reports []*lag.Report) (_ []*lag.Report, failures []string) {
+	for i, report := range reports {
+		if report.Err != nil {
+			reports[i] = &lag.Report{Cluster: report.Cluster, Err: report.Err}
 			failures = append(failures, fmt.Sprintf("cannot read cluster %s: %s", report.Cluster, report.Err))
 		}
+	}
+	if len(failures) == len(reports) {
+		return nil, failures
 	}
 	return reports, failures
 }

@@ -13,11 +13,13 @@ import (
 // Topics prints each topic's retention, readers and partitions, and then how
 // the leaders of those partitions are spread over the brokers.
 func (c Console) Topics(reports []*lag.Report) error {
-	p := c.page()
-	for i, report := range reports {
-		if i > 0 {
-			p.put("\n")
+	p, separator := c.page(), ""
+	for _, report := range reports {
+		if report.Err != nil {
+			continue
 		}
+		p.put(separator)
+		separator = "\n"
 		if len(reports) > 1 {
 			p.line(bold, "Cluster %s", report.Cluster)
 			p.put("\n")
@@ -38,9 +40,13 @@ func (c Console) Topics(reports []*lag.Report) error {
 
 func readersByTopic(report *lag.Report) map[string][]string {
 	readers := map[string][]string{}
-	for _, l := range worstFirst(report) {
-		reader := fmt.Sprintf("%s (lag %s)", orEmpty(l.Group.Name), orUnknown(l.Lag.Whole(), lag.Count))
-		readers[l.Topic] = append(readers[l.Topic], reader)
+	for i := range report.Groups {
+		group := &report.Groups[i]
+		for j := range group.Topics {
+			c := &group.Topics[j]
+			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), orUnknown(c.Lag.Whole(), lag.Count))
+			readers[c.Topic] = append(readers[c.Topic], reader)
+		}
 	}
 	return readers
 }

@@ -1,0 +1,191 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+
+	"lagwatch/internal/plain"
+	"lagwatch/test/harness"
+)
+
+// A cliLog is one partition and a group's commit on it, or -1 for none.
+type cliLog struct{ start, commit, end int64 }
+
+// cliCounts is a row of explain's predictions.
+type cliCounts struct{ reads, again, skipped, lost int64 }
+
+func cliArrange(k *harness.Kafka, group, topic string, logs []cliLog) {
+	k.CreateTopic(topic, int32(len(logs)))
+	for i, log := range logs {
+		k.Produce(topic, int32(i), int(log.end))
+		k.DeleteRecords(topic, int32(i), log.start)
+		if log.commit >= 0 {
+			k.Commit(group, topic, int32(i), log.commit)
+		}
+	}
+}
+
+// cliObserve counts offset by offset what came of a read. Records under a commit
+// beyond the end count both as read before and as unread, as explain's upper bounds do.
+func cliObserve(logs []cliLog, wasRead func(partition int, offset int64) bool) (counts cliCounts) {
+	for partition, log := range logs {
+		for offset := range log.end {
+			switch read := wasRead(partition, offset); {
+			case read && offset < log.commit:
+				counts.again++
+				fallthrough
+			case read:
+				counts.reads++
+			case offset >= log.start && (offset >= log.commit || log.commit > log.end):
+				counts.skipped++
+			case log.commit >= 0 && offset >= log.commit:
+				counts.lost++
+			}
+		}
+	}
+	return counts
+}
+
+func cliExplain(t *testing.T, k *harness.Kafka, group string) string {
+	t.Helper()
+	result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", group)
+	harness.Must(t, result.Err())
+	return result.Stdout
+}
+
+// cliPredicted reads a row, or else the sentence that explain has when every commit is valid.
+func cliPredicted(t *testing.T, explanation, row string) (c cliCounts) {
+	t.Helper()
+	if match := regexp.MustCompile(`(?m)^ +` + row + `((?: +\d+){4})$`).FindStringSubmatch(explanation); match != nil {
+		_, err := fmt.Sscan(match[1], &c.reads, &c.again, &c.skipped, &c.lost)
+		harness.Must(t, err)
+		return c
+	}
+	_, rest, _ := strings.Cut(strings.Join(strings.Fields(explanation), " "), "resumes at the commits and has ")
+	if _, err := fmt.Sscan(rest, &c.reads); err != nil {
+		t.Fatalf("no prediction for %s in:\n%s", row, explanation)
+	}
+	return c
+}
+
+func TestExplainPredictsWhatKafkasConsumerDoes(t *testing.T) {
+	t.Parallel()
+	k := harness.SharedKafka(t)
+	cases := map[string][]cliLog{
+		"explain-valid":       {{10, 10, 50}, {0, 20, 30}, {5, 25, 25}},
+		"explain-overtaken":   {{100, 40, 500}, {0, 20, 30}},
+		"explain-all-expired": {{50, 4, 50}},
+		"explain-uncommitted": {{10, 4, 50}, {7, -1, 30}, {0, 5, 9}},
+		"explain-beyond":      {{3, 1000, 10}, {0, 20, 30}},
+	}
+	args, explanations := []string{"testdata/NextStart.java", k.Bootstrap()}, map[string]string{}
+	for name, logs := range cases {
+		cliArrange(k, name, name, logs)
+		args, explanations[name] = append(args, name), cliExplain(t, k, name)
+	}
+	const withEpoch = "explain-beyond-with-epoch"
+	cliArrange(k, withEpoch, withEpoch, []cliLog{{0, -1, 10}})
+	var commit kadm.Offsets
+	commit.AddOffset(withEpoch, 0, 1000, 0)
+	harness.Must(t, k.Admin.CommitAllOffsets(t.Context(), withEpoch, commit))
+
+	java, args := k.Version.Java(t, append(args, withEpoch)...)
+	result := harness.Run(t, java, args...)
+	harness.Must(t, result.Err())
+	printed := strings.Split(result.Stdout, "\n")
+
+	for name, logs := range cases {
+		for _, setting := range []string{"earliest", "latest", "none"} {
+			prefix := name + " " + setting + " "
+			if failure := regexp.MustCompile(prefix + `(\w+Exception)`).FindStringSubmatch(result.Stdout); failure != nil {
+				if !strings.Contains(explanations[name], setting+": the consumer fails ("+failure[1]) {
+					t.Errorf("%sthrew %s, but explain said:\n%s", prefix, failure[1], explanations[name])
+				}
+				continue
+			}
+			got := cliObserve(logs, func(partition int, offset int64) bool {
+				return slices.Contains(printed, fmt.Sprint(prefix, partition, offset))
+			})
+			if want := cliPredicted(t, explanations[name], setting); got != want {
+				t.Errorf("%sdid %+v, but explain predicted %+v", prefix, got, want)
+			}
+		}
+	}
+	// The one case in which a consumer departs from the table, and explain says so.
+	if strings.Contains(result.Stdout, withEpoch+" earliest") || !strings.Contains(cliExplain(t, k, withEpoch), "leader epoch") {
+		t.Errorf("a commit with an epoch should start at the end, and explain should warn of it:\n%s", result.Stdout)
+	}
+}
+
+// cliRunPrinted pastes the command that holds flag into bash, with Kafka's tools on the PATH.
+func cliRunPrinted(t *testing.T, k *harness.Kafka, explanation, flag string) harness.Result {
+	t.Helper()
+	dir := t.TempDir()
+	for script, tool := range map[string]harness.Tool{"kafka-consumer-groups.sh": harness.ConsumerGroups, "kafka-share-groups.sh": harness.ShareGroups} {
+		java, args := k.Version.Java(t, string(tool))
+		launcher := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$@\"\n", java, plain.Command(args...))
+		harness.Must(t, os.WriteFile(filepath.Join(dir, script), []byte(launcher), 0o700))
+	}
+	command := regexp.MustCompile(`(?m)^ +kafka-.* ` + flag + ` --dry-run$`).FindString(explanation)
+	if command == "" {
+		t.Fatalf("no command with %s in:\n%s", flag, explanation)
+	}
+	return harness.Run(t, "env", "PATH="+dir+":"+os.Getenv("PATH"), "bash", "-c", command)
+}
+
+func TestExplainPredictsKafkasDryRun(t *testing.T) {
+	t.Parallel()
+	k := harness.SharedKafka(t)
+	const group, topic = "-it's a $(echo group); \"*\"\n\x1b[2J", "explain-reset"
+	logs := []cliLog{{100, 40, 500}, {5, 20, 30}, {7, -1, 12}, {0, 99, 10}}
+	cliArrange(k, group, topic, logs)
+	explanation := cliExplain(t, k, group)
+
+	for _, flag := range []string{"--to-earliest", "--to-latest"} {
+		result := cliRunPrinted(t, k, explanation, flag)
+		rows := regexp.MustCompile(regexp.QuoteMeta(group)+` +`+topic+` +(\d+ +\d+)`).FindAllStringSubmatch(result.Stdout, -1)
+		if len(rows) != len(logs) {
+			t.Fatalf("Kafka's tool did not plan %d partitions for that very group: %+v", len(logs), result)
+		}
+		planned := map[int]int64{}
+		for _, row := range rows {
+			var partition int
+			var offset int64
+			_, err := fmt.Sscan(row[1], &partition, &offset)
+			harness.Must(t, err)
+			planned[partition] = offset
+		}
+		got := cliObserve(logs, func(partition int, offset int64) bool { return offset >= planned[partition] })
+		if want := cliPredicted(t, explanation, flag); got != want {
+			t.Errorf("%s plans %v, which is %+v, but explain predicted %+v", flag, planned, got, want)
+		}
+	}
+	if strings.Contains(explanation, "Stop the group") {
+		t.Errorf("a group with no members need not stop:\n%s", explanation)
+	}
+}
+
+func TestExplainSaysToStopAGroupThatKafkaWillNotReset(t *testing.T) {
+	t.Parallel()
+	k := harness.SharedKafka(t)
+	const name = "explain-running"
+	cliArrange(k, name, name, []cliLog{{0, 5, 10}})
+	k.Join(name, name)
+	explanation := cliExplain(t, k, name)
+	result := cliRunPrinted(t, k, explanation, "--to-latest")
+	if !strings.Contains(result.Stdout+result.Stderr, "can only be reset if the group") {
+		t.Errorf("Kafka's tool should refuse: %+v", result)
+	}
+	if !strings.Contains(explanation, "Stop the group first: it has 1 member,") {
+		t.Errorf("explain should say to stop the group:\n%s", explanation)
+	}
+}

@@ -1,0 +1,174 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/knadh/koanf/parsers/yaml"
+
+	"lagwatch/test/harness"
+)
+
+func installNeed(t *testing.T, program, condaPackage string) string {
+	t.Helper()
+	path, err := exec.LookPath(program)
+	if err != nil {
+		t.Fatalf("this test needs %s: micromamba install -c conda-forge %s", program, condaPackage)
+	}
+	return path
+}
+
+func TestSystemdUnitIsValidAndHardened(t *testing.T) {
+	t.Parallel()
+	analyze := harness.Need(t, "systemd-analyze", "systemd")
+	text, err := os.ReadFile("../../configs/systemd/lagwatch.service")
+	harness.Must(t, err)
+	// verify wants the program to exist.
+	unit := harness.WriteFile(t, t.TempDir(), "lagwatch.service", strings.ReplaceAll(string(text), "/usr/bin/lagwatch", harness.Binary(t)))
+	if result := harness.Run(t, analyze, "verify", "--man=false", unit); result.Code != 0 || strings.Contains(result.Stderr, "lagwatch.service") {
+		t.Errorf("systemd-analyze verify: %+v", result)
+	}
+	// An exposure of 2 out of 10. A unit with no hardening has over 9.
+	harness.Must(t, harness.Run(t, analyze, "security", "--offline=true", "--threshold=20", unit).Err())
+}
+
+func TestComposeMountsWhatExistsAndPublishesOnLoopback(t *testing.T) {
+	t.Parallel()
+	result := harness.Run(t, installNeed(t, "docker-compose", "docker-compose"), "--file", "../../configs/compose/compose.yaml", "config", "--format", "json")
+	harness.Must(t, result.Err())
+	var project struct {
+		Services map[string]struct {
+			Volumes []struct{ Type, Source, Target string }
+			Ports   []struct {
+				HostIP string `json:"host_ip"`
+			}
+		}
+	}
+	harness.Must(t, json.Unmarshal([]byte(result.Stdout), &project))
+	for _, name := range []string{"kafka", "lagwatch", "prometheus", "grafana"} {
+		service := project.Services[name]
+		if len(service.Ports) != 1 || service.Ports[0].HostIP != "127.0.0.1" {
+			t.Errorf("%s publishes %+v", name, service.Ports)
+		}
+		for _, volume := range service.Volumes {
+			if _, err := os.Stat(volume.Source); volume.Type == "bind" && err != nil {
+				t.Errorf("%s mounts nothing at %s: %v", name, volume.Target, err)
+			}
+		}
+	}
+}
+
+const installChart = "../../configs/helm/lagwatch"
+
+// An installObject has the fields of any Kubernetes object that the tests read.
+type installObject struct {
+	Kind string
+	Data map[string]string
+	Spec struct {
+		Replicas             int
+		VolumeClaimTemplates []any
+		Template             struct {
+			Spec struct {
+				Volumes    []struct{ Name string }
+				Containers []struct {
+					Args                          []string
+					Env                           []struct{ Name, Value string }
+					VolumeMounts                  []struct{ Name string }
+					LivenessProbe, ReadinessProbe struct{ HTTPGet struct{ Path string } }
+				}
+			}
+		}
+	}
+}
+
+// installRender lints the chart with the given values, and returns its objects by kind.
+func installRender(t *testing.T, values string) map[string]installObject {
+	t.Helper()
+	helm := installNeed(t, "helm", "kubernetes-helm")
+	file := harness.WriteFile(t, t.TempDir(), "values.yaml", "image: {repository: lagwatch, tag: test}\n"+values)
+	harness.Must(t, harness.Run(t, helm, "lint", "--strict", "--kube-version", "1.28.0", "--values", file, installChart).Err())
+	result := harness.Run(t, helm, "template", "--kube-version", "1.28.0", "--values", file, "lagwatch", installChart)
+	harness.Must(t, result.Err())
+	objects := map[string]installObject{}
+	for document := range strings.SplitSeq(result.Stdout, "\n---\n") {
+		tree, err := yaml.Parser().Unmarshal([]byte(document))
+		harness.Must(t, err)
+		encoded, err := json.Marshal(tree)
+		harness.Must(t, err)
+		var object installObject
+		harness.Must(t, json.Unmarshal(encoded, &object))
+		objects[object.Kind] = object
+	}
+	return objects
+}
+
+func TestHelmChartGivesAPodWhatItNeedsToRunAShard(t *testing.T) {
+	t.Parallel()
+	objects := installRender(t, fmt.Sprintf(`
+shards: 3
+serviceMonitor: {enabled: true, labels: {release: prometheus}}
+config:
+  clusters: [{name: prod, brokers: [%q], groups: {include: helm-.*}, topics: {include: helm-.*}}]
+  web: {external_url: "https://${POD_NAME}.example.com"}
+`, harness.SharedKafka(t).Bootstrap()))
+	set := objects["StatefulSet"].Spec
+	if set.Replicas != 3 || len(set.VolumeClaimTemplates) != 1 || objects["ServiceMonitor"].Kind == "" {
+		t.Fatalf("want three pods, a volume each and a ServiceMonitor: %+v", objects)
+	}
+
+	// Play the kubelet for the second pod, with its mounts in a folder and its port on loopback.
+	dir, address, container := t.TempDir(), harness.FreeAddress(t), set.Template.Spec.Containers[0]
+	config, err := base64.StdEncoding.DecodeString(objects["Secret"].Data["lagwatch.yaml"])
+	harness.Must(t, err)
+	harness.WriteFile(t, dir, "lagwatch.yaml", string(config))
+	kubelet := strings.NewReplacer("$(POD_INDEX)", "1", "/etc/lagwatch", dir, "/var/lib/lagwatch", filepath.Join(dir, "state"), ":9308", address)
+	var command []string
+	for _, variable := range container.Env {
+		command = append(command, variable.Name+"="+kubelet.Replace(variable.Value))
+	}
+	command = append(append(command, "POD_NAME=lagwatch-1", harness.Binary(t)), container.Args...)
+	pod := (&harness.Lagwatch{Process: harness.Start(t, "env", command...), URL: "http://" + address}).AwaitReady()
+	pod.Get(container.LivenessProbe.HTTPGet.Path)
+	pod.Get(container.ReadinessProbe.HTTPGet.Path)
+	harness.Must(t, pod.Metrics().Is(1, "lagwatch_build_info", "shard=1/3"))
+	harness.Must(t, pod.Metrics().Is(1, "lagwatch_up", "kafka_cluster=prod"))
+}
+
+func TestHelmChartHasAVolumeForEachMountWithoutPersistence(t *testing.T) {
+	t.Parallel()
+	objects := installRender(t, `
+persistence: {enabled: false}
+secrets: [kafka-client, slack]
+tolerations: [{operator: Exists}]
+config: {clusters: [{brokers: ["kafka:9092"]}]}`)
+	set := objects["StatefulSet"].Spec
+	if _, monitored := objects["ServiceMonitor"]; monitored || len(set.VolumeClaimTemplates) > 0 {
+		t.Errorf("want no ServiceMonitor and no claim: %+v", objects)
+	}
+	volumes := fmt.Sprint(set.Template.Spec.Volumes)
+	mounts := set.Template.Spec.Containers[0].VolumeMounts
+	for _, mount := range mounts {
+		if len(mounts) != 4 || !strings.Contains(volumes, fmt.Sprint(mount)) {
+			t.Fatalf("mounts %v do not match volumes %s", mounts, volumes)
+		}
+	}
+}
+
+func TestHelmChartNamesAMissingValue(t *testing.T) {
+	t.Parallel()
+	const image, cluster = "image.repository=lagwatch,image.tag=test,", "config.clusters[0].brokers=kafka:9092,"
+	for want, values := range map[string]string{"config.clusters": image, "image.repository": cluster, "shards": image + cluster + "shards=0"} {
+		result := harness.Run(t, installNeed(t, "helm", "kubernetes-helm"), "template", "--kube-version", "1.28.0", "--set", values, installChart)
+		if result.Code == 0 || !strings.Contains(result.Stderr, want) {
+			t.Errorf("with %s, want an error about %s: %+v", values, want, result)
+		}
+	}
+}
