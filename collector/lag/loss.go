@@ -37,7 +37,7 @@ func (c *count) add(partition int32, records int64) {
 func (c *consumptionHistory) checkTopicID() {
 	if c.topic != nil && c.topic.id != c.TopicID && c.topic.id != (TopicID{}) {
 		if c.TopicID != (TopicID{}) {
-			c.Losses, c.Stuck = nil, nil
+			c.Losses, c.Stuck, c.Watched = nil, nil, nil
 		}
 		c.TopicID = c.topic.id
 	}
@@ -71,10 +71,7 @@ func (c *consumptionHistory) countLoss(r, before *row, log *logHistory, changes 
 	default:
 		return
 	}
-	if c.Losses == nil {
-		c.Losses = map[int32]PartitionLoss{}
-	}
-	c.Losses[r.partition] = loss
+	put(&c.Losses, r.partition, loss)
 }
 
 func (c *consumptionHistory) recordEvents(changes *tally, g *groupHistory, t *Tracker) {

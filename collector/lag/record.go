@@ -19,8 +19,8 @@ type Record struct {
 
 // groupRecord leaves out what changes at every poll, so that a healthy group is written once.
 type groupRecord struct {
-	Awake  bool          `json:"awake,omitzero"`     // not dormant
-	Rhythm time.Duration `json:"rhythm_ns,omitzero"` // where it lengthens patience
+	Awake  bool        `json:"awake,omitzero"`  // not dormant
+	Rhythm commitTimes `json:"rhythm,omitzero"` // of a group that commits rarely
 
 	// The expiry clock of a group that has been inactive for a while.
 	IdleSince   instant `json:"idle_since_ms,omitzero"`
@@ -40,6 +40,8 @@ type TopicRecord struct {
 
 	// Stuck has the place of each partition on which patience has run out.
 	Stuck map[int32]int64 `json:"stuck,omitempty"`
+	// Watched has each commit that stands one record, known to be no marker, from the end.
+	Watched map[int32]int64 `json:"watched,omitempty"`
 
 	Consumed   bool `json:"consumed,omitzero"` // we saw an owner or a moving commit
 	Abandoned  bool `json:"abandoned,omitzero"`
@@ -62,13 +64,14 @@ func (id *TopicID) UnmarshalText(text []byte) error {
 }
 
 func (r TopicRecord) clone() TopicRecord {
-	r.Losses, r.Stuck = maps.Clone(r.Losses), maps.Clone(r.Stuck)
+	r.Losses, r.Stuck, r.Watched = maps.Clone(r.Losses), maps.Clone(r.Stuck), maps.Clone(r.Watched)
 	return r
 }
 
 func restoreGroup(record Record) *groupHistory {
 	g := &groupHistory{
-		name: record.Group, saved: record.groupRecord, rhythm: restoredRhythm(record.Rhythm),
+		name: record.Group, saved: record.groupRecord,
+		rhythm: rhythm{commitTimes: record.Rhythm, typical: record.Rhythm.typicalWait()},
 		expiry: expiryClock{since: record.IdleSince, exact: record.IdleExact, commits: record.IdleCommits},
 	}
 	if record.Awake {
@@ -86,6 +89,9 @@ func restoreGroup(record Record) *groupHistory {
 // was stuck at this commit before we restarted still is.
 func (c *consumptionHistory) resume(commit Commit, patience time.Duration) row {
 	r := firstSight(commit.Partition, commit.Offset)
+	if offset, ok := c.Watched[commit.Partition]; ok && offset == commit.Offset {
+		r.flags |= watched
+	}
 	if place, ok := c.Stuck[commit.Partition]; ok && commit.Offset != NoCommit && (place == commit.Offset || place == commit.Offset+1) {
 		r.flags = waiting
 		r.set(watched, place == commit.Offset)
@@ -98,8 +104,8 @@ func (c *consumptionHistory) resume(commit Commit, patience time.Duration) row {
 // save gives a record if anything in it has changed.
 func (g *groupHistory) save(t *Tracker) {
 	record := groupRecord{Awake: g.wakefulness == awake}
-	if 2*g.rhythm.typical > t.options.StallWindow {
-		record.Rhythm = g.rhythm.typical
+	if max(g.rhythm.typical, g.rhythm.Waits.longest()) > t.options.StallWindow/4 {
+		record.Rhythm = g.rhythm.commitTimes
 	}
 	if e := g.expiry; e.since != never && t.now.since(e.since) > t.options.StallWindow {
 		record.IdleSince, record.IdleExact, record.IdleCommits = e.since, e.exact, e.commits

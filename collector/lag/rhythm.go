@@ -7,48 +7,49 @@ import (
 
 // rhythm learns how long a group lets data wait before it commits.
 type rhythm struct {
-	waits, gaps lastFive // before each commit, and between commits
-	last        instant
-	typical     time.Duration
+	commitTimes
+	last    instant
+	typical time.Duration
+}
+
+// commitTimes is the part of a rhythm that is stored.
+type commitTimes struct {
+	Waits lastFive `json:"waits,omitzero"` // of unread data, before each commit
+	Gaps  lastFive `json:"gaps,omitzero"`  // between commits
 }
 
 // observe takes in a commit that came after data had waited so long.
-//
-// The median wait alone is too short for a periodic job on a bursty topic, where
-// data arrives anywhere in the period. The gap between commits shows that period,
-// but on an idle topic it only shows the idleness, so the waits must bear it out.
 func (r *rhythm) observe(wait time.Duration, now instant) {
-	r.waits.add(wait)
+	r.Waits.add(wait)
 	if r.last != never {
-		r.gaps.add(now.since(r.last))
+		r.Gaps.add(now.since(r.last))
 	}
-	r.last = now
-	r.typical = max(r.waits.median(), min(r.gaps.median(), 5*slices.Max(r.waits.values[:])))
+	r.last, r.typical = now, r.typicalWait()
 }
 
-// restoredRhythm holds its value until most of five commits have shown another.
-func restoredRhythm(typical time.Duration) rhythm {
-	r := rhythm{typical: typical}
-	for i := 0; typical > 0 && i < 3; i++ {
-		r.waits.add(typical)
-		r.gaps.add(typical)
-	}
-	return r
+// typicalWait is at least the median wait. That alone is too short for a periodic
+// job on a bursty topic, where data arrives anywhere in the period. The gap between
+// commits shows the period, but on an idle topic it shows only the idleness, so
+// the waits must bear it out.
+func (c *commitTimes) typicalWait() time.Duration {
+	return max(c.Waits.median(), min(c.Gaps.median(), 5*c.Waits.longest()))
 }
 
 type lastFive struct {
-	values [5]time.Duration
-	count  int
+	Values [5]time.Duration `json:"ns"` // newest first
+	Count  uint8            `json:"count"`
 }
 
 func (l *lastFive) add(value time.Duration) {
-	l.values[l.count%len(l.values)] = value
-	l.count++
+	copy(l.Values[1:], l.Values[:])
+	l.Values[0], l.Count = value, min(l.Count+1, uint8(len(l.Values)))
 }
+
+func (l *lastFive) longest() time.Duration { return slices.Max(l.Values[:]) }
 
 // median takes the lower of two middles, so that one outage does not become the rhythm.
 func (l *lastFive) median() time.Duration {
-	sorted, n := l.values, max(1, min(l.count, len(l.values)))
+	sorted, n := l.Values, max(1, min(int(l.Count), len(l.Values)))
 	slices.Sort(sorted[:n])
 	return sorted[(n-1)/2]
 }

@@ -16,9 +16,9 @@ type findings struct {
 	losing, neverCommits, lagging bool
 	mayBeStuck                    bool // one has not been watched long enough to tell
 
-	atRisk      *row // the partition that has used most of its retention
-	produceRate Total[float64]
-	stuckAt     map[int32]int64
+	atRisk             *row // the partition that has used most of its retention
+	produceRate        Total[float64]
+	stuckAt, watchedAt map[int32]int64
 }
 
 // report sums up the partitions and judges the group on this topic.
@@ -95,14 +95,14 @@ func (f *findings) includeUnread(c *Consumption, r *row, p *Position) {
 		c.Headroom.lower(p.Headroom.Value)
 	}
 
+	if r.has(watched) && (r.waited() > 0 || r.has(unseen)) && p.Lag.Value == 1 {
+		put(&f.watchedAt, r.partition, r.committed)
+	}
 	patience := c.Group.Patience
 	f.waited = max(f.waited, r.waited())
 	switch {
 	case r.waited() >= patience:
-		if f.stuckAt == nil {
-			f.stuckAt = map[int32]int64{}
-		}
-		f.stuckAt[r.partition] = r.place()
+		put(&f.stuckAt, r.partition, r.place())
 		f.stuck++
 	case r.has(unseen):
 		f.mayBeStuck = f.mayBeStuck || !p.Age.Known || p.Age.Value >= patience || p.Backlog.Value == 0
@@ -127,8 +127,8 @@ func (f *findings) finish(c *Consumption) {
 // remember keeps what later polls, or a later run, will need of a whole reading.
 func (c *consumptionHistory) remember(out *Consumption, found *findings, g *groupHistory) {
 	c.unread = found.unread
-	if g.wakefulness == awake && !maps.Equal(c.Stuck, found.stuckAt) {
-		c.Stuck, g.changed = found.stuckAt, true
+	if g.wakefulness == awake && (!maps.Equal(c.Stuck, found.stuckAt) || !maps.Equal(c.Watched, found.watchedAt)) {
+		c.Stuck, c.Watched, g.changed = found.stuckAt, found.watchedAt, true
 	}
 	switch {
 	case !c.Abandoned || !c.Consumed || c.LeftBehind:
@@ -137,6 +137,14 @@ func (c *consumptionHistory) remember(out *Consumption, found *findings, g *grou
 	case out.Lag.Value > c.lagWhenLeft.Value:
 		c.LeftBehind, g.changed = true, true
 	}
+}
+
+// put makes the map only when it is needed, which for most groups is never.
+func put[V any](byPartition *map[int32]V, partition int32, value V) {
+	if *byPartition == nil {
+		*byPartition = map[int32]V{}
+	}
+	(*byPartition)[partition] = value
 }
 
 // reasons are the facts that only the evidence shows.

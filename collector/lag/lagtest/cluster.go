@@ -76,10 +76,7 @@ func (c *Cluster) Run(d time.Duration, each ...func()) *lag.Report {
 
 // PollNow polls without moving the clock.
 func (c *Cluster) PollNow() *lag.Report {
-	if c.tracker == nil {
-		c.Restart()
-	}
-	c.tracker.Observe(c.Sample())
+	c.Tracker().Observe(c.Sample())
 	c.answerProbes()
 	report := c.tracker.Report()
 	for _, record := range report.Records {
@@ -89,6 +86,14 @@ func (c *Cluster) PollNow() *lag.Report {
 		}
 	}
 	return report
+}
+
+// Tracker returns the tracker that polls go to.
+func (c *Cluster) Tracker() *lag.Tracker {
+	if c.tracker == nil {
+		c.Restart()
+	}
+	return c.tracker
 }
 
 // Restart replaces the tracker with one that has only the stored records.

@@ -1,0 +1,174 @@
+package lag_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag"
+	"lagwatch/collector/lag/lagtest"
+)
+
+func TestForecastByTimeFollowsTheConfiguration(t *testing.T) {
+	s := newScene(t)
+	s.topic.Retention.Time = lag.Some(time.Hour)
+	s.fill(time.Hour, 10)
+	s.commit(6000)
+	v := s.pollNow().wantStatus(lag.AtRisk).wantEvidence("time limit")
+	wantNear(t, "headroom", v.Headroom.Whole(), 10*time.Minute, 30*time.Second)
+	wantNear(t, "used", v.Used.Whole(), 0.83, 0.01)
+	wantNear(t, "consumed", v.Consumed, 1.0/6, 0.001)
+
+	s.topic.Retention.Time = lag.Some(2 * time.Hour)
+	wantNear(t, "headroom", s.pollNow().want(lag.AtRisk, no()).Headroom.Whole(), 70*time.Minute, 30*time.Second)
+}
+
+func TestForecastBySize(t *testing.T) {
+	s := newScene(t)
+	s.topic.Retention.Bytes = lag.Some[int64](36_000 * lagtest.RecordBytes)
+	s.commit(0)
+	for _, v := range []verdict{
+		s.run(45*time.Minute, func(int) { s.produce(10) }, nil),
+		func() verdict { s.Restart(); return s.pollNow() }(),
+	} {
+		v.wantStatus(lag.AtRisk).wantEvidence("size limit")
+		wantNear(t, "used", v.Used.Whole(), 0.75, 0.001)
+		wantNear(t, "headroom", v.Headroom.Whole(), 15*time.Minute, 15*time.Second)
+	}
+}
+
+func TestRetentionGoesByTimestampsOnceAGroupIsBehind(t *testing.T) {
+	s := newScene(t)
+	s.commit(0)
+	s.poll()
+	v := s.run(5*time.Minute, func(int) { s.topic.ProduceAt(0, 10, s.Now.Add(-6*day)) }, nil).wantAge(5*time.Minute, 15*time.Second)
+	wantNear(t, "headroom", v.Headroom.Whole(), day, 10*time.Minute)
+}
+
+func TestNoForecastWhereNothingDeletesOrItIsWithheld(t *testing.T) {
+	for retention, atRisk := range map[lag.Retention]lag.Maybe[bool]{{Known: true}: no(), {}: undecided()} {
+		s := newScene(t)
+		s.topic.Retention = retention
+		s.produce(100)
+		s.commit(0)
+		if v := s.idle(time.Minute).wantStatus(lag.OK).want(lag.AtRisk, atRisk); v.Headroom.Any || v.Used.Any {
+			t.Errorf("headroom %+v, used %+v", v.Headroom, v.Used)
+		}
+	}
+}
+
+func TestAQuickReplayOfAFullTopicIsCatchingUp(t *testing.T) {
+	s := newScene(t)
+	s.topic.Retention.Time = lag.Some(10 * time.Hour)
+	s.fill(10*time.Hour, 10)
+	s.join()
+	s.commit(0)
+	s.pollNow().want(lag.AtRisk, undecided())
+	replay := func(int) { s.produce(10); s.consume(110) }
+	v := s.run(30*time.Minute, replay, func(v verdict) { v.wantStatus(lag.CatchingUp) })
+	wantNear(t, "catch-up", v.CatchUp, 30*time.Minute, 15*time.Second)
+	s.run(31*time.Minute, replay, nil).wantStatus(lag.OK)
+}
+
+func TestASlowConsumerInAnOldBurstStaysAtRisk(t *testing.T) {
+	s := newScene(t)
+	s.topic.Retention.Time = lag.Some(10 * time.Hour)
+	s.join()
+	s.commit(0)
+	s.poll()
+	s.produce(11 * 3600)
+	slow := func(int) { s.consume(1) }
+	s.run(5*time.Hour+10*time.Minute, slow, nil)
+	s.run(4*time.Hour+50*time.Minute, slow, func(v verdict) { v.wantStatus(lag.AtRisk) })
+}
+
+func TestLossOutlivesTheResetAndARestart(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(500)
+	s.commit(40)
+	s.poll()
+	s.topic.DeleteBefore(0, 70)
+	s.poll()
+	s.topic.DeleteBefore(0, 100)
+	s.poll().wantCounts(460, 60, 400).wantStatus(lag.LosingData)
+	s.Restart()
+	s.poll()
+	s.catchUp()
+	s.Restart()
+	v := s.poll().wantCounts(0, 0, 0).wantStatus(lag.OK)
+
+	first, last := s.events[0], s.events[len(s.events)-1]
+	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(last.Summary(), "up to 400 more") {
+		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
+	}
+	s.commit(40)
+	if v := s.poll().wantStatus(lag.LosingData); v.LostTotal != 60 {
+		t.Errorf("%d lost after going back to the same commit", v.LostTotal)
+	}
+}
+
+func TestEverythingExpiredIsNoRecovery(t *testing.T) {
+	s := newScene(t)
+	s.produce(500)
+	s.commit(40)
+	s.idle(11 * time.Minute).wantStatus(lag.Stopped)
+	s.topic.DeleteBefore(0, 500)
+	v := s.poll().wantCounts(460, 460, 0).wantAge(0, 0).wantStatus(lag.LosingData).want(lag.Stopped, yes()).want(lag.AtRisk, undecided())
+	if v.Consumed.Known || v.Headroom.Any {
+		t.Errorf("an empty log has consumed %+v and headroom %+v", v.Consumed, v.Headroom)
+	}
+}
+
+func TestAResetBetweenTwoPollsIsAPossibleLoss(t *testing.T) {
+	for age, want := range map[time.Duration]int{55 * time.Minute: 1, 10 * time.Minute: 0} {
+		s := newScene(t)
+		s.topic.Retention.Time = lag.Some(time.Hour)
+		s.join()
+		s.fill(age, 1)
+		s.commit(20)
+		s.poll()
+		s.topic.DeleteBefore(0, 300)
+		s.commit(305)
+		v := s.poll()
+		if len(s.events) != want || v.LostTotal != 0 || v.LastPossibleLoss.IsZero() == (want > 0) {
+			t.Fatalf("%v behind: %+v, with events %+v", age, v.History, s.events)
+		}
+		if want > 0 && (!s.events[0].Possible || s.events[0].Records != 280) {
+			t.Errorf("the event is %+v", s.events[0])
+		}
+	}
+}
+
+func TestARewindIsCountedOnceAndTheAgeFollows(t *testing.T) {
+	s := newScene(t)
+	s.topic.Grow(2)
+	s.topic.Produce(1, 7)
+	s.fill(time.Hour, 1)
+	s.catchUp()
+	s.pollNow()
+	s.group.Commit(s.topic, 0, 0).Commit(s.topic, 1, 0)
+	v := s.idle(time.Minute).wantAge(61*time.Minute, time.Second)
+	wantNear(t, "headroom", v.Headroom.Whole(), 7*day-61*time.Minute, time.Second)
+	if v.Rewinds != 1 || len(s.events) != 1 || s.events[0].Kind != lag.Rewind || s.events[0].Records != 3607 {
+		t.Errorf("%d rewinds, with events %+v", v.Rewinds, s.events)
+	}
+}
+
+func TestARecreatedTopicLosesItsHistory(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(2_000_000)
+	s.commit(1_000_000)
+	s.topic.DeleteBefore(0, 1_000_010)
+	s.idle(time.Hour)
+
+	s.topic = s.Topic("orders", 1)
+	s.produce(10)
+	s.poll().wantStatus(lag.OutOfRange).wantCounts(0, 0, 0).wantAge(0, 0).want(lag.Stalled, no())
+	s.commit(2)
+	s.topic.DeleteBefore(0, 5)
+	if v := s.poll().wantAge(30*time.Second, time.Second); v.Rewinds != 0 || v.LostTotal != 13 {
+		t.Errorf("the history is %+v", v.History)
+	}
+}

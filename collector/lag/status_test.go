@@ -1,0 +1,235 @@
+package lag_test
+
+import (
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+func TestOneRecordForADeadConsumerIsStopped(t *testing.T) {
+	s := newScene(t)
+	s.produce(10)
+	s.catchUp()
+	s.idle(time.Hour)
+	s.produce(1)
+	s.idle(10*time.Minute).wantStatus(lag.OK).wantAge(10*time.Minute, 15*time.Second)
+	s.poll().wantStatus(lag.Stopped).wantEvidence("no members")
+	s.idle(time.Hour).wantAge(70*time.Minute+15*time.Second, 15*time.Second)
+
+	s.Restart()
+	s.poll().wantStatus(lag.Stopped).wantAge(70*time.Minute+30*time.Second, time.Minute)
+}
+
+func TestATransactionMarkerIsNoLag(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.poll()
+	s.produce(11)
+	s.commit(10)
+	s.idle(5*time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(lag.OK).wantEvidence("transaction marker")
+
+	s.topic.DeleteBefore(0, 11)
+	s.poll().wantCounts(1, 1, 0).wantStatus(lag.OK)
+	s.Restart()
+	s.poll().wantStatus(lag.OK)
+
+	s.produce(2)
+	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(lag.OK)
+	s.idle(11 * time.Minute).wantStatus(lag.Stalled)
+	s.Restart()
+	if v := s.poll().wantStatus(lag.Stalled); v.LostTotal != 0 || len(s.events) > 0 {
+		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
+	}
+}
+
+func TestAMarkerThatEndsAWatchedTransactionIsNoLag(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.log.Open = lag.Some[int64](0)
+	s.produce(10)
+	s.catchUp()
+	s.poll()
+	s.produce(1)
+	s.log.Open = lag.Maybe[int64]{}
+	s.idle(time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(lag.OK)
+}
+
+func TestAnOpenTransactionIsNotTheConsumersFault(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(100)
+	s.catchUp()
+	s.log.Open = lag.Some[int64](100)
+	v := s.run(time.Hour, func(int) { s.produce(5) }, func(v verdict) { v.wantStatus(lag.OK).wantAge(0, 0) })
+	wantNear(t, "headroom", v.wantEvidence("open transaction").Headroom.Whole(), 7*day-time.Hour, time.Minute)
+
+	s.commit(500) // only a consumer that ignores transactions gets here
+	s.idle(11 * time.Minute).wantStatus(lag.Stalled)
+}
+
+func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	slow := func(int) { s.produce(100); s.consume(80) }
+	v := s.run(11*time.Minute, slow, nil).wantStatus(lag.FallingBehind).wantEvidence("about 20 a second").want(lag.Lagging, no())
+	wantNear(t, "produce rate", v.ProduceRate, 100, 1)
+	wantNear(t, "consume rate", v.ConsumeRate, 80, 1)
+	if v.CatchUp.Known {
+		t.Errorf("catch-up is %v", v.CatchUp.Value)
+	}
+	s.run(45*time.Minute, slow, nil).want(lag.Lagging, yes())
+
+	s.Restart()
+	s.run(time.Minute, slow, func(v verdict) { v.want(lag.Lagging, undecided()).want(lag.FallingBehind, undecided()) })
+	s.run(10*time.Minute, slow, nil).want(lag.Lagging, yes())
+	s.idle(11*time.Minute).wantStatus(lag.Stalled).want(lag.Lagging, undecided())
+}
+
+func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
+	for _, period := range []int{1, 5, 7, 16, 60, 299} {
+		s := newScene(t)
+		s.join()
+		s.commit(0)
+		s.run(3*time.Hour, func(second int) {
+			if s.produce(100); second%period == 0 {
+				s.catchUp()
+			}
+		}, func(v verdict) { v.wantStatus(lag.OK) })
+	}
+}
+
+func TestAJobIsQuietOnceItsRhythmIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
+	s := newScene(t)
+	s.group.Standalone = true
+	s.commit(0)
+	job := func(second int) {
+		if s.produce(10); second%900 == 0 {
+			s.catchUp()
+		}
+	}
+	quiet := func(v verdict) { v.wantStatus(lag.OK) }
+	s.run(30*time.Minute, job, nil)
+	s.run(2*time.Hour, job, quiet)
+	s.Restart()
+	s.run(time.Hour, job, quiet)
+
+	dead := func(int) { s.produce(10) }
+	s.run(29*time.Minute, dead, quiet)
+	s.run(90*time.Second, dead, nil).wantStatus(lag.Stopped)
+}
+
+func TestOneLongStallDoesNotBecomeTheRhythm(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.run(3*time.Hour, func(int) { s.produce(10) }, nil).wantStatus(lag.Stalled)
+	s.run(time.Minute, func(int) { s.produce(10); s.catchUp() }, nil).wantStatus(lag.OK)
+	s.run(11*time.Minute, func(int) { s.produce(10) }, nil).wantStatus(lag.Stalled)
+}
+
+func TestEndlessRebalancingIsStalled(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.run(11*time.Minute, func(second int) {
+		s.produce(10)
+		s.group.Rebalancing = second%45 != 0
+	}, nil).wantStatus(lag.Stalled).wantEvidence("has members")
+}
+
+func TestOneStuckPartitionStallsTheTopic(t *testing.T) {
+	s := newScene(t)
+	s.topic.Grow(3)
+	s.join()
+	s.catchUp()
+	v := s.run(11*time.Minute, func(int) {
+		for partition := range 3 {
+			s.topic.Produce(partition, 10)
+		}
+		s.catchUp()
+		s.group.Commit(s.topic, 1, 0)
+	}, nil).wantStatus(lag.Stalled).wantEvidence("on 1 partition")
+	if worst := v.WorstPartitions(5); len(worst) != 1 || worst[0].Partition != 1 || worst[0].Owner.Host != "/10.0.0.7" {
+		t.Errorf("the worst partitions are %+v", worst)
+	}
+}
+
+func TestAnOldBacklogIsNotJudgedAtFirstSight(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.fill(time.Hour, 10)
+	s.commit(0)
+	s.pollNow().wantStatus(lag.Unknown).wantEvidence("not been watched long enough").want(lag.Stalled, undecided()).want(lag.Stopped, no())
+	s.idle(10 * time.Minute).wantStatus(lag.Stalled)
+}
+
+func TestOurOwnPauseIsNotHeldAgainstAConsumer(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.poll()
+	s.run(time.Minute, func(int) { s.produce(10) }, nil)
+	s.Advance(time.Hour)
+	s.pollNow().want(lag.Stalled, no())
+}
+
+func TestOwnedPartitionsWithNoCommitAddNothing(t *testing.T) {
+	s := newScene(t)
+	s.topic.Grow(3)
+	s.join()
+	s.produce(10)
+	s.topic.Produce(1, 500)
+	s.commit(4)
+	v := s.poll().wantCounts(6, 0, 6).wantStatus(lag.Uncommitted).want(lag.NeverCommits, no())
+	if v.Uncommitted != lag.Some(2) {
+		t.Errorf("uncommitted is %+v", v.Uncommitted)
+	}
+	s.topic.Produce(1, 1)
+	s.poll().want(lag.NeverCommits, yes())
+}
+
+func TestATopicThatALiveGroupLeftIsAbandonedAndLosesNothing(t *testing.T) {
+	s := newScene(t)
+	next := s.Topic("orders-v2", 1)
+	s.join()
+	s.produce(10)
+	s.catchUp()
+	s.poll()
+	s.group.Join(next).CatchUp(next)
+	s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, no())
+	s.produce(100)
+	s.topic.DeleteBefore(0, 50)
+	v := s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, yes())
+	if v.Group.Status != lag.OK || v.Group.Totals().Lag.Value != 0 {
+		t.Errorf("the group is %s with %+v", v.Group.Status, v.Group.Totals())
+	}
+
+	s.group.Leave()
+	s.Restart()
+	if v := s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, yes()); v.LostTotal != 0 || len(s.events) > 0 {
+		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
+	}
+}
+
+func TestAShareGroupHasTheBrokersLag(t *testing.T) {
+	s := newScene(t)
+	s.group.Protocol = lag.Share
+	s.produce(100)
+	s.commit(40)
+	for brokersLag, want := range map[int64]time.Duration{25: time.Hour, 0: 0} {
+		sample := s.Sample()
+		sample.Time = s.Now.Add(time.Hour)
+		sample.Groups[0].Topics[0].ShareLag = lag.ShareLag{0: brokersLag}
+		tracker := lag.NewTracker("default", s.Options, nil)
+		tracker.Observe(sample)
+		for _, probe := range tracker.Probes(map[int32]int{0: 1}) {
+			tracker.Answer(probe, 40, s.Now.UnixMilli())
+		}
+		if v := s.take(tracker.Report()).wantCounts(brokersLag, 0, brokersLag).wantAge(want, 0); v.Group.OffsetExpiry != (lag.Total[time.Duration]{}) {
+			t.Errorf("its offsets expire in %+v", v.Group.OffsetExpiry)
+		}
+	}
+}
