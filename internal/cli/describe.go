@@ -140,7 +140,7 @@ func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []stri
 		}
 		addTotalRow(t, l)
 	}
-	hidden = t.fit(p.columns, "CONSUMER-ID", "CLIENT-ID", "HOST")
+	hidden = t.fit(p.columns, "CONSUMER-ID", "CLIENT-ID", "HOST", "LOG-END-OFFSET", "CURRENT-OFFSET", "CONSUMED")
 	p.table(0, t)
 	return hidden
 }

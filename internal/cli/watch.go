@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
+	"regexp"
 	"strings"
 	"time"
 
@@ -58,18 +60,31 @@ func (c Console) frame(reports []*lag.Report, failures []string, format Format, 
 	if _, err := canvas.page().rows(worstFirst(reports...), format, len(reports) > 1); err != nil || !redraw {
 		return err
 	}
-	_, rows := c.Screen()
-	_, err := fmt.Fprint(c.Out, overwriteScreen(drawn.String(), rows))
+	columns, rows := c.Screen()
+	_, err := fmt.Fprint(c.Out, overwriteScreen(drawn.String(), columns, rows))
 	return err
 }
 
 // overwriteScreen keeps the top of a frame that is too long, where the worst
-// groups are. It cuts long lines and erases as it goes, so nothing flickers.
-func overwriteScreen(frame string, rows int) string {
-	const home, wrapOff, wrapOn, eraseRight, eraseBelow = "\x1b[H", "\x1b[?7l", "\x1b[?7h", "\x1b[K", "\x1b[J"
-	lines := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
-	if room := rows - 1; room > 1 && len(lines) > room {
-		lines = append(lines[:room-1], fmt.Sprintf("... and %s; narrow it with --group or --topic", counted(len(lines)-room+1, "more row")))
+// groups are. It erases as it goes, so nothing flickers.
+func overwriteScreen(frame string, columns, rows int) string {
+	const home, eraseRight, eraseBelow = "\x1b[H", "\x1b[K", "\x1b[J"
+	if columns == 0 { // the terminal does not tell its size
+		columns, rows = math.MaxInt, math.MaxInt
 	}
-	return home + wrapOff + eraseRight + strings.Join(lines, "\n"+eraseRight) + "\n" + wrapOn + eraseBelow
+	colours := regexp.MustCompile(`\x1b\[\d+m`)
+	lines := strings.Split(strings.TrimSuffix(frame, "\n"), "\n")
+	room := rows - 2 // a row for what is left out, and one for the cursor
+	for i, line := range lines {
+		// A long line wraps, since a figure that is cut short is a wrong one.
+		cells := displayWidth(colours.ReplaceAllString(line, ""))
+		if room -= 1 + (cells-1)/columns; room < 0 {
+			lines = append(lines[:i], "... and "+counted(len(lines)-i, "more row")+eraseRight)
+			break
+		}
+		if cells%columns > 0 { // at the margin it would erase the last character
+			lines[i] += eraseRight
+		}
+	}
+	return home + strings.Join(lines, "\n") + "\n" + eraseBelow
 }

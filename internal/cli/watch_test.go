@@ -72,9 +72,7 @@ func TestWatchRedrawsATerminal(t *testing.T) {
 	}
 }
 
-func TestLongFrameKeepsItsTop(t *testing.T) {
-	screen := overwriteScreen("header\nworst\nbad\nfair\ngood\n", 5)
-	if !strings.Contains(screen, "bad") || strings.Contains(screen, "fair") || !strings.Contains(screen, "and 2 more rows") || strings.Count(screen, "\n") != 4 {
-		t.Errorf("drew %q", screen)
-	}
+func TestTallFrameKeepsItsTopAndCutsNoLine(t *testing.T) {
+	got := overwriteScreen("\x1b[1mten chars.\x1b[0m\nwraps to two rows\nfair\ngood\n", 10, 5)
+	equalText(t, got, "\x1b[H\x1b[1mten chars.\x1b[0m\nwraps to two rows\x1b[K\n... and 2 more rows\x1b[K\n\x1b[J")
 }
