@@ -62,14 +62,12 @@ func (t *terminal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	for _, a := range message.Alerts {
-		state, subject := a.Labels["severity"], a.Labels["kafka_cluster"]
+		state := a.Labels["severity"]
 		if a.Status == "resolved" {
 			state = a.Status
 		}
-		if group := a.Labels["consumergroup"]; group != "" {
-			subject = group + " on " + a.Labels["topic"]
-		}
+		subject, evidence, _ := strings.Cut(a.Annotations["summary"], ": ")
 		title := fmt.Sprintf("%s  %-8s  %s: %s", time.Now().Format(time.TimeOnly), strings.ToUpper(state), a.Labels["alertname"], subject)
-		fmt.Fprintf(t.out, "%s\n%20s%s\n", plain.Line(title), "", plain.Line(a.Annotations["summary"]))
+		fmt.Fprintf(t.out, "%s\n%10s%s\n", plain.Line(title), "", plain.Line(evidence))
 	}
 }
