@@ -88,7 +88,7 @@ func (p *poll) describeConsumer(ctx context.Context, s *share, b batch) error {
 			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
 			r.subscribe(member.SubscribedTopics...)
 			for _, topic := range member.Assignment.TopicPartitions {
-				r.assign(topic.Topic, topic.Partitions)
+				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
 			}
 		}
 		r.finish()
@@ -112,7 +112,7 @@ func (p *poll) describeShare(ctx context.Context, s *share, b batch) error {
 			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
 			r.subscribe(member.SubscribedTopicNames...)
 			for _, topic := range member.Assignment.TopicPartitions {
-				r.assign(topic.Topic, topic.Partitions)
+				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
 			}
 		}
 		r.finish()

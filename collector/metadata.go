@@ -50,6 +50,13 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	for i := range topics {
 		p.layOutTopic(i, &topics[i], shares)
 	}
+	p.topicNames = sync.OnceValue(func() map[lag.TopicID]string {
+		names := make(map[lag.TopicID]string, len(p.sample.Topics))
+		for _, topic := range p.sample.Topics {
+			names[topic.ID] = topic.Name
+		}
+		return names
+	})
 	p.alignCaches()
 	return nil
 }

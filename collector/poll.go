@@ -15,9 +15,10 @@ type poll struct {
 	sample   lag.Sample
 	problems problems
 
-	brokers []*share       // in the order of sample.Brokers
-	caches  []*topicCache  // in the order of sample.Topics
-	topicAt map[string]int // index into both
+	brokers    []*share                      // in the order of sample.Brokers
+	caches     []*topicCache                 // in the order of sample.Topics
+	topicAt    map[string]int                // index into both
+	topicNames func() map[lag.TopicID]string // made at first use
 
 	coordinatorMissing bool
 }

@@ -1,0 +1,120 @@
+package collector_test
+
+import (
+	"bytes"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
+
+	"lagwatch/collector"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/fake"
+	"lagwatch/internal/kafka"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+// rig is a collector on a fake cluster. Its settings can change until the first poll.
+type rig struct {
+	*fake.Cluster
+	t       *testing.T
+	watch   collector.Cluster
+	options collector.Options
+	logs    bytes.Buffer
+
+	collector *collector.Collector
+}
+
+func newRig(t *testing.T, options ...kfake.Opt) *rig {
+	t.Parallel()
+	cluster := fake.Start(func(err error) { t.Error(err) }, options...)
+	t.Cleanup(cluster.Close)
+	r := &rig{Cluster: cluster, t: t, options: collector.DefaultOptions()}
+	r.watch = collector.Cluster{Name: "test", Options: kafka.Options{Brokers: cluster.Fake.ListenAddrs()}}
+	r.options.RequestTimeout = time.Minute
+	return r
+}
+
+func (r *rig) poll() *lag.Report {
+	r.t.Helper()
+	if r.collector == nil {
+		var err error
+		if r.collector, err = collector.New(r.watch, r.options, nil, zerolog.New(zerolog.SyncWriter(&r.logs))); err != nil {
+			r.t.Fatal(err)
+		}
+		r.t.Cleanup(r.collector.Close)
+	}
+	return r.collector.Poll(r.t.Context())
+}
+
+// cleanPoll is a poll that must read everything.
+func (r *rig) cleanPoll() *lag.Report {
+	r.t.Helper()
+	report := r.poll()
+	if report.Err != nil || len(report.Problems) > 0 {
+		r.t.Fatalf("the poll failed: %v %q", report.Err, report.Problems)
+	}
+	return report
+}
+
+func (r *rig) pollUntil(done func(*lag.Report) bool) *lag.Report {
+	r.t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if report := r.poll(); done(report) {
+			return report
+		}
+	}
+	r.t.Fatal("no poll showed it within a minute")
+	return nil
+}
+
+func (r *rig) sent(api string) uint64 {
+	for _, count := range r.collector.Requests() {
+		if count.API == api {
+			return count.Sent
+		}
+	}
+	return 0
+}
+
+// record notes every request that the brokers get from now on.
+func (r *rig) record() (requests func() []kmsg.Request) {
+	var mu sync.Mutex
+	var seen []kmsg.Request
+	r.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		seen = append(seen, request)
+		return nil, nil, false
+	})
+	return func() []kmsg.Request {
+		mu.Lock()
+		defer mu.Unlock()
+		taken := seen
+		seen = nil
+		return taken
+	}
+}
+
+func (r *rig) consumption(report *lag.Report, group, topic string) *lag.Consumption {
+	r.t.Helper()
+	if g := report.Group(group); g != nil && g.Topic(topic) != nil {
+		return g.Topic(topic)
+	}
+	r.t.Fatalf("the report lacks %q on %q", group, topic)
+	return nil
+}
+
+func (r *rig) wantLag(report *lag.Report, group, topic string, want int64) *lag.Consumption {
+	r.t.Helper()
+	c := r.consumption(report, group, topic)
+	if c.Lag.Whole() != lag.Some(want) {
+		r.t.Fatalf("the lag of %q on %q is %+v, want %d", group, topic, c.Lag, want)
+	}
+	return c
+}
