@@ -38,8 +38,7 @@ token are read from that file.`,
 }
 
 func newSilenceAddCommand() *cobra.Command {
-	var start, author, comment string
-	span := model.Duration(time.Hour)
+	var duration, start, author, comment string
 	cmd := &cobra.Command{
 		Use:   "add [MATCHER]...",
 		Short: "Silence the alerts that every matcher accepts, and print the silence's id",
@@ -53,6 +52,10 @@ for a matcher with =.`,
 			matchers, err := silenceMatchers(cmd, args)
 			if err != nil {
 				return err
+			}
+			span, err := model.ParseDuration(duration)
+			if err != nil || span == 0 {
+				return usagef("--duration: %q is not a length of time; write one such as 90m or 2d", duration)
 			}
 			silence := alert.Silence{Matchers: matchers, CreatedBy: author, Comment: comment}
 			if start != "" {
@@ -72,7 +75,7 @@ for a matcher with =.`,
 	flags.String("alert", "", "silence only the rule of this `name`")
 	flags.String("group", "", "silence only the consumer group of this `name`")
 	flags.String("topic", "", "silence only the topic of this `name`")
-	flags.VarP(&span, "duration", "d", "how long it lasts, such as 90m or 2d")
+	flags.StringVarP(&duration, "duration", "d", "1h", "how `long` it lasts, such as 90m or 2d")
 	flags.StringVar(&start, "start", "", "`time` at which it starts, in RFC 3339 (default now)")
 	flags.StringVar(&author, "author", os.Getenv("USER"), "`name` of who asks for it")
 	flags.StringVarP(&comment, "comment", "c", "", "`text` that says why")
@@ -116,7 +119,7 @@ func newSilenceListCommand() *cobra.Command {
 			if output == "table" {
 				return printSilences(cmd, silences)
 			}
-			text, err := json.MarshalIndent(silences, "", "  ")
+			text, err := json.Marshal(silences)
 			if err == nil {
 				_, err = fmt.Fprintln(cmd.OutOrStdout(), plain.JSON(string(text)))
 			}

@@ -26,6 +26,9 @@ const (
 	totalKey   = "total" // the sum of every row's checksum, which shows a row that has gone missing
 
 	lockPatience = 100 * time.Millisecond
+	// Each time the mapping grows, bbolt copies all that the transaction has written.
+	mappedAtFirst = 32 << 20
+	growthStep    = 256 << 10
 )
 
 // openFile opens the file for writing, once it has been read through and found sound.
@@ -39,9 +42,11 @@ func openFile(path string) (*bbolt.DB, error) {
 	}
 	var db *bbolt.DB
 	if err == nil {
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType})
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType, InitialMmapSize: mappedAtFirst})
 	}
 	switch {
+	case err == nil:
+		db.AllocSize = growthStep
 	case errors.Is(err, bolterrors.ErrTimeout):
 		return nil, fmt.Errorf("the state file %s is in use by another lagwatch; stop that one, or give this one its own --data-dir", path)
 	case diskFull(err):

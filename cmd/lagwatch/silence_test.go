@@ -1,0 +1,97 @@
+package main
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/alert"
+	"lagwatch/internal/setting"
+	"lagwatch/internal/store"
+	"lagwatch/internal/web"
+)
+
+// silenceServer serves the real API with the given admin token, and returns its address.
+func silenceServer(t *testing.T, token string) string {
+	st, err := store.Open(t.TempDir(), zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = st.Close() })
+	engine, err := alert.New(alert.Config{Options: alert.DefaultOptions()}, st, zerolog.Nop())
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: engine, Store: st})
+	site.Configure(web.Options{AdminToken: setting.InlineSecret(token)}, nil, time.Second)
+	server := httptest.NewServer(site)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func runSilence(t *testing.T, wantCode int, args ...string) string {
+	t.Helper()
+	var output strings.Builder
+	if code := execute(t.Context(), append([]string{"silence"}, args...), &output, &output); code != wantCode {
+		t.Fatalf("%q: exit code %d, want %d: %s", args, code, wantCode, &output)
+	}
+	return output.String()
+}
+
+func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testing.T) {
+	config := filepath.Join(t.TempDir(), "lagwatch.yaml")
+	if err := os.WriteFile(config, []byte("web: {admin_token: sesame, listen_address: '"+silenceServer(t, "sesame")+"'}"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("LAGWATCH_CONFIG", config)
+	id := strings.TrimSpace(runSilence(t, 0, "add", "--group", "a\x1b[2J b", "--cluster", "prod", "topic=~orders.*", "-d", "2d", "-c", "two\nlines"))
+
+	want := `kafka_cluster=prod consumergroup="a\x1b[2J b" topic=~orders.*`
+	if table := runSilence(t, 0, "list"); !strings.Contains(table, id) || !strings.Contains(table, want) || !strings.Contains(table, `two\nlines`) {
+		t.Errorf("got %s", table)
+	}
+	var listed []alert.Silence
+	if err := json.Unmarshal([]byte(runSilence(t, 0, "list", "-o", "json")), &listed); err != nil || listed[0].EndsAt.Sub(listed[0].StartsAt).Round(time.Hour) != 48*time.Hour {
+		t.Errorf("got %v, %v", listed, err)
+	}
+	runSilence(t, 0, "expire", id)
+	if got := runSilence(t, 0, "list", "-o", "json") + runSilence(t, exitFailure, "expire", id); !strings.HasPrefix(got, "[]\n") || !strings.Contains(got, "no such silence") {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheSilenceCommandSaysWhatIsWrong(t *testing.T) {
+	daemon, locked := silenceServer(t, "sesame"), silenceServer(t, "")
+	other, gone := httptest.NewServer(http.NotFoundHandler()), httptest.NewServer(nil)
+	defer other.Close()
+	gone.Close()
+	t.Setenv("LAGWATCH_URL", daemon)
+	t.Setenv("LAGWATCH_ADMIN_TOKEN", "sesame")
+	for want, test := range map[string]struct {
+		code int
+		args []string
+	}{
+		"missing or wrong":         {exitFailure, []string{"add", "topic=a", "--admin-token", "guess"}},
+		"until web.admin_token":    {exitFailure, []string{"add", "topic=a", "--url", locked}},
+		"not as lagwatch's API":    {exitFailure, []string{"list", "--url", other.URL}},
+		"no lagwatch answers":      {exitFailure, []string{"list", "--url", strings.Replace(gone.URL, "//", "//me:sesame@", 1)}},
+		"say what to silence":      {exitUsage, []string{"add"}},
+		"is not a matcher":         {exitUsage, []string{"add", "billing"}},
+		"no alert has the label":   {exitUsage, []string{"add", "group=billing"}},
+		"such as 90m":              {exitUsage, []string{"add", "topic=a", "--duration", "30"}},
+		"--start":                  {exitUsage, []string{"add", "topic=a", "--start", "tonight"}},
+		"--admin-token-file: open": {exitUsage, []string{"add", "topic=a", "--admin-token-file", "absent"}},
+		"add, list and expire":     {exitUsage, nil},
+	} {
+		if got := runSilence(t, test.code, test.args...); !strings.Contains(got, want) || strings.Contains(got, "sesame") {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
