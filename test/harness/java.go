@@ -86,11 +86,11 @@ const (
 	StreamsGroups  Tool = "org.apache.kafka.tools.streams.StreamsGroupCommand"
 	Topics         Tool = "org.apache.kafka.tools.TopicCommand"
 	ACLs           Tool = "org.apache.kafka.tools.AclCommand"
-	Configs        Tool = "kafka.admin.ConfigCommand"
+	Configs        Tool = "org.apache.kafka.tools.ConfigCommand"
 )
 
 func (tool Tool) class(v Version) string {
-	moved := v == Kafka28 && (tool == ConsumerGroups || tool == Topics) || v != Kafka4 && tool == ACLs
+	moved := v == Kafka28 && (tool == ConsumerGroups || tool == Topics) || v != Kafka4 && (tool == ACLs || tool == Configs)
 	if moved {
 		return "kafka.admin" + filepath.Ext(string(tool))
 	}

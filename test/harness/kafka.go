@@ -90,7 +90,8 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 		broker.Process = k.StartJava("kafka.Kafka", file)
 	}
 
-	k.client = k.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+	k.client = k.Client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()),
+		kgo.DisableIdempotentWrite()) // so that it can forget a topic and go on
 	k.Admin = kadm.NewClient(k.client)
 	k.AwaitHealthy()
 	return k

@@ -8,7 +8,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -91,8 +90,8 @@ func (p *Process) Await(what string, check func() error) {
 }
 
 func (p *Process) lastLogs() string {
-	lines := strings.Split(p.Logs(), "\n")
-	return strings.Join(lines[max(0, len(lines)-40):], "\n")
+	logs := p.Logs()
+	return logs[max(0, len(logs)-6000):]
 }
 
 // Result is how a command ended.

@@ -43,6 +43,27 @@ func (k *Kafka) CreateTopic(topic string, partitions int32, configs ...string) {
 	})
 }
 
+// DeleteTopic returns once the name is free for another.
+func (k *Kafka) DeleteTopic(topic string) {
+	k.t.Helper()
+	_, err := k.Admin.DeleteTopic(k.t.Context(), topic)
+	Must(k.t, err)
+	Eventually(k.t, "the deletion of "+topic, func() error {
+		replies, err := k.Admin.ValidateCreateTopics(k.t.Context(), 1, -1, nil, topic)
+		return errors.Join(err, replies.Error())
+	})
+	k.client.PurgeTopicsFromClient(topic)
+}
+
+// AddPartitions returns once the topic has that many in all.
+func (k *Kafka) AddPartitions(topic string, total int32) {
+	k.t.Helper()
+	replies, err := k.Admin.UpdatePartitions(k.t.Context(), int(total), topic)
+	Must(k.t, errors.Join(err, replies.Error()))
+	k.Offsets(topic, total-1)
+	k.client.PurgeTopicsFromClient(topic)
+}
+
 // Configure changes a topic's configuration. Each config is key=value.
 func (k *Kafka) Configure(topic string, configs ...string) {
 	k.t.Helper()
