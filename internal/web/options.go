@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net"
 	"net/url"
+	"regexp"
 	"strconv"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
@@ -40,7 +41,9 @@ func (o Options) Validate() error {
 		return fmt.Errorf("admin_token_file: %w", err)
 	}
 	if err := toolkit.Validate(string(o.ConfigFile)); err != nil {
-		return fmt.Errorf("config_file: %s is not a usable web configuration: %w", o.ConfigFile, err)
+		// The YAML parser quotes a value that is in the wrong place, and it may be a password.
+		cause := regexp.MustCompile("(?s) `.*?`").ReplaceAllString(err.Error(), "")
+		return fmt.Errorf("config_file: %s is not a usable web configuration: %s", o.ConfigFile, cause)
 	}
 	return nil
 }
