@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -203,4 +204,19 @@ func TestEachReceiverGetsATestMessage(t *testing.T) {
 		t.Errorf("the URL is shown:\n%s", s)
 	}
 	expect(t, Receivers(t.Context(), nil), true, "there is none to notify")
+}
+
+func BenchmarkAThousandTopicsAndGroups(b *testing.B) {
+	cluster := fake.Start(func(err error) { b.Fatal(err) })
+	defer cluster.Close()
+	for i := range 1000 {
+		name := strconv.Itoa(i)
+		cluster.CreateTopic(name, 10)
+		cluster.Commit(name, name, 0)
+	}
+	for b.Loop() {
+		if s := Clusters(b.Context(), []collector.Cluster{clusterAt(cluster.Brokers())}, time.Minute)[0]; s.Failed() {
+			b.Fatal(s)
+		}
+	}
 }

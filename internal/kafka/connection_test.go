@@ -180,3 +180,28 @@ func TestNetworkFailuresNameTheirCause(t *testing.T) {
 	wantError(t, reachWithin(c, closed.Addr().String(), time.Minute), "connection refused, so no broker is listening there; the cluster advertises this address")
 	wantError(t, c.Explain("kafka\n:9092", &net.DNSError{Name: "kafka\n"}), `cannot resolve the host name kafka\n; the cluster advertises`)
 }
+
+func TestAnUnknownFailureIsShownUnlessItHoldsASecret(t *testing.T) {
+	c := load(t, "a", Options{PropertiesFile: write(t, plainProperties(password))})
+	wantError(t, c.Explain("a:9092", errors.New("odd\nfailure")), `a:9092: odd\nfailure`)
+	wantError(t, c.Explain("a:9092", errors.New("odd "+password)), "a:9092: message withheld")
+}
+
+// BenchmarkFiles measures a start, and what each new connection spends on noticing replaced files.
+func BenchmarkFiles(b *testing.B) {
+	store := string(write(b, kafkatest.NewAuthority("me").PKCS12(password)))
+	o := Options{Brokers: []string{"a"}, PropertiesFile: write(b, fmt.Sprintf(
+		"security.protocol=SSL\nssl.keystore.location=%[1]s\nssl.truststore.location=%[1]s\nssl.keystore.password=%[2]s\nssl.truststore.password=%[2]s", store, password))}
+	c, err := o.Load()
+	check(b, err)
+	b.Run("load", func(b *testing.B) {
+		for b.Loop() {
+			_, _ = o.Load()
+		}
+	})
+	b.Run("unchanged", func(b *testing.B) {
+		for b.Loop() {
+			c.source.current()
+		}
+	})
+}

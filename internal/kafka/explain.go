@@ -37,7 +37,7 @@ func (c Connection) Explain(address string, err error) error {
 	}
 	loaded, reloadErr := c.source.lastLoad()
 	f := failure{err, loaded, !slices.Contains(c.Seeds, address), c.source.waiting.Load() > 0}
-	line := address + ": " + cmp.Or(f.login(), f.certificates(), f.protocol(), f.network(), innermost(err).Error())
+	line := address + ": " + cmp.Or(f.login(), f.certificates(), f.protocol(), f.network(), loaded.inputs.quote(innermost(err).Error()))
 	if reloadErr != nil {
 		line += fmt.Sprintf(" (the files have changed, but the old ones are in use: %v)", reloadErr)
 	}
