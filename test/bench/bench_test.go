@@ -1,0 +1,82 @@
+// Package bench measures the lagwatch binary, and any peers, against one cluster.
+//
+// The cluster runs in this process, so that each program's CPU and memory are
+// its own. It needs Linux, for /proc. docs/performance.md has the commands.
+package bench
+
+import (
+	"flag"
+	"fmt"
+	"testing"
+	"time"
+
+	"lagwatch/test/harness"
+)
+
+var (
+	kminionPath  = flag.String("kminion", "", "path of a kminion binary to measure as well")
+	exporterPath = flag.String("kafka-exporter", "", "path of a kafka_exporter binary to measure as well")
+	interval     = flag.Duration("interval", 0, "poll interval; by default 5s, or 15s above 200,000 offsets")
+	polls        = flag.Int("polls", 6, "polls to measure, after two that warm up")
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
+
+// scenario is a cluster's shape and what happens on it.
+type scenario struct {
+	name                   string
+	topics, partitions     int
+	groups, topicsPerGroup int
+
+	moving   bool
+	delay    time.Duration // added to every reply
+	real     bool          // Apache Kafka, not kfake
+	scrapers bool          // also try eight at once
+}
+
+func (s scenario) offsets() int { return s.groups * s.topicsPerGroup * s.partitions }
+
+func (s scenario) interval() time.Duration {
+	switch {
+	case *interval > 0:
+		return *interval
+	case s.offsets() > 200_000 || s.real:
+		return 15 * time.Second
+	}
+	return 5 * time.Second
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{name: "200", topics: 20, partitions: 10, groups: 20, topicsPerGroup: 1},
+		{name: "100k", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5, scrapers: true},
+		{name: "100k-moving", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5, moving: true},
+		{name: "100k-delayed", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5, moving: true, delay: 30 * time.Millisecond},
+		{name: "1m", topics: 5000, partitions: 20, groups: 10_000, topicsPerGroup: 5, scrapers: true},
+		{name: "1m-moving", topics: 5000, partitions: 20, groups: 10_000, topicsPerGroup: 5, moving: true},
+		{name: "50k-groups", topics: 1000, partitions: 1, groups: 50_000, topicsPerGroup: 1},
+		{name: "one-wide-group", topics: 1, partitions: 20_000, groups: 1, topicsPerGroup: 1, moving: true},
+		{name: "one-shared-topic", topics: 1, partitions: 100, groups: 200, topicsPerGroup: 1, moving: true},
+		{name: "100k-kafka", topics: 250, partitions: 20, groups: 1000, topicsPerGroup: 5, real: true},
+	}
+}
+
+// BenchmarkCost prints a row for each program. Run it with -benchtime 1x.
+func BenchmarkCost(b *testing.B) {
+	for _, s := range scenarios() {
+		b.Run(s.name, func(b *testing.B) {
+			c := startCluster(b, s)
+			ours := measureLagwatch(b, c)
+			fmt.Printf("\n%s: %d committed offsets\n%s\n%s\n", s.name, s.offsets(), costHeader, ours)
+			for _, p := range peers() {
+				if p.path != "" {
+					fmt.Println(p.measure(b, c))
+				}
+			}
+			fmt.Println(ours.notes)
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(float64(ours.cpu.Microseconds())/1000, "cpu-ms/poll")
+			b.ReportMetric(ours.peakMiB, "peak-MiB")
+		})
+	}
+}
