@@ -17,6 +17,7 @@ import (
 func TestAHealthyClusterIsQuietAndWritesNothing(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		billing := w.healthy("billing")
+		w.run(30*time.Minute, func() { billing.CatchUp(w.orders) }, w.produce) // its rhythm is recorded once
 		before := w.stateFile()
 		w.run(2*time.Hour, func() { billing.CatchUp(w.orders) }, w.produce)
 		w.expect()

@@ -21,7 +21,7 @@ func (a *instance) summary(t target) string {
 
 // describe takes the details from a report in which the alert holds.
 func (a *instance) describe(t target) {
-	a.Details, a.describedAt = notify.Details{Summary: a.summary(t)}, t.report.Time
+	a.Details = notify.Details{Summary: a.summary(t), At: t.report.Time}
 	if t.c == nil {
 		return
 	}
@@ -81,6 +81,8 @@ func absence(report *lag.Report, s subject, expired *lag.Event) string {
 	switch {
 	case expired != nil:
 		return expired.Summary() + " This is not a recovery: auto.offset.reset decides where it starts next."
+	case !report.Shard.Owns(s.group):
+		return "The group is now watched by another shard."
 	case report.Group(s.group) == nil:
 		return "The group was deleted, or is no longer watched."
 	}
@@ -89,7 +91,7 @@ func absence(report *lag.Report, s subject, expired *lag.Event) string {
 
 // told returns the alert as a message tells it, with the newest details there are.
 func (e *Engine) told(a *instance, incident string) notify.Alert {
-	if t, holds := e.holding(a); holds && !a.describedAt.Equal(t.report.Time) {
+	if t, holds := e.holding(a); holds && !a.At.Equal(t.report.Time) {
 		a.describe(t)
 	}
 	told := notify.Alert{

@@ -176,7 +176,14 @@ func TestAnAlertWhoseSubjectGoesSaysWhy(t *testing.T) {
 			w.config.Rules = []Rule{{Name: "Behind", When: []string{"lost > 0"}, Severity: notify.Info}}
 		},
 		"The cluster was removed": func(w *world) { w.config.Clusters = nil },
-		"no longer subscribes":    func(w *world) { w.Group("billing").Join(w.Topics["quiet"]) },
+		"another shard": func(w *world) {
+			w.Options.Shard = lag.Shard{Count: 2}
+			if w.Options.Shard.Owns("billing") {
+				w.Options.Shard.Index = 1
+			}
+			w.Restart()
+		},
+		"no longer subscribes": func(w *world) { w.Group("billing").Join(w.Topics["quiet"]) },
 	} {
 		t.Run(why, func(t *testing.T) {
 			inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {

@@ -28,21 +28,26 @@ func formatRules() []Rule {
 // writeFormatFile makes the file of a new format. That of a released one must never be made again.
 func writeFormatFile(t *testing.T) {
 	inWorld(t, formatRules(), func(w *world) {
-		run := func(span time.Duration, each ...func()) {
-			for range span / w.Options.PollInterval {
-				w.store.Save(w.poll(each...))
-			}
+		reports, nightly := w.Topic("reports", 1), w.Group("nightly")
+		nightly.Standalone = true
+		billing, audit, idle := w.healthy("billing"), w.healthy("audit"), w.Group("idle").Join(reports).CatchUp(reports)
+		w.run(time.Minute)
+		idle.Leave()
+		for range 6 {
+			nightly.CatchUp(reports)
+			w.run(15*time.Minute, func() { reports.Produce(0, 1) })
 		}
-		billing, audit := w.Group("billing").Join(w.orders).CatchUp(w.orders), w.Group("audit").Join(w.orders).CatchUp(w.orders)
-		run(time.Minute)
+		idle.Commit(reports, 0, 100)
+		nightly.CatchUp(reports)
 		audit.Leave()
-		run(12*time.Minute, w.produce)
+		w.run(12*time.Minute, w.produce)
+		idle.Commit(reports, 0, 50)
 		w.silence(24*time.Hour, "consumergroup=~batch-.*")
 		w.answer(status(http.StatusServiceUnavailable))
 		w.orders.DeleteBefore(0, 60)
-		run(time.Minute)
+		w.run(time.Minute)
 		billing.CatchUp(w.orders)
-		run(6 * time.Minute)
+		w.run(6 * time.Minute)
 		w.stop()
 		w.stop = func() {}
 
@@ -76,7 +81,7 @@ func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
 	content, err := os.ReadFile(formatFile(1))
 	must(t, err)
 	inWorld(t, formatRules(), func(w *world) {
-		w.wait(20 * time.Minute) // as long as it took to make
+		w.wait(113 * time.Minute) // as long as it took to make
 		w.stop()
 		must(t, os.WriteFile(filepath.Join(w.dir, store.FileName), content, 0o600))
 		w.answer(status(http.StatusServiceUnavailable))
@@ -86,12 +91,13 @@ func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
 			Sequence uint64         `json:"sequence"`
 			Message  notify.Message `json:"message"`
 		}
-		readsWhole[instance](w, store.Alerts, 4)
+		readsWhole[instance](w, store.Alerts, 5)
 		readsWhole[queued](w, store.Outbox, 2)
 		readsWhole[Silence](w, store.Silences, 1)
-		readsWhole[lag.Event](w, "events", 2)
-		readsWhole[lag.Record](w, "records", 2)
-		w.expectAlerts("firing critical DataLost audit", "firing critical DataLost billing", "firing warning ConsumerStopped audit", "pending warning Behind audit")
+		readsWhole[lag.Event](w, "events", 3)
+		readsWhole[lag.Record](w, "records", 4)
+		w.expectAlerts("firing critical DataLost audit", "firing critical DataLost billing",
+			"firing warning Behind idle", "firing warning ConsumerStopped audit", "pending warning Behind audit")
 		records, err := w.store.Records(w.Name)
 		must(t, err)
 		tracker := lag.NewTracker(w.Name, w.Options, records)

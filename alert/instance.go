@@ -36,13 +36,12 @@ type instance struct {
 	Muted   bool     `json:"muted,omitzero"`
 	Notices []notice `json:"notices,omitempty"`
 
-	rule        *rule     // nil once it is resolved
-	verdict     verdict   // of the last report
-	owed        bool      // a receiver may still be waiting to hear that it fires
-	deadline    time.Time // of its first message, if it is a forecast
-	describedAt time.Time // the report that Details come from
-	unsaved     bool
-	discarded   bool
+	rule      *rule     // nil once it is resolved
+	verdict   verdict   // of the last report
+	owed      bool      // a receiver may still be waiting to hear that it fires
+	deadline  time.Time // of its first message, if it is a forecast
+	unsaved   bool
+	discarded bool
 
 	silence      string // the id of one that matches,
 	silenceEpoch uint64 // as of this set of silences

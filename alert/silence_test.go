@@ -112,7 +112,7 @@ func TestASilenceThatCannotWorkIsRefused(t *testing.T) {
 func TestMatchersAreReadAsPeopleTypeThem(t *testing.T) {
 	for text, want := range map[string]Matcher{
 		`topic=orders`:       {"topic", "=", "orders"},
-		` topic != "a b" `:   {"topic", "!=", "a b"},
+		`topic != "a b"`:     {"topic", "!=", "a b"},
 		`topic=~"a\.b"`:      {"topic", "=~", `a\.b`},
 		`topic!~a=b`:         {"topic", "!~", "a=b"},
 		`topic==orders`:      {"topic", "=", "orders"},

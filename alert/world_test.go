@@ -146,6 +146,7 @@ func (w *world) poll(before ...func()) *lag.Report {
 		f()
 	}
 	report := w.PollNow()
+	w.store.Save(report)
 	w.Observe(report)
 	synctest.Wait()
 	return report
@@ -214,11 +215,11 @@ func (w *world) heard(receiver string) []string {
 	var lines []string
 	for _, p := range w.accepted(receiver) {
 		alerts := w.alertsIn(p)
-		line := alerts[0].Labels["severity"] + " " + alerts[0].Labels["alertname"]
+		words := []string{alerts[0].Labels["severity"], alerts[0].Labels["alertname"]}
 		for _, a := range alerts {
-			line += map[string]string{"firing": " +", "resolved": " -"}[a.Status] + a.Labels["consumergroup"]
+			words = append(words, map[string]string{"firing": "+", "resolved": "-"}[a.Status]+a.Labels["consumergroup"])
 		}
-		lines = append(lines, line)
+		lines = append(lines, strings.Join(words, " "))
 	}
 	return lines
 }

@@ -126,12 +126,13 @@ func TestNamesFromKafkaStayText(t *testing.T) {
 	for _, m := range []*Message{sample(hostile), sample("<!channel> @here [x](y) <script>"), ofCluster} {
 		var slack slackPayload
 		render(t, "slack", m, &slack)
-		all := slack.Text
+		texts := []string{slack.Text}
 		for _, block := range slack.Blocks {
-			if all += "\n" + block.Text.Text; block.Text.Type == "mrkdwn" && !block.Text.Verbatim {
+			if texts = append(texts, block.Text.Text); block.Text.Type == "mrkdwn" && !block.Text.Verbatim {
 				t.Error("Slack may link a bare mention")
 			}
 		}
+		all := strings.Join(texts, "\n")
 		if inert("Slack", all); strings.Contains(all, "<!") || !strings.Contains(all, "&lt;!channel&gt; @here [x](y) &lt;script&gt;") {
 			t.Errorf("Slack got %s", all)
 		}
@@ -186,7 +187,7 @@ func TestTheWebhookSendsAlertmanagersPayload(t *testing.T) {
 			"labels": {"alertname": "RetentionRisk", "kafka_cluster": "prod", "severity": "warning", "topic": "orders", "consumergroup": "billing"},
 			"annotations": {
 				"summary": "billing on orders: Unread data has used 60% of the topic's time limit.",
-				"description": "Unread data has used 60% of the topic's time limit.\nSince 2026-03-02 09:00:00 UTC. Lag: 1,200 records, the oldest waiting for 36m. Unread data can be deleted in 24m at the earliest.\nPartition 3: lag 700, owned by billing at /10.0.0.7",
+				"description": "Unread data has used 60% of the topic's time limit.\nSince 2026-03-02 09:00:00 UTC. As of 09:05:00 UTC: lag is 1,200 records; the oldest has waited 36m; unread data can be deleted in 24m at the earliest.\nPartition 3: lag 700, owned by billing at /10.0.0.7",
 				"advice": "Restart it.", "runbook_url": "https://wiki.example.com/Risk_(kafka)",
 				"lag": "1200", "lag_seconds": "2160", "retention_headroom_seconds": "1440"
 			}

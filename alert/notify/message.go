@@ -109,6 +109,7 @@ type Alert struct {
 // Details are what changes while an alert fires. A figure that is not known is nil.
 type Details struct {
 	Summary    string         `json:"summary,omitempty"` // what is wrong, or why it ended
+	At         time.Time      `json:"at,omitzero"`       // of the poll that gave them
 	Lag        *int64         `json:"lag,omitempty"`
 	Age        *time.Duration `json:"age,omitempty"`
 	Headroom   *time.Duration `json:"headroom,omitempty"`
@@ -133,28 +134,33 @@ func (a *Alert) subject() line {
 	return line{name(a.Group), words(" on "), name(a.Topic)}
 }
 
-// figures says since when, how far behind, and how long until data is lost.
+// figures says since when, how far behind, and how long until data is lost. It
+// dates them, since a message can wait in a queue or outlast the last good poll.
 func (a *Alert) figures() string {
-	since := a.StartsAt.UTC().Format("2006-01-02 15:04:05 UTC")
+	const layout = "2006-01-02 15:04:05 UTC"
+	since := a.StartsAt.UTC().Format(layout)
 	if !a.firing() {
 		return fmt.Sprintf("It began at %s and lasted %s.", since, lag.Span(a.EndsAt.Sub(a.StartsAt)))
 	}
-	text := "Since " + since + "."
+	var facts []string
 	if a.Lag != nil {
-		text += " Lag: " + lag.Records(*a.Lag)
-		if a.Age != nil && *a.Age >= time.Second {
-			text += ", the oldest waiting for " + lag.Span(*a.Age)
-		}
-		text += "."
+		facts = append(facts, "lag is "+lag.Records(*a.Lag))
+	}
+	if a.Age != nil && *a.Age >= time.Second {
+		facts = append(facts, "the oldest has waited "+lag.Span(*a.Age))
 	}
 	switch {
 	case a.Headroom == nil:
 	case *a.Headroom < time.Second:
-		text += " Unread data can be deleted at any moment."
+		facts = append(facts, "unread data can be deleted at any moment")
 	default:
-		text += " Unread data can be deleted in " + lag.Span(*a.Headroom) + " at the earliest."
+		facts = append(facts, "unread data can be deleted in "+lag.Span(*a.Headroom)+" at the earliest")
 	}
-	return text
+	if len(facts) == 0 {
+		return "Since " + since + "."
+	}
+	at := strings.TrimPrefix(a.At.UTC().Format(layout), since[:len("2006-01-02 ")])
+	return fmt.Sprintf("Since %s. As of %s: %s.", since, at, strings.Join(facts, "; "))
 }
 
 func (p Partition) line() line {

@@ -24,7 +24,7 @@ type office struct {
 	dir     string
 	logs    bytes.Buffer
 	stop    func()
-	respond func(r *http.Request, body string) *http.Response
+	respond func(r *http.Request, body string) http.Response
 
 	seenMu   sync.Mutex
 	attempts []attempt
@@ -36,15 +36,15 @@ type attempt struct {
 	status         int
 }
 
-func reply(status int, headers ...string) *http.Response {
-	response := &http.Response{StatusCode: status, Header: http.Header{}, Body: http.NoBody}
+func reply(status int, headers ...string) http.Response {
+	response := http.Response{StatusCode: status, Header: http.Header{}, Body: http.NoBody}
 	for header := range slices.Chunk(headers, 2) {
 		response.Header.Set(header[0], header[1])
 	}
 	return response
 }
 
-func inOffice(t *testing.T, respond func(*http.Request, string) *http.Response, test func(*office)) {
+func inOffice(t *testing.T, respond func(*http.Request, string) http.Response, test func(*office)) {
 	synctest.Test(t, func(t *testing.T) {
 		o := &office{t: t, dir: t.TempDir(), respond: respond}
 		o.start(kinds()...)
@@ -86,7 +86,7 @@ func (o *office) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := r.Context().Err(); err != nil {
 		return nil, err
 	}
-	return response, nil
+	return &response, nil
 }
 
 // post queues one message for each group.
@@ -114,7 +114,8 @@ func (o *office) expect(host string, want ...string) {
 	var got []string
 	for _, a := range o.seen(host) {
 		if _, rest, _ := strings.Cut(a.body, "about "); a.status == http.StatusOK {
-			got = append(got, rest[:strings.Index(rest, ".")])
+			group, _, _ := strings.Cut(rest, ".")
+			got = append(got, group)
 		}
 	}
 	if !slices.Equal(got, want) {
@@ -128,8 +129,8 @@ func (o *office) status(name string) Status {
 }
 
 // during answers with fault until the fake clock has run for span.
-func during(span time.Duration, fault func(*http.Request) *http.Response) func(*http.Request, string) *http.Response {
-	return func(r *http.Request, _ string) *http.Response {
+func during(span time.Duration, fault func(*http.Request) http.Response) func(*http.Request, string) http.Response {
+	return func(r *http.Request, _ string) http.Response {
 		if time.Since(time.Date(2000, 1, 1, 0, 0, 0, 0, time.UTC)) < span {
 			return fault(r)
 		}
@@ -139,14 +140,14 @@ func during(span time.Duration, fault func(*http.Request) *http.Response) func(*
 
 func TestAnHoursOutageDelaysNobodyElseAndLosesNothing(t *testing.T) {
 	paces := map[string]time.Duration{"slack": time.Second, "pagerduty": time.Second / 2, "teams": time.Second / 4}
-	for name, fault := range map[string]func(*http.Request) *http.Response{
-		"down":    func(*http.Request) *http.Response { return reply(http.StatusServiceUnavailable) },
-		"slow":    func(r *http.Request) *http.Response { <-r.Context().Done(); return reply(0) },
-		"limited": func(*http.Request) *http.Response { return reply(http.StatusTooManyRequests, "Retry-After", "60") },
+	for name, fault := range map[string]func(*http.Request) http.Response{
+		"down":    func(*http.Request) http.Response { return reply(http.StatusServiceUnavailable) },
+		"slow":    func(r *http.Request) http.Response { <-r.Context().Done(); return reply(0) },
+		"limited": func(*http.Request) http.Response { return reply(http.StatusTooManyRequests, "Retry-After", "60") },
 	} {
 		for i, sick := range kinds() {
 			well := kinds()[(i+1)%len(kinds())]
-			respond := during(time.Hour, func(r *http.Request) *http.Response {
+			respond := during(time.Hour, func(r *http.Request) http.Response {
 				if r.URL.Host == sick {
 					return fault(r)
 				}
@@ -175,24 +176,24 @@ func TestAnHoursOutageDelaysNobodyElseAndLosesNothing(t *testing.T) {
 }
 
 func TestAReceiverIsLeftAloneAsLongAsItAsks(t *testing.T) {
-	limited := func(body string) *http.Response {
+	limited := func(body string) http.Response {
 		response := reply(http.StatusTooManyRequests)
 		response.Body = io.NopCloser(strings.NewReader(body))
 		return response
 	}
 	for _, test := range []struct {
 		kind  string
-		first func() *http.Response
+		first func() http.Response
 		want  time.Duration
 	}{
-		{"slack", func() *http.Response { return reply(429, "Retry-After", "90") }, 90 * time.Second},
-		{"webhook", func() *http.Response { return reply(503, "Retry-After", "Sat, 01 Jan 2000 00:10:00 GMT") }, 10 * time.Minute},
-		{"teams", func() *http.Response { return reply(429, "Retry-After", "1e30") }, time.Hour},
-		{"pagerduty", func() *http.Response { return reply(429) }, 30 * time.Second},
-		{"discord", func() *http.Response { return limited(`{"retry_after": 6.5}`) }, 6500 * time.Millisecond},
-		{"discord", func() *http.Response { return reply(200, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset-After", "2") }, 2 * time.Second},
+		{"slack", func() http.Response { return reply(429, "Retry-After", "90") }, 90 * time.Second},
+		{"webhook", func() http.Response { return reply(503, "Retry-After", "Sat, 01 Jan 2000 00:10:00 GMT") }, 10 * time.Minute},
+		{"teams", func() http.Response { return reply(429, "Retry-After", "1e30") }, time.Hour},
+		{"pagerduty", func() http.Response { return reply(429) }, 30 * time.Second},
+		{"discord", func() http.Response { return limited(`{"retry_after": 6.5}`) }, 6500 * time.Millisecond},
+		{"discord", func() http.Response { return reply(200, "X-RateLimit-Remaining", "0", "X-RateLimit-Reset-After", "2") }, 2 * time.Second},
 	} {
-		inOffice(t, during(1, func(*http.Request) *http.Response { return test.first() }), func(o *office) {
+		inOffice(t, during(1, func(*http.Request) http.Response { return test.first() }), func(o *office) {
 			o.post(test.kind, "a", "b")
 			o.wait(2 * time.Hour)
 			o.expect(test.kind, "a", "b")
@@ -205,7 +206,7 @@ func TestAReceiverIsLeftAloneAsLongAsItAsks(t *testing.T) {
 
 func TestARefusalDoesNotBlockTheMessagesBehindIt(t *testing.T) {
 	for _, status := range []int{http.StatusBadRequest, http.StatusForbidden} {
-		inOffice(t, func(_ *http.Request, body string) *http.Response {
+		inOffice(t, func(_ *http.Request, body string) http.Response {
 			if strings.Contains(body, "about bad") {
 				return reply(status)
 			}
@@ -224,7 +225,7 @@ func TestARefusalDoesNotBlockTheMessagesBehindIt(t *testing.T) {
 }
 
 func TestAWebhookThatIsBeingDeployedStillGetsItsMessage(t *testing.T) {
-	inOffice(t, during(10*time.Minute, func(*http.Request) *http.Response { return reply(http.StatusNotFound) }), func(o *office) {
+	inOffice(t, during(10*time.Minute, func(*http.Request) http.Response { return reply(http.StatusNotFound) }), func(o *office) {
 		o.post("webhook", "a")
 		o.wait(11 * time.Minute)
 		o.expect("webhook", "a")
@@ -232,7 +233,7 @@ func TestAWebhookThatIsBeingDeployedStillGetsItsMessage(t *testing.T) {
 }
 
 func TestMessagesOutliveARestartWithTheirIDs(t *testing.T) {
-	inOffice(t, during(time.Minute, func(*http.Request) *http.Response { return reply(http.StatusBadGateway) }), func(o *office) {
+	inOffice(t, during(time.Minute, func(*http.Request) http.Response { return reply(http.StatusBadGateway) }), func(o *office) {
 		o.post("webhook", "a", "b")
 		o.post("slack", "orphan")
 		o.wait(10 * time.Second)
@@ -252,7 +253,7 @@ func TestMessagesOutliveARestartWithTheirIDs(t *testing.T) {
 }
 
 func TestAReloadSendsWhatWaitsToTheNewAddress(t *testing.T) {
-	inOffice(t, func(r *http.Request, _ string) *http.Response {
+	inOffice(t, func(r *http.Request, _ string) http.Response {
 		if r.URL.Host == "mended" {
 			return reply(http.StatusOK)
 		}
@@ -272,7 +273,7 @@ func TestAReloadSendsWhatWaitsToTheNewAddress(t *testing.T) {
 }
 
 func TestAFullQueueDropsRepeatsFirstAndThenTheOldest(t *testing.T) {
-	inOffice(t, func(*http.Request, string) *http.Response { return reply(http.StatusBadGateway) }, func(o *office) {
+	inOffice(t, func(*http.Request, string) http.Response { return reply(http.StatusBadGateway) }, func(o *office) {
 		messages := make([]*Message, MaxQueued+2)
 		for i := range messages {
 			messages[i] = &Message{ID: NewID(), Receiver: "slack", Repeat: i == 7000, Alerts: []Alert{{Identity: Identity{Severity: Info}}}}
