@@ -218,6 +218,9 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 	if len(hidden) > 0 {
 		c.note("No room for %s: widen the terminal or pipe the output.", strings.Join(hidden, ", "))
 	}
+	if slices.ContainsFunc(listings, func(l listing) bool { return l.Age.Partial && !l.Lag.Partial }) {
+		c.note("Some ages were not found. The search is held to probes_per_second, so fewer groups or --watch may find them.")
+	}
 	if slices.ContainsFunc(listings, func(l listing) bool { return needsHistory(l.Consumption) }) {
 		c.note(historyNote)
 	}

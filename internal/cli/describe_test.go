@@ -97,6 +97,14 @@ func TestUnreadPartitionLeavesNoTotal(t *testing.T) {
 	says(t, stdout, "shop,billing,orders,1,75,,,,,,,,losing_data,")
 }
 
+func TestAgeThatWasNotFoundIsADash(t *testing.T) {
+	cluster := shop()
+	cluster.ProbeBudget = 0
+	stdout, stderr := describe(t, Console{}, cluster.PollNow(), Table)
+	says(t, stdout, "biller - 60 - losing_data")
+	says(t, stderr, "Some ages were not found.")
+}
+
 func TestGroupWithNoRowIsNamed(t *testing.T) {
 	cluster := shop()
 	cluster.Groups["감사"].Unread = true

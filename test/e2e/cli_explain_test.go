@@ -10,8 +10,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/internal/plain"
 	"lagwatch/test/harness"
@@ -130,7 +132,9 @@ func TestExplainPredictsWhatKafkasConsumerDoes(t *testing.T) {
 func cliRunPrinted(t *testing.T, k *harness.Kafka, explanation, flag string) harness.Result {
 	t.Helper()
 	dir := t.TempDir()
-	for script, tool := range map[string]harness.Tool{"kafka-consumer-groups.sh": harness.ConsumerGroups, "kafka-share-groups.sh": harness.ShareGroups} {
+	for script, tool := range map[string]harness.Tool{
+		"kafka-consumer-groups.sh": harness.ConsumerGroups, "kafka-share-groups.sh": harness.ShareGroups, "kafka-streams-groups.sh": harness.StreamsGroups,
+	} {
 		java, args := k.Version.Java(t, string(tool))
 		launcher := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$@\"\n", java, plain.Command(args...))
 		harness.Must(t, os.WriteFile(filepath.Join(dir, script), []byte(launcher), 0o700))
@@ -187,5 +191,47 @@ func TestExplainSaysToStopAGroupThatKafkaWillNotReset(t *testing.T) {
 	}
 	if !strings.Contains(explanation, "Stop the group first: it has 1 member,") {
 		t.Errorf("explain should say to stop the group:\n%s", explanation)
+	}
+}
+
+func TestExplainPrintsTheResetOfAShareOrStreamsGroup(t *testing.T) {
+	t.Parallel()
+	// Each makes a group of the topic's name consume, and returns what stops it.
+	for name, start := range map[string]func(*testing.T, *harness.Kafka, string) (stop func()){
+		"explain-share": func(t *testing.T, k *harness.Kafka, name string) func() {
+			member := k.Client(kgo.ShareGroup(name), kgo.ConsumeTopics(name))
+			member.PollFetches(t.Context()).EachRecord(func(r *kgo.Record) { r.Ack(kgo.AckAccept) })
+			harness.Must(t, member.FlushAcks(t.Context()))
+			return member.Close
+		},
+		"explain-streams": func(t *testing.T, k *harness.Kafka, name string) func() {
+			app := k.StartJava("testdata/CopyStream.java", k.Bootstrap(), name, t.TempDir())
+			return func() { app.Stop() }
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			k := harness.SharedKafka(t)
+			cliArrange(k, name, name, []cliLog{{7, -1, 10}})
+			stopTraffic := k.Traffic(name, 1, 100*time.Millisecond)
+			stop := start(t, k, name)
+			await := func(phrase string) (explanation string) {
+				harness.Eventually(t, phrase, func() error {
+					result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", name, "--topic", name)
+					if explanation = result.Stdout; !regexp.MustCompile(phrase).MatchString(explanation) {
+						return fmt.Errorf("%+v", result)
+					}
+					return nil
+				})
+				return explanation
+			}
+			await(`RETENTION-USED\n +\d+`) // a lag, so a commit
+			stopTraffic()
+			stop()
+			result := cliRunPrinted(t, k, await("with no members"), "--to-earliest")
+			if !regexp.MustCompile(name + ` +` + name + ` +0 +7\b`).MatchString(result.Stdout) {
+				t.Errorf("Kafka's tool should plan the log's start: %+v", result)
+			}
+		})
 	}
 }

@@ -152,8 +152,8 @@ func TestLongImageBuildsAndRuns(t *testing.T) {
 
 	installRun(t, clone, "go", "mod", "download")
 	build := []string{"build", "--format", "docker", "--isolation", "chroot", "--pull-never", "--tag", "lagwatch", "--build-arg", "GO_IMAGE=localhost/go", "--build-arg", "VERSION=1.2.3"}
-	for _, folder := range []string{"GOROOT", "GOMODCACHE", "GOCACHE"} {
-		build = append(build, "--volume", installRun(t, clone, "go", "env", folder)+":/go/"+folder)
+	for folder, mode := range map[string]string{"GOROOT": "ro", "GOMODCACHE": "ro", "GOCACHE": "rw"} {
+		build = append(build, "--volume", installRun(t, clone, "go", "env", folder)+":/go/"+folder+":"+mode)
 	}
 	buildah(build...)
 

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/internal/fake"
+)
+
+// BenchmarkCommands times whole commands on 10,000 partitions and 100,000
+// committed offsets, of which a tenth are an hour behind. The time includes that
+// of the embedded brokers.
+func BenchmarkCommands(b *testing.B) {
+	const topics, partitions, groups, end = 500, 20, 1000, 10
+	cluster := fake.Start(func(err error) { b.Fatal(err) })
+	b.Cleanup(cluster.Close)
+	for i := range topics {
+		topic := fmt.Sprint("topic-", i)
+		cluster.CreateTopic(topic, partitions)
+		for partition := range int32(partitions) {
+			cluster.ProduceAt(topic, partition, end, time.Now().Add(-time.Hour))
+		}
+	}
+	for i := range groups {
+		offset := int64(end)
+		if i < groups/10 {
+			offset = end / 2
+		}
+		for j := range 5 {
+			cluster.Commit(fmt.Sprint("group-", i), fmt.Sprint("topic-", (i*5+j)%topics), slices.Repeat([]int64{offset}, partitions)...)
+		}
+	}
+	for _, line := range []string{
+		"describe --group group-7", "explain --group group-7", "topics --topic topic-7", "describe --group gruop-7",
+		"describe", "describe --output json", "describe --output csv", "topics",
+	} {
+		b.Run(line, func(b *testing.B) {
+			args := append(strings.Fields(line), "--bootstrap-server", cluster.Brokers())
+			for b.Loop() {
+				var stderr strings.Builder
+				if execute(b.Context(), args, io.Discard, &stderr) != 0 && !strings.Contains(stderr.String(), "did you mean") {
+					b.Fatal(stderr.String())
+				}
+			}
+		})
+	}
+}
