@@ -1,0 +1,136 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"lagwatch/test/harness"
+)
+
+func dashboardFiles(t *testing.T, pattern string) []string {
+	t.Helper()
+	root, err := filepath.Abs("../..")
+	harness.Must(t, err)
+	files, _ := filepath.Glob(filepath.Join(root, pattern))
+	if len(files) == 0 {
+		t.Fatalf("no file matches %s", pattern)
+	}
+	return files
+}
+
+func dashboardRuleFiles(t *testing.T) []string {
+	return slices.Concat(dashboardFiles(t, "configs/prometheus/*alerts.yml"), dashboardFiles(t, "configs/prometheus/kafka-lag-exporter.yml"))
+}
+
+func TestPrometheusRulesPassTheirUnitTests(t *testing.T) {
+	t.Parallel()
+	promtool := harness.Need(t, "promtool", "prometheus")
+	harness.Must(t, harness.Run(t, promtool, "check", "config", dashboardFiles(t, "configs/prometheus/prometheus.yml")[0]).Err())
+	harness.Must(t, harness.Run(t, promtool, append([]string{"test", "rules"}, dashboardFiles(t, "configs/prometheus/tests/*.yml")...)...).Err())
+}
+
+type dashboardModel struct {
+	UID        string
+	Templating struct{ List []dashboardVariable }
+	Panels     []struct {
+		Title   string
+		Targets []dashboardTarget
+	}
+}
+
+type dashboardVariable struct{ Name, Type, Query, AllValue string }
+
+type dashboardTarget struct{ Expr, LegendFormat string }
+
+func dashboardQueriesReturnData(t *testing.T, prometheus *harness.Prometheus) {
+	for _, file := range dashboardFiles(t, "grafana/dashboards/*.json") {
+		content, err := os.ReadFile(file)
+		harness.Must(t, err)
+		var board dashboardModel
+		harness.Must(t, json.Unmarshal(content, &board))
+		queries := 0
+		for _, panel := range board.Panels {
+			for _, target := range panel.Targets {
+				queries++
+				// No one group has every figure: one that is catching up has no commits about to expire.
+				harness.Eventually(t, fmt.Sprintf("data in %q of %s", panel.Title, board.UID), func() error {
+					return dashboardAnySelection(prometheus, board.Templating.List,
+						[]string{"$__rate_interval", "15s", "$__range", "5m"}, target)
+				})
+			}
+		}
+		if t.Logf("%s: %d queries", board.UID, queries); queries == 0 {
+			t.Errorf("%s has no query", file)
+		}
+	}
+}
+
+// dashboardAnySelection fills in the variables as Grafana would, from their own
+// queries, until a selection gives the target data.
+func dashboardAnySelection(prometheus *harness.Prometheus, variables []dashboardVariable, filled []string, target dashboardTarget) error {
+	fill := strings.NewReplacer(filled...).Replace
+	if len(variables) == 0 {
+		return dashboardHasData(prometheus, fill(target.Expr), target.LegendFormat)
+	}
+	variable, rest := variables[0], variables[1:]
+	if variable.Type != "query" {
+		return dashboardAnySelection(prometheus, rest, filled, target)
+	}
+	query := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(fill(variable.Query))
+	options, err := prometheus.TryQuery(fmt.Sprintf(`count by (%[2]s) (%[1]s) unless on (%[2]s) vector(0)`, query[1], query[2]))
+	if err != nil || len(options) == 0 {
+		return errors.Join(fmt.Errorf("variable %s has no value", variable.Name), err)
+	}
+	for _, option := range options {
+		value := cmp.Or(variable.AllValue, option.Labels[query[2]])
+		quoted := strconv.Quote(value)
+		if err = dashboardAnySelection(prometheus, rest, append(filled, "$"+variable.Name, quoted[1:len(quoted)-1]), target); err == nil || variable.AllValue != "" {
+			break
+		}
+	}
+	return err
+}
+
+func dashboardHasData(prometheus *harness.Prometheus, expr, legend string) error {
+	series, err := prometheus.TryQuery(expr)
+	if err != nil || len(series) == 0 {
+		return errors.Join(fmt.Errorf("no data for %s", expr), err)
+	}
+	for _, label := range regexp.MustCompile(`{{(\w+)}}`).FindAllStringSubmatch(legend, -1) {
+		if series[0].Labels[label[1]] == "" {
+			return fmt.Errorf("the legend wants %s, which %s does not give", label[0], expr)
+		}
+	}
+	return nil
+}
+
+// dashboardRulesSeeTheDemo covers what the rules' unit tests cannot: that the
+// names in them are the ones that lagwatch exports.
+func dashboardRulesSeeTheDemo(t *testing.T, prometheus *harness.Prometheus) {
+	exprs := []string{`ALERTS{alertname="KafkaDataLost", alertstate="firing"}`}
+	for _, file := range dashboardRuleFiles(t) {
+		content, err := os.ReadFile(file)
+		harness.Must(t, err)
+		exprs = append(exprs, regexp.MustCompile(`\b(\w+:)?(kafka_consumergroup|lagwatch)_[\w:]+`).FindAllString(string(content), -1)...)
+	}
+	for _, expr := range exprs {
+		if expr == "kafka_consumergroup_dormant" {
+			continue // the demo has no such group
+		}
+		harness.Eventually(t, expr, func() error { return dashboardHasData(prometheus, "last_over_time("+expr+"[5m])", "") })
+	}
+	if firing := prometheus.Query(`ALERTS{alertname=~"Lagwatch.*", alertstate="firing"}`); len(firing) > 0 {
+		t.Errorf("a healthy lagwatch has the alerts %v", firing)
+	}
+}
