@@ -58,7 +58,7 @@ func parse(content []byte) (map[string]any, error) {
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
 			return tree, nil
 		} else if err != nil {
-			return nil, explainSyntax(err)
+			return nil, explainSyntax(err, content)
 		}
 		root, err := new(walker).walk(document.Content[0], 0)
 		block, isBlock := root.(map[string]any)
@@ -77,7 +77,7 @@ func parse(content []byte) (map[string]any, error) {
 }
 
 // explainSyntax adds the fix to the parser's message.
-func explainSyntax(err error) error {
+func explainSyntax(err error, content []byte) error {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	switch {
 	case strings.Contains(message, "anchor"): // the message would quote the rest of a password
@@ -86,6 +86,8 @@ func explainSyntax(err error) error {
 		return fmt.Errorf("%s; put a value that holds a backslash in single quotes", message)
 	case strings.Contains(message, "UTF-") || strings.Contains(message, "control characters"):
 		return fmt.Errorf("%s; save the file as UTF-8 text", message)
+	case bytes.ContainsRune(content, '\u00a0'):
+		return fmt.Errorf("%s; the file holds no-break spaces, as text copied from a web page can; replace them with plain ones", message)
 	}
 	return fmt.Errorf("%s; indent with spaces, not tabs, and put a value that holds punctuation in single quotes", message)
 }

@@ -204,6 +204,7 @@ func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 		"log: {}\nlog: {}":                           "line 2: log is given twice",
 		"log: {}\n---\nweb: {}":                      "a second document begins",
 		"log:\n\tlevel: info":                        "line 2: found character that cannot start any token; indent with spaces",
+		"shard:\u00a00/1\nlog: {}":                   "no-break spaces",
 		"bootstrap.servers=a:1":                      "goes with --command-config",
 		"data_dir: caf\xe9\n":                        "save the file as UTF-8",
 		"a: &a [*a]":                                 "nest too deeply",
