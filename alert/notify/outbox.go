@@ -113,6 +113,9 @@ const receiverGone = "its receiver is no longer in the configuration"
 
 // connect gives a receiver one queue for each sender.
 func (o *Outbox) connect(r *receiver, senders []*sender) {
+	for _, q := range r.queues {
+		q.sender.client.CloseIdleConnections()
+	}
 	for i, s := range senders {
 		if i == len(r.queues) {
 			r.queues = append(r.queues, &queue{outbox: o, receiver: r, wake: newSignal()})

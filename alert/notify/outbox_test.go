@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"net"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"sync"
@@ -289,4 +291,30 @@ func TestAFullQueueDropsRepeatsFirstAndThenTheOldest(t *testing.T) {
 			t.Errorf("%d are stored, and the log is %s", len(stored), &o.logs)
 		}
 	})
+}
+
+func TestAReloadClosesTheConnectionsThatItReplaces(t *testing.T) {
+	states := make(chan http.ConnState, 10)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) { states <- state }
+	server.Start()
+	defer server.Close()
+	st, err := store.Open(t.TempDir(), zerolog.Nop())
+	must(t, err)
+	defer st.Close()
+	outbox, err := NewOutbox(st, zerolog.Nop(), nil)
+	must(t, err)
+	receivers := Receivers{receiverOf("slack", server.URL)}
+	must(t, outbox.Configure(receivers))
+	if f := outbox.receivers[0].queues[0].sender.send(t.Context(), sample("a"), &progress{}); f != nil {
+		t.Fatal(f)
+	}
+	must(t, outbox.Configure(receivers))
+	for state := http.StateNew; state != http.StateClosed; {
+		select {
+		case state = <-states:
+		case <-time.After(20 * time.Second): // it would time out by itself at 30
+			t.Fatal("the connection is still open")
+		}
+	}
 }
