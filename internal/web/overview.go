@@ -48,10 +48,12 @@ func newOverview(groups []groupRef) overview {
 		}
 	}
 	page.Unknown = counts[lag.Unknown.String()]
-	x := 0.0
+	// Each status has a least width, so that one group in ten thousand shows.
+	const least = 0.02
+	x, rest := 0.0, 1-least*float64(len(counts))
 	for _, name := range buckets() {
 		if n := counts[name]; n > 0 {
-			width := float64(n) / float64(len(groups))
+			width := least + rest*float64(n)/float64(len(groups))
 			page.Buckets = append(page.Buckets, bucketCount{name, n, x, width})
 			x += width
 		}
