@@ -53,7 +53,8 @@ func (s *sheet) begin(room int) {
 
 // endLine takes s.text with one more line, which lacks its newline.
 func (s *sheet) endLine(text []byte) {
-	s.text = append(text, '\n')
+	text = append(text, '\n')
+	s.text = text
 	s.chunk.series++
 	if len(s.text) >= spillBytes {
 		s.spill()

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"regexp"
 	"strings"
 	"testing"
@@ -102,4 +103,32 @@ func standIns(t *testing.T) map[string]string {
 		"ca": cert, "cert": cert, "key": key, "truststore": cert, "keystore": key + cert,
 		"properties": "bootstrap.servers=localhost:9092\n", "config": "",
 	}
+}
+
+func TestEveryKeyIsDocumented(t *testing.T) {
+	pages, _ := fs.Glob(repository(), "docs/*.md")
+	var manual strings.Builder
+	for _, page := range pages {
+		manual.WriteString(readText(t, page))
+	}
+	var visit func(path string, kind reflect.Type)
+	visit = func(path string, kind reflect.Type) {
+		for kind.Kind() == reflect.Pointer || kind.Kind() == reflect.Slice {
+			kind = kind.Elem()
+		}
+		if kind.Kind() != reflect.Struct || isScalar(kind) {
+			return
+		}
+		for key, field := range fieldsOf(reflect.New(kind).Elem()) {
+			name := key
+			if isSecret(field) {
+				name = strings.TrimSuffix(key, "_file")
+			}
+			if !regexp.MustCompile("[`. {]" + name + "(_file)?[`:.]").MatchString(manual.String()) {
+				t.Errorf("no page in docs has the key %s", join(path, key))
+			}
+			visit(join(path, key), field.Type())
+		}
+	}
+	visit("", reflect.TypeFor[Config]())
 }

@@ -173,9 +173,9 @@ func TestMisplacedSecretIsNotShown(t *testing.T) {
 
 func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 	t.Setenv("EMPTY", "")
-	aliases := "a0: &a0 [x, x, x, x, x, x, x, x]\n"
+	aliases := []string{"a0: &a0 [x, x, x, x, x, x, x, x]"}
 	for i := range 12 {
-		aliases += fmt.Sprintf("a%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8))
+		aliases = append(aliases, fmt.Sprintf("a%d: &a%[1]d [%s]", i+1, strings.Repeat(fmt.Sprintf("*a%d, ", i), 8)))
 	}
 	for text, want := range map[string]string{
 		"":                                     "no cluster to watch; pass --bootstrap-server",
@@ -195,20 +195,20 @@ func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 		"clusters: [{brokers: a:1}, {brokers: b:1}]":   "clusters[0].name: missing",
 		"clusters: [&c {name: a, brokers: a:1}, *c]":   `clusters[1].name: "a" is used twice`,
 		"clusters:\n-\n": "clusters[0]: the item is empty",
-		"web: {admin_token: a, admin_token_file: b}": "web.admin_token_file: admin_token is given too",
-		"web: {admin_token_file: missing}":           "web.admin_token_file: no such file",
-		"web: {admin_token: '${LAGWATCH_UNSET}'}":    "web.admin_token: the environment variable LAGWATCH_UNSET is not set",
-		"web: {admin_token: '${EMPTY}'}":             "web.admin_token: ${EMPTY} is empty in the environment",
-		oneCluster + "web: {listen_address: 9308}":   "web.listen_address: \"9308\" is not a host and port",
-		`data_dir: "C:\temp"`:                        "data_dir: in double quotes a backslash starts an escape",
-		"log: {}\nlog: {}":                           "line 2: log is given twice",
-		"log: {}\n---\nweb: {}":                      "a second document begins",
-		"log:\n\tlevel: info":                        "line 2: found character that cannot start any token; indent with spaces",
-		"shard:\u00a00/1\nlog: {}":                   "no-break spaces",
-		"bootstrap.servers=a:1":                      "goes with --command-config",
-		"data_dir: caf\xe9\n":                        "save the file as UTF-8",
-		"a: &a [*a]":                                 "nest too deeply",
-		aliases:                                      "nest too deeply",
+		"web: {admin_token: a, admin_token_file: b}":                  "web.admin_token_file: admin_token is given too",
+		"web: {admin_token_file: missing}":                            "web.admin_token_file: no such file",
+		"web: {admin_token: '${LAGWATCH_UNSET}'}":                     "web.admin_token: the environment variable LAGWATCH_UNSET is not set",
+		"web: {admin_token: '${EMPTY}'}":                              "web.admin_token: ${EMPTY} is empty in the environment",
+		oneCluster + "web: {listen_address: 9308}":                    "web.listen_address: \"9308\" is not a host and port",
+		`data_dir: "C:\temp"`:                                         "data_dir: in double quotes a backslash starts an escape",
+		"log: {}\nlog: {}":                                            "line 2: log is given twice",
+		"log: {}\n---\nweb: {}":                                       "a second document begins",
+		"log:\n\tlevel: info":                                         "line 2: found character that cannot start any token; indent with spaces",
+		"shard:\u00a00/1\nlog: {}":                                    "no-break spaces",
+		"bootstrap.servers=a:1":                                       "goes with --command-config",
+		"data_dir: caf\xe9\n":                                         "save the file as UTF-8",
+		"a: &a [*a]":                                                  "nest too deeply",
+		strings.Join(aliases, "\n"):                                   "nest too deeply",
 		oneCluster + strings.Repeat("# padding\n", maxFileBytes/10+1): "larger than the limit of 1 MiB",
 	} {
 		_, err := loadText(t, text, Sources{})

@@ -18,7 +18,7 @@ const (
 // demo left running stays as lively as a new one.
 func cast() []consumer {
 	var (
-		orders    = topic{name: "orders", partitions: 6, rate: 20, past: 90, retention: 30 * time.Minute}
+		orders    = topic{name: "orders", partitions: 6, rate: 20, past: 100, retention: 30 * time.Minute}
 		payments  = topic{name: "payments", partitions: 3, rate: 25, past: 30, retention: 30 * time.Minute}
 		emails    = topic{name: "emails", partitions: 2, rate: 5, past: 30, retention: time.Hour}
 		invoices  = topic{name: "invoices", partitions: 2, rate: 8, past: 30, retention: time.Hour}
@@ -28,7 +28,7 @@ func cast() []consumer {
 	)
 	return []consumer{
 		{"checkout", "is healthy", orders, 0, keepUp},
-		{"search-indexer", "is rewound by an operator, and catches up", orders, 30, rewindAndCatchUp},
+		{"search-indexer", "is rewound by an operator, and catches up", orders, 70, rewindAndCatchUp},
 		{"fraud-scoring", "reads more slowly than records arrive", payments, 5, fallBehind},
 		{"email-sender", "hangs, but stays in its group", emails, 0, hang(180)},
 		{"billing-export", "crashes, and is restarted minutes later", invoices, 0, crash},
@@ -47,7 +47,7 @@ func keepUp(a actor) {
 
 func rewindAndCatchUp(a actor) {
 	a.session(func(m *fake.Member) { a.read(m, 4, brisk) })
-	a.resetBehind(80)
+	a.resetBehind(85)
 	a.session(func(m *fake.Member) { a.read(m, 180, brisk) })
 }
 

@@ -43,11 +43,13 @@ func Defaults() config.Config {
 	return cfg
 }
 
-func shortenedRules() []alert.Rule {
+// rules returns one such as users write, and the built-in ones with shorter waits.
+func rules() []alert.Rule {
 	shorten := func(name string, pendingSeconds, holdSeconds int) alert.Rule {
 		return alert.Rule{Name: name, For: new(seconds(pendingSeconds)), KeepFiringFor: new(seconds(holdSeconds))}
 	}
 	return []alert.Rule{
+		{Name: "SearchIndexStale", Groups: setting.MustPatterns("search-.*"), When: []string{"lag_seconds > 1m"}},
 		shorten("DataLost", 0, 20),
 		shorten("RetentionImminent", 1, 5),
 		shorten("RetentionRisk", 2, 5),
@@ -91,7 +93,7 @@ func Run(parent context.Context, cfg *config.Config, options Options) error {
 	cfg.DataDir = setting.Path(dataDir)
 	cfg.Clusters = []collector.Cluster{{Name: "demo", Options: kafka.Options{Brokers: cluster.Fake.ListenAddrs()}}}
 	cfg.Receivers = append(cfg.Receivers, notify.Receiver{Name: "terminal", Webhook: &notify.Webhook{URL: setting.InlineSecret(terminal.url)}})
-	cfg.Alerting.Rules = append(cfg.Alerting.Rules, shortenedRules()...)
+	cfg.Alerting.Rules = append(cfg.Alerting.Rules, rules()...)
 	running, err := daemon.New(cfg, options.Version, options.Log)
 	if err != nil {
 		return err

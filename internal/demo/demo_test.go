@@ -36,7 +36,7 @@ func TestLongDemoShowsEveryPlotWithinTwoMinutes(t *testing.T) {
 	awaited := map[string]bool{
 		"RetentionRisk: warehouse-loader": true, "RetentionImminent: click-analytics": true, "DataLost: click-analytics": true,
 		"ConsumerStalled: email-sender": true, "ConsumerStopped: billing-export": true, "ConsumerLagging: fraud-scoring": true,
-		"TopicAbandoned: shipping": true, "NeverCommits: audit-trail": true,
+		"TopicAbandoned: shipping": true, "NeverCommits: audit-trail": true, "RESOLVED  SearchIndexStale: search-indexer": true,
 	}
 	var metricsURL string
 	lines := bufio.NewScanner(printed)
@@ -44,8 +44,8 @@ func TestLongDemoShowsEveryPlotWithinTwoMinutes(t *testing.T) {
 		if url := regexp.MustCompile(`http://\S+/metrics`).FindString(lines.Text()); url != "" {
 			metricsURL = url
 		}
-		if strings.Contains(lines.Text(), ": checkout on") || strings.Contains(lines.Text(), ": search-indexer on") {
-			t.Errorf("a healthy group has an alert: %s", lines.Text())
+		if strings.Contains(lines.Text(), ": checkout on") {
+			t.Errorf("the healthy group has an alert: %s", lines.Text())
 		}
 		maps.DeleteFunc(awaited, func(alert string, _ bool) bool { return strings.Contains(lines.Text(), alert) })
 	}
