@@ -28,7 +28,7 @@ type pool struct {
 
 func newPool(connection kafka.Connection, options Options, counts *requestCounts) *pool {
 	versions := kversion.Stable()
-	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), 9) // later ones name topics by id alone
+	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), lastOffsetFetchVersion)
 	client := append([]kgo.Opt{
 		kgo.ClientID("lagwatch"),
 		kgo.MaxVersions(versions),

@@ -13,31 +13,42 @@ type topicCache struct {
 	configuredAt time.Time
 	logs         []logCache
 
-	consumed bool // a group reads it, in this poll
+	consumed   bool // a group reads it, in this poll
+	stalePolls int  // in a row, in which its metadata was older than some that we have had
 }
 
 type logCache struct {
+	leaderEpoch  int32 // the highest seen
 	stableEnd    int64 // E when no transaction was last seen open
 	size         lag.Maybe[int64]
 	sizedOffsets int64
 }
 
-// alignCaches keeps a cache for each of the sample's topics, and no other.
-func (p *poll) alignCaches() {
-	earlier := p.topics
-	p.topics, p.caches = make(map[string]*topicCache, len(p.sample.Topics)), make([]*topicCache, len(p.sample.Topics))
-	for i := range p.sample.Topics {
-		topic := &p.sample.Topics[i]
-		cache := earlier[topic.Name]
-		if cache == nil || cache.id != topic.ID {
-			cache = &topicCache{id: topic.ID}
-		}
-		if missing := len(topic.Partitions) - len(cache.logs); missing > 0 {
-			cache.logs = append(cache.logs, make([]logCache, missing)...)
-		}
-		cache.consumed = false
-		p.topics[topic.Name], p.caches[i] = cache, cache
+// cacheFor returns the topic's cache from the last poll, or a new one if the topic is new.
+func cacheFor(topic *lag.Topic, earlier map[string]*topicCache) *topicCache {
+	cache := earlier[topic.Name]
+	if cache == nil || cache.id != topic.ID {
+		cache = &topicCache{id: topic.ID}
 	}
+	if missing := len(topic.Partitions) - len(cache.logs); missing > 0 {
+		cache.logs = append(cache.logs, make([]logCache, missing)...)
+	}
+	cache.consumed = false
+	return cache
+}
+
+// currentEpoch reports whether metadata names the newest leader that we know of.
+// A broker cut off from the controller still answers, from the past, and its old
+// offsets would look like a truncation. When poll after poll, and so broker
+// after broker, gives a lower epoch, the log has really been replaced.
+func (c *topicCache) currentEpoch(partition, epoch int32) bool {
+	const believedAfter = 3
+	log := &c.logs[partition]
+	if epoch >= 0 && epoch < log.leaderEpoch && c.stalePolls < believedAfter {
+		return false
+	}
+	log.leaderEpoch = epoch
+	return true
 }
 
 func (p *poll) fillFromCaches() {

@@ -21,7 +21,7 @@ type Collector struct {
 	counts  requestCounts
 	pool    *pool
 
-	informant        int // which broker is asked for metadata first
+	informant        int // which broker was last asked for metadata
 	topics           map[string]*topicCache
 	offsetsRetention lag.Maybe[time.Duration]
 	refreshedAt      time.Time // offsetsRetention
@@ -74,11 +74,7 @@ func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.R
 	if p.sample.Probing {
 		c.probe(ctx, p.brokers, patience)
 	}
-	report := c.tracker.Report()
-	if report.UnknownPartitions > 0 {
-		c.informant++ // its metadata may be out of date
-	}
-	return report
+	return c.tracker.Report()
 }
 
 // Requests returns the running totals, sorted by API.

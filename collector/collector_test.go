@@ -120,11 +120,7 @@ func TestAnOpenTransactionHoldsAGroupAndItsMarkerRests(t *testing.T) {
 	r := newRig(t)
 	r.CreateTopic("orders", 1)
 	r.Commit("billing", "orders", 0)
-	producer, err := kgo.NewClient(kgo.SeedBrokers(r.Fake.ListenAddrs()...), kgo.TransactionalID("writer"), kgo.DefaultProduceTopic("orders"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer producer.Close()
+	producer := r.client(kgo.TransactionalID("writer"), kgo.DefaultProduceTopic("orders"))
 	if err := producer.BeginTransaction(); err != nil {
 		t.Fatal(err)
 	}

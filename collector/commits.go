@@ -35,60 +35,21 @@ func (p *poll) fetchCommits(ctx context.Context, s *share, b batch) {
 
 // fetchCommitsOf reports false if the broker's version made it answer for the first group alone.
 func (p *poll) fetchCommitsOf(ctx context.Context, s *share, b batch, ids []string) (all bool) {
-	request := kmsg.NewPtrOffsetFetchRequest()
-	request.Group, request.Groups = ids[0], make([]kmsg.OffsetFetchRequestGroup, len(ids))
-	for i, id := range ids {
-		request.Groups[i] = kmsg.NewOffsetFetchRequestGroup()
-		request.Groups[i].Group = id
-	}
-	response, err := request.RequestWith(ctx, s)
+	response, err := s.Request(ctx, newCommitsRequest(ids))
 	if err != nil {
 		p.problems.add(err, "the commits on broker %d", s.id)
 		return true
 	}
-	if response.Version < 8 {
-		p.takeCommits(b.groups[ids[0]], asBatched(response))
-		return false
-	}
-	for _, answer := range response.Groups {
-		if group := b.groups[answer.Group]; group != nil {
-			p.takeCommits(group, answer)
+	reply := response.(*commitsReply)
+	err = reply.eachGroup(p.watchedTopic, func(id string, topics []lag.TopicCommits, code int16) {
+		if group := b.groups[id]; group != nil {
+			p.settleCommits(group, topics, code)
 		}
+	})
+	if err != nil {
+		p.problems.add(err, "the commits on broker %d", s.id)
 	}
-	return true
-}
-
-func asBatched(response *kmsg.OffsetFetchResponse) kmsg.OffsetFetchResponseGroup {
-	group := kmsg.OffsetFetchResponseGroup{ErrorCode: response.ErrorCode}
-	for _, topic := range response.Topics {
-		converted := kmsg.OffsetFetchResponseGroupTopic{Topic: topic.Topic}
-		for _, partition := range topic.Partitions {
-			converted.Partitions = append(converted.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition(partition))
-		}
-		group.Topics = append(group.Topics, converted)
-	}
-	return group
-}
-
-func (p *poll) takeCommits(group *listedGroup, answer kmsg.OffsetFetchResponseGroup) {
-	code := answer.ErrorCode
-	topics := make([]lag.TopicCommits, 0, len(answer.Topics))
-	for _, topic := range answer.Topics {
-		name, count := p.watchedTopic(topic.Topic)
-		if count == 0 {
-			continue
-		}
-		commits := make([]lag.Commit, 0, len(topic.Partitions))
-		for i := range topic.Partitions {
-			partition := &topic.Partitions[i]
-			code = cmp.Or(code, partition.ErrorCode)
-			if partition.Offset >= 0 && partition.Partition >= 0 && partition.Partition < count {
-				commits = append(commits, lag.Commit{Partition: partition.Partition, Owner: lag.NoOwner, Offset: partition.Offset})
-			}
-		}
-		topics = append(topics, lag.TopicCommits{Topic: name, Commits: commits})
-	}
-	p.settleCommits(group, topics, code)
+	return reply.batched()
 }
 
 func (p *poll) fetchShareOffsets(ctx context.Context, s *share, b batch) {
@@ -109,33 +70,23 @@ func (p *poll) fetchShareOffsets(ctx context.Context, s *share, b batch) {
 }
 
 func (p *poll) takeShareOffsets(group *listedGroup, answer kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) {
-	code := answer.ErrorCode
-	var topics []lag.TopicCommits
+	var found commitList
 	for _, topic := range answer.Topics {
-		name, count := p.watchedTopic(topic.Topic)
-		commits := lag.TopicCommits{Topic: name}
-		if hasLag {
-			commits.ShareLag = lag.ShareLag{}
-		}
+		found.beginTopic(p.watchedTopic, topic.Topic, len(topic.Partitions))
+		lags := lag.ShareLag{}
 		for _, partition := range topic.Partitions {
-			if partition.Partition < 0 || partition.Partition >= count {
-				continue
-			}
-			code = cmp.Or(code, partition.ErrorCode)
-			if partition.StartOffset >= 0 {
-				commits.Commits = append(commits.Commits, lag.Commit{Partition: partition.Partition, Owner: lag.NoOwner, Offset: partition.StartOffset})
-			}
-			if hasLag && partition.Lag >= 0 {
-				commits.ShareLag[partition.Partition] = partition.Lag
+			if found.add(partition.Partition, partition.StartOffset, partition.ErrorCode); partition.Lag >= 0 {
+				lags[partition.Partition] = partition.Lag
 			}
 		}
-		topics = append(topics, commits)
+		if hasLag && found.partitions > 0 {
+			found.topics[len(found.topics)-1].ShareLag = lags
+		}
 	}
-	p.settleCommits(group, topics, code)
+	p.settleCommits(group, found.topics, cmp.Or(answer.ErrorCode, found.code))
 }
 
-// watchedTopic returns the sample's copy of a topic's name and how many
-// partitions it has: none if it is filtered out or deleted.
+// watchedTopic is a topicLookup.
 func (p *poll) watchedTopic(name string) (string, int32) {
 	i, ok := p.topicAt[name]
 	if !ok {

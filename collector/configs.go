@@ -22,12 +22,10 @@ const (
 
 // refreshConfigs reads the configurations that are new or due. Any broker has them all.
 func (p *poll) refreshConfigs(ctx context.Context) {
-	up := slices.DeleteFunc(slices.Clone(p.brokers), func(s *share) bool { return s.down || s.benched.Load() != nil })
-	if len(up) == 0 {
+	s := p.anyBroker()
+	if s == nil {
 		return
 	}
-	s := up[p.informant%len(up)]
-
 	var resources []kmsg.DescribeConfigsRequestResource
 	if p.due(p.refreshedAt) {
 		resources = append(resources, kmsg.DescribeConfigsRequestResource{

@@ -162,3 +162,57 @@ func TestAClusterThatShowsNothingGetsAWarning(t *testing.T) {
 		t.Errorf("the log is\n%s", logs)
 	}
 }
+
+func TestAClusterThatHidesEverythingIsNotHealthy(t *testing.T) {
+	r := newRig(t)
+	r.Fake.Fault(
+		kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetFetch}, Err: kerr.GroupAuthorizationFailed, Count: -1},
+		kfake.Fault{Keys: []kmsg.Key{kmsg.ListOffsets}, Err: kerr.TopicAuthorizationFailed, Count: -1},
+	)
+	if report := r.poll(); len(report.Problems) != 2 || !strings.Contains(report.Problems[0], "lagwatch check") {
+		t.Errorf("the problems are %q", report.Problems)
+	}
+}
+
+func TestABrokerThatLivesInThePastMisleadsNoPoll(t *testing.T) {
+	r := newRig(t)
+	groups := r.spread()
+	old, err := kmsg.NewPtrMetadataRequest().RequestWith(t.Context(), r.client())
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := r.Fake.MoveTopicPartition("on-0", 0, 1); err != nil {
+		t.Fatal(err)
+	}
+	r.Commit(groups[1], "on-1", 8)
+	r.cleanPoll()
+
+	// Broker 0 still leads on-0 in its own eyes, and coordinates a group that has moved on.
+	r.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		r.Fake.KeepControl()
+		switch response := request.ResponseKind().(type) {
+		case *kmsg.MetadataResponse:
+			return old, nil, r.Fake.CurrentNode() == 0
+		case *kmsg.ListGroupsResponse:
+			response.Groups = []kmsg.ListGroupsResponseGroup{{Group: groups[1], GroupState: "Empty"}}
+			return response, nil, r.Fake.CurrentNode() == 0
+		case *kmsg.OffsetFetchResponse:
+			response.Groups = []kmsg.OffsetFetchResponseGroup{{Group: groups[1], Topics: []kmsg.OffsetFetchResponseGroupTopic{
+				{Topic: "on-1", Partitions: []kmsg.OffsetFetchResponseGroupTopicPartition{{Offset: 3}}},
+			}}}
+			return response, nil, r.Fake.CurrentNode() == 0
+		}
+		return nil, nil, false
+	})
+	fenced := 0
+	for range 9 {
+		report := r.poll()
+		r.wantLag(report, groups[1], "on-1", 2)
+		if len(report.Problems) > 0 && strings.Contains(report.Problems[0], kerr.FencedLeaderEpoch.Message) {
+			fenced++
+		}
+	}
+	if fenced != 3 {
+		t.Errorf("the old metadata was refused in %d of nine polls", fenced)
+	}
+}

@@ -105,16 +105,13 @@ func (p *poll) gatherGroups() {
 		}
 		s.groups = nil
 	}
-	if p.sample.GroupsListed && len(groups)+p.sample.GroupsLeftOut == 0 {
-		p.journal.once("the cluster shows no consumer group; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
-	}
 
-	// While a coordinator moves, two brokers can list a group. The one that could read it counts.
+	// While a coordinator moves, two brokers can list a group. The later commits count.
 	slices.SortFunc(groups, func(a, b *lag.GroupSample) int {
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
 		}
-		return completeness(b) - completeness(a)
+		return cmp.Compare(progress(b), progress(a))
 	})
 	p.sample.Groups = make([]lag.GroupSample, 0, len(groups))
 	for _, group := range slices.CompactFunc(groups, func(a, b *lag.GroupSample) bool { return a.Name == b.Name }) {
@@ -125,11 +122,16 @@ func (p *poll) gatherGroups() {
 	}
 }
 
-func completeness(g *lag.GroupSample) int {
+func progress(g *lag.GroupSample) (sum int64) {
 	if !g.Fetched {
-		return 0
+		return -1
 	}
-	return 1 + len(g.Topics) + len(g.Members)
+	for _, topic := range g.Topics {
+		for _, commit := range topic.Commits {
+			sum += commit.Offset + 1
+		}
+	}
+	return sum
 }
 
 func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

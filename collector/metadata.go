@@ -38,17 +38,16 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	}
 	p.pool.keepOnly(slices.Concat(p.pool.advertised, p.pool.connection.Seeds))
 
-	if len(metadata.Topics) == 0 {
-		p.journal.once("the cluster shows no topic; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
-	}
-	p.coordinatorMissing = coordinatorMissing(metadata.Topics, shares)
+	p.noTopics, p.coordinatorMissing = len(metadata.Topics) == 0, coordinatorMissing(metadata.Topics, shares)
 	topics := slices.DeleteFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
 		return t.Topic == nil || len(t.Partitions) == 0 || !utf8.ValidString(*t.Topic) || !p.cluster.Topics.Allows(*t.Topic)
 	})
 	slices.SortFunc(topics, func(a, b kmsg.MetadataResponseTopic) int { return strings.Compare(*a.Topic, *b.Topic) })
 	p.sample.Topics, p.topicAt = make([]lag.Topic, len(topics)), make(map[string]int, len(topics))
+	earlier := p.topics
+	p.topics, p.caches = make(map[string]*topicCache, len(topics)), make([]*topicCache, len(topics))
 	for i := range topics {
-		p.layOutTopic(i, &topics[i], shares)
+		p.layOutTopic(i, &topics[i], shares, earlier)
 	}
 	p.topicNames = sync.OnceValue(func() map[lag.TopicID]string {
 		names := make(map[lag.TopicID]string, len(p.sample.Topics))
@@ -57,25 +56,31 @@ func (p *poll) readMetadata(ctx context.Context) error {
 		}
 		return names
 	})
-	p.alignCaches()
 	return nil
 }
 
-func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares map[int32]*share) {
+func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares map[int32]*share, earlier map[string]*topicCache) {
 	logs := make([]lag.Log, len(topic.Partitions))
 	p.sample.Topics[index], p.topicAt[*topic.Topic] = lag.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: logs}, index
+	cache, stalePolls := cacheFor(&p.sample.Topics[index], earlier), 0
+	p.topics[*topic.Topic], p.caches[index] = cache, cache
 	for i := range topic.Partitions {
 		partition := &topic.Partitions[i]
 		if partition.Partition < 0 || int(partition.Partition) >= len(logs) {
 			continue
 		}
 		logs[partition.Partition] = lag.Log{Leader: partition.Leader, Replicas: partition.Replicas, ISR: partition.ISR}
-		if leader := shares[partition.Leader]; leader != nil {
-			leader.led = append(leader.led, ledPartition{int32(index), partition.Partition, partition.LeaderEpoch})
-		} else {
+		switch leader := shares[partition.Leader]; {
+		case leader == nil:
 			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.Partition, *topic.Topic)
+		case !cache.currentEpoch(partition.Partition, partition.LeaderEpoch):
+			p.problems.add(kerr.FencedLeaderEpoch, "partition %d of topic %q", partition.Partition, *topic.Topic)
+			stalePolls = cache.stalePolls + 1
+		default:
+			leader.led = append(leader.led, ledPartition{int32(index), partition.Partition, partition.LeaderEpoch})
 		}
 	}
+	cache.stalePolls = stalePolls
 }
 
 // coordinatorMissing reports whether some groups may have no broker to list them.
@@ -107,7 +112,7 @@ func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error
 		errs     = make([]error, len(addresses))
 		finished = make(chan int, len(addresses))
 		running  sync.WaitGroup
-		first    = p.informant % len(addresses)
+		first    = p.nextInformant()
 	)
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -126,11 +131,22 @@ func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error
 	}
 	for range addresses {
 		if i := <-finished; errs[i] == nil {
-			p.informant = i
 			return answers[i], nil
 		}
 	}
 	return nil, errs[0]
+}
+
+// nextInformant takes the brokers that answer in turn, so that one whose metadata
+// is out of date misleads one poll at most. It returns an index into advertised.
+func (p *poll) nextInformant() int {
+	for range p.pool.advertised {
+		p.informant = (p.informant + 1) % len(p.pool.advertised)
+		if p.pool.broker(p.pool.advertised[p.informant]).answering.Load() {
+			return p.informant
+		}
+	}
+	return 0
 }
 
 // waitFor waits for a signal or a delay, and reports false if ctx ends first.

@@ -9,6 +9,9 @@ import (
 	"lagwatch/collector/lag"
 )
 
+// anyEpoch skips the check that the broker asked is still the leader.
+const anyEpoch = -1
+
 // offsetKind is a question that ListOffsets can answer.
 type offsetKind struct {
 	timestamp int64

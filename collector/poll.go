@@ -20,7 +20,7 @@ type poll struct {
 	topicAt    map[string]int                // index into both
 	topicNames func() map[lag.TopicID]string // made at first use
 
-	coordinatorMissing bool
+	noTopics, coordinatorMissing bool
 }
 
 // share is one broker's part of a poll.
@@ -55,6 +55,7 @@ func (p *poll) read(ctx context.Context) {
 	})
 	p.onEachBroker(func(s *share) { p.readGroups(ctx, s) })
 	p.gatherGroups()
+	p.explainEmptiness(ctx)
 
 	p.sample.Time = time.Now()
 	together(
@@ -91,6 +92,16 @@ func (p *poll) onEachBroker(work func(*share)) {
 		}
 	}
 	running.Wait()
+}
+
+// anyBroker returns one that has answered in this poll, or nil.
+func (p *poll) anyBroker() *share {
+	for i := range p.brokers {
+		if s := p.brokers[(p.informant+i)%len(p.brokers)]; !s.down && s.benched.Load() == nil {
+			return s
+		}
+	}
+	return nil
 }
 
 func together(first, second func()) {

@@ -73,11 +73,10 @@ func compareProbes(a, b lag.Probe) int {
 }
 
 func (r *round) send(ctx context.Context, options Options) {
-	const anyEpoch = -1 // a leader that has just lost its place still has the right timestamps
 	slices.SortFunc(r.probes, compareProbes)
 	request := newOffsetsRequest(options, len(r.probes))
 	for _, probe := range r.probes {
-		request.add(probe.Topic, probe.Partition, anyEpoch, probe.Timestamp)
+		request.add(probe.Topic, probe.Partition, anyEpoch, probe.Timestamp) // even a deposed leader has the right timestamps
 	}
 	response, _ := r.share.send(ctx, r.share.probes, probeAPI, request.ListOffsetsRequest) // a failure is counted, and the search carries over
 	r.response, _ = response.(*kmsg.ListOffsetsResponse)

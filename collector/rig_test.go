@@ -8,6 +8,7 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"go.uber.org/goleak"
 
@@ -117,4 +118,13 @@ func (r *rig) wantLag(report *lag.Report, group, topic string, want int64) *lag.
 		r.t.Fatalf("the lag of %q on %q is %+v, want %d", group, topic, c.Lag, want)
 	}
 	return c
+}
+
+func (r *rig) client(options ...kgo.Opt) *kgo.Client {
+	client, err := kgo.NewClient(append(options, kgo.SeedBrokers(r.Fake.ListenAddrs()...))...)
+	if err != nil {
+		r.t.Fatal(err)
+	}
+	r.t.Cleanup(client.Close)
+	return client
 }

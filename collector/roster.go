@@ -11,7 +11,7 @@ import (
 // roster adds members, with what they subscribe to and own, to a group that has its commits.
 type roster struct {
 	group        *lag.GroupSample
-	watchedTopic func(name string) (string, int32)
+	watchedTopic topicLookup
 
 	subscribed  []string
 	incomplete  bool                    // a member's subscription could not be read

@@ -59,7 +59,7 @@ func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *
 	c.checkTopicID()
 
 	var changes tally
-	earlier := c.rows
+	earlier, seeking := c.rows, false
 	c.rows = make([]row, len(commits.Commits))
 	for i, commit := range commits.Commits {
 		for len(earlier) > 0 && earlier[0].partition < commit.Partition {
@@ -80,7 +80,11 @@ func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *
 		if log.read {
 			c.compare(r, &before, log, t)
 			c.countLoss(r, &before, log, &changes)
+			seeking = seeking || r.has(sought)
 		}
+	}
+	if seeking {
+		t.seeking = append(t.seeking, c)
 	}
 	if !c.Consumed && !c.Abandoned && (c.moves.any || slices.ContainsFunc(c.rows, func(r row) bool { return r.owner != NoOwner })) {
 		c.Consumed, g.changed = true, true
@@ -103,7 +107,7 @@ func (c *consumptionHistory) observeSubscription(g *groupHistory) {
 func (c *consumptionHistory) move(before row, commit Commit, log *logHistory, t *Tracker, changes *tally) row {
 	if commit.Offset == before.committed {
 		before.owner = commit.Owner
-		before.flags &^= stale
+		before.flags &^= stale | sought
 		return before
 	}
 	r := row{partition: commit.Partition, owner: commit.Owner, committed: commit.Offset}
@@ -139,14 +143,7 @@ func (c *consumptionHistory) compare(r, before *row, log *logHistory, t *Tracker
 	if !readable || r.place() < log.start && (log.start != log.before.start || before.has(stale)) {
 		r.forgetDates()
 	}
-	if !readable || !r.date(log, c.topic.current.Retention, t.now, t.options.PollInterval) {
-		return
-	}
-	if s := (search{r, c.topic.current, log}); r.committed == before.committed {
-		t.searches = append(t.searches, s)
-	} else {
-		t.chases = append(t.chases, s)
-	}
+	r.set(sought, readable && r.date(log, c.topic.current.Retention, t.now, t.options.PollInterval))
 }
 
 // keepArrivals holds on to the samples that will date this group's unread records.

@@ -156,9 +156,7 @@ func (g *groupHistory) judgeWakefulness(group *Group, t *Tracker) {
 			return
 		}
 		certain = certain && !c.Age.Partial
-		searching = searching || t.sample.Probing && slices.ContainsFunc(c.rows, func(r row) bool {
-			return r.has(waiting) && !r.has(searched) && r.arrived == never
-		})
+		searching = searching || t.sample.Probing && slices.ContainsFunc(c.rows, func(r row) bool { return r.has(sought) })
 	}
 	// A group whose age cannot be found must not stay silent for ever.
 	if certain || watchedFor >= t.options.StallWindow && !searching {

@@ -2,6 +2,7 @@ package lag
 
 import (
 	"encoding/json"
+	"strconv"
 	"time"
 )
 
@@ -19,8 +20,11 @@ func (m Maybe[T]) MarshalJSON() ([]byte, error) {
 	if !m.Known {
 		return []byte("null"), nil
 	}
-	if duration, ok := any(m.Value).(time.Duration); ok {
-		return json.Marshal(duration.Round(time.Millisecond).Seconds())
+	switch value := any(m.Value).(type) {
+	case int64: // by far the commonest, and several times faster so
+		return strconv.AppendInt(nil, value, 10), nil
+	case time.Duration:
+		return strconv.AppendFloat(nil, float64(value.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64), nil
 	}
 	return json.Marshal(m.Value)
 }

@@ -25,11 +25,11 @@ func (t *Tracker) Probes(room map[int32]int) []Probe {
 	}
 	var round []Probe
 	var readingRemote []int32
-	for _, s := range t.searches {
+	for s := range t.searches {
 		if len(round) == total {
 			break
 		}
-		if s.log.asking || s.row.has(searched) {
+		if s.log.asking {
 			continue
 		}
 		// A probe of a tiered topic competes with the consumers' own remote reads.
@@ -67,22 +67,32 @@ func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 	}
 }
 
-// orderSearches shares out a budget that may not cover all. A commit that stands
-// still needs one answer for good, so those go first, and moving ones take turns.
+// orderSearches shares out a budget that may not cover all. Commits that stand
+// still need one answer for good, so those go first, and moving ones take turns.
 func (t *Tracker) orderSearches() {
-	if n := len(t.chases); n > 0 {
-		first := t.polls * 7919 % n
-		t.searches = append(append(t.searches, t.chases[first:]...), t.chases[:first]...)
+	slices.SortStableFunc(t.seeking, func(a, b *consumptionHistory) int { return falseFirst(a.moves.any, b.moves.any) })
+	if i := slices.IndexFunc(t.seeking, func(c *consumptionHistory) bool { return c.moves.any }); i >= 0 {
+		moving := t.seeking[i:]
+		first := t.polls * 7919 % len(moving)
+		copy(moving, slices.Concat(moving[first:], moving[:first]))
 	}
-	t.chases = nil
+}
+
+// searches yields the open ones, in order.
+func (t *Tracker) searches(yield func(search) bool) {
+	for _, c := range t.seeking {
+		for i := range c.rows {
+			if r := &c.rows[i]; r.has(sought) && !yield(search{r, c.topic.current, &c.topic.logs[r.partition]}) {
+				return
+			}
+		}
+	}
 }
 
 // endSearches dates the rows that the last answers, or another group's, have settled.
 func (t *Tracker) endSearches() {
-	for _, s := range t.searches {
-		if !s.row.has(searched) {
-			s.step(t.now, t.options.PollInterval)
-		}
+	for s := range t.searches {
+		s.step(t.now, t.options.PollInterval)
 	}
-	t.searches = nil
+	t.seeking = nil
 }

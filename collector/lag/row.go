@@ -28,6 +28,7 @@ const (
 	watched                       // the offset at C is known to be a record
 	held                          // all that is unread lies in or behind an open transaction
 	waiting                       // unread data waits on the consumer
+	sought                        // it is waiting for a search
 	searched                      // the search for stamped has ended
 	nearLoss                      // retention was about to reach it
 	endMoved                      // it has no commit, and E has moved
@@ -60,7 +61,7 @@ func (r *row) oldest(start int64) int64 { return max(r.place(), start) }
 
 func (r *row) forgetDates() {
 	r.arrived, r.stamped = never, never
-	r.flags &^= searched
+	r.flags &^= sought | searched
 }
 
 // judgeMarker decides whether the one offset at C is a transaction marker, which

@@ -19,6 +19,8 @@ type Sample struct {
 
 	// GroupsListed says that every coordinator listed its groups without error.
 	GroupsListed bool
+	// GroupsHidden says that none was listed, and that a question about one was refused.
+	GroupsHidden bool
 	// GroupsLeftOut counts the listed groups that a filter or the shard leaves out.
 	GroupsLeftOut int
 	// Probing says that probes will follow, as far as their budget goes.

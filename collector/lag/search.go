@@ -37,7 +37,7 @@ func (s search) step(now instant, interval time.Duration) (ask instant, done boo
 	}
 
 	s.row.stamped = stamp
-	s.row.flags |= searched
+	s.row.flags = s.row.flags&^sought | searched
 	if s.row.arrived == never {
 		s.row.arrived = arrived.narrow(stamp, interval)
 	}

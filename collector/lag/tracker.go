@@ -36,12 +36,12 @@ type Tracker struct {
 	arrivalsPerLog int
 
 	// The poll under way.
-	sample           *Sample
-	now, previous    instant
-	step             time.Duration // the time since the last poll that counts as watched
-	searches, chases []search      // for commits that stand still, and that move
-	events           []Event
-	records          []Record
+	sample        *Sample
+	now, previous instant
+	step          time.Duration         // the time since the last poll that counts as watched
+	seeking       []*consumptionHistory // those with a row that is sought
+	events        []Event
+	records       []Record
 }
 
 // NewTracker starts from the records of an earlier run, if any.
@@ -64,6 +64,14 @@ func (t *Tracker) Configure(options Options, watches func(group string) bool) {
 		}
 		return false
 	})
+}
+
+// AnyGroup returns the name of a group that is not gone, or "".
+func (t *Tracker) AnyGroup() string {
+	if len(t.groups) == 0 {
+		return ""
+	}
+	return t.groups[0].name
 }
 
 // Observe takes in a poll.
@@ -108,10 +116,10 @@ func (t *Tracker) observeListing() {
 	case len(t.sample.Groups)+t.sample.GroupsLeftOut > 0:
 		t.vanishedAt = never
 	case t.vanishedAt != never:
-		if t.now.since(t.vanishedAt) > vanishedFor {
+		if t.now.since(t.vanishedAt) > vanishedFor && !t.sample.GroupsHidden {
 			t.vanishedAt = never
 		}
-	case t.sample.GroupsListed && slices.ContainsFunc(t.groups, (*groupHistory).wasConsuming):
+	case t.sample.GroupsHidden && len(t.groups) > 0, t.sample.GroupsListed && slices.ContainsFunc(t.groups, (*groupHistory).wasConsuming):
 		t.vanishedAt = t.now
 	}
 	if t.listings++; !t.sample.GroupsListed || t.vanishedAt != never {

@@ -1,0 +1,63 @@
+package collector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/collector/lag"
+)
+
+// madeUpName is no group's or topic's. Asking about it creates nothing.
+const madeUpName = "lagwatch-acl-check"
+
+// explainEmptiness tells a cluster that has no groups or topics from one that
+// hides them. Kafka lists only what we may Describe, with no error, but it does
+// refuse a question about a name.
+func (p *poll) explainEmptiness(ctx context.Context) {
+	s := p.anyBroker()
+	if s == nil {
+		return
+	}
+	if p.sample.GroupsListed && len(p.sample.Groups)+p.sample.GroupsLeftOut == 0 {
+		p.journal.once("the cluster shows no consumer group; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
+		if p.groupsRefused(ctx, s) {
+			p.sample.GroupsHidden = true
+			p.problems.add(errors.New("this principal may Describe no group that exists; run lagwatch check"), "any commit")
+		}
+	}
+	if p.noTopics {
+		p.journal.once("the cluster shows no topic; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
+		if p.topicsRefused(ctx, s) {
+			p.problems.add(errors.New("this principal may Describe no topic that exists; run lagwatch check"), "any log")
+			for i := range p.sample.Groups {
+				p.sample.Groups[i].Fetched = false // the commits on hidden topics are hidden too
+			}
+		}
+	}
+}
+
+// groupsRefused asks about a group that we have seen, if any: a refusal then shows an ACL withdrawn.
+func (p *poll) groupsRefused(ctx context.Context, s *share) (refused bool) {
+	response, err := s.Request(ctx, newCommitsRequest([]string{cmp.Or(p.tracker.AnyGroup(), madeUpName)}))
+	if err != nil {
+		return false
+	}
+	_ = response.(*commitsReply).eachGroup(p.watchedTopic, func(_ string, _ []lag.TopicCommits, code int16) {
+		refused = code == kerr.GroupAuthorizationFailed.Code
+	})
+	return refused
+}
+
+func (p *poll) topicsRefused(ctx context.Context, s *share) bool {
+	request := newOffsetsRequest(p.options, 1)
+	request.add(madeUpName, 0, anyEpoch, highWatermark().timestamp)
+	response, err := request.RequestWith(ctx, s)
+	return err == nil && slices.ContainsFunc(response.Topics, func(topic kmsg.ListOffsetsResponseTopic) bool {
+		return len(topic.Partitions) > 0 && topic.Partitions[0].ErrorCode == kerr.TopicAuthorizationFailed.Code
+	})
+}
