@@ -94,8 +94,11 @@ func listLogs(req request, w window) (any, int, error) {
 }
 
 func (s *Site) listAlerts(req request, w window) (any, int, error) {
-	alerts, err := pickAlerts(s.alerts(req.filter), req.query)
-	return append([]alert.Alert{}, cut(alerts, w)...), len(alerts), err
+	wanted, err := choice(req.query, "state", "all", string(alert.Firing), string(alert.Pending))
+	alerts, total := s.sources.Alerts.Find(func(a *notify.Identity, state alert.State) bool {
+		return (wanted == "all" || wanted == string(state)) && req.selectsAlert(a, state)
+	}, w.Offset, w.Limit)
+	return alerts, total, err
 }
 
 // eventRow is an event with its sentence.

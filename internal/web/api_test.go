@@ -73,9 +73,14 @@ func TestEveryListSaysWhetherItIsFresh(t *testing.T) {
 }
 
 func TestWindowsOfAListAddUpToTheWhole(t *testing.T) {
-	r, _ := shop(t)
+	r, c := shop(t)
+	for i := range 20 {
+		c.Group(fmt.Sprint("late-", i)).Join(c.Topics["orders"]).Commit(c.Topics["orders"], 0, 1)
+	}
+	r.poll(c)
+	r.await("/api/v1/alerts?group=late-19", "DataLost")
 	rapid.Check(t, func(t *rapid.T) {
-		target := rapid.SampledFrom([]string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions"}).Draw(t, "list")
+		target := rapid.SampledFrom([]string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events"}).Draw(t, "list")
 		limit := rapid.IntRange(1, 9).Draw(t, "limit")
 		whole, joined := r.list(target), list{}
 		for offset := 0; offset <= whole.Total; offset += limit {

@@ -52,7 +52,8 @@ func (s shape) build() *lagtest.Cluster {
 	return c
 }
 
-// BenchmarkRequest has full trend lines, and up to 10,000 alerts and events.
+// BenchmarkRequest is a bad day: nearly every group has an alert on each of its
+// topics, and there are up to 10,000 losses.
 func BenchmarkRequest(b *testing.B) {
 	for _, s := range shapes() {
 		b.Run(s.name, func(b *testing.B) {
@@ -65,6 +66,7 @@ func BenchmarkRequest(b *testing.B) {
 			}
 			r.poll(c)
 			r.await("/api/v1/alerts?limit=1", "DataLost")
+			must(b, r.sources.Store.Err())
 			for _, target := range []string{
 				"/", "/?q=topic-1&sort=lag&page=2", "/group?name=Group-0", "/topics?sort=size", "/topic?name=Topic-0", "/alerts",
 				"/api/v1/groups?limit=2000", "/api/v1/groups/topics?limit=2000", "/api/v1/groups/partitions?limit=2000&offset=100",

@@ -45,7 +45,7 @@ func (s *Site) groupPage(req request) (any, error) {
 	topics := found.consumptions()
 
 	page := groupDetail{Group: view.NewGroup(g.cluster.name, g.Group)}
-	page.Alerts = newSection(req.query, "alerts", sideRows, s.sources.Alerts.AlertsOf(g.cluster.name, name))
+	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
 	page.TopicRows = consumptionRows(topics, page.TopicPager)

@@ -109,7 +109,7 @@ func (s *Site) frame(req request, path, section string) frame {
 		Here:     address{"." + path, req.query},
 		Clusters: present(req.clusters, func(c cluster) string { return c.name }),
 		Shown:    req.freshness(),
-		Firing:   countCalling(s.alerts(filter{scope: req.scope})),
+		Firing:   s.sources.Alerts.Calling(filter{scope: req.scope}.selectsAlert),
 		StoreErr: s.sources.Store.Err(),
 	}
 }
