@@ -93,6 +93,8 @@ func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection k
 		advice = append(advice, "Stop the group first if it is running: Kafka resets only a group with no members.")
 	case members.Value > 0:
 		advice = append(advice, fmt.Sprintf("Stop the group first: it has %s, and Kafka resets only a group with none.", counted(members.Value, "member")))
+	case c.Group.Protocol == lag.Classic || c.Group.Protocol == lag.Consumer:
+		advice = append(advice, "The group has no members, so Kafka will reset it. A running client that uses assign is no member, and would commit over the reset.")
 	}
 	advice = append(advice, "These commands change nothing until --dry-run is replaced with --execute:")
 

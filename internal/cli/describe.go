@@ -11,30 +11,6 @@ import (
 	"lagwatch/internal/plain"
 )
 
-// Format is the shape of describe's output. It is a flag's value.
-type Format string
-
-// The formats.
-const (
-	Table Format = "table"
-	JSON  Format = "json"
-	CSV   Format = "csv"
-)
-
-// Set reads the flag.
-func (f *Format) Set(name string) error {
-	*f = Format(strings.ToLower(name))
-	if *f != Table && *f != JSON && *f != CSV {
-		return fmt.Errorf("write %s, %s or %s", Table, JSON, CSV)
-	}
-	return nil
-}
-
-func (f *Format) String() string { return string(*f) }
-
-// Type names the flag's value in the help.
-func (*Format) Type() string { return "table|json|csv" }
-
 // A listing is a group on a topic of some cluster.
 type listing struct {
 	cluster string
@@ -225,7 +201,7 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 		c.note(historyNote)
 	}
 	if worst := listings[0]; troubled(worst.Consumption) {
-		c.note("For the cause and the ways out: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
+		c.note("For the cause and the ways out, with the same connection flags: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
 	}
 }
 

@@ -41,8 +41,10 @@ func (p page) groupSummary(cluster string, group *lag.Group) {
 		facts = append(facts, fmt.Sprintf("Kafka lists it as %s, with %s (%s protocol).",
 			group.State, counted(group.Members.Value, "member"), group.Protocol))
 	}
-	if len(group.Topics) == 0 {
+	if len(group.Topics) == 0 && group.Status == lag.Unknown {
 		facts = append(facts, group.Evidence())
+	} else if len(group.Topics) == 0 {
+		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
 	}
 	if expiry := group.OffsetExpiry.Whole(); expiry.Known {
 		within := "in"

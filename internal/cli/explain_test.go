@@ -72,7 +72,7 @@ func TestExplainSuitsTheSituation(t *testing.T) {
 				orders.Grow(4)
 				orders.Produce(3, 9)
 			},
-			says:  []string{"partitions 0, 2-3.", "latest 25 0 409 60", "NoOffsetForPartitionException", "its commits in at most 7d"},
+			says:  []string{"partitions 0, 2-3.", "latest 25 0 409 60", "NoOffsetForPartitionException", "its commits in at most 7d", "uses assign"},
 			omits: "Stop the group",
 		},
 		"a commit beyond the end": {
