@@ -32,14 +32,17 @@ type badDay struct {
 	t     *testing.T
 	k     *harness.Kafka
 	w     watcher
+	links *quorumLinks
 	audit *faultAudit
 }
 
 func startBadDay(t *testing.T) *badDay {
-	k := harness.StartKafka(t, harness.KafkaOptions{Size: 3, Properties: map[string]string{
-		"auto.leader.rebalance.enable": "false",
-		"min.insync.replicas":          "2",
-	}})
+	links := &quorumLinks{t: t}
+	k := harness.StartKafka(t, harness.KafkaOptions{
+		Size:       3,
+		Properties: map[string]string{"auto.leader.rebalance.enable": "false", "min.insync.replicas": "2"},
+		Advertise:  map[string]func(string) string{"CONTROLLER": links.relay},
+	})
 	for _, topic := range []string{"day-orders", "day-purged", "day-still"} {
 		k.CreateTopic(topic, badDayPartitions)
 	}
@@ -74,7 +77,7 @@ alerting:
     - {name: ConsumerStopped, groups: day-parked-.*, keep_firing_for: 0s}
 `, badDayStallWindow, badDayPartitions*parkedLag))
 
-	d := &badDay{t: t, k: k, w: w}
+	d := &badDay{t: t, k: k, w: w, links: links}
 	var expected []string
 	for i := range parkedGroups {
 		for _, rule := range []string{"Parked", "ConsumerStopped"} {

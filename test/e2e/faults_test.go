@@ -25,6 +25,7 @@ func TestLongBadDay(t *testing.T) {
 		{"preferred-leader election", (*badDay).electPreferredLeaders},
 		{"broker killed", (*badDay).killBroker},
 		{"broker frozen", (*badDay).freezeBroker},
+		{"broker cut off", (*badDay).cutOffEachBroker},
 		{"partition reassignment", (*badDay).reassignPartitions},
 		{"whole cluster away", (*badDay).takeClusterAway},
 		{"lagwatch paused", (*badDay).pauseLagwatch},
@@ -92,6 +93,22 @@ func (d *badDay) freezeBroker() {
 	d.t.Logf("%d polls beside a frozen broker took %.0f s", polls, time.Since(began).Seconds())
 	d.checkNumbers("with one broker frozen", m, nil)
 	broker.Thaw()
+}
+
+// cutOffEachBroker leaves one answering lagwatch, without an error, from a state
+// that the cluster has left behind. Each takes a turn, since any may be the one
+// that lagwatch asks for metadata.
+func (d *badDay) cutOffEachBroker() {
+	for _, broker := range d.k.Brokers {
+		d.spreadLeaders()
+		d.links.cutOff(broker.ID)
+		m := d.w.AwaitPolls(20)
+		if err := m.Is(2, "kafka_brokers"); err != nil {
+			d.t.Errorf("twenty polls after broker %d was cut off: %v", broker.ID, err)
+		}
+		d.links.cutOff(0)
+		d.checkRecovery()
+	}
 }
 
 // awaitBrokers waits until lagwatch has seen Kafka fence the others.

@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"net"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -25,7 +22,8 @@ type KafkaOptions struct {
 	Properties map[string]string
 	// Listeners maps the names of further listeners to their security protocols.
 	Listeners map[string]string
-	// Advertise gives, by listener, what a broker advertises in place of its own address.
+	// Advertise gives, by listener, what a broker advertises in place of its own
+	// address. Each function is called once for each broker, in order.
 	Advertise map[string]func(address string) string
 	JVM       []string // options for brokers and tools
 	Format    []string // further arguments for kafka-storage format, such as --add-scram
@@ -45,8 +43,8 @@ type Kafka struct {
 // Broker is one node. After Start or Thaw, Kafka.AwaitHealthy waits for it to rejoin.
 type Broker struct {
 	*Process
-	ID        int32
-	addresses map[string]string // by listener
+	ID                    int32
+	addresses, advertised map[string]string // by listener
 }
 
 // SharedKafka returns the one Kafka4 broker that all tests may use at once. Give
@@ -70,9 +68,13 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	options.Version, options.Size = cmp.Or(options.Version, Kafka4), max(options.Size, 1)
 	k := &Kafka{KafkaOptions: options, t: t}
 	for id := range int32(k.Size) {
-		broker := &Broker{ID: id + 1, addresses: map[string]string{}}
+		broker := &Broker{ID: id + 1, addresses: map[string]string{}, advertised: map[string]string{}}
 		for name := range k.protocols() {
-			broker.addresses[name] = FreeAddress(t)
+			address := FreeAddress(t)
+			broker.addresses[name], broker.advertised[name] = address, address
+			if advertise := k.Advertise[name]; advertise != nil {
+				broker.advertised[name] = advertise(address)
+			}
 		}
 		k.Brokers = append(k.Brokers, broker)
 	}
@@ -161,87 +163,4 @@ func (k *Kafka) startZooKeeper() string {
 	k.StartJava("org.apache.zookeeper.server.ZooKeeperServerMain", file).
 		Await("ZooKeeper to listen", func() error { return dial(address) })
 	return address
-}
-
-// protocols maps every listener's name to its security protocol.
-func (k *Kafka) protocols() map[string]string {
-	protocols := map[string]string{"PLAINTEXT": "PLAINTEXT"}
-	if k.Version != Kafka28 {
-		protocols["CONTROLLER"] = "PLAINTEXT"
-	}
-	maps.Copy(protocols, k.Listeners)
-	return protocols
-}
-
-func (k *Kafka) writeProperties(broker *Broker, zooKeeper string) string {
-	var listeners, advertised, protocols, voters []string
-	for name, protocol := range k.protocols() {
-		listener := name + "://" + broker.addresses[name]
-		listeners, protocols = append(listeners, listener), append(protocols, name+":"+protocol)
-		if advertise := k.Advertise[name]; advertise != nil {
-			listener = name + "://" + advertise(broker.addresses[name])
-		}
-		if name != "CONTROLLER" {
-			advertised = append(advertised, listener)
-		}
-	}
-	for _, voter := range k.Brokers {
-		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.addresses["CONTROLLER"]))
-	}
-
-	properties := quickProperties(k.Size)
-	maps.Copy(properties, map[string]string{
-		"broker.id":                      strconv.Itoa(int(broker.ID)),
-		"log.dirs":                       k.t.TempDir(),
-		"listeners":                      strings.Join(listeners, ","),
-		"advertised.listeners":           strings.Join(advertised, ","),
-		"listener.security.protocol.map": strings.Join(protocols, ","),
-		"inter.broker.listener.name":     "PLAINTEXT",
-	})
-	if zooKeeper != "" {
-		properties["zookeeper.connect"] = zooKeeper
-	} else {
-		properties["node.id"] = properties["broker.id"]
-		properties["process.roles"] = "broker,controller"
-		properties["controller.listener.names"] = "CONTROLLER"
-		properties["controller.quorum.voters"] = strings.Join(voters, ",")
-	}
-	maps.Copy(properties, k.Properties)
-
-	var text strings.Builder
-	for _, key := range slices.Sorted(maps.Keys(properties)) {
-		fmt.Fprintf(&text, "%s=%s\n", key, properties[key])
-	}
-	return WriteFile(k.t, k.t.TempDir(), "server.properties", text.String())
-}
-
-// quickProperties make a broker small, and quick to rebalance and to delete.
-func quickProperties(brokers int) map[string]string {
-	replicas, partitions := strconv.Itoa(brokers), strconv.Itoa(2*brokers)
-	return map[string]string{
-		"default.replication.factor":                       replicas,
-		"offsets.topic.replication.factor":                 replicas,
-		"offsets.topic.num.partitions":                     partitions,
-		"transaction.state.log.replication.factor":         replicas,
-		"transaction.state.log.num.partitions":             partitions,
-		"transaction.state.log.min.isr":                    "1",
-		"share.coordinator.state.topic.replication.factor": replicas,
-		"share.coordinator.state.topic.num.partitions":     partitions,
-		"share.coordinator.state.topic.min.isr":            "1",
-		"group.initial.rebalance.delay.ms":                 "0",
-		"group.consumer.heartbeat.interval.ms":             "500",
-		"group.consumer.min.heartbeat.interval.ms":         "500",
-		"group.share.heartbeat.interval.ms":                "500",
-		"group.share.min.heartbeat.interval.ms":            "500",
-		"group.streams.heartbeat.interval.ms":              "500",
-		"group.streams.min.heartbeat.interval.ms":          "500",
-		"offsets.retention.check.interval.ms":              "500",
-		"log.retention.check.interval.ms":                  "500",
-		"log.initial.task.delay.ms":                        "0",
-		"log.cleaner.backoff.ms":                           "500",
-		"log.cleaner.dedupe.buffer.size":                   "2097152",
-		"log.index.size.max.bytes":                         "65536",
-		"num.network.threads":                              "2",
-		"num.io.threads":                                   "4",
-	}
 }

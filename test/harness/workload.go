@@ -19,6 +19,7 @@ func (k *Kafka) Client(options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(strings.Split(k.Bootstrap(), ",")...),
 		kgo.MetadataMinAge(100 * time.Millisecond),
+		kgo.MetadataMaxAge(5 * time.Second),
 		kgo.DisableClientMetrics(),
 	}, options...)...)
 	Must(k.t, err)
