@@ -27,7 +27,7 @@ long: ## the soak and the faults on three brokers
 	go test -tags long -count=1 -p 1 -timeout 60m -run '^TestLong' $(TEST_FLAGS) ./...
 
 bench:
-	go run ./test/bench $(BENCH_FLAGS)
+	go test -run '^$$' -bench 'Cost/$(BENCH)' -benchtime 1x -timeout 2h ./test/bench -args $(BENCH_FLAGS)
 
 generate: ## the dashboards and the metric table
 	go generate ./...

@@ -4,7 +4,9 @@ package e2e
 
 import (
 	"errors"
+	"flag"
 	"fmt"
+	"regexp"
 	"slices"
 	"testing"
 	"time"
@@ -13,6 +15,8 @@ import (
 
 	"lagwatch/test/harness"
 )
+
+var onlyFaults = flag.String("faults", "", "run only the faults whose names match this regular expression")
 
 // One cluster and one daemon go through every fault in turn, as they would in life.
 func TestLongBadDay(t *testing.T) {
@@ -30,6 +34,9 @@ func TestLongBadDay(t *testing.T) {
 		{"whole cluster away", (*badDay).takeClusterAway},
 		{"lagwatch paused", (*badDay).pauseLagwatch},
 	} {
+		if !regexp.MustCompile(*onlyFaults).MatchString(fault.name) {
+			continue
+		}
 		began := time.Now()
 		t.Log(fault.name)
 		fault.happen(day)

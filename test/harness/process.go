@@ -91,7 +91,7 @@ func (p *Process) Await(what string, check func() error) {
 
 func (p *Process) lastLogs() string {
 	logs := p.Logs()
-	return logs[max(0, len(logs)-6000):]
+	return logs[max(0, len(logs)-4000):]
 }
 
 // Result is how a command ended.
