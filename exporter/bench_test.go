@@ -57,25 +57,28 @@ func eachShape(b *testing.B, run func(*testing.B, *lagtest.Cluster)) {
 		{"50kGroups", 500, 1, 50_000, 1},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
-			b.ReportAllocs()
 			run(b, sized(shape.topics, shape.partitions, shape.groups, shape.topicsPerGroup))
 		})
 	}
 }
 
-// BenchmarkRender alternates two reports that differ in every offset.
+// BenchmarkRender alternates two reports, which when moving differ in every offset.
 func BenchmarkRender(b *testing.B) {
 	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
-		reports := []*lag.Report{cluster.Poll(), nil}
+		first := cluster.Poll()
 		move(cluster, 1000)
-		reports[1] = cluster.Poll()
-		e := exporting(Options{}, reports[1])
-		for i := 0; b.Loop(); i++ {
-			e.Publish(reports[i%2], time.Now(), nil)
+		for name, reports := range map[string][]*lag.Report{"still": {first, first}, "moving": {cluster.Poll(), first}} {
+			b.Run(name, func(b *testing.B) {
+				b.ReportAllocs()
+				e := exporting(Options{}, first)
+				for i := 0; b.Loop(); i++ {
+					e.Publish(reports[i%2], time.Now(), nil)
+				}
+				series, _ := countSeries(&e.current.Load().clusters[0])
+				b.ReportMetric(series, "series")
+				b.ReportMetric(float64(get(e, "gzip").Body.Len()), "gzip-bytes")
+			})
 		}
-		series, _ := countSeries(&e.current.Load().clusters[0])
-		b.ReportMetric(series, "series")
-		b.ReportMetric(float64(get(e, "gzip").Body.Len()), "gzip-bytes")
 	})
 }
 

@@ -39,8 +39,8 @@ type state struct {
 }
 
 type cluster struct {
-	name   string
-	chunks []chunk // by family
+	name     string
+	families []rendering
 
 	polls, failures   int
 	up                bool
@@ -83,7 +83,7 @@ func (e *Exporter) Configure(options Options, clusters []string, pollInterval ti
 			if old := next.cluster(name); old != nil {
 				kept[i] = *old
 			} else {
-				kept[i] = cluster{name: name, chunks: make([]chunk, len(e.families))}
+				kept[i] = cluster{name: name, families: make([]rendering, len(e.families))}
 			}
 		}
 		next.options, next.pollInterval, next.clusters = options, pollInterval, kept
@@ -103,13 +103,13 @@ func (e *Exporter) Publish(report *lag.Report, began time.Time, requests []Reque
 		if c == nil {
 			return // a reload removed it during its last poll
 		}
-		chunks := make([]chunk, len(e.families))
+		families := make([]rendering, len(e.families))
 		for i, f := range e.families {
 			if next.options.Granularity == ByPartition || !slices.Contains(f.labels, partitionLabel) {
-				chunks[i] = e.sheet.render(f, report, c.chunks[i])
+				families[i] = e.sheet.render(f, report, c.families[i])
 			}
 		}
-		c.chunks, c.requests, c.duration = chunks, requests, time.Since(began)
+		c.families, c.requests, c.duration = families, requests, time.Since(began)
 		c.polls++
 		if c.up = report.Err == nil; c.up {
 			c.lastRead, c.unknownPartitions = report.Time, report.UnknownPartitions

@@ -249,6 +249,28 @@ func TestAnyReportParsesBackToItsNumbers(t *testing.T) {
 	})
 }
 
+func TestScrapeIsTheSameWhateverWasPublishedBefore(t *testing.T) {
+	cluster := billing()
+	reports := []*lag.Report{cluster.PollNow()}
+	cluster.Topics["orders"].Produce(0, 1)
+	reports = append(reports, cluster.PollNow())
+	cluster.Down = errors.New("down")
+	reports = append(reports, cluster.Poll())
+	var want []exportertest.Scrape
+	for _, report := range reports {
+		want = append(want, parsed(t, exporting(Options{}, report)).Kafka())
+	}
+	rapid.Check(t, func(t *rapid.T) {
+		e := exporting(Options{}, reports[0])
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(reports)-1), 1, 10).Draw(t, "polls") {
+			e.Publish(reports[i], time.Now(), nil)
+			if got := parsed(t, e).Kafka(); !maps.Equal(got, want[i]) {
+				t.Fatal(cmp.Diff(want[i], got))
+			}
+		}
+	})
+}
+
 // checkFamiliesAreWhole checks a rule of the format that the parser lets pass.
 func checkFamiliesAreWhole(t *rapid.T, text string) {
 	family := ""

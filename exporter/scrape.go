@@ -48,13 +48,13 @@ func (e *Exporter) chunks() []chunk {
 	for i, header := range e.headers {
 		headed := false
 		for _, c := range clusters {
-			if c.chunks[i].series == 0 {
+			if c.families[i].series == 0 {
 				continue
 			}
 			if !headed {
 				chunks, headed = append(chunks, header), true
 			}
-			chunks = append(chunks, c.chunks[i])
+			chunks = append(chunks, c.families[i].chunk)
 		}
 	}
 	return chunks

@@ -77,8 +77,8 @@ func collectPollInterval(s *state, emit emit) {
 }
 
 func countSeries(c *cluster) (total float64, known bool) {
-	for _, chunk := range c.chunks {
-		total += float64(chunk.series)
+	for _, family := range c.families {
+		total += float64(family.series)
 	}
 	return total, true
 }

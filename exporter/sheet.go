@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"hash/crc32"
+	"hash/maphash"
 	"strings"
 
 	"github.com/klauspost/compress/flate"
@@ -16,15 +17,25 @@ const (
 	prefixBytes = 1 << 10  // a longer prefix works, but is allocated
 )
 
+// rendering is a family's series in one report.
+type rendering struct {
+	chunk
+	digest   uint64 // of the text; 0 if it was not taken
+	changing bool   // it differs from the rendering before
+}
+
 // sheet turns text into chunks as it is written, so that the text of a whole
 // scrape, some twenty times their size, is never in memory. It is not safe for
 // concurrent use.
 type sheet struct {
-	text     []byte // not yet compressed
-	start    prefix
-	deflater *flate.Writer // its writes go to deflated, and cannot fail
-	deflated *bytes.Buffer
-	chunk    chunk
+	text  []byte // not yet spilled
+	start prefix
+	chunk chunk // so far
+
+	// Text goes to one of these. Both write to memory, and cannot fail.
+	hashing  bool
+	hash     maphash.Hash
+	deflater *flate.Writer
 }
 
 func newSheet() *sheet {
@@ -34,21 +45,47 @@ func newSheet() *sheet {
 
 // header returns the lines that come once before a family's series, whatever the number of clusters.
 func (s *sheet) header(f family) chunk {
-	s.begin(0)
-	s.text = fmt.Appendf(s.text, "# HELP %[1]s %s\n# TYPE %[1]s %[3]s\n", f.name, f.help, typeOf(f.name))
-	return s.finish()
+	return s.compress(0, func() {
+		s.text = fmt.Appendf(s.text, "# HELP %[1]s %s\n# TYPE %[1]s %[3]s\n", f.name, f.help, typeOf(f.name))
+	})
 }
 
-// render returns a family's series in one report. Their last form tells how much room they need.
-func (s *sheet) render(f family, report *lag.Report, last chunk) chunk {
-	s.begin(len(last.deflated) + len(last.deflated)/16)
-	f.write(s, append(append(s.start, f.name...), '{').with(clusterLabel, report.Cluster), report)
-	return s.finish()
+// render returns a family's series. Compressing costs twice as much as writing,
+// and many families rarely change, so those are first written into a hash alone.
+func (s *sheet) render(f family, report *lag.Report, last rendering) (next rendering) {
+	write := func() { f.write(s, append(append(s.start, f.name...), '{').with(clusterLabel, report.Cluster), report) }
+	if !last.changing {
+		if next.digest = s.digest(write); next.digest == last.digest {
+			return last
+		}
+	}
+	next.chunk = s.compress(len(last.deflated), write)
+	next.changing = last.size > 0 && next.crc != last.crc
+	return next
 }
 
-func (s *sheet) begin(room int) {
-	s.chunk, s.deflated = chunk{}, bytes.NewBuffer(make([]byte, 0, room))
-	s.deflater.Reset(s.deflated)
+func (s *sheet) digest(write func()) uint64 {
+	s.hashing = true
+	s.hash.Reset()
+	write()
+	s.spill()
+	return s.hash.Sum64()
+}
+
+func (s *sheet) compress(expectedBytes int, write func()) chunk {
+	deflated := bytes.NewBuffer(make([]byte, 0, expectedBytes+expectedBytes/32))
+	s.hashing, s.chunk = false, chunk{}
+	s.deflater.Reset(deflated)
+	write()
+	if s.spill(); s.chunk.size == 0 {
+		return chunk{}
+	}
+	_ = s.deflater.Flush()
+	s.chunk.deflated = deflated.Bytes()
+	if deflated.Available() > deflated.Len()/4 { // a chunk may be kept for long
+		s.chunk.deflated = bytes.Clone(s.chunk.deflated)
+	}
+	return s.chunk
 }
 
 // endLine takes s.text with one more line, which lacks its newline.
@@ -56,25 +93,20 @@ func (s *sheet) endLine(text []byte) {
 	text = append(text, '\n')
 	s.text = text
 	s.chunk.series++
-	if len(s.text) >= spillBytes {
+	if len(text) >= spillBytes {
 		s.spill()
 	}
 }
 
 func (s *sheet) spill() {
-	s.chunk.crc = crc32.Update(s.chunk.crc, crc32.IEEETable, s.text)
-	s.chunk.size += int64(len(s.text))
-	_, _ = s.deflater.Write(s.text)
-	s.text = s.text[:0]
-}
-
-func (s *sheet) finish() chunk {
-	if s.spill(); s.chunk.size == 0 {
-		return chunk{}
+	if s.hashing {
+		_, _ = s.hash.Write(s.text)
+	} else {
+		s.chunk.crc = crc32.Update(s.chunk.crc, crc32.IEEETable, s.text)
+		s.chunk.size += int64(len(s.text))
+		_, _ = s.deflater.Write(s.text)
 	}
-	_ = s.deflater.Flush()
-	s.chunk.deflated = s.deflated.Bytes()
-	return s.chunk
+	s.text = s.text[:0]
 }
 
 func typeOf(name string) string {
