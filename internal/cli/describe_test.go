@@ -118,6 +118,7 @@ func TestCSVHoldsWhatJSONDoes(t *testing.T) {
 		name := rapid.StringOf(rapid.RuneFrom([]rune("a주=-@ ,;\"'\\\n\r\t\x1b\u009b\u202e"))).Draw(rt, "name")
 		group := cluster.Group(name).Join(cluster.Topics["orders"]).Commit(cluster.Topics["orders"], 0, rapid.Int64Range(0, 600).Draw(rt, "commit"))
 		group.Members[0] = lag.Member{ID: name, ClientID: name, Host: name}
+		cluster.Advance(time.Duration(rapid.Int64Range(0, 1e10).Draw(rt, "wait")))
 		report := cluster.PollNow()
 		asJSON, _ := describe(t, Console{}, report, JSON)
 		asCSV, _ := describe(t, Console{}, report, CSV)

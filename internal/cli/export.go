@@ -74,7 +74,7 @@ func appendNumbers(line []byte, numbers ...lag.Maybe[int64]) []byte {
 func appendSeconds(line []byte, durations ...lag.Maybe[time.Duration]) []byte {
 	for _, d := range durations {
 		if d.Known {
-			line = strconv.AppendFloat(line, d.Value.Round(time.Millisecond).Seconds(), 'f', -1, 64)
+			line = strconv.AppendFloat(line, float64(d.Value.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64)
 		}
 		line = append(line, ',')
 	}
