@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/config"
@@ -43,8 +46,11 @@ func runDemo(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
+	// Closing the terminal ends the demo, which must still remove its state.
+	ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+	defer stop()
 	parent := cmd.Flag("data-dir").Value.String()
-	return demo.Run(cmd.Context(), cfg, demo.Options{
+	return demo.Run(ctx, cfg, demo.Options{
 		Version: buildVersion(), TempDir: parent, Out: cmd.OutOrStdout(), Log: cfg.Log.Logger(cmd.ErrOrStderr()),
 	})
 }

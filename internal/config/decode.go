@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -18,11 +19,15 @@ import (
 // stands in for mapstructure, whose errors quote values, secrets included, and
 // which knows neither key_file nor where a value came from.
 type decoder struct {
-	file string // relative paths in it start at its folder
+	file    string            // relative paths in it start at its folder
+	origins map[string]string // by path, the flags and variables that gave values
 }
 
 // decode sets target from node. An absent or empty node leaves the default.
 func (d decoder) decode(path string, node any, target reflect.Value) error {
+	if value, ok := node.(Value); ok && value.Origin != "" {
+		d.origins[path] = value.Origin
+	}
 	if target.Kind() == reflect.Pointer {
 		// A block counts as given even when it is empty, as "tls:" alone is.
 		if node == nil && isScalar(target.Type().Elem()) {
@@ -41,7 +46,7 @@ func (d decoder) decode(path string, node any, target reflect.Value) error {
 	}
 	block, ok := node.(map[string]any)
 	if !ok {
-		return d.fault(path, node, errors.New(`expected a block of "key: value" lines, indented under it`+exampleKeys(target)))
+		return d.fault(path, errors.New(`expected a block of "key: value" lines, indented under it`+exampleKeys(target)))
 	}
 	if target.Kind() == reflect.Map {
 		return d.decodeMap(path, block, target)
@@ -66,13 +71,13 @@ func asList(node any) []any {
 func (d decoder) decodeList(path string, node any, target reflect.Value) error {
 	items := asList(node)
 	if one, ok := node.(Value); ok && target.Type().Elem() == reflect.TypeFor[setting.Pattern]() && looksLikeList(one.Text) {
-		return d.fault(path, node, fmt.Errorf("%q would be one pattern with a comma in it; write [%s] for several", one.Text, one.Text))
+		return d.fault(path, fmt.Errorf("%q would be one pattern with a comma in it; write [%s] for several", one.Text, one.Text))
 	}
 	list := reflect.MakeSlice(target.Type(), len(items), len(items))
 	for i, item := range items {
 		itemPath := fmt.Sprintf("%s[%d]", path, i)
 		if item == nil {
-			return d.fault(itemPath, nil, errors.New("the item is empty; remove its dash, or quote a value that starts with #"))
+			return d.fault(itemPath, errors.New("the item is empty; remove its dash, or quote a value that starts with #"))
 		}
 		if err := d.decode(itemPath, item, list.Index(i)); err != nil {
 			return err
@@ -93,7 +98,7 @@ func (d decoder) decodeMap(path string, block map[string]any, target reflect.Val
 	for _, key := range slices.Sorted(maps.Keys(block)) {
 		element := reflect.New(target.Type().Elem()).Elem()
 		if block[key] == nil {
-			return d.fault(join(path, key), nil, errors.New(`no value; write "key: value", and quote a value that starts with #`))
+			return d.fault(join(path, key), errors.New(`no value; write "key: value", and quote a value that starts with #`))
 		}
 		name, err := d.decodeKey(path, block, key, element)
 		if err != nil {
@@ -126,7 +131,7 @@ func (d decoder) decodeKey(path string, block map[string]any, key string, target
 		return key, d.decode(join(path, key), block[key], target)
 	}
 	if _, both := block[name]; both {
-		return "", d.fault(join(path, key), nil, fmt.Errorf("%s is given too; keep one of them", name))
+		return "", d.fault(join(path, key), fmt.Errorf("%s is given too; keep one of them", name))
 	}
 	return name, d.decodeSecretFile(join(path, key), block[key], target)
 }
@@ -164,12 +169,12 @@ func (d decoder) unknownKey(path, key string, value any, known []string) error {
 	closest := suggest.Closest(key, known)
 	if value == nil && len(closest) == 0 {
 		// In {password: a,b} the rest of the password reads as a key, so it is not shown.
-		return d.fault(path, nil, errors.New(`a key is unknown and has no value; put a space after each colon, and quote a value that holds a comma`))
+		return d.fault(path, errors.New(`a key is unknown and has no value; put a space after each colon, and quote a value that holds a comma`))
 	}
 	if len(closest) > 0 {
-		return d.fault(join(path, key), value, fmt.Errorf("unknown key; did you mean %s?", closest[0]))
+		return d.fault(join(path, key), fmt.Errorf("unknown key; did you mean %s?", closest[0]))
 	}
-	return d.fault(join(path, key), value, fmt.Errorf("unknown key; the keys here are %s", strings.Join(known, ", ")))
+	return d.fault(join(path, key), fmt.Errorf("unknown key; the keys here are %s", strings.Join(known, ", ")))
 }
 
 func join(path, key string) string {
@@ -184,13 +189,7 @@ func shownKey(key string) string {
 	return key
 }
 
-// fault says where the node came from: a flag, a variable, or a key of the file.
-func (d decoder) fault(path string, node any, err error) error {
-	if value, ok := node.(Value); ok && value.Origin != "" {
-		return fmt.Errorf("%s: %w", value.Origin, err)
-	}
-	if path == "" {
-		return fmt.Errorf("%s: %w", d.file, err)
-	}
-	return fmt.Errorf("%s: %w", path, err)
+// fault starts an error with its key, or with the file at the top level.
+func (d decoder) fault(path string, err error) error {
+	return fmt.Errorf("%s: %w", cmp.Or(path, d.file), err)
 }

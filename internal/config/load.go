@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
@@ -8,15 +9,12 @@ import (
 
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
-
-	"lagwatch/collector"
 )
 
 // Error is a fault in the configuration: one line with the key's path and the fix.
-type Error struct{ Err error }
+type Error struct{ message string }
 
-func (e *Error) Error() string { return e.Err.Error() }
-func (e *Error) Unwrap() error { return e.Err }
+func (e *Error) Error() string { return e.message }
 
 // Value is a setting as it was written, before its type is known.
 type Value struct {
@@ -59,36 +57,34 @@ const (
 
 // Load lays the sources over the defaults and validates the result. Its error is an *Error.
 func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
-	config := &defaults
-	if err := config.load(sources, parts); err != nil {
-		return nil, &Error{err}
+	tree, err := sources.merge(parts)
+	if err != nil {
+		return nil, &Error{err.Error()}
+	}
+	config, d := &defaults, decoder{file: sources.File, origins: map[string]string{}}
+	if err = d.decode("", tree, reflect.ValueOf(config).Elem()); err == nil {
+		err = config.validate(parts)
+	}
+	if err != nil {
+		return nil, &Error{sources.attribute(err.Error(), d.origins)}
 	}
 	return config, nil
 }
 
-func (c *Config) load(sources Sources, parts Parts) error {
-	tree, err := sources.merge()
-	if err != nil {
-		return err
+// attribute starts a message with the flag or variable that gave its key, if one did.
+func (s Sources) attribute(message string, origins map[string]string) string {
+	path, problem, _ := strings.Cut(message, ": ")
+	if origin := origins[path]; origin != "" {
+		return origin + ": " + problem
 	}
-	for key, part := range map[string]Parts{
-		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting, "shard": Daemon, "data_dir": Daemon,
-	} {
-		if parts&part == 0 {
-			delete(tree, key)
-		}
+	if rest, ok := strings.CutPrefix(message, "clusters[0]"); ok && s.Cluster != "" {
+		return "clusters[" + s.Cluster + "]" + rest // it need not be the file's first
 	}
-	if err := (decoder{file: sources.File}).decode("", tree, reflect.ValueOf(c).Elem()); err != nil {
-		return err
-	}
-	if len(c.Clusters) == 1 && c.Clusters[0].Name == "" {
-		c.Clusters[0].Name = "default"
-	}
-	return c.validate(parts)
+	return message
 }
 
 // merge returns one tree of maps, lists, Values and nils.
-func (s Sources) merge() (map[string]any, error) {
+func (s Sources) merge(parts Parts) (map[string]any, error) {
 	layers := koanf.New(".")
 	if s.File != "" {
 		if err := layers.Load(file(s.File), nil); err != nil {
@@ -105,15 +101,32 @@ func (s Sources) merge() (map[string]any, error) {
 	tree := layers.Raw()
 	s.overrideReceiver(tree, "slack", s.SlackURL)
 	s.overrideReceiver(tree, "webhook", s.WebhookURL)
+	for key, part := range map[string]Parts{
+		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting, "shard": Daemon, "data_dir": Daemon,
+	} {
+		if parts&part == 0 {
+			delete(tree, key)
+		}
+	}
+	if parts&Clusters == 0 {
+		return tree, nil
+	}
 	return tree, s.overrideCluster(tree)
 }
+
+const defaultCluster = "default"
 
 func (s Sources) overrideCluster(tree map[string]any) error {
 	clusters := asList(tree["clusters"])
 	connects := s.Brokers.Text != "" || s.PropertiesFile.Text != ""
+	if len(clusters) == 0 && connects {
+		clusters = []any{map[string]any{"name": Value{Text: cmp.Or(s.Cluster, defaultCluster), Origin: "--cluster"}}}
+	} else if len(clusters) == 1 {
+		if only, isBlock := clusters[0].(map[string]any); isBlock && only["name"] == nil {
+			only["name"] = Value{Text: defaultCluster}
+		}
+	}
 	switch chosen := slices.IndexFunc(clusters, named(s.Cluster)); {
-	case len(clusters) == 0 && connects:
-		clusters = []any{map[string]any{"name": Value{Text: s.Cluster, Origin: "--cluster"}}}
 	case len(clusters) == 0:
 		return nil
 	case s.Cluster != "" && chosen >= 0:
@@ -158,7 +171,8 @@ func (s Sources) overrideReceiver(tree map[string]any, kind string, url Value) {
 func nameOf(item any) string {
 	block, _ := item.(map[string]any)
 	name, _ := block["name"].(Value)
-	return name.Text
+	text, _ := name.expand() // decoding reports the error
+	return text
 }
 
 func named(name string) func(any) bool {
@@ -171,12 +185,4 @@ func names(items []any) string {
 		all[i] = nameOf(item)
 	}
 	return strings.Join(all, ", ")
-}
-
-// OnlyCluster returns the cluster for a command that reads just one.
-func (c *Config) OnlyCluster() (collector.Cluster, error) {
-	if len(c.Clusters) != 1 {
-		return collector.Cluster{}, &Error{fmt.Errorf("choose one of %s with --cluster", strings.Join(c.ClusterNames(), ", "))}
-	}
-	return c.Clusters[0], nil
 }

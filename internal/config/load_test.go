@@ -283,6 +283,26 @@ func TestConnectionFlagsNeedOneCluster(t *testing.T) {
 	}
 }
 
+func TestFaultIsLaidAtTheDoorOfWhatGaveTheValue(t *testing.T) {
+	const file = "clusters: [{name: a, brokers: a:1}, {name: b, brokers: b:1, topic: x}]"
+	for want, sources := range map[string]Sources{
+		"clusters[b].topic: unknown key": {Cluster: "b"},
+		"--bootstrap-server: ":           {Cluster: "a", Brokers: flag("--bootstrap-server", "a:port")},
+		"--command-config: ":             {Cluster: "a", PropertiesFile: flag("--command-config", "missing.properties")},
+		"LAGWATCH_SLACK_URL: ":           {Cluster: "a", SlackURL: flag("LAGWATCH_SLACK_URL", "hooks")},
+	} {
+		if _, err := loadText(t, file, sources); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestOnlyClusterNeedsNoName(t *testing.T) {
+	if c := mustLoad(t, oneCluster, Sources{Cluster: "default"}); c.Clusters[0].Name != "default" {
+		t.Errorf("got %+v", c.Clusters)
+	}
+}
+
 func TestPartsLeftOutNeedNoSecrets(t *testing.T) {
 	file := writeFile(t, t.TempDir(), "lagwatch.yaml", oneCluster+"shard: 1/2\nweb: {admin_token_file: missing}\nreceivers: [{name: a, slack: {url: '${LAGWATCH_UNSET}'}}]")
 	if c, err := Load(Default(), Sources{File: file}, Clusters); err != nil || len(c.Clusters) != 1 || c.Collector.Shard.Count != 0 {

@@ -31,7 +31,7 @@ func (d decoder) decodeScalar(path string, node any, target reflect.Value) error
 		err = errors.New("no value; put one that starts with # or & in single quotes, or remove the key")
 	}
 	if err != nil {
-		return d.fault(path, node, err)
+		return d.fault(path, err)
 	}
 	return nil
 }
@@ -106,7 +106,7 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 		return err
 	}
 	if len(files) == 0 || files[0] == "" || len(files) > 1 && target.Kind() != reflect.Slice {
-		return d.fault(path, node, errors.New("name one file, or remove the key"))
+		return d.fault(path, errors.New("name one file, or remove the key"))
 	}
 	secrets := make([]setting.Secret, len(files))
 	for i, file := range files {
@@ -114,9 +114,9 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 		// The error leaves out the file's name, which may be the secret under the wrong key.
 		var failed *fs.PathError
 		if _, err := secrets[i].Reveal(); errors.As(err, &failed) {
-			return d.fault(path, node, fmt.Errorf("%w; name a readable file that holds the value, by a full path or one from %s", failed.Err, filepath.Dir(d.file)))
+			return d.fault(path, fmt.Errorf("%w; name a readable file that holds the value, by a full path or one from %s", failed.Err, filepath.Dir(d.file)))
 		} else if err != nil {
-			return d.fault(path, node, err)
+			return d.fault(path, err)
 		}
 	}
 	if target.Kind() == reflect.Slice {

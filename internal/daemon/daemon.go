@@ -3,6 +3,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net"
@@ -56,13 +57,12 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	return d, nil
 }
 
-// Address returns the host and port that reach the daemon, with the real port when 0 was asked for.
-func (d *Daemon) Address() string {
+// Address returns the host and port that reach the daemon, with the real port
+// when 0 was asked for. If it listens on every interface, the host is machine.
+func (d *Daemon) Address(machine string) string {
 	host, port, _ := net.SplitHostPort(d.server.Addr().String())
 	if net.ParseIP(host).IsUnspecified() {
-		if name, err := os.Hostname(); err == nil {
-			host = name
-		}
+		host = machine
 	}
 	return net.JoinHostPort(host, port)
 }
@@ -109,7 +109,8 @@ func (d *Daemon) present(cfg *config.Config) {
 func (d *Daemon) alerting(cfg *config.Config) alert.Config {
 	link := cfg.Web.ExternalURL
 	if link == "" && cfg.Web.ConfigFile == "" { // that file can turn TLS on at any time
-		link = "http://" + d.Address()
+		machine, _ := os.Hostname()
+		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
 	return alert.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Clusters: cfg.ClusterNames(), ExternalURL: link}
 }

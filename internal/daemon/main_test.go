@@ -72,7 +72,7 @@ func startIn(t testing.TB, dir, configuration string) *process {
 	ctx, cancel := context.WithCancel(context.Background())
 	ended := make(chan error)
 	go func() { ended <- d.Run(ctx, p.reloads) }()
-	p.address, p.stop = d.Address(), sync.OnceFunc(func() {
+	p.address, p.stop = d.Address("localhost"), sync.OnceFunc(func() {
 		cancel()
 		if err := <-ended; err != nil {
 			t.Error(err)

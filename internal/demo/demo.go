@@ -94,12 +94,15 @@ func Run(parent context.Context, cfg *config.Config, options Options) error {
 	cfg.Clusters = []collector.Cluster{{Name: "demo", Options: kafka.Options{Brokers: cluster.Fake.ListenAddrs()}}}
 	cfg.Receivers = append(cfg.Receivers, notify.Receiver{Name: "terminal", Webhook: &notify.Webhook{URL: setting.InlineSecret(terminal.url)}})
 	cfg.Alerting.Rules = append(cfg.Alerting.Rules, rules()...)
+	if err := cfg.Receivers.Validate(); err != nil {
+		return fmt.Errorf("the demo adds a receiver of its own: receivers%w", err)
+	}
 	running, err := daemon.New(cfg, options.Version, options.Log)
 	if err != nil {
 		return err
 	}
 	story.begin()
-	welcome(options.Out, running.Address(), cluster.Fake.ListenAddrs()[0])
+	welcome(options.Out, running.Address("localhost"), cluster.Fake.ListenAddrs()[0])
 	if err := running.Run(ctx, nil); err != nil || parent.Err() != nil {
 		return err
 	}
