@@ -2,6 +2,7 @@ package lag_test
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -176,11 +177,11 @@ func TestExpiredCommitsAreAnEventAndADeletionIsNot(t *testing.T) {
 		s.idle(test.after)
 		delete(s.Groups, "billing")
 		s.idle(time.Minute)
-		var got string
+		var summaries []string
 		for _, event := range s.events {
-			got += event.Summary()
+			summaries = append(summaries, event.Summary())
 		}
-		if got != test.want {
+		if got := strings.Join(summaries, "\n"); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)
 		}
 	}
