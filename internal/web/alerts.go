@@ -45,8 +45,7 @@ type incidents struct {
 
 type alertList struct {
 	incidents
-	Receivers []notify.Status
-	Silences  section[alert.Silence]
+	Silences section[alert.Silence]
 }
 
 func (s *Site) alertsPage(req request) (any, error) {
@@ -55,7 +54,6 @@ func (s *Site) alertsPage(req request) (any, error) {
 			Alerts: s.alerts(req.filter, req.query, "page", pageRows),
 			Events: newSection(req.query, "events", sideRows, s.events(req.filter)),
 		},
-		Receivers: s.sources.Alerts.Receivers(),
-		Silences:  newSection(req.query, "silences", sideRows, s.sources.Alerts.Silences()),
+		Silences: newSection(req.query, "silences", sideRows, s.sources.Alerts.Silences()),
 	}, nil
 }

@@ -11,17 +11,16 @@ import (
 
 const (
 	historyPoints = 64
-	// historyStep is the gap between points that history settles at, so that it
-	// spans about an hour.
-	historyStep = time.Minute
+	historyStep   = time.Minute      // the widest gap that it chooses between points
+	historyEnough = 45 * time.Minute // a span that is not worth doubling
 )
 
 // history remembers the recent lag of each group on each topic of a cluster,
 // for trend lines and the chart, in 128 bytes a pair.
 //
 // At first it keeps every poll, so that a line shows at once. Each time it
-// fills it drops every other point and doubles its step. From historyStep on,
-// it drops the oldest point instead.
+// fills it drops every other point and doubles its step. Once it spans about
+// an hour, it drops the oldest point instead.
 type history struct {
 	mu    sync.Mutex
 	times []time.Time
@@ -81,9 +80,8 @@ func (h *history) record(report *lag.Report) {
 
 func (h *history) makeRoom() {
 	stride := 1
-	if h.step < historyStep {
-		stride = 2
-		h.step = min(historyStep, 2*h.times[historyPoints-1].Sub(h.times[0])/(historyPoints-1))
+	if span := h.times[historyPoints-1].Sub(h.times[0]); span < historyEnough {
+		stride, h.step = 2, min(historyStep, 2*span/(historyPoints-1))
 	}
 	h.times = thin(h.times, stride)
 	for _, levels := range h.lags {

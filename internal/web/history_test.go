@@ -44,7 +44,7 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 		c := &report.Groups[1].Topics[0]
 		points := h.trend([]*lag.Consumption{c}, report.Time, c.Lag.Whole())
 		span := report.Time.Sub(points[0].time)
-		if len(h.lags) != 2 || len(points) > historyPoints+1 || len(points) < min(polls, historyPoints/2) || span > historyPoints*2*max(historyStep, interval) {
+		if len(h.lags) != 2 || len(points) > historyPoints+1 || len(points) < min(polls, historyPoints/2) || span > max(90*time.Minute, historyPoints*(historyStep+interval)) {
 			t.Fatalf("%d series and %d points over %v", len(h.lags), len(points), span)
 		}
 		if elapsed := report.Time.Sub(start); span < min(elapsed/2, 30*time.Minute) {
@@ -57,6 +57,16 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestHistorySpansAboutAnHourAtTheDefaultInterval(t *testing.T) {
+	h := newHistory()
+	for poll := range 1000 {
+		h.record(&lag.Report{Time: time.Unix(int64(15*poll), 0)})
+		if span := h.times[len(h.times)-1].Sub(h.times[0]); span > 65*time.Minute || poll > 260 && span < time.Hour {
+			t.Fatalf("after %d polls it spans %v", poll, span)
+		}
+	}
 }
 
 func TestLineBreaksWhereTheLagIsUnknown(t *testing.T) {

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"slices"
 	"time"
+
+	"lagwatch/alert/notify"
 )
 
 //go:embed templates static
@@ -40,16 +42,17 @@ func (s *Site) request(r *http.Request) (request, error) {
 
 // frame is what every page's template is given.
 type frame struct {
-	Section  string // the tab that is lit
-	Version  string
-	Now      time.Time
-	Refresh  int // seconds
-	Here     address
-	Clusters []string    // all that are configured
-	Shown    []freshness // those that this page is about
-	Firing   int         // alerts that call for someone
-	StoreErr error       // why the state file cannot be written
-	Page     any
+	Section   string // the tab that is lit
+	Version   string
+	Now       time.Time
+	Refresh   int // seconds
+	Here      address
+	Clusters  []string    // all that are configured
+	Shown     []freshness // those that this page is about
+	Firing    int         // alerts that call for someone
+	Receivers []notify.Status
+	StoreErr  error // why the state file cannot be written
+	Page      any
 }
 
 // Several says that a row must name its cluster.
@@ -105,11 +108,12 @@ func (s *Site) page(name, section string, build func(request) (any, error)) http
 func (s *Site) frame(req request, path, section string) frame {
 	return frame{
 		Section: section, Version: s.sources.Version, Now: req.now,
-		Refresh:  int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
-		Here:     address{"." + path, req.query},
-		Clusters: present(req.clusters, func(c cluster) string { return c.name }),
-		Shown:    req.freshness(),
-		Firing:   s.sources.Alerts.Calling(filter{scope: req.scope}.selectsAlert),
-		StoreErr: s.sources.Store.Err(),
+		Refresh:   int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
+		Here:      address{"." + path, req.query},
+		Clusters:  present(req.clusters, func(c cluster) string { return c.name }),
+		Shown:     req.freshness(),
+		Firing:    s.sources.Alerts.Calling(filter{scope: req.scope}.selectsAlert),
+		Receivers: s.sources.Alerts.Receivers(),
+		StoreErr:  s.sources.Store.Err(),
 	}
 }

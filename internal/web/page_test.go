@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -81,6 +82,35 @@ func TestGroupPageShowsEvidenceAlertsOwnersAndLosses(t *testing.T) {
 	r.expect("/group?cluster=prod&name=warehouse", http.StatusOK, html.EscapeString(evidence), "loader-1", "10.0.0.7",
 		"start 100", "commit <b>40</b>", "end 500", "Up to 60 records deleted before being read.")
 	r.expect("/group?name=checkout&topic=Refunds", http.StatusOK, "1 partition<", "end 50<")
+}
+
+func TestTrendLeavesOutAnAbandonedTopicAsTheLagDoes(t *testing.T) {
+	r, c := shop(t)
+	refunds := c.Topics["Refunds"]
+	c.Groups["checkout"].Join(c.Topics["orders"])
+	for range 4 {
+		refunds.Produce(0, 1000)
+		r.poll(c)
+	}
+	line := matches(`class="line" d="M([^"]*)h0"`, r.expect("/?q=checkout", http.StatusOK))
+	if want := "0.0 100.0 20.0 100.0 40.0 100.0 60.0 100.0 80.0 100.0 100.0 100.0 "; !slices.Equal(line, []string{want}) {
+		t.Errorf("the line is %q, want a flat one", line)
+	}
+}
+
+func TestPagesCanBeReadWhilePollsArePublished(t *testing.T) {
+	r, c := shop(t)
+	var polling sync.WaitGroup
+	defer polling.Wait()
+	polling.Go(func() {
+		for range 2 * historyPoints {
+			r.poll(c)
+		}
+	})
+	for range 20 {
+		r.expect("/", http.StatusOK, "checkout")
+		r.expect("/group?name=warehouse", http.StatusOK, "Lag in records")
+	}
 }
 
 func TestWhatIsMissingIsExplained(t *testing.T) {
@@ -212,6 +242,7 @@ func TestFailedDeliveryIsShownWithoutItsSecrets(t *testing.T) {
 	r.setToken(setting.InlineSecret("hunter2-token"))
 	r.await("/alerts", ">Failing<")
 	r.expect("/alerts", http.StatusOK, "503", "ops: queued")
+	r.expect("/", http.StatusOK, "Alerts are not reaching ops")
 
 	pages := r.crawl()
 	for _, list := range []string{"alerts", "receivers", "events", "silences"} {

@@ -59,15 +59,16 @@ func (s *Server) Close() error { return s.listener.Close() }
 // finish, releases the port and returns nil.
 func (s *Server) Serve(ctx context.Context, handler http.Handler) error {
 	defer s.listener.Close()
+	// The toolkit's info lines would repeat what the daemon says at start-up.
+	log := slog.New(zerolog.NewSlogHandler(s.log.Level(max(s.log.GetLevel(), zerolog.WarnLevel))))
 	server := &http.Server{
 		Handler:        handler,
 		MaxHeaderBytes: maxHeaderBytes,
 		ReadTimeout:    readTimeout,
 		WriteTimeout:   writeTimeout,
 		IdleTimeout:    idleTimeout,
+		ErrorLog:       slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	}
-	// The toolkit's info lines would repeat what the daemon says at start-up.
-	log := slog.New(zerolog.NewSlogHandler(s.log.Level(max(s.log.GetLevel(), zerolog.WarnLevel))))
 	served := make(chan error, 1)
 	go func() {
 		served <- toolkit.Serve(s.listener, server, &toolkit.FlagConfig{WebConfigFile: &s.configFile}, log)

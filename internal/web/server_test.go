@@ -4,8 +4,10 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -21,10 +23,10 @@ import (
 )
 
 // serve returns the address of a server that stops with the test.
-func serve(t *testing.T, handler http.Handler, configFile string) string {
+func serve(t *testing.T, handler http.Handler, configFile string, logs ...io.Writer) string {
 	options := Options{ListenAddress: "127.0.0.1:0", ConfigFile: setting.Path(configFile)}
 	must(t, options.Validate())
-	server, err := Listen(options, zerolog.Nop())
+	server, err := Listen(options, zerolog.New(io.MultiWriter(logs...)))
 	must(t, err)
 	ctx, stop := context.WithCancel(t.Context())
 	served := make(chan error)
@@ -97,6 +99,19 @@ func TestTLSAndBasicAuthCoverEveryRoute(t *testing.T) {
 	if conn, err := tls.Dial("tcp", address, old); err == nil {
 		conn.Close()
 		t.Error("TLS 1.1 is accepted")
+	}
+}
+
+func TestFailedHandshakeGoesToOurLog(t *testing.T) {
+	file, client := securedConfig(t, t.TempDir(), "first")
+	lines, log := io.Pipe()
+	defer lines.Close()
+	address := serve(t, http.NotFoundHandler(), file, log)
+	status(t, client, http.MethodGet, "http://"+address, "")
+	var line struct{ Level, Message string }
+	must(t, json.NewDecoder(lines).Decode(&line))
+	if line.Level != "warn" || !strings.Contains(line.Message, "TLS handshake") {
+		t.Errorf("the log has %+v", line)
 	}
 }
 

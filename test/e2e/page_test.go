@@ -101,7 +101,7 @@ alerting:
 	}
 
 	// A refresh brings new figures, and keeps the keyboard's place.
-	b.do(chromedp.Navigate(lagwatch.URL+"/?sort=name"))
+	b.do(chromedp.Navigate(lagwatch.URL + "/?sort=name"))
 	b.press("jjjk")
 	focused := `document.activeElement == document.querySelectorAll("a.row")[1]`
 	b.await(focused)
@@ -110,6 +110,17 @@ alerting:
 	b.await(focused)
 	b.do(chromedp.EmulateViewport(360, 740))
 	b.await(pageFitsItsWidth)
+
+	// A group's page stays on its topic when another becomes worse.
+	kafka.CreateTopic("refunds", 1)
+	kafka.Commit("=1+1", "refunds", 0)
+	b.awaitText("#groups", "on 2 topics")
+	b.do(chromedp.Navigate(lagwatch.URL + "/group?name=" + url.QueryEscape("=1+1")))
+	b.awaitText("h2", "Topic orders")
+	kafka.Produce("refunds", 0, 10)
+	kafka.Purge("refunds", 0, 5)
+	b.awaitText(".evidence", "refunds")
+	b.awaitText("h2", "Topic orders")
 	b.expectQuietConsole()
 
 	// When lagwatch goes away the page says so, and it recovers by itself.

@@ -78,6 +78,10 @@ pause.addEventListener("click", () => {
   tick();
 });
 
+// A group's page opens on its worst topic. Stay there when another becomes worse.
+const shownTopic = document.querySelector("a.row[aria-current]");
+if (shownTopic && !new URLSearchParams(location.search).has("topic")) history.replaceState(null, "", shownTopic.href);
+
 let typing;
 search?.addEventListener("input", () => {
   clearTimeout(typing);
