@@ -113,6 +113,17 @@ func TestPagesCanBeReadWhilePollsArePublished(t *testing.T) {
 	}
 }
 
+func TestRetentionBarAgreesWithTheEvidence(t *testing.T) {
+	r, c := newRig(t, nil, "prod"), newCluster("prod", 0)
+	orders := c.Topic("orders", 1)
+	orders.Retention.Time = lag.Some(100 * time.Minute)
+	orders.Produce(0, 999_999)
+	c.Group("billing").Join(orders).Commit(orders, 0, 999_990)
+	r.poll(c)
+	r.Publish(c.Run(68*time.Minute + 30*time.Second))
+	r.expect("/group?name=billing", http.StatusOK, "has used 69% of", "<span>69%</span>", "99% of the log is consumed")
+}
+
 func TestWhatIsMissingIsExplained(t *testing.T) {
 	r, c := shop(t)
 	r.expect("/group?name=gone", http.StatusNotFound, "No group is named &#34;gone&#34;")

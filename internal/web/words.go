@@ -34,6 +34,7 @@ func words() template.FuncMap {
 		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"ids":    ids,
 
+		"progress":    progress,
 		"percent":     percent,
 		"logBar":      newLogBar,
 		"groupLink":   groupAddress,
@@ -76,8 +77,11 @@ func plural(n int, noun string) string {
 	return lag.Count(int64(n)) + " " + noun
 }
 
-// share rounds down, so that 100% is never said of less.
-func share(ratio float64) string { return fmt.Sprintf("%.0f%%", math.Floor(min(ratio, 1)*100+1e-9)) }
+// share rounds as the evidence beside it does.
+func share(ratio float64) string { return fmt.Sprintf("%.0f%%", min(100, 100*ratio)) }
+
+// progress rounds down, so that 100% is never said of less.
+func progress(ratio float64) string { return share(math.Floor(ratio*100+1e-9) / 100) }
 
 // short writes a number in three digits at most: 12.5k.
 func short(n float64) string {
