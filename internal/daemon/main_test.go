@@ -114,7 +114,7 @@ func (p *process) reload(configuration string) {
 
 func (p *process) await(what string, done func() bool) {
 	p.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(25 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			log := p.log.String()
 			p.t.Fatalf("gave up waiting for %s; the log ends:\n%s", what, log[max(0, len(log)-3000):])
@@ -264,7 +264,7 @@ func (p *process) awaitAlert(in *inbox, line string) {
 }
 
 // behindRule fires and resolves with the first poll that shows the change.
-const behindRule = "alerting: {rules: [{name: Behind, when: lag > 0, keep_firing_for: 0s}]}\n"
+const behindRule = "alerting: {rules: [{name: Behind, groups: '.*', when: lag > 0, keep_firing_for: 0s}]}\n"
 
 // behind returns a cluster on which billing has a lag of 60 on orders.
 func behind(t testing.TB, options ...kfake.Opt) *fake.Cluster {
