@@ -21,15 +21,16 @@ type faultAudit struct {
 
 	mu               sync.Mutex
 	expected         []string
-	judged           int             // alerts
-	reported         map[string]bool // since the last summary
+	judged           int // alerts
+	reported         map[string]bool
+	offsets          map[string]float64
 	scrapes, partial int
 	highestLag       float64
 	slowest          time.Duration
 }
 
 func startFaultAudit(t *testing.T, w watcher, expectedAlerts []string) *faultAudit {
-	a := &faultAudit{t: t, w: w, expected: expectedAlerts, reported: map[string]bool{}}
+	a := &faultAudit{t: t, w: w, expected: expectedAlerts, reported: map[string]bool{}, offsets: map[string]float64{}}
 	var auditor sync.WaitGroup
 	auditor.Go(func() {
 		for t.Context().Err() == nil {
@@ -60,6 +61,19 @@ func (a *faultAudit) scrape() {
 			a.reported[key] = true
 			a.t.Errorf("%s: a false number: %v", time.Now().Format(time.TimeOnly), s)
 		}
+	}
+	a.noteRegressions(m)
+}
+
+// noteRegressions only logs. A broker can serve an old offset for a moment, and
+// lagwatch may show what it was told so long as it concludes nothing from it.
+func (a *faultAudit) noteRegressions(m harness.Metrics) {
+	for _, s := range append(m.Select("kafka_consumergroup_current_offset"), m.Select("kafka_topic_partition_current_offset")...) {
+		key := fmt.Sprint(s.Name, s.Labels)
+		if s.Value < a.offsets[key] {
+			a.t.Logf("%s: %s went back from %v to %v", time.Now().Format(time.TimeOnly), key, a.offsets[key], s.Value)
+		}
+		a.offsets[key] = s.Value
 	}
 }
 
@@ -110,6 +124,5 @@ func (a *faultAudit) summary() string {
 	text := fmt.Sprintf("%d of %d scrapes lacked a total; the highest live lag was %v; the slowest scrape took %s",
 		a.partial, a.scrapes, a.highestLag, a.slowest.Round(time.Millisecond))
 	a.scrapes, a.partial, a.highestLag, a.slowest = 0, 0, 0, 0
-	clear(a.reported)
 	return text
 }
