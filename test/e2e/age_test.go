@@ -96,3 +96,33 @@ func recreatedTopicIsOutOfRange(t *testing.T, k *harness.Kafka) {
 	w.awaitGroup("reborn", func(g groupMetrics) []error { return []error{g.is(5, "lag"), g.ageSince(written)} })
 	w.checkNoAlert("DataLost")
 }
+
+// Until the next retention check, minutes away by default, a purge leaves whole
+// segments below the log start. Kafka answers "no match" for any time that falls
+// in one, though later records exist. Streams keeps its repartition topics so.
+func TestAgeIsRightAboveSegmentsThatAwaitDeletion(t *testing.T) {
+	t.Parallel()
+	k := harness.StartKafka(t, harness.KafkaOptions{Properties: map[string]string{
+		"log.retention.check.interval.ms": "3600000",
+		"log.initial.task.delay.ms":       "3600000",
+	}})
+	k.CreateTopic("swept", 1, "segment.ms=60000")
+	stamps := make([]time.Time, 30)
+	for batch := range stamps {
+		stamps[batch] = time.Now().Add(time.Duration(batch-30) * 10 * time.Minute)
+		k.ProduceAt("swept", 0, 10, stamps[batch])
+	}
+	k.DeleteRecords("swept", 0, 200)
+	first, err := k.Admin.ListOffsetsAfterMilli(t.Context(), 0, "swept")
+	harness.Must(t, err)
+	if got := first["swept"][0]; got.Timestamp != -1 {
+		t.Fatalf("Kafka found %+v, so this test no longer shows a false \"no match\"", got)
+	}
+	k.Commit("swept-at-start", "swept", 0, 200)
+	k.Commit("swept-further", "swept", 0, 255)
+
+	w := watchKafka(t, k, "swept", "poll_interval: 2s")
+	w.AwaitPolls(3)
+	w.checkGroup("swept-at-start", func(g groupMetrics) []error { return []error{g.ageSince(stamps[20])} })
+	w.checkGroup("swept-further", func(g groupMetrics) []error { return []error{g.ageSince(stamps[25])} })
+}

@@ -27,7 +27,9 @@ func TestKIP848GroupHasItsMembersAndOwners(t *testing.T) {
 	}
 	w := watchKafka(t, k, "seven", quickly)
 	w.awaitStable("seven", 7)
-	w.checkGroup("seven", func(g groupMetrics) []error { return []error{g.is(1, "info", "protocol=consumer"), g.is(49, "lag_sum")} })
+	w.checkGroup("seven", func(g groupMetrics) []error {
+		return []error{g.is(1, "info", "protocol=consumer"), g.is(49, "lag_sum")}
+	})
 	owners := map[string]bool{}
 	for _, row := range awaitRowsOfKafkasTool(t, k, "seven") {
 		owners[row.Client] = true
