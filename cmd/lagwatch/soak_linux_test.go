@@ -44,8 +44,8 @@ alerting:
 	first, middle, last := churnUntil(warmUp), churnUntil(warmUp+polls/2), churnUntil(warmUp+polls)
 	t.Logf("%d rounds\nafter %d polls: %+v\nhalfway: %+v\nafter %d more: %+v", round, warmUp, first, middle, polls, last)
 
-	// The state file grows by doubling, so its size at rest can differ by one step.
-	if last.series != first.series || last.goroutines > first.goroutines+10 || last.files > first.files+5 ||
+	// Probe connections open on demand and close at a reload, and the state file grows by doubling.
+	if last.series != first.series || last.goroutines > first.goroutines+20 || last.files > first.files+10 ||
 		last.heapGoalKiB > 1.15*first.heapGoalKiB || last.residentKiB > 1.15*first.residentKiB || last.stateKiB > 2*first.stateKiB {
 		t.Error("something grew")
 	}
