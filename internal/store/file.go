@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"strconv"
 	"syscall"
@@ -26,10 +27,18 @@ const (
 	totalKey   = "total" // the sum of every row's checksum, which shows a row that has gone missing
 
 	lockPatience = 100 * time.Millisecond
-	// Each time the mapping grows, bbolt copies all that the transaction has written.
-	mappedAtFirst = 32 << 20
-	growthStep    = 256 << 10
+	growthStep   = 256 << 10
+	pageFill     = 0.9 // rows come in key order, so bbolt's half-empty pages would stay so
 )
+
+// mappedAtFirst has room for 50,000 alerts and their message, since each time
+// the mapping grows, bbolt copies all that the transaction has written.
+func mappedAtFirst() int {
+	if runtime.GOOS == "windows" {
+		return 0 // there it is the file's size too, and not only address space
+	}
+	return 256 << 20
+}
 
 // openFile opens the file for writing, once it has been read through and found sound.
 func openFile(path string) (*bbolt.DB, error) {
@@ -42,7 +51,7 @@ func openFile(path string) (*bbolt.DB, error) {
 	}
 	var db *bbolt.DB
 	if err == nil {
-		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType, InitialMmapSize: mappedAtFirst})
+		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType, InitialMmapSize: mappedAtFirst()})
 	}
 	switch {
 	case err == nil:

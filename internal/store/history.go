@@ -10,7 +10,8 @@ import (
 	"lagwatch/collector/lag"
 )
 
-// MaxEvents bounds the events kept. Those updated longest ago go first.
+// MaxEvents bounds the events kept of each kind, so that a group that keeps
+// rewinding cannot push a loss off the record. Those updated longest ago go first.
 const MaxEvents = 10_000
 
 const (
@@ -42,11 +43,14 @@ func (s *Store) Save(report *lag.Report) {
 		s.events.byKey[key] = &event
 		changes = append(changes, events.Put(key, &event))
 	}
-	if len(s.events.byKey) > MaxEvents {
-		for _, event := range slices.SortedFunc(maps.Values(s.events.byKey), newestFirst)[MaxEvents:] {
-			key := eventKey(event)
-			delete(s.events.byKey, key)
-			changes = append(changes, events.Delete(key))
+	if len(report.Events) > 0 && len(s.events.byKey) > MaxEvents {
+		counts := map[lag.EventKind]int{}
+		for _, event := range slices.SortedFunc(maps.Values(s.events.byKey), newestFirst) {
+			if counts[event.Kind]++; counts[event.Kind] > MaxEvents {
+				key := eventKey(event)
+				delete(s.events.byKey, key)
+				changes = append(changes, events.Delete(key))
+			}
 		}
 	}
 	s.Write(changes...)

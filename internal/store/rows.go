@@ -22,9 +22,10 @@ type Table string
 
 // The tables that other packages own.
 const (
-	Alerts   Table = "alerts"
-	Outbox   Table = "outbox"
-	Silences Table = "silences"
+	Alerts    Table = "alerts"
+	LossMarks Table = "loss_marks"
+	Outbox    Table = "outbox"
+	Silences  Table = "silences"
 )
 
 type place struct {
@@ -126,6 +127,7 @@ func apply(tx *bbolt.Tx, batch map[place]any) error {
 		if err != nil {
 			return err
 		}
+		bucket.FillPercent = pageFill
 		key := []byte(at.key)
 		total -= leadingSum(bucket.Get(key))
 		if err := applyOne(bucket, at, batch[at]); err != nil {
@@ -144,11 +146,13 @@ func applyOne(bucket *bbolt.Bucket, at place, value any) error {
 	if value == nil {
 		return bucket.Delete(key)
 	}
-	text, err := json.Marshal(value)
-	if err != nil {
+	buffer := bytes.NewBuffer(make([]byte, crc32.Size))
+	if err := json.NewEncoder(buffer).Encode(value); err != nil {
 		return err
 	}
-	return bucket.Put(key, append(binary.BigEndian.AppendUint32(nil, checksum([]byte(at.table), key, text)), text...))
+	row := buffer.Bytes()
+	binary.BigEndian.PutUint32(row, checksum([]byte(at.table), key, row[crc32.Size:]))
+	return bucket.Put(key, row)
 }
 
 // checksum goes in front of each row, since bbolt checks only its own structure.

@@ -116,6 +116,20 @@ func TestOnlyTheNewestEventsAreKept(t *testing.T) {
 	}
 }
 
+func TestRewindsDoNotPushALossOffTheRecord(t *testing.T) {
+	report := &lag.Report{Events: []lag.Event{{Kind: lag.Loss, Began: time.Unix(0, 0), Updated: time.Unix(0, 0)}}}
+	for i := range MaxEvents + 50 {
+		at := time.Unix(int64(1+i), 0)
+		report.Events = append(report.Events, lag.Event{Kind: lag.Rewind, Began: at, Updated: at})
+	}
+	s := open(t, t.TempDir())
+	defer s.Close()
+	s.Save(report)
+	if kept := s.Events(anyEvent); len(kept) != MaxEvents+1 || kept[MaxEvents].Kind != lag.Loss {
+		t.Errorf("kept %d events, and the oldest is a %s", len(kept), kept[len(kept)-1].Kind)
+	}
+}
+
 func TestASecondProcessIsRefused(t *testing.T) {
 	dir := t.TempDir()
 	defer open(t, dir).Close()
