@@ -1,9 +1,9 @@
 package notify
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -58,18 +58,15 @@ func (a *Alert) wire() wireAlert {
 	return wireAlert{a.LabelSet(), a.annotations(), a.StartsAt.UTC(), a.EndsAt.UTC(), a.Link}
 }
 
-// renderAlertmanager runs for each attempt, so the lease starts at delivery
-// however long the message waited.
-func renderAlertmanager(m *Message) ([][]byte, error) {
-	var batches []any
-	for alerts := range slices.Chunk(m.Alerts, alertmanagerBatch) {
+// renderAlertmanager starts the lease at delivery, however long the message waited.
+func renderAlertmanager(m *Message) []part {
+	return inBatches(m, alertmanagerBatch, func(alerts []Alert) ([]byte, error) {
 		batch := make([]wireAlert, len(alerts))
 		for i := range alerts {
 			if batch[i] = alerts[i].wire(); alerts[i].firing() {
 				batch[i].EndsAt = time.Now().Add(alertmanagerLease).UTC()
 			}
 		}
-		batches = append(batches, batch)
-	}
-	return encode(batches...)
+		return json.Marshal(batch)
+	})
 }

@@ -103,6 +103,9 @@ func (m *Message) title() string {
 	if ended := len(m.Alerts) - firing; ended > 0 && len(m.Alerts) > 1 {
 		counts = append(counts, lag.Count(int64(ended))+" no longer firing")
 	}
+	if firing == 0 && m.Others > 0 { // or it would read as the all-clear
+		counts = append(counts, lag.Count(int64(m.Others))+" still firing")
+	}
 	if len(counts) > 0 {
 		title += " (" + strings.Join(counts, ", ") + ")"
 	}
@@ -110,7 +113,10 @@ func (m *Message) title() string {
 }
 
 // headline is the whole message in one line, for a phone's lock screen.
-func (m *Message) headline() string { return m.title() + ": " + m.Alerts[0].brief().String() }
+func (m *Message) headline() line {
+	first := &m.Alerts[0]
+	return slices.Concat(line{words(m.title() + ": ")}, first.subject(), line{words(": "), first.summary(maxBrief)})
+}
 
 // body returns as much of the message as costs at most budget. An empty line
 // stands between paragraphs.

@@ -19,7 +19,7 @@ type Discord struct {
 func (d *Discord) protocol() protocol {
 	return protocol{
 		kind: "discord", addresses: []address{{"url", d.URL}},
-		render: func(m *Message) ([][]byte, error) { return encode(discordMessage(m)) },
+		render: inOne(discordMessage),
 		prepare: func(request *http.Request, _ string, _ []byte) error {
 			query := request.URL.Query()
 			query.Set("wait", "true") // or a message that was not saved looks like a success

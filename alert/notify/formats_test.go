@@ -23,11 +23,12 @@ type fataler interface{ Fatalf(string, ...any) }
 
 // render decodes a message's only request into a value, and returns its size.
 func render(t fataler, kind string, m *Message, into any) int {
-	bodies, err := receiverOf(kind, "http://receiver.test").protocols()[0].render(m)
-	if err != nil || len(bodies) != 1 || json.Unmarshal(bodies[0], into) != nil {
-		t.Fatalf("%s: %d requests, %v", kind, len(bodies), err)
+	parts := receiverOf(kind, "http://receiver.test").protocols()[0].render(m)
+	body, err := parts[0]()
+	if err != nil || len(parts) != 1 || json.Unmarshal(body, into) != nil {
+		t.Fatalf("%s: %d requests, %v", kind, len(parts), err)
 	}
-	return len(bodies[0])
+	return len(body)
 }
 
 type slackPayload struct {
@@ -108,6 +109,15 @@ func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	}
 	if want := "🟠 Warning: RetentionRisk on prod (300 firing)"; discord.Content != want {
 		t.Errorf("got %q", discord.Content)
+	}
+}
+
+func TestAResolveOfSomeDoesNotReadAsTheAllClear(t *testing.T) {
+	m := sample("billing")
+	m.Others, m.Alerts[0].EndsAt, m.Alerts[0].Recovered, m.Alerts[0].Summary = 299, time.Now(), true, "It is caught up."
+	var slack slackPayload
+	if render(t, "slack", m, &slack); slack.Text != "Resolved: RetentionRisk on prod (299 still firing): `billing` on `orders`: It is caught up." {
+		t.Errorf("got %q", slack.Text)
 	}
 }
 
@@ -228,10 +238,10 @@ func TestTheWebhookIsSignedAndALongMessageIsSplit(t *testing.T) {
 func TestATemplateCanEscapeNamesForJSON(t *testing.T) {
 	const name = "quote \" backslash \\ newline \n"
 	hook := Webhook{Template: setting.InlineSecret(`{"state": {{ json .Status }}, "group": {{ json (index .Alerts 0).Labels.consumergroup }}, "team": {{ json .CommonLabels.team }}}`)}
-	bodies, err := hook.render(sample(name))
+	body, err := hook.render(sample(name))[0]()
 	must(t, err)
 	var got map[string]string
-	must(t, json.Unmarshal(bodies[0], &got))
+	must(t, json.Unmarshal(body, &got))
 	if diff := cmp.Diff(map[string]string{"state": "firing", "group": name, "team": ""}, got); diff != "" {
 		t.Error(diff)
 	}

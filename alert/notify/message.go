@@ -45,6 +45,19 @@ func (m *Message) firing() (count int) {
 	return count
 }
 
+// size is about what the message takes in memory, and in the state file.
+func (m *Message) size() (bytes int) {
+	const perAlert, perPartition = 400, 100
+	for i := range m.Alerts {
+		a := &m.Alerts[i]
+		bytes += perAlert + len(a.Group) + len(a.Topic) + len(a.Summary) + len(a.Advice) + len(a.RunbookURL) + len(a.Link)
+		for _, p := range a.Partitions {
+			bytes += perPartition + len(p.Client) + len(p.Host)
+		}
+	}
+	return bytes
+}
+
 // Identity tells one alert from another.
 type Identity struct {
 	Name     string            `json:"name"`
@@ -134,11 +147,13 @@ func (a *Alert) subject() line {
 	return line{name(a.Group), words(" on "), name(a.Topic)}
 }
 
+// Moment writes a time as messages do.
+func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
+
 // figures says since when, how far behind, and how long until data is lost. It
 // dates them, since a message can wait in a queue or outlast the last good poll.
 func (a *Alert) figures() string {
-	const layout = "2006-01-02 15:04:05 UTC"
-	since := a.StartsAt.UTC().Format(layout)
+	since := Moment(a.StartsAt)
 	if !a.firing() {
 		return fmt.Sprintf("It began at %s and lasted %s.", since, lag.Span(a.EndsAt.Sub(a.StartsAt)))
 	}
@@ -159,7 +174,7 @@ func (a *Alert) figures() string {
 	if len(facts) == 0 {
 		return "Since " + since + "."
 	}
-	at := strings.TrimPrefix(a.At.UTC().Format(layout), since[:len("2006-01-02 ")])
+	at := strings.TrimPrefix(Moment(a.At), since[:len("2006-01-02 ")])
 	return fmt.Sprintf("Since %s. As of %s: %s.", since, at, strings.Join(facts, "; "))
 }
 

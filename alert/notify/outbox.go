@@ -12,8 +12,11 @@ import (
 	"lagwatch/internal/store"
 )
 
-// MaxQueued is how many messages wait for one destination before some are dropped.
-const MaxQueued = 10_000
+// How much may wait for one destination before some is dropped.
+const (
+	MaxQueued      = 10_000
+	MaxQueuedBytes = 128 << 20
+)
 
 // Outbox keeps each message until it is delivered. It is safe for concurrent use.
 type Outbox struct {
@@ -99,7 +102,7 @@ func (o *Outbox) Configure(receivers Receivers) error {
 	o.receivers = next
 	for _, e := range o.restored {
 		if r := o.receiver(e.Message.Receiver); r != nil && e.Replica < len(r.queues) {
-			r.queues[e.Replica].entries = append(r.queues[e.Replica].entries, e)
+			r.queues[e.Replica].append(e)
 		} else {
 			o.store.Write(o.drop(&receiver{}, e, receiverGone)...)
 		}

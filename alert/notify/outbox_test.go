@@ -216,7 +216,7 @@ func TestARefusalDoesNotBlockTheMessagesBehindIt(t *testing.T) {
 		}, func(o *office) {
 			for _, kind := range kinds() {
 				o.post(kind, "bad", "good")
-				o.wait(5 * time.Second)
+				o.wait(3 * time.Minute)
 				o.expect(kind, "good")
 				if losses := o.Losses(); o.status(kind).Refused != 1 || len(losses) != 1 || losses[0].Delivery != Refused {
 					t.Errorf("got %+v and %v", o.status(kind), losses)
@@ -232,6 +232,38 @@ func TestAWebhookThatIsBeingDeployedStillGetsItsMessage(t *testing.T) {
 		o.wait(11 * time.Minute)
 		o.expect("webhook", "a")
 	})
+}
+
+func TestAWebhookThatIsBeingDeployedGetsEveryMessageThatWaits(t *testing.T) {
+	inOffice(t, during(45*time.Second, func(*http.Request) http.Response { return reply(http.StatusNotFound) }), func(o *office) {
+		o.post("webhook", "a", "b", "c")
+		o.wait(3 * time.Minute)
+		o.expect("webhook", "a", "b", "c")
+	})
+}
+
+func TestARefusedRequestDoesNotTakeTheRestOfItsMessageWithIt(t *testing.T) {
+	for kind, status := range map[string]int{"webhook": http.StatusConflict, "alertmanager": http.StatusBadRequest, "pagerduty": http.StatusBadRequest} {
+		inOffice(t, func(_ *http.Request, body string) http.Response {
+			if strings.Contains(body, "rejected") {
+				return reply(status)
+			}
+			return reply(http.StatusOK)
+		}, func(o *office) {
+			m := sample(slices.Concat([]string{"rejected"}, slices.Repeat([]string{"filler"}, 600), []string{"last"})...)
+			last := &m.Alerts[len(m.Alerts)-1]
+			m.Receiver, last.Summary, last.Incident = kind, "about last.", "another"
+			o.Add([]*Message{m}, nil)
+			o.wait(5 * time.Minute)
+			seen := o.seen(kind)
+			if final := seen[len(seen)-1]; !strings.Contains(final.body, "about last") || final.status != http.StatusOK {
+				t.Errorf("%s did not get the last alert", kind)
+			}
+			if s := o.status(kind); s.Refused != 1 || s.Sent != 0 || s.Queued != 0 || s.LastError == "" || len(o.Losses()) != 1 {
+				t.Errorf("got %+v", s)
+			}
+		})
+	}
 }
 
 func TestMessagesOutliveARestartWithTheirIDs(t *testing.T) {
@@ -289,6 +321,21 @@ func TestAFullQueueDropsRepeatsFirstAndThenTheOldest(t *testing.T) {
 		stored, err := store.Load[struct{}](o.store, store.Outbox, "")
 		if must(t, err); len(stored) != MaxQueued || strings.Count(o.logs.String(), "was dropped") != 2 {
 			t.Errorf("%d are stored, and the log is %s", len(stored), &o.logs)
+		}
+	})
+}
+
+func TestAQueueOfLargeMessagesIsBoundedByItsBytes(t *testing.T) {
+	inOffice(t, func(*http.Request, string) http.Response { return reply(http.StatusBadGateway) }, func(o *office) {
+		large := []Alert{{Identity: Identity{Severity: Info, Group: strings.Repeat("g", MaxQueuedBytes/4)}}}
+		q := &queue{outbox: o.Outbox, receiver: &receiver{}} // of its own, so that nothing is written or sent
+		var messages []*Message
+		for i := range 5 {
+			messages = append(messages, &Message{ID: NewID(), Repeat: i == 2, Alerts: large})
+			q.push(&entry{Message: messages[i]})
+		}
+		if losses := o.Losses(); len(q.entries) != 3 || len(losses) != 2 || losses[0].Message != messages[2] || losses[1].Message != messages[1] {
+			t.Errorf("%d are kept and %d lost", len(q.entries), len(losses))
 		}
 	})
 }

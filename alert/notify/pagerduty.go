@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"encoding/json"
 	"net/http"
 	"strings"
 	"time"
@@ -43,11 +44,7 @@ func (p *PagerDuty) protocol() protocol {
 
 // render makes one PagerDuty alert of the alerts that fired together, so that
 // 300 groups page once and a later failure pages again.
-func (p *PagerDuty) render(m *Message) ([][]byte, error) {
-	key, err := p.RoutingKey.Reveal()
-	if err != nil {
-		return nil, err
-	}
+func (p *PagerDuty) render(m *Message) (parts []part) {
 	var order []string
 	incidents := map[string][]Alert{}
 	for _, a := range m.Alerts[:m.firing()] {
@@ -56,24 +53,34 @@ func (p *PagerDuty) render(m *Message) ([][]byte, error) {
 		}
 		incidents[a.Incident] = append(incidents[a.Incident], a)
 	}
-	var events []any
 	for _, incident := range order {
-		events = append(events, pagerDutyTrigger(key, &Message{Alerts: incidents[incident], ExternalURL: m.ExternalURL}))
+		parts = append(parts, func() ([]byte, error) {
+			return p.encode(pagerDutyTrigger(&Message{Alerts: incidents[incident], ExternalURL: m.ExternalURL}))
+		})
 	}
 	for _, incident := range m.Closed {
-		events = append(events, object{"routing_key": key, "event_action": "resolve", "dedup_key": incident})
+		parts = append(parts, func() ([]byte, error) { return p.encode(object{"event_action": "resolve", "dedup_key": incident}) })
 	}
-	return encode(events...)
+	return parts
 }
 
-func pagerDutyTrigger(key string, m *Message) object {
+func (p *PagerDuty) encode(event object) ([]byte, error) {
+	key, err := required("routing_key", p.RoutingKey)
+	if err != nil {
+		return nil, err
+	}
+	event["routing_key"] = key
+	return json.Marshal(event)
+}
+
+func pagerDutyTrigger(m *Message) object {
 	first := m.Alerts[0]
 	var details strings.Builder
 	for _, l := range m.body(pagerDutyDetails, func(l line) int { return len(l.markup(spelledOut)) + 1 }) {
 		details.WriteString(l.markup(spelledOut) + "\n")
 	}
 	payload := object{
-		"summary":  clip(m.headline(), pagerDutySummary),
+		"summary":  clip(m.headline().String(), pagerDutySummary),
 		"source":   clip(first.Cluster, maxName),
 		"severity": first.Severity, "class": first.Name, "timestamp": first.StartsAt.UTC(),
 		"custom_details": object{"details": strings.TrimSpace(details.String()), "labels": first.Labels},
@@ -89,7 +96,7 @@ func pagerDutyTrigger(key string, m *Message) object {
 		links = append(links, object{"href": first.RunbookURL, "text": "Runbook"})
 	}
 	return object{
-		"routing_key": key, "event_action": "trigger", "dedup_key": first.Incident,
+		"event_action": "trigger", "dedup_key": first.Incident,
 		"client": "lagwatch", "payload": payload, "links": links,
 	}
 }

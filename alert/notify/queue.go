@@ -15,8 +15,9 @@ import (
 const (
 	firstRetry = 250 * time.Millisecond
 	lastRetry  = 30 * time.Second
-	// doubtfulAttempts is how often a doubtful refusal is tried while other messages wait behind it.
-	doubtfulAttempts = 4
+	// doubtfulAttempts is how many doubtful refusals in a row are waited out while
+	// other requests wait too. They take about 90 seconds, or as long as a deployment.
+	doubtfulAttempts = 10
 )
 
 // queue delivers to one address, in order. Its fields are guarded by the outbox's mutex.
@@ -26,6 +27,7 @@ type queue struct {
 	sender   *sender
 
 	entries   []*entry
+	size      int           // of the entries' messages
 	saved     store.Receipt // of the newest stored entry
 	lastError string        // empty if the last attempt succeeded
 
@@ -34,21 +36,26 @@ type queue struct {
 }
 
 // push appends an entry, and returns the changes that made room for it.
-func (q *queue) push(e *entry) []store.Change {
-	q.entries = append(q.entries, e)
+func (q *queue) push(e *entry) (dropped []store.Change) {
+	q.append(e)
 	q.outbox.waiting[e.Message.ID]++
 	q.wake.raise()
-	if len(q.entries) <= MaxQueued {
-		return nil
+	// The oldest repeat goes, or else the oldest message. The first may be on its way, and the newest is kept.
+	for len(q.entries) > MaxQueued || q.size > MaxQueuedBytes && len(q.entries) > 2 {
+		reason := fmt.Sprintf("%d messages of %d MiB in all are waiting for this receiver", len(q.entries), q.size>>20)
+		oldest := 1 + max(0, slices.IndexFunc(q.entries[1:], func(e *entry) bool { return e.Message.Repeat }))
+		dropped = append(dropped, q.outbox.drop(q.receiver, q.take(oldest), reason)...)
 	}
-	// The oldest repeat goes, or else the oldest message. The first may be on its way.
-	oldest := 1 + max(0, slices.IndexFunc(q.entries[1:], func(e *entry) bool { return e.Message.Repeat }))
-	return q.outbox.drop(q.receiver, q.take(oldest), fmt.Sprintf("%d messages are waiting for this receiver", MaxQueued))
+	return dropped
+}
+
+func (q *queue) append(e *entry) {
+	q.entries, q.size = append(q.entries, e), q.size+e.Message.size()
 }
 
 func (q *queue) take(i int) *entry {
 	e := q.entries[i]
-	q.entries = slices.Delete(q.entries, i, i+1)
+	q.entries, q.size = slices.Delete(q.entries, i, i+1), q.size-e.Message.size()
 	return e
 }
 
@@ -61,10 +68,9 @@ func (q *queue) run(ctx context.Context) {
 	retries := backoff.NewExponentialBackOff()
 	retries.InitialInterval, retries.MaxInterval, retries.Multiplier = firstRetry, lastRetry, 2
 	var (
-		at       progress
-		last     *entry
-		lastBy   *sender
-		attempts int
+		at     progress
+		last   *entry
+		lastBy *sender
 	)
 	// The pause comes before choosing the entry, since a reload or a refresh may replace it meanwhile.
 	for sleep(ctx, time.Until(at.notBefore)) == nil {
@@ -74,19 +80,22 @@ func (q *queue) run(ctx context.Context) {
 			continue
 		}
 		if e != last || s != lastBy {
-			last, lastBy, at.done, attempts = e, s, 0, 0
-			retries.Reset()
+			last, lastBy, at = e, s, progress{doubts: at.doubts, notBefore: at.notBefore}
 		}
 		saved.Wait() // or a crash could have it sent again under another id
-		f := s.send(ctx, e.Message, &at)
-		if f != nil && ctx.Err() != nil {
-			break
-		}
-		attempts++
-		if removed, over := q.settle(e, f, attempts); over {
-			removed.Wait() // or a crash could repeat it after a later one
-		} else if retry := time.Now().Add(retries.NextBackOff()); retry.After(at.notBefore) {
-			at.notBefore = retry
+		switch f := s.send(ctx, e.Message, &at); {
+		case f == nil:
+			q.finish(e, at.refusal).Wait() // or a crash could repeat it after a later one
+		case ctx.Err() != nil:
+		case q.givesUp(f, &at): // on this request: the message's others may still be taken
+			at.done, at.failures, at.refusal = at.done+1, 0, f
+		default:
+			if at.failures == 1 {
+				retries.Reset()
+			}
+			if retry := time.Now().Add(retries.NextBackOff()); retry.After(at.notBefore) {
+				at.notBefore = retry
+			}
 		}
 	}
 	if lastBy != nil {
@@ -103,33 +112,44 @@ func (q *queue) first() (*entry, *sender, store.Receipt) {
 	return q.entries[0], q.sender, q.saved
 }
 
-// settle records an attempt, and reports whether it was the entry's last.
-func (q *queue) settle(e *entry, f *failure, attempts int) (removed store.Receipt, over bool) {
+// givesUp records a failed attempt, and reports whether it was the request's last.
+func (q *queue) givesUp(f *failure, at *progress) bool {
 	o, status := q.outbox, &q.receiver.status
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	switch {
-	case f == nil:
+	q.lastError = f.text
+	if at.failures++; f.outlook == doubtful {
+		at.doubts++
+	}
+	blocking := len(q.entries) > 1 || at.done+1 < at.total
+	if f.outlook == hopeless || f.outlook == doubtful && at.doubts >= doubtfulAttempts && blocking {
+		return true
+	}
+	if at.failures&(at.failures-1) == 0 { // the 1st, 2nd, 4th, 8th and so on
+		o.log.Warn().Str("receiver", status.Name).Str("reason", f.text).Int("attempt", at.failures).Int("queued", len(q.entries)).
+			Msg("delivery failed and will be tried again")
+	}
+	status.Failed++
+	return false
+}
+
+// finish removes an entry whose requests were all taken, but for any refusal.
+func (q *queue) finish(e *entry, refusal *failure) (removed store.Receipt) {
+	o, status := q.outbox, &q.receiver.status
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if refusal != nil {
+		status.Refused++
+		o.lose(e, Refused, refusal.text)
+	} else {
 		if q.lastError != "" {
 			o.log.Info().Str("receiver", status.Name).Msg("delivery works again")
 		}
 		status.Sent++
 		status.LastSuccess, q.lastError = time.Now(), ""
-	case f.outlook == hopeless || f.outlook == doubtful && attempts >= doubtfulAttempts && len(q.entries) > 1:
-		status.Refused++
-		q.lastError = f.text
-		o.lose(e, Refused, f.text)
-	default:
-		if attempts&(attempts-1) == 0 { // the 1st, 2nd, 4th, 8th and so on
-			o.log.Warn().Str("receiver", status.Name).Str("reason", f.text).Int("attempt", attempts).Int("queued", len(q.entries)).
-				Msg("delivery failed and will be tried again")
-		}
-		status.Failed++
-		q.lastError = f.text
-		return removed, false
 	}
 	if i := slices.Index(q.entries, e); i >= 0 {
 		removed = o.store.Write(o.release(q.take(i))...)
 	}
-	return removed, true
+	return removed
 }

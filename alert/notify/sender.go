@@ -11,6 +11,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -32,7 +33,7 @@ type protocol struct {
 	headers   Headers
 	secrets   []setting.Secret // beside the addresses and headers
 	pace      time.Duration    // between requests
-	render    func(*Message) ([][]byte, error)
+	render    func(*Message) []part
 
 	// These may be nil.
 	validate func() error
@@ -43,15 +44,23 @@ type protocol struct {
 
 type object map[string]any
 
-// encode returns one request body for each value.
-func encode(values ...any) (bodies [][]byte, err error) {
-	bodies = make([][]byte, len(values))
-	for i, value := range values {
-		if bodies[i], err = json.Marshal(value); err != nil {
-			return nil, err
-		}
+// part gives the body of one request. It is called for each attempt, so that a
+// long message is never held as text all at once.
+type part func() ([]byte, error)
+
+// inOne renders each message as one request of JSON.
+func inOne(format func(*Message) object) func(*Message) []part {
+	return func(m *Message) []part {
+		return []part{func() ([]byte, error) { return json.Marshal(format(m)) }}
 	}
-	return bodies, nil
+}
+
+// inBatches gives a request for each size alerts.
+func inBatches(m *Message, size int, body func([]Alert) ([]byte, error)) (parts []part) {
+	for alerts := range slices.Chunk(m.Alerts, size) {
+		parts = append(parts, func() ([]byte, error) { return body(alerts) })
+	}
+	return parts
 }
 
 // outlook says whether another attempt could succeed.
@@ -109,37 +118,40 @@ func newSenders(r Receiver, transport http.RoundTripper) ([]*sender, error) {
 	return senders, nil
 }
 
-// progress is how far a message that takes several requests has come.
+// progress is how far a queue has come with its first message.
 type progress struct {
-	done      int       // requests
-	notBefore time.Time // of the next request, of this message or another
+	done, total int      // requests
+	failures    int      // attempts at the next request
+	refusal     *failure // of a request that was given up
+
+	// These carry over to the next message.
+	doubts    int       // doubtful refusals since the last success
+	notBefore time.Time // of the next request
 }
 
-// send makes one attempt at the requests of m that are not yet done.
+// send posts the requests of m that are not yet done, until one fails.
 func (s *sender) send(ctx context.Context, m *Message, at *progress) *failure {
-	bodies, err := s.render(m)
-	for err == nil && at.done < len(bodies) {
-		if err = sleep(ctx, time.Until(at.notBefore)); err != nil {
-			break
+	parts := s.render(m)
+	for at.total = len(parts); at.done < at.total; at.done++ {
+		if err := sleep(ctx, time.Until(at.notBefore)); err != nil {
+			return s.explain(err)
 		}
 		id := m.ID
 		if at.done > 0 {
 			id += "_" + strconv.Itoa(at.done+1)
 		}
-		var pause time.Duration
-		if pause, err = s.post(ctx, id, bodies[at.done]); err == nil {
-			at.done++
-		}
+		pause, err := s.post(ctx, id, parts[at.done])
 		at.notBefore = time.Now().Add(max(s.pace, min(pause, maxPause)))
+		if err != nil {
+			return s.explain(err)
+		}
+		at.failures, at.doubts = 0, 0
 	}
-	if err == nil {
-		return nil
-	}
-	return s.explain(err)
+	return nil
 }
 
 // post also returns how long the receiver wants to be left alone.
-func (s *sender) post(ctx context.Context, id string, body []byte) (time.Duration, error) {
+func (s *sender) post(ctx context.Context, id string, body part) (time.Duration, error) {
 	request, err := s.request(ctx, id, body)
 	if err != nil {
 		return 0, err
@@ -171,7 +183,11 @@ func (s *sender) post(ctx context.Context, id string, body []byte) (time.Duratio
 	return pause, f
 }
 
-func (s *sender) request(ctx context.Context, id string, body []byte) (*http.Request, error) {
+func (s *sender) request(ctx context.Context, id string, render part) (*http.Request, error) {
+	body, err := render()
+	if err != nil {
+		return nil, err
+	}
 	address, err := s.address.reveal()
 	if err != nil {
 		return nil, err

@@ -20,7 +20,7 @@ type Slack struct {
 func (s *Slack) protocol() protocol {
 	return protocol{
 		kind: "slack", addresses: []address{{"url", s.URL}}, pace: time.Second,
-		render: func(m *Message) ([][]byte, error) { return encode(slackMessage(m)) },
+		render: inOne(slackMessage),
 	}
 }
 
@@ -45,8 +45,7 @@ func slackMessage(m *Message) object {
 		section += text
 	}
 	endSection()
-	fallback := append(line{words(m.title() + ": ")}, m.Alerts[0].brief()...)
-	return object{"text": fallback.markup(slackSpan), "blocks": blocks, "unfurl_links": false}
+	return object{"text": m.headline().markup(slackSpan), "blocks": blocks, "unfurl_links": false}
 }
 
 func slackSpan(s span) string {

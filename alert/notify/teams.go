@@ -17,7 +17,7 @@ type Teams struct {
 func (t *Teams) protocol() protocol {
 	return protocol{
 		kind: "teams", addresses: []address{{"url", t.URL}}, pace: time.Second / 4,
-		render: func(m *Message) ([][]byte, error) { return encode(teamsMessage(m)) },
+		render: inOne(teamsMessage),
 	}
 }
 

@@ -55,7 +55,7 @@ func (w *Webhook) validate() error {
 	if _, err := w.signer(); err != nil {
 		return fmt.Errorf("secret: %w", err)
 	}
-	if _, err := w.render(testMessage("")); err != nil {
+	if _, err := w.render(testMessage(""))[0](); err != nil {
 		return fmt.Errorf("template: %w", err)
 	}
 	return nil
@@ -81,37 +81,39 @@ type payloadAlert struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
+// newPayload gives the status of the whole group and not of these alerts, since
+// a handler written for Alertmanager closes the groupKey on "resolved".
 func newPayload(m *Message, alerts []Alert) payload {
 	first := alerts[0]
 	group := Identity{Name: first.Name, Severity: first.Severity, Cluster: first.Cluster}
 	p := payload{
-		Version: "4", Status: first.status(), Receiver: m.Receiver, ExternalURL: m.ExternalURL,
+		Version: "4", Status: status(m.Alerts[0].firing() || m.Others > 0), Receiver: m.Receiver, ExternalURL: m.ExternalURL,
 		GroupKey:    fmt.Sprintf("{}:{alertname=%q, kafka_cluster=%q, severity=%q}", first.Name, first.Cluster, first.Severity),
 		GroupLabels: group.LabelSet(), CommonLabels: first.LabelSet(), CommonAnnotations: first.annotations(),
 	}
 	for i := range alerts {
 		wire := alerts[i].wire()
-		p.Alerts = append(p.Alerts, payloadAlert{alerts[i].status(), wire, model.Fingerprint(model.LabelsToSignature(wire.Labels)).String()})
+		p.Alerts = append(p.Alerts, payloadAlert{status(alerts[i].firing()), wire, model.Fingerprint(model.LabelsToSignature(wire.Labels)).String()})
 		maps.DeleteFunc(p.CommonLabels, func(key, value string) bool { return wire.Labels[key] != value })
 		maps.DeleteFunc(p.CommonAnnotations, func(key, value string) bool { return wire.Annotations[key] != value })
 	}
 	return p
 }
 
-func (a *Alert) status() string {
-	if a.firing() {
+func status(firing bool) string {
+	if firing {
 		return "firing"
 	}
 	return "resolved"
 }
 
-func (w *Webhook) render(m *Message) ([][]byte, error) {
-	var payloads []any
-	for alerts := range slices.Chunk(m.Alerts, cmp.Or(w.MaxAlerts, webhookBatch)) {
-		payloads = append(payloads, newPayload(m, alerts))
-	}
+func (w *Webhook) render(m *Message) []part {
+	return inBatches(m, cmp.Or(w.MaxAlerts, webhookBatch), func(alerts []Alert) ([]byte, error) { return w.encode(newPayload(m, alerts)) })
+}
+
+func (w *Webhook) encode(p payload) ([]byte, error) {
 	if !w.Template.IsSet() {
-		return encode(payloads...)
+		return json.Marshal(p)
 	}
 	source, err := w.Template.Reveal()
 	if err != nil {
@@ -121,15 +123,11 @@ func (w *Webhook) render(m *Message) ([][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	bodies := make([][]byte, len(payloads))
-	for i, p := range payloads {
-		var text bytes.Buffer
-		if err := body.Execute(&text, p); err != nil {
-			return nil, &failure{text: err.Error(), outlook: hopeless}
-		}
-		bodies[i] = text.Bytes()
+	var text bytes.Buffer
+	if err := body.Execute(&text, p); err != nil {
+		return nil, &failure{text: err.Error(), outlook: hopeless}
 	}
-	return bodies, nil
+	return text.Bytes(), nil
 }
 
 func toJSON(value any) (string, error) {
