@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	dataLost        = "DataLost"
-	consumerStopped = "ConsumerStopped"
+	dataLost         = "DataLost"
+	offsetOutOfRange = "OffsetOutOfRange"
+	consumerStopped  = "ConsumerStopped"
 
 	lossHold     = 15 * time.Minute
 	warningHold  = 5 * time.Minute
@@ -41,7 +42,7 @@ func dataRules(hold time.Duration) []rule {
 			test: retentionImminent, evidence: evidenceOf(lag.AtRisk), retention: true,
 		},
 	}, {
-		name: "OffsetOutOfRange", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
+		name: offsetOutOfRange, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
 		advice:    "Find out whether the topic was recreated or truncated, then reset the group's offsets to where it should resume.",
 		condition: holds(lag.OutOfRange),
 	}, {
@@ -107,6 +108,7 @@ func holds(what lag.Condition) condition {
 	return condition{
 		test:     func(t target) verdict { return is(t.c, what) },
 		evidence: evidenceOf(what), retention: what == lag.AtRisk,
+		progress: what == lag.Stopped || what == lag.Stalled || what == lag.Lagging, patient: what == lag.Stalled,
 	}
 }
 
@@ -118,8 +120,9 @@ func evidenceOf(what lag.Condition) func(target) string {
 // A loss that is only possible is at most a warning, so it may get a rule of its own.
 func (r rule) withLoss() []rule {
 	hold := r.keep
+	// The last run may have saved a loss and died before its alert. That one is news however old.
 	recent := func(t target, loss time.Time) verdict {
-		return certain(!loss.IsZero() && t.report.Time.Sub(loss) <= hold)
+		return certain(!loss.IsZero() && (t.report.Time.Sub(loss) <= hold || loss.After(t.lossesSeen)))
 	}
 	sure := func(t target) verdict { return max(is(t.c, lag.LosingData), recent(t, t.c.LastLoss)) }
 	possible := func(t target) verdict { return recent(t, t.c.LastPossibleLoss) }
@@ -142,9 +145,9 @@ func lossEvidence(t target) string {
 	case is(t.c, lag.LosingData) == yes:
 		return t.c.EvidenceOf(lag.LosingData)
 	case t.c.LastPossibleLoss.After(t.c.LastLoss):
-		return "Retention passed the last commit we saw, so records may have been deleted unread."
+		return fmt.Sprintf("Retention passed the last commit we saw at %s, so records may have been deleted unread.", notify.Moment(t.c.LastPossibleLoss))
 	}
-	return fmt.Sprintf("Records were deleted before being read: up to %s so far.", lag.Count(t.c.LostTotal))
+	return fmt.Sprintf("Up to %s deleted before being read so far, the last at %s.", lag.Records(t.c.LostTotal), notify.Moment(t.c.LastLoss))
 }
 
 func retentionImminent(t target) verdict {

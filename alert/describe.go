@@ -9,7 +9,11 @@ import (
 	"lagwatch/collector/lag"
 )
 
-const worstPartitions = 3
+const (
+	worstPartitions = 3
+
+	noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
+)
 
 // summary says what is wrong, as of a report in which the alert holds.
 func (a *instance) summary(t target) string {
@@ -65,22 +69,36 @@ func noteLoss(alerts []*instance, event *lag.Event) {
 	}
 }
 
-// recovery words the end of an alert whose condition has cleared.
-func recovery(a *instance, t target) string {
+// outcome words the end of an alert whose condition has cleared, and says whether that is a recovery.
+func outcome(a *instance, t target) (reason string, recovered bool) {
 	switch {
 	case t.c == nil:
-		return "The cluster can be read again."
+		return "The cluster can be read again.", true
 	case a.rule.loss:
-		return "The loss has stopped. What was deleted stays lost."
+		return "The loss has stopped. What was deleted stays lost.", true
+	case (a.Committed > 0 || valueOr(a.Lag, 0) > 0) && !t.c.Committed.Any && !t.c.Committed.Partial:
+		return "The group's commits on this topic are gone. " + noRecovery, false
+	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == t.c.Committed.Value:
+		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped.", false
 	}
-	return "The condition has cleared. " + t.c.Evidence()
+	var loss string
+	switch {
+	case t.c.LastLoss.After(a.Since):
+		loss = "records were deleted unread"
+	case t.c.LastPossibleLoss.After(a.Since):
+		loss = "records may have been deleted unread"
+	default:
+		return "The condition has cleared. " + t.c.Evidence(), true
+	}
+	// A forecast that came true is over, but was not averted.
+	return fmt.Sprintf("The condition has cleared, but %s while it held. %s", loss, t.c.Evidence()), !a.rule.retention
 }
 
 // absence words the end of an alert whose commits are gone.
 func absence(report *lag.Report, s subject, expired *lag.Event) string {
 	switch {
 	case expired != nil:
-		return expired.Summary() + " This is not a recovery: auto.offset.reset decides where it starts next."
+		return expired.Summary() + " " + noRecovery
 	case !report.Shard.Owns(s.group):
 		return "The group is now watched by another shard."
 	case report.Group(s.group) == nil:

@@ -83,12 +83,21 @@ func (e *Engine) restore() error {
 		c := e.cluster(a.Cluster)
 		c.alerts[a.subject()] = append(c.alerts[a.subject()], a)
 	}
+	marks, err := store.Load[lossMark](e.store, store.LossMarks, "")
+	if err != nil {
+		return err
+	}
+	for _, mark := range marks {
+		c := e.cluster(mark.Cluster)
+		c.seen, c.saved = mark, mark
+	}
 	return e.silences.restore(e.store)
 }
 
 func (e *Engine) cluster(name string) *cluster {
 	if e.clusters[name] == nil {
-		e.clusters[name] = &cluster{alerts: map[subject][]*instance{}}
+		mark := lossMark{Cluster: name}
+		e.clusters[name] = &cluster{alerts: map[subject][]*instance{}, seen: mark, saved: mark}
 	}
 	return e.clusters[name]
 }
@@ -180,9 +189,9 @@ func (e *Engine) work() time.Time {
 
 // changes returns what the state file lacks, and lets go of discarded alerts.
 func (e *Engine) changes() []store.Change {
-	changes := make([]store.Change, len(e.unsaved))
-	for i, a := range e.unsaved {
-		changes[i], a.unsaved = a.change(), false
+	changes := make([]store.Change, 0, len(e.unsaved)+len(e.clusters))
+	for _, a := range e.unsaved {
+		changes, a.unsaved = append(changes, a.change()), false
 		if alerts, s := e.clusters[a.Cluster].alerts, a.subject(); a.discarded {
 			if alerts[s] = slices.DeleteFunc(alerts[s], func(other *instance) bool { return other == a }); len(alerts[s]) == 0 {
 				delete(alerts, s)
@@ -190,6 +199,11 @@ func (e *Engine) changes() []store.Change {
 		}
 	}
 	e.unsaved = nil
+	for name, c := range e.clusters {
+		if c.seen != c.saved {
+			changes, c.saved = append(changes, store.LossMarks.Put(store.Key(name), c.seen)), c.seen
+		}
+	}
 	return changes
 }
 

@@ -255,7 +255,7 @@ func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 		w.healthy("billing")
 		delivery := func(want notify.Delivery) {
 			t.Helper()
-			if got := w.AlertsOf(w.Name, "billing")[0].Notified; len(got) != 1 || got[0].Delivery != want {
+			if got := w.Alerts()[0].Notified; len(got) != 1 || got[0].Delivery != want {
 				t.Fatalf("got %v, want %s", got, want)
 			}
 		}

@@ -3,6 +3,7 @@ package alert
 import (
 	"maps"
 	"slices"
+	"time"
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
@@ -12,11 +13,28 @@ import (
 type cluster struct {
 	report *lag.Report // the last; nil before the first
 	alerts map[subject][]*instance
+
+	seen, saved lossMark
+}
+
+// lossMark is the newest loss that the rules have been applied to. It is saved
+// with the alerts that came of it, and its JSON is part of the state file's format.
+type lossMark struct {
+	Cluster string    `json:"cluster"`
+	At      time.Time `json:"at"`
+}
+
+func (m *lossMark) include(c *lag.Consumption) {
+	for _, loss := range [...]time.Time{c.LastLoss, c.LastPossibleLoss} {
+		if loss.After(m.At) {
+			m.At = loss
+		}
+	}
 }
 
 // target finds a subject in the last report.
 func (c *cluster) target(s subject) (t target, found bool) {
-	t.report = c.report
+	t = target{report: c.report, lossesSeen: c.seen.At}
 	if c.report == nil || s.topic == "" {
 		return t, c.report != nil
 	}
@@ -30,7 +48,7 @@ func (c *cluster) target(s subject) (t target, found bool) {
 // rule and does nothing else: no pattern is matched and nothing is allocated.
 func (e *Engine) evaluate(report *lag.Report) {
 	c := e.clusters[report.Cluster]
-	c.report = report
+	seen := c.seen
 	for _, r := range e.rules {
 		if t := (target{report: report}); r.ofCluster && r.test(t) == yes {
 			e.raise(c, r, subject{}, t)
@@ -39,7 +57,8 @@ func (e *Engine) evaluate(report *lag.Report) {
 	for i := range report.Groups {
 		group := &report.Groups[i]
 		for j := range group.Topics {
-			t := target{report, &group.Topics[j]}
+			t := target{report, &group.Topics[j], c.seen.At}
+			seen.include(t.c)
 			for _, r := range e.rules {
 				if !r.ofCluster && r.test(t) == yes && r.exemption(t.c) == "" {
 					e.raise(c, r, subject{group.Name, t.c.Topic}, t)
@@ -47,7 +66,13 @@ func (e *Engine) evaluate(report *lag.Report) {
 			}
 		}
 	}
+	c.report = report
+	e.reviewAll(c, report)
+	c.seen = seen
+}
 
+// reviewAll moves on a cluster's alerts.
+func (e *Engine) reviewAll(c *cluster, report *lag.Report) {
 	expired := map[subject]*lag.Event{}
 	for i := range report.Events {
 		event := &report.Events[i]
@@ -67,7 +92,8 @@ func (e *Engine) evaluate(report *lag.Report) {
 	}
 }
 
-// raise starts an alert for a rule that holds, unless there is one.
+// raise starts an alert for a rule that holds, unless there is one. The
+// cluster still has the report before t's.
 func (e *Engine) raise(c *cluster, r *rule, s subject, t target) {
 	alerts := c.alerts[s]
 	if slices.ContainsFunc(alerts, func(a *instance) bool { return a.rule == r }) || !r.selects(t.report.Cluster, s) {
@@ -86,8 +112,19 @@ func (e *Engine) raise(c *cluster, r *rule, s subject, t target) {
 	}
 	e.sequence++
 	a := &instance{Sequence: e.sequence, Identity: id, When: r.when, Since: t.report.Time, rule: r}
+	if r.patient && c.wasEmpty(s) {
+		a.Grace = t.c.Group.Patience
+	}
 	c.alerts[s] = append(alerts, a)
 	e.touch(a)
+}
+
+// wasEmpty reports whether a group had no members when it was last seen.
+func (c *cluster) wasEmpty(s subject) bool {
+	if t, found := c.target(s); found && t.c.Group.Members.Known {
+		return t.c.Group.Members.Value == 0
+	}
+	return slices.ContainsFunc(c.alerts[s], func(a *instance) bool { return a.Name == consumerStopped && a.state() == Firing })
 }
 
 // review moves on the alerts of a subject that is in the report.
@@ -116,7 +153,10 @@ func (e *Engine) review(alerts []*instance, t target, expired *lag.Event) {
 // overtaken reports whether an alert's condition may have cleared only because
 // things are as bad or worse, as when the unread records are all deleted.
 func (a *instance) overtaken(t target, siblings []*instance) bool {
-	if t.c != nil && (is(t.c, lag.LosingData) == yes || a.Name == consumerStopped && is(t.c, lag.Stalled) == yes) {
+	switch {
+	case t.c == nil:
+	case is(t.c, lag.LosingData) == yes, is(t.c, lag.OutOfRange) == yes && !a.rule.loss,
+		a.rule.progress && max(is(t.c, lag.Stopped), is(t.c, lag.Stalled)) != no:
 		return true
 	}
 	return slices.ContainsFunc(siblings, func(other *instance) bool {

@@ -93,6 +93,7 @@ func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
 		}
 		readsWhole[instance](w, store.Alerts, 5)
 		readsWhole[queued](w, store.Outbox, 2)
+		readsWhole[lossMark](w, store.LossMarks, 1)
 		readsWhole[Silence](w, store.Silences, 1)
 		readsWhole[lag.Event](w, "events", 3)
 		readsWhole[lag.Record](w, "records", 4)

@@ -20,6 +20,10 @@ type instance struct {
 	notify.Identity
 	notify.Details
 	When string `json:"when,omitempty"` // the rule's, so that a reload can tell if it changed
+	// Grace is the least time that it is pending, whatever its rule's for.
+	Grace time.Duration `json:"grace,omitzero"`
+	// Committed is the sum of the commits when it fired, which shows what became of them.
+	Committed int64 `json:"committed,omitzero"`
 
 	Since      time.Time `json:"since"`
 	FiredAt    time.Time `json:"fired_at,omitzero"`
@@ -112,7 +116,7 @@ func (e *Engine) advance(a *instance, t target, siblings []*instance) {
 	switch {
 	case a.verdict == unknown:
 	case a.verdict == yes && pending:
-		if now.Sub(a.Since) >= a.rule.pendFor(t) {
+		if now.Sub(a.Since) >= max(a.rule.pendFor(t), a.Grace) {
 			e.fire(a, t, siblings)
 		}
 	case a.verdict == yes:
@@ -123,7 +127,8 @@ func (e *Engine) advance(a *instance, t target, siblings []*instance) {
 		e.mark(a, time.Time{}, true)
 	default:
 		if e.mark(a, cmp.Or(a.ClearedAt, now), false); now.Sub(a.ClearedAt) >= a.rule.keep {
-			e.end(a, now, recovery(a, t), true)
+			reason, recovered := outcome(a, t)
+			e.end(a, now, reason, recovered)
 		}
 	}
 }
@@ -138,6 +143,9 @@ func (e *Engine) mark(a *instance, clearedAt time.Time, overtaken bool) {
 func (e *Engine) fire(a *instance, t target, siblings []*instance) {
 	a.FiredAt, a.owed, a.deadline = t.report.Time, true, a.rule.deadline(t)
 	a.describe(t)
+	if t.c != nil {
+		a.Committed = t.c.Committed.Value
+	}
 	// Whoever has not yet heard that it ended last time need hear of neither.
 	for _, earlier := range siblings {
 		if earlier.state() == Resolved && !earlier.discarded && earlier.fingerprint() == a.fingerprint() {
@@ -154,7 +162,7 @@ func (e *Engine) end(a *instance, now time.Time, reason string, recovered bool) 
 	switch {
 	case a.state() == Pending:
 		e.discard(a)
-	case a.rule != nil && a.rule.loss && a.owed:
+	case a.rule != nil && a.rule.loss && a.owed: // a later poll ends it, once it has been told
 	default:
 		a.ResolvedAt, a.Recovered, a.Details, a.rule = now, recovered, notify.Details{Summary: reason}, nil
 		if now.Before(a.Since) { // the clock was set back, and Alertmanager refuses an end before the start

@@ -19,6 +19,8 @@ const shardLabel = "shard"
 type target struct {
 	report *lag.Report
 	c      *lag.Consumption // nil for a rule about the cluster
+
+	lossesSeen time.Time // the newest loss of any earlier report, in this run or another
 }
 
 // condition is what a rule tests.
@@ -30,6 +32,8 @@ type condition struct {
 	loss      bool // it tells of something that happened, so it cannot end untold
 	retention bool // it foretells a loss to retention
 	expiry    bool // it foretells the loss of the commits
+	progress  bool // it is about the commit's progress, so a stuck one is no recovery
+	patient   bool // it gives members that have just arrived time to commit
 	// Which losses it tells of.
 	tellsSure, tellsPossible bool
 }
@@ -126,6 +130,7 @@ func allOf(all []comparison) condition {
 	var whole condition
 	for _, c := range all {
 		whole.retention = whole.retention || strings.HasPrefix(c.signal.name, "retention_") || c.requires(lag.AtRisk)
+		whole.progress = whole.progress || c.requires(lag.Stopped) || c.requires(lag.Stalled) || c.requires(lag.FallingBehind)
 		whole.expiry = whole.expiry || c.signal.name == "offset_expiry"
 	}
 	whole.test = func(t target) verdict {

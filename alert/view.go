@@ -2,7 +2,6 @@ package alert
 
 import (
 	"cmp"
-	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -55,41 +54,8 @@ type Notice struct {
 	Delivery notify.Delivery `json:"delivery"`
 }
 
-// Alerts returns the pending and firing alerts, gravest first.
-func (e *Engine) Alerts() []Alert { return e.list(func(*instance) bool { return true }) }
-
-// AlertsOf is Alerts for one group.
-func (e *Engine) AlertsOf(cluster, group string) []Alert {
-	return e.list(func(a *instance) bool { return a.Group == group && a.Cluster == cluster && a.Topic != "" })
-}
-
 // Receivers says how delivery is going, in the configuration's order.
 func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
-
-func (e *Engine) list(wanted func(*instance) bool) []Alert {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	var found []*instance
-	for a := range e.all() {
-		if a.rule != nil && wanted(a) {
-			found = append(found, a)
-		}
-	}
-	slices.SortFunc(found, func(a, b *instance) int {
-		if order := cmp.Or(
-			cmp.Compare(a.state(), b.state()), // firing, then pending
-			cmp.Compare(b.Severity, a.Severity), cmp.Compare(a.rule.rank, b.rule.rank),
-		); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic))
-	})
-	alerts := make([]Alert, len(found))
-	for i, a := range found {
-		alerts[i] = e.view(a)
-	}
-	return alerts
-}
 
 func (e *Engine) view(a *instance) Alert {
 	view := Alert{

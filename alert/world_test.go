@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -210,6 +211,19 @@ func (w *world) last() heardAlert {
 	return w.alertsIn(posts[len(posts)-1])[0]
 }
 
+// ended returns the annotations of each rule's last resolve to ops.
+func (w *world) ended() map[string]map[string]string {
+	notes := map[string]map[string]string{}
+	for _, p := range w.accepted("ops") {
+		for _, a := range w.alertsIn(p) {
+			if a.Status == "resolved" {
+				notes[a.Labels["alertname"]] = a.Annotations
+			}
+		}
+	}
+	return notes
+}
+
 // heard has a line for each message to a webhook, such as "warning Behind +billing -audit".
 func (w *world) heard(receiver string) []string {
 	var lines []string
@@ -235,6 +249,12 @@ func (w *world) expectAt(receiver string, want ...string) {
 	if got := w.heard(receiver); !slices.Equal(got, want) {
 		w.t.Fatalf("%s heard\n  %s\nwant\n  %s", receiver, strings.Join(got, "\n  "), strings.Join(want, "\n  "))
 	}
+}
+
+// Alerts returns the pending and firing alerts, gravest first.
+func (e *Engine) Alerts() []Alert {
+	alerts, _ := e.Find(func(*notify.Identity, State) bool { return true }, 0, math.MaxInt)
+	return alerts
 }
 
 // expectAlerts checks the engine's list, with lines such as "firing warning Behind billing".
