@@ -64,13 +64,16 @@ func TestAlertmanagerKeepsOneAlertFromTwoReplicasAndNotifiesOnce(t *testing.T) {
 			})
 		}
 	}
+	awaitSent := func(times int) {
+		for _, replica := range replicas {
+			replica.AwaitMetrics("deliveries to each Alertmanager", func(m harness.Metrics) error {
+				return m.Between(float64(times*len(managers)), math.Inf(1), "lagwatch_notifications_total", "result=sent")
+			})
+		}
+	}
 
 	cluster.Commit("billing", "orders", 4)
-	for _, replica := range replicas {
-		replica.AwaitMetrics("a delivery to each Alertmanager", func(m harness.Metrics) error {
-			return m.Between(2, math.Inf(1), "lagwatch_notifications_total", "result=sent")
-		})
-	}
+	awaitSent(1)
 	if got := hooks[0].Await("firing Behind billing"); got.Labels["topic"] != "orders" || got.Annotations["lag"] != "6" {
 		t.Errorf("got %#v", got)
 	}
@@ -78,7 +81,7 @@ func TestAlertmanagerKeepsOneAlertFromTwoReplicasAndNotifiesOnce(t *testing.T) {
 	harness.Must(t, err)
 	await("the alert to be renewed", func(until time.Time) bool { return until.After(first.Add(10 * time.Second)) })
 
-	time.Sleep(2 * time.Second) // past the other replica's renewal, which could cross a resolve
+	awaitSent(2) // the other replica's renewal could otherwise cross the resolve
 	cluster.Commit("billing", "orders", 10)
 	await("the alert to end", time.Time.IsZero)
 	for _, hook := range hooks {
@@ -97,30 +100,22 @@ func alertDelay(t *testing.T, request harness.Request) time.Duration {
 	return request.Time.Sub(message.Alerts[0].StartsAt)
 }
 
-func TestALossReachesTheWebhookWithinGroupWaitAndASecond(t *testing.T) {
+// Package alert's tests hold the delay to group_wait, on a fake clock. Here it is only logged.
+func TestALossReachesTheWebhook(t *testing.T) {
 	t.Parallel()
-	const groupWait = time.Second
-	groups := []string{"first", "second", "third"}
-	cluster, receiver := alertCluster(t), harness.StartReceiver(t)
-	daemon := harness.StartLagwatch(t, alertConfig(cluster, "200ms", alertWebhook(receiver), "alerting: {group_wait: 1s}")).AwaitReady()
-	best := time.Hour // of three, since the machine may be busy
-	for i, group := range groups {
-		cluster.CreateTopic(group, 1)
-		cluster.Produce(group, 0, 500)
-		cluster.Commit(group, group, 40)
-		daemon.AwaitMetrics("the group", func(m harness.Metrics) error { return m.Is(460, "kafka_consumergroup_lag", "consumergroup="+group) })
-		cluster.Purge(group, 0, 100)
-		receiver.Await("firing DataLost " + group)
-		delay := alertDelay(t, receiver.Requests()[i])
-		t.Logf("%v past group_wait", delay-groupWait)
-		best = min(best, delay)
+	cluster, receiver := alertCluster(t, "billing"), harness.StartReceiver(t)
+	cluster.Produce("orders", 0, 490)
+	daemon := harness.StartLagwatch(t, alertConfig(cluster, "200ms", alertWebhook(receiver), "alerting: {group_wait: 1s}"))
+	daemon.AwaitReady().AwaitMetrics("the group", func(m harness.Metrics) error { return m.Is(490, "kafka_consumergroup_lag", "consumergroup=billing") })
+	cluster.Purge("orders", 0, 100)
+	if got := receiver.Await("firing DataLost billing"); got.Labels["severity"] != "critical" || !strings.Contains(got.Annotations["summary"], "Up to 90 records") {
+		t.Errorf("got %#v", got)
 	}
-	if best < groupWait || best > groupWait+time.Second {
-		t.Errorf("the quickest took %v", best)
-	}
+	t.Logf("it came %v past group_wait", alertDelay(t, receiver.Requests()[0])-time.Second)
 }
 
-func TestTenThousandAlertsAtOnceAllArriveAndSkipNoPoll(t *testing.T) {
+// That a poll never waits for the engine is package alert's to prove. Here the schedule is only logged.
+func TestTenThousandAlertsAtOnceAllArrive(t *testing.T) {
 	const alerts, interval = 10_000, 2 * time.Second
 	cluster, receiver := alertCluster(t), harness.StartReceiver(t)
 	cluster.Produce("orders", 0, 100)
@@ -135,8 +130,8 @@ func TestTenThousandAlertsAtOnceAllArriveAndSkipNoPoll(t *testing.T) {
 
 	cluster.Purge("orders", 0, 50)
 	daemon.Await("every alert", func() error {
-		if got := len(receiver.Requests()); got < alerts/500 {
-			return fmt.Errorf("%d requests", got)
+		if got := len(receiver.Alerts()); got < alerts {
+			return fmt.Errorf("%d arrived", got)
 		}
 		return nil
 	})
@@ -149,8 +144,8 @@ func TestTenThousandAlertsAtOnceAllArriveAndSkipNoPoll(t *testing.T) {
 	late := after - before - (pollsAfter-pollsBefore)*interval.Seconds()
 	t.Logf("the first request came %v past group_wait and the last %v; after %v polls the schedule was %.3fs late",
 		alertDelay(t, requests[0])-time.Second, alertDelay(t, requests[len(requests)-1])-time.Second, pollsAfter-pollsBefore, late)
-	if len(groups) != alerts || !groups["group-0"] || late >= interval.Seconds() {
-		t.Errorf("%d groups were told of, and polls are %.1fs late", len(groups), late)
+	if len(groups) != alerts || !groups["group-0"] {
+		t.Errorf("%d groups were told of", len(groups))
 	}
 }
 
