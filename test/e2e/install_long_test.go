@@ -99,19 +99,25 @@ func TestLongPackagesInstallAndRun(t *testing.T) {
 		built(t, "*_"+fmt.Sprintf(archive, "arm64"))
 	}
 
-	for format, install := range map[string][]string{
-		"deb": {"dpkg", "--install", built(t, "*_"+architecture+".deb")},
+	for format, install := range map[string]func(t *testing.T, root string){
+		// The root's own dpkg, since one outside would look up the files' group on this machine.
+		"deb": func(t *testing.T, root string) {
+			installRun(t, "", "cp", built(t, "*_"+architecture+".deb"), root+"/lagwatch.deb")
+			installRun(t, "", "chroot", root, "dpkg", "--install", "/lagwatch.deb")
+		},
 		// Debian has what the package needs, but rpm's database does not know it.
-		"rpm": {harness.Need(t, "rpm", "rpm"), "--install", "--replacepkgs", "--nodeps", built(t, "*."+installRun(t, "", "uname", "-m")+".rpm")},
+		"rpm": func(t *testing.T, root string) {
+			file := built(t, "*."+installRun(t, "", "uname", "-m")+".rpm")
+			installRun(t, "", harness.Need(t, "rpm", "rpm"), "--root", root, "--install", "--replacepkgs", "--nodeps", file)
+		},
 	} {
 		t.Run(format, func(t *testing.T) {
 			root := installDebian(t)
-			install = slices.Insert(install, 1, "--root="+root)
-			installRun(t, "", install[0], install[1:]...)
+			install(t, root)
 			installPackageWorks(t, root)
 
 			config := harness.WriteFile(t, root, "etc/lagwatch/lagwatch.yaml", "# edited\n")
-			installRun(t, "", install[0], install[1:]...)
+			install(t, root)
 			if text, _ := os.ReadFile(config); string(text) != "# edited\n" {
 				t.Errorf("a second install replaced the configuration with:\n%s", text)
 			}
