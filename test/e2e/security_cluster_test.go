@@ -21,6 +21,9 @@ const (
 	securePassword = `p$a#s=s;w"o\rd${x}`
 	// securePasswordInJAAS is how both layers of escapes have it written.
 	securePasswordInJAAS = `p$a#s=s;w\\"o\\\\rd${x}`
+	// securePlainUsers is the broker's side of PLAIN.
+	securePlainUsers = `org.apache.kafka.common.security.plain.PlainLoginModule required user_admin="` + securePasswordInJAAS +
+		`" user_reader="` + securePasswordInJAAS + `" user_newcomer="` + securePasswordInJAAS + `" user_lister="` + securePasswordInJAAS + `";`
 
 	secureStorePassword = "store-Passw0rd"
 	secureKeyPassword   = "key-Passw0rd"
@@ -71,7 +74,6 @@ func (c *securedCluster) brokerProperties(t *testing.T, keys string) map[string]
 	keystore := func(name string, id *kafkatest.Identity) string {
 		return harness.WriteFile(t, c.dir, name, id.KeyPEM()+id.ChainPEM())
 	}
-	plain := fmt.Sprintf(kafka+`plain.PlainLoginModule required user_admin="%[1]s" user_reader="%[1]s" user_newcomer="%[1]s" user_lister="%[1]s";`, securePasswordInJAAS)
 	return map[string]string{
 		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
 		"super.users":           "User:ANONYMOUS;User:admin",
@@ -86,9 +88,9 @@ func (c *securedCluster) brokerProperties(t *testing.T, keys string) map[string]
 
 		"connections.max.reauth.ms":                   "3000",
 		"sasl.enabled.mechanisms":                     "PLAIN",
-		"listener.name.clear.plain.sasl.jaas.config":  plain,
+		"listener.name.clear.plain.sasl.jaas.config":  securePlainUsers,
 		"listener.name.login.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER,GSSAPI",
-		"listener.name.login.plain.sasl.jaas.config":  plain,
+		"listener.name.login.plain.sasl.jaas.config":  securePlainUsers,
 
 		"listener.name.login.scram-sha-256.sasl.jaas.config": kafka + "scram.ScramLoginModule required;",
 		"listener.name.login.scram-sha-512.sasl.jaas.config": kafka + "scram.ScramLoginModule required;",
