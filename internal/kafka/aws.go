@@ -9,7 +9,9 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/endpointcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
@@ -25,17 +27,22 @@ type awsLogin struct {
 	inputs *inputs
 }
 
-func (o AWSOptions) load(in *inputs) (login, error) {
+// load takes a timeout for each HTTP request. The SDK has none, and makes all
+// later logins wait for a request that is never answered.
+func (o AWSOptions) load(in *inputs, timeout time.Duration) (login, error) {
 	// The SDK reads this file once, and need not find it.
 	_, _ = in.file(setting.Path(cmp.Or(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), config.DefaultSharedCredentialsFilename())))
 
 	// MSK ends a session when its keys expire.
 	refreshEarly := func(cache *aws.CredentialsCacheOptions) { cache.ExpiryWindow = 5 * time.Minute }
+	client := awshttp.NewBuildableClient().WithTimeout(timeout)
 	chain, err := config.LoadDefaultConfig(context.Background(),
 		config.WithSharedConfigProfile(o.Profile),
 		config.WithRegion(o.STSRegion),
 		config.WithDefaultRegion("aws-global"),
 		config.WithDefaultsMode(aws.DefaultsModeStandard), // "auto" would use the network here
+		config.WithHTTPClient(client),
+		config.WithEndpointCredentialOptions(func(container *endpointcreds.Options) { container.HTTPClient = client }),
 		config.WithCredentialsCacheOptions(refreshEarly))
 	if err != nil {
 		return nil, fmt.Errorf("AWS configuration: %s", in.quote(err.Error()))

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -111,4 +112,42 @@ func TestIAMFailuresNameTheirCause(t *testing.T) {
 	replace(t, file, "[default]\naws_access_key_id=AKID\naws_secret_access_key="+password)
 	t.Setenv("AWS_REGION", "")
 	wantError(t, reach(load(t, broker, iamOptions(AWSOptions{}))), "set AWS_REGION")
+}
+
+// The SDK makes every login wait for the one request that is under way.
+func TestIAMRecoversFromARequestThatIsNeverAnswered(t *testing.T) {
+	for service, reply := range map[string]string{
+		"STS": `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>ROLE</AccessKeyId><SecretAccessKey>s</SecretAccessKey>
+			<SessionToken>t</SessionToken><Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`,
+		"container agent": `{"AccessKeyId": "TASK", "SecretAccessKey": "s"}`,
+	} {
+		t.Run(service, func(t *testing.T) {
+			ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
+			defer cancel()
+			var calls atomic.Int32
+			isolateAWS(t, func(w http.ResponseWriter, _ *http.Request) {
+				if calls.Add(1) == 1 {
+					<-t.Context().Done()
+				}
+				fmt.Fprint(w, reply)
+			})
+			t.Setenv("AWS_MAX_ATTEMPTS", "1")
+			var o AWSOptions
+			if service == "STS" {
+				o.RoleARN = "arn:aws:iam::1:role/lag"
+				t.Setenv("AWS_ACCESS_KEY_ID", "AKID")
+				t.Setenv("AWS_SECRET_ACCESS_KEY", password)
+			} else {
+				t.Setenv("AWS_CONTAINER_CREDENTIALS_FULL_URI", os.Getenv("AWS_ENDPOINT_URL"))
+			}
+			l, err := o.load(new(inputs), 200*time.Millisecond)
+			check(t, err)
+			for ctx.Err() == nil {
+				if _, _, err = l.Authenticate(ctx, "127.0.0.1:9098"); err == nil {
+					return
+				}
+			}
+			t.Error(err)
+		})
+	}
 }

@@ -55,7 +55,7 @@ func (o SASLOptions) load(in *inputs) (login, error) {
 	case mechanismOAuth:
 		return o.OAuth.load(in)
 	case mechanismAWS:
-		return o.AWS.load(in)
+		return o.AWS.load(in, connectTimeout)
 	case mechanismKerberos:
 		return o.Kerberos.load(in)
 	}
