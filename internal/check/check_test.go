@@ -160,6 +160,25 @@ func TestOptionalFeaturesAreOffWithoutFailing(t *testing.T) {
 	expect(t, run(t, watched), false, "on    offset expiry\n")
 }
 
+func TestARefusalOfAnyKindTurnsAFeatureOff(t *testing.T) {
+	cluster := startCluster(t, "a")
+	answer(cluster, kmsg.DescribeConfigs, func(request *kmsg.DescribeConfigsRequest) kmsg.Response {
+		response := request.ResponseKind().(*kmsg.DescribeConfigsResponse)
+		response.Resources = []kmsg.DescribeConfigsResponseResource{{ResourceName: request.Resources[0].ResourceName, ErrorCode: kerr.PolicyViolation.Code}}
+		return response
+	})
+	answer(cluster, kmsg.DescribeLogDirs, func(request *kmsg.DescribeLogDirsRequest) kmsg.Response {
+		response := request.ResponseKind().(*kmsg.DescribeLogDirsResponse)
+		response.ErrorCode = kerr.InvalidRequest.Code
+		return response
+	})
+	s := run(t, clusterAt(cluster.Brokers()))
+	expect(t, s, false, "off   retention forecast by time: POLICY_VIOLATION", "; INVALID_REQUEST", "off   offset expiry: POLICY_VIOLATION")
+	if len(s.commands) > 0 {
+		t.Errorf("no ACL would help:\n%s", s)
+	}
+}
+
 func TestIAMGetsActionsInsteadOfCommands(t *testing.T) {
 	c := clusterCheck{network: &network{Connection: kafka.Connection{Security: kafka.Security{Mechanism: "AWS_MSK_IAM"}}}}
 	c.feature("lag", right{operation: "Describe", resource: "group", iamAction: "DescribeGroup", hidden: true})

@@ -47,7 +47,7 @@ type listing struct {
 
 func (c *clusterCheck) run(ctx context.Context) {
 	metadata := c.bootstrap(ctx)
-	c.describeConnection()
+	c.describeConnection(metadata != nil)
 	if metadata == nil {
 		return
 	}
@@ -64,12 +64,12 @@ func (c *clusterCheck) run(ctx context.Context) {
 	c.tryFeatures(ctx, reached, topics, len(reached) == len(metadata.Brokers))
 }
 
-func (c *clusterCheck) describeConnection() {
+func (c *clusterCheck) describeConnection(connected bool) {
 	c.title += ": " + c.network.Protocol()
 	if c.network.Mechanism != "" {
 		c.title += " with " + c.network.Mechanism
 	}
-	if principal := c.network.Principal(); principal != "" {
+	if principal := c.network.Principal(); connected && principal != "" {
 		c.title += ", as " + principal
 	}
 	for _, warning := range c.network.Warnings {

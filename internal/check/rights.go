@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -26,12 +25,15 @@ type right struct {
 }
 
 func (r *right) record(name string, errorCode int16) {
-	denied := slices.Contains([]error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed}, kerr.ErrorForCode(errorCode))
+	err := kerr.ErrorForCode(errorCode)
+	denied := slices.Contains([]error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed}, err)
 	switch {
 	case name == absentName:
 		r.hidden = denied
 	case denied:
 		r.denied = append(r.denied, name)
+	case err != nil && !kerr.IsRetriable(err) && r.resource != "group": // one odd group does not stop the rest
+		r.err = err // hosted clusters refuse with other codes
 	default:
 		r.allowed++
 	}
@@ -94,14 +96,12 @@ func (r *right) tryConfigs(ctx context.Context, b *broker, kind kmsg.ConfigResou
 			request.Resources = append(request.Resources, kmsg.DescribeConfigsRequestResource{ResourceType: kind, ResourceName: name, ConfigNames: []string{key}})
 		}
 		response, err := request.RequestWith(ctx, b)
-		if r.err = err; err != nil {
+		if err != nil {
+			r.err = err
 			return
 		}
 		for _, resource := range response.Resources {
 			r.record(resource.ResourceName, resource.ErrorCode)
-			if kind == kmsg.ConfigResourceTypeBroker && len(r.denied) == 0 { // hosted clusters refuse with other codes
-				r.err = cmp.Or(r.err, kerr.ErrorForCode(resource.ErrorCode))
-			}
 		}
 	}
 }

@@ -70,23 +70,6 @@ func (o Options) Load() (Connection, error) {
 	return Connection{Seeds: seeds, Client: client, Security: loaded.Security, source: s}, nil
 }
 
-// Principal returns the name that ACLs know us by under Kafka's default mapping
-// rules, such as User:lagwatch. It is empty when that cannot be told. A token's
-// subject is known only after a login.
-func (c Connection) Principal() string {
-	name := "ANONYMOUS"
-	switch loaded := c.source.current(); {
-	case loaded.login != nil:
-		name = loaded.login.user()
-	case loaded.certificate() != nil:
-		name = distinguishedName(loaded.certificate())
-	}
-	if name == "" {
-		return ""
-	}
-	return "User:" + name
-}
-
 // source dials and logs in with the newest credentials that work.
 type source struct {
 	options Options
@@ -109,9 +92,9 @@ func (s *source) current() *credentials {
 	switch fresh, err := s.options.credentials(); {
 	case err != nil:
 		s.reloadErr = err
-	case fresh.TLS != s.loaded.TLS || fresh.Mechanism != s.loaded.Mechanism:
-		// A half-written properties file must not turn TLS off.
-		s.reloadErr = errors.New("another security protocol or SASL mechanism takes a reload (SIGHUP)")
+	case fresh.TLS != s.loaded.TLS || fresh.Mechanism != s.loaded.Mechanism || fresh.TLS && !fresh.tls.verifiesLike(s.loaded.tls):
+		// A half-written properties file must not turn TLS off, or weaken it.
+		s.reloadErr = errors.New("another security protocol, SASL mechanism or way of verifying brokers takes a reload (SIGHUP)")
 	default:
 		s.loaded = fresh
 	}

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"crypto/x509"
 	"errors"
 	"fmt"
 )
@@ -71,12 +70,4 @@ func (c *credentials) secure(o Options) (err error) {
 		c.Warnings = append(c.Warnings, c.Mechanism+" without TLS sends its secret over the network unencrypted")
 	}
 	return nil
-}
-
-// certificate returns the client certificate, or nil.
-func (c *credentials) certificate() *x509.Certificate {
-	if c.tls == nil || len(c.tls.identities) == 0 {
-		return nil
-	}
-	return c.tls.identities[0].Leaf
 }

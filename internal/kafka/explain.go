@@ -101,7 +101,8 @@ func (f failure) certificates() string {
 }
 
 func (f failure) clientCertificate() string {
-	if own := f.certificate(); own != nil {
+	if f.tls != nil && len(f.tls.identities) > 0 {
+		own := cmp.Or(f.tls.shown.Load(), f.tls.identities[0].Leaf)
 		return "the broker does not accept the client certificate (" + describeCertificate(own) + ")"
 	}
 	return "the broker requires a client certificate; give a keystore, or a certificate and key"

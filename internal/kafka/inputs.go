@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,7 +13,11 @@ import (
 	"lagwatch/internal/setting"
 )
 
-const maxFileSize = 8 << 20
+const (
+	maxFileSize = 8 << 20
+	// maxShownPath is less than a store takes in base64.
+	maxShownPath = 512
+)
 
 // inputs reads files and secrets, and remembers them: to notice when one is
 // replaced, and to keep the secrets out of errors.
@@ -27,6 +32,9 @@ func (in *inputs) watch(read func() (string, error)) (string, error) {
 		now, _ := read()
 		return now != loaded
 	})
+	if failed, ok := errors.AsType[*os.PathError](err); ok && (len(failed.Path) > maxShownPath || strings.Contains(failed.Path, "-----BEGIN")) {
+		return "", errors.New("expected a file's name, but this looks like its content")
+	}
 	return loaded, err
 }
 

@@ -98,6 +98,9 @@ func parseModule(tokens []jaasToken) (loginModule, error) {
 		}
 		module.options[rest[0].text] = rest[2].text
 	}
+	if len(rest) == 0 { // or the options on further lines would be lost, and we might log in as someone else
+		return loginModule{}, errors.New("the closing semicolon is missing; if the value has several lines, end each line but the last with a backslash")
+	}
 	if slices.ContainsFunc(rest, func(t jaasToken) bool { return t.kind != ';' }) {
 		return loginModule{}, errors.New("text follows the closing semicolon; give one login module, and quote a value that holds a semicolon")
 	}

@@ -12,7 +12,7 @@ func TestJAASAsPeopleWriteIt(t *testing.T) {
 		`a.PlainLoginModule required username="me" password="x";`,
 		`a.PlainLoginModule REQUIRED username = 'me'   password = 'x' ;`,
 		`a.PlainLoginModule sufficient username="me"password="x";;`,
-		`a.PlainLoginModule required username=me password=x`,
+		`a.PlainLoginModule required username=me password=x;`,
 		"a.PlainLoginModule required /* who;\n */ username=\"me\" // it's me\n password=\"\\170\";",
 	} {
 		if got, err := parseJAAS(text); err != nil || got.class != "a.PlainLoginModule" || !maps.Equal(got.options, want) {

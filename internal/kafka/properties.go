@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -24,6 +25,7 @@ import (
 type properties struct {
 	values       map[string]string
 	folder       string   // of the file
+	librdkafka   bool     // or else Java's
 	providers    []string // the file's config.providers
 	passwordHint string
 	err          error
@@ -32,13 +34,17 @@ type properties struct {
 var (
 	// lineEnd takes in trailing blanks, which would undo a continuing backslash.
 	lineEnd = regexp.MustCompile(`[ \t\f]*(\r\n?|\n)`)
+	// paddedKey has what a web page or a second byte-order mark leaves around a key.
+	paddedKey = regexp.MustCompile(`(?m)^[^!-~\n]*([a-z]+(?:\.[a-z]+)+)[^!-~\n]*([=:])`)
+	// surrogatePair also matches an escaped backslash, to step over it.
+	surrogatePair = regexp.MustCompile(`\\\\|\\u[dD][89abAB][[:xdigit:]]{2}\\u[dD][c-fC-F][[:xdigit:]]{2}`)
 
 	librdkafkaKey = regexp.MustCompile(`(?m)^\s*(metadata\.broker\.list|sasl\.(mechanisms|username|password|kerberos\.keytab|oauthbearer\.method)|ssl\.(ca|certificate|key)\.(location|pem))\s*=`)
 	javaKey       = regexp.MustCompile(`(?m)^\s*(sasl\.jaas\.config|ssl\.truststore\.)`)
 
 	riskyPassword  = regexp.MustCompile(`(?im)^[^#!\n]*(password|secret) *= *("[^"\n]*|'[^'\n]*|[^"'\s]*)(\\|[^\x00-\x7f])`)
 	quotedPassword = regexp.MustCompile(`(?m)^\s*(ssl|sasl)\.[\w.]*(password|secret) *= *["']`)
-	swallowedLine  = regexp.MustCompile(`(?i)(password|secret|key|pem|jaas\.config)\s*=`)
+	swallowedLine  = regexp.MustCompile(`(?i)(password|secret|key|pem|jaas\.config)\s*=|((ssl|sasl)(\.\w+)*\.(password|secret|key|pem|config|url)|user\.info)[\s:=]`)
 	lineNumber     = regexp.MustCompile(`Line (\d+)`)
 )
 
@@ -53,12 +59,13 @@ func parseProperties(path setting.Path, content []byte) (*properties, error) {
 	if quotedPassword.MatchString(text) {
 		p.passwordHint = "; note that in a properties file, quotes around a value are part of it"
 	}
-	if librdkafkaKey.MatchString(text) && !javaKey.MatchString(text) {
+	forJava := javaKey.MatchString(text)
+	if p.librdkafka = !forJava && librdkafkaKey.MatchString(text); p.librdkafka {
 		p.values = parseLibrdkafka(decodeText(content, unicode.UTF8))
 		return p, nil
 	}
 	loader := javaproperties.Loader{Encoding: javaproperties.UTF8, DisableExpansion: true}
-	parsed, err := loader.LoadBytes([]byte(text))
+	parsed, err := loader.LoadBytes(surrogatePair.ReplaceAllFunc([]byte(text), joinSurrogates))
 	if err != nil {
 		// The parser's own words quote the text, which may be a secret.
 		return nil, fmt.Errorf(`near %s: a value has no key, or \u is not followed by four hex digits (write \\ for a backslash)`,
@@ -66,7 +73,10 @@ func parseProperties(path setting.Path, content []byte) (*properties, error) {
 	}
 	p.values = parsed.Map()
 	for key, value := range p.values {
-		p.values[key] = strings.TrimSpace(value)
+		p.values[key] = strings.TrimFunc(value, func(r rune) bool { return r <= ' ' }) // as Java does
+	}
+	if forJava {
+		delete(p.values, "enable.ssl.certificate.verification") // Java verifies regardless
 	}
 	p.providers = strings.Fields(strings.ReplaceAll(p.values["config.providers"], ",", " "))
 	if riskyPassword.MatchString(text) {
@@ -78,7 +88,16 @@ func parseProperties(path setting.Path, content []byte) (*properties, error) {
 // decodeText returns text in which every line ends in a bare newline.
 func decodeText(content []byte, withoutMark encoding.Encoding) string {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(withoutMark.NewDecoder()), content) // decoders replace what is invalid
-	return lineEnd.ReplaceAllString(string(text)+"\n", "\n")
+	return paddedKey.ReplaceAllString(lineEnd.ReplaceAllString(string(text)+"\n", "\n"), "$1$2")
+}
+
+// joinSurrogates reads a pair of \u escapes, which the library would take one by one. JSON has the same.
+func joinSurrogates(escapes []byte) []byte {
+	var char string
+	if escapes[1] != 'u' || json.Unmarshal(fmt.Appendf(nil, `"%s"`, escapes), &char) != nil {
+		return escapes
+	}
+	return []byte(char)
 }
 
 // parseLibrdkafka follows kcat: no continuation lines, and two escapes.
@@ -98,7 +117,7 @@ func (p *properties) failf(format string, args ...any) {
 }
 
 // lookup returns the first of the keys that has a value.
-func (p *properties) lookup(keys []string) (key, value string) {
+func (p *properties) lookup(keys ...string) (key, value string) {
 	i := slices.IndexFunc(keys, func(key string) bool { return p.values[key] != "" })
 	if i < 0 {
 		return "", ""
@@ -114,13 +133,13 @@ func (p *properties) lookup(keys []string) (key, value string) {
 }
 
 func (p *properties) secret(keys ...string) setting.Secret {
-	_, value := p.lookup(keys)
+	_, value := p.lookup(keys...)
 	return setting.InlineSecret(value)
 }
 
 // text returns a value that errors may show.
 func (p *properties) text(keys ...string) string {
-	key, value := p.lookup(keys)
+	key, value := p.lookup(keys...)
 	if swallowedLine.MatchString(value) {
 		p.failf("%s: the value runs into another setting; put each on its own line, with no backslash at the end", key)
 		return ""

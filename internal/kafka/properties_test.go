@@ -95,6 +95,14 @@ func TestPropertiesOfTheUsualServices(t *testing.T) {
 				TokenURL: secret("https://idp"), ClientID: "id", ClientSecret: secret("s"), TLS: TLSOptions{TruststoreFile: "/ca"}, Extensions: map[string]string{"a": "1", "b": "2"},
 			}}},
 		},
+		"Java trims only ASCII, and an escaped backslash starts no escape": {
+			"security.protocol=SSL\nssl.keystore.password=voil\xc3\xa0\nssl.key.password=\\\\ud83d\\\\ude00\\uD83D\\uDE00",
+			Options{TLS: &TLSOptions{KeystorePassword: secret("voilÃ\u00a0"), KeyPassword: secret(`\ud83d\ude00😀`)}},
+		},
+		"pasted from a web page, or joined from two files": {
+			"\u00a0 security.protocol\u200b=SSL\n\ufeffssl.truststore.location\u00a0: /trust",
+			Options{TLS: &TLSOptions{TruststoreFile: "/trust"}},
+		},
 		"Java reads Latin-1": {
 			"security.protocol=SSL\nssl.keystore.password=\xe4\\u00e4\\q",
 			Options{TLS: &TLSOptions{KeystorePassword: secret("ääq")}},
@@ -124,7 +132,7 @@ func escapeJava(value string) string {
 
 func TestAnyPasswordSurvivesAnyWayOfSavingTheFile(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		secret := rapid.StringOfN(rapid.RuneFrom([]rune(`aU0$#!=:;\"'{}/* ä한`+"\t\n")), 1, 12, -1).Draw(t, "password")
+		secret := rapid.StringOfN(rapid.RuneFrom([]rune(`aU0$#!=:;\"'{}/* ä한😀`+"\t\n")), 1, 12, -1).Draw(t, "password")
 		pick := func(what string, ways ...string) string { return rapid.SampledFrom(ways).Draw(t, what) }
 		is := pick("separator", "=", " = ", ": ", "\t")
 		text := strings.Join([]string{
@@ -174,6 +182,7 @@ func TestBadPropertiesAreRefusedWithTheirCause(t *testing.T) {
 		login + "sasl.mechanism=OAUTHBEARER":                                                  "needs either a token endpoint",
 
 		tls + "ssl.truststore.location=C:\\certs\\\nssl.truststore.password=" + password: "ssl.truststore.location: the value runs into",
+		tls + "ssl.crl.location=/revoked.pem":                                            "ssl.crl.location: revocation lists are not supported",
 		tls + "ssl.truststore.location=/no/such.jks":                                     "truststore: open /no/such.jks",
 		tls + "ssl.keystore.type=PKCS11":                                                 `ssl.keystore.type: "PKCS11" is not one of`,
 		tls + `ssl.endpoint.identification.algorithm=""`:                                 "is not one of https, none",
@@ -182,6 +191,32 @@ func TestBadPropertiesAreRefusedWithTheirCause(t *testing.T) {
 		_, err := Options{Brokers: []string{"a"}, PropertiesFile: write(t, text)}.Load()
 		wantError(t, err, want)
 		wantError(t, err, "properties_file: ")
+	}
+}
+
+func TestAModuleThatLostItsLastLinesIsRefused(t *testing.T) {
+	_, err := translate("security.protocol=SASL_SSL\nsasl.mechanism=AWS_MSK_IAM\nsasl.jaas.config=a.IAMLoginModule required\n  awsProfileName=\"other\";")
+	wantError(t, err, "end each line but the last with a backslash")
+}
+
+func TestALineThatRunsIntoASecretDoesNotShowIt(t *testing.T) {
+	for _, key := range []string{"bootstrap.servers", "security.protocol", "sasl.mechanism", "ssl.truststore.location", "sasl.login.class"} {
+		for _, next := range []string{"ssl.key.password", "sasl.oauthbearer.client.credentials.client.secret", "ssl.keystore.key", "sasl.oauthbearer.token.endpoint.url", "basic.auth.user.info"} {
+			for _, separator := range []string{"=", ": ", " "} {
+				_, err := translate("security.protocol=SASL_SSL\n" + key + "=a,\\\n" + next + separator + password)
+				wantError(t, err, key+": the value runs into another setting")
+			}
+		}
+	}
+	_, err := translate("bootstrap.servers=kafka-ssl.example.com:9093 sasl.monkey.example:9093")
+	check(t, err)
+}
+
+func TestAKeyGivenInPlaceOfItsFileIsNotShown(t *testing.T) {
+	pem, encoded := "-----BEGIN PRIVATE KEY-----"+password, password+strings.Repeat("MIIE/AAB", 100)
+	for _, line := range []string{"ssl.keystore.location=" + pem, "ssl.key.location=" + pem, "ssl.truststore.location=" + encoded} {
+		_, err := Options{PropertiesFile: write(t, "security.protocol=SSL\n"+line)}.Load()
+		wantError(t, err, "expected a file's name")
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"software.sslmate.com/src/go-pkcs12"
 )
 
@@ -44,7 +46,7 @@ func (s *store) add(content []byte, unlock passwords) error {
 func (s *store) addJKS(content []byte, unlock passwords) error {
 	jks := keystore.New(keystore.WithOrderedAliases(), keystore.WithCaseExactAliases())
 	// The password only guards a digest, checked last. Java skips it when given none.
-	switch err := jks.Load(bytes.NewReader(content), []byte(unlock.store)); {
+	switch err := jks.Load(bytes.NewReader(content), jksPassword(unlock.store)); {
 	case err == nil:
 	case !strings.Contains(err.Error(), "invalid digest"):
 		return fmt.Errorf("damaged JKS file: %w", err)
@@ -53,6 +55,9 @@ func (s *store) addJKS(content []byte, unlock passwords) error {
 	}
 	for _, alias := range jks.Aliases() {
 		chain, _ := jks.GetPrivateKeyEntryCertificateChain(alias)
+		if !unlock.wantKeys && len(chain) > 1 {
+			chain = chain[:1] // Java trusts a key's own certificate, but not its issuers
+		}
 		if entry, err := jks.GetTrustedCertificateEntry(alias); err == nil {
 			chain = append(chain, entry.Certificate)
 		}
@@ -62,7 +67,7 @@ func (s *store) addJKS(content []byte, unlock passwords) error {
 		if !unlock.wantKeys || !jks.IsPrivateKeyEntry(alias) {
 			continue
 		}
-		entry, err := jks.GetPrivateKeyEntry(alias, []byte(unlock.key))
+		entry, err := jks.GetPrivateKeyEntry(alias, jksPassword(unlock.key))
 		if err != nil {
 			return fmt.Errorf("key %q: %w", alias, errWrongPassword)
 		}
@@ -73,15 +78,19 @@ func (s *store) addJKS(content []byte, unlock passwords) error {
 	return nil
 }
 
+// jksPassword suits the library, which takes each byte for one Java char.
+func jksPassword(password string) []byte {
+	latin1, _ := encoding.ReplaceUnsupported(charmap.ISO8859_1.NewEncoder()).Bytes([]byte(password)) // nothing is left to fail
+	return latin1
+}
+
 // addPKCS12 tries both layouts, since people use one file as keystore and truststore.
 func (s *store) addPKCS12(content []byte, unlock passwords) error {
-	if trusted, err := pkcs12.DecodeTrustStore(content, unlock.store); err == nil {
-		s.certificates = append(s.certificates, trusted...)
-		return nil
-	}
-	if trusted, err := pkcs12.DecodeTrustStore(content, ""); err == nil { // such as Java's cacerts, which takes any password
-		s.certificates = append(s.certificates, trusted...)
-		return nil
+	for _, password := range []string{unlock.store, ""} { // Java's cacerts has none, and takes any
+		if trusted, err := pkcs12.DecodeTrustStore(content, password); err == nil {
+			s.certificates = append(s.certificates, trusted...)
+			return nil
+		}
 	}
 	key, first, rest, err := pkcs12.DecodeChain(content, unlock.store)
 	if errors.Is(err, pkcs12.ErrIncorrectPassword) {

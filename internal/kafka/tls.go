@@ -5,12 +5,11 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"crypto/x509/pkix"
-	"encoding/asn1"
 	"errors"
 	"fmt"
 	"net"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"lagwatch/internal/setting"
@@ -24,6 +23,7 @@ type tlsClient struct {
 	options    TLSOptions
 	roots      *x509.CertPool // nil for the system's
 	identities []tls.Certificate
+	shown      atomic.Pointer[x509.Certificate] // nil until a server asks for one of them
 }
 
 // handshakeError is a failure after the TCP connection was made.
@@ -37,7 +37,7 @@ func (o TLSOptions) load(in *inputs) (*tlsClient, error) {
 		return nil, err
 	}
 	identities, err := o.loadIdentities(in)
-	return &tlsClient{o, roots, identities}, err
+	return &tlsClient{options: o, roots: roots, identities: identities}, err
 }
 
 func (o TLSOptions) loadRoots(in *inputs) (*x509.CertPool, error) {
@@ -128,12 +128,29 @@ func (c *tlsClient) dial(ctx context.Context, network, address string) (net.Conn
 func (c *tlsClient) config(host string) *tls.Config {
 	name := cmp.Or(c.options.ServerName, host)
 	return &tls.Config{
-		ServerName:   name,
-		Certificates: c.identities,
+		ServerName:           name,
+		GetClientCertificate: c.identify,
 		// Go's own check can neither leave out the host name alone nor read a common name.
 		InsecureSkipVerify: true,
 		VerifyConnection:   func(state tls.ConnectionState) error { return c.verify(state.PeerCertificates, name) },
 	}
+}
+
+// identify shows the first certificate that a server would take, or none.
+func (c *tlsClient) identify(request *tls.CertificateRequestInfo) (*tls.Certificate, error) {
+	for _, identity := range c.identities {
+		if request.SupportsCertificate(&identity) == nil {
+			c.shown.Store(identity.Leaf)
+			return &identity, nil
+		}
+	}
+	return new(tls.Certificate), nil
+}
+
+// verifiesLike reports whether two clients leave out the same checks, and agree on trusting the system.
+func (c *tlsClient) verifiesLike(other *tlsClient) bool {
+	return c.options.InsecureSkipVerify == other.options.InsecureSkipVerify &&
+		c.options.SkipHostnameVerify == other.options.SkipHostnameVerify && (c.roots == nil) == (other.roots == nil)
 }
 
 // verify checks a server's chain, which crypto/tls never leaves empty, and its name.
@@ -179,11 +196,4 @@ func (c *tlsClient) warnings() (warnings []string) {
 
 func describeCertificate(c *x509.Certificate) string {
 	return fmt.Sprintf("%s, issued by %s, valid until %s", c.Subject, c.Issuer, c.NotAfter.UTC().Format(time.RFC3339))
-}
-
-// distinguishedName keeps the certificate's own order, as Kafka does and pkix.Name does not.
-func distinguishedName(c *x509.Certificate) string {
-	var name pkix.RDNSequence
-	_, _ = asn1.Unmarshal(c.RawSubject, &name) // it was parsed before
-	return name.String()
 }

@@ -12,9 +12,7 @@ import (
 // options translates the keys that concern connecting, in Java's and
 // librdkafka's spellings. As in both, keys that the protocol does not use are ignored.
 func (p *properties) options(in *inputs) (Options, error) {
-	var o Options
-	_, brokers := p.lookup([]string{"bootstrap.servers", "metadata.broker.list"})
-	o.Brokers = []string{brokers}
+	o := Options{Brokers: []string{p.text("bootstrap.servers", "metadata.broker.list")}}
 	protocol := p.choice("security.protocol", "PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 	if strings.HasSuffix(protocol, "SSL") {
 		o.TLS = new(p.tls())
@@ -30,6 +28,9 @@ func (p *properties) tls() TLSOptions {
 	p.choice("ssl.truststore.type", "JKS", "PKCS12", "PEM")
 	p.choice("ssl.keystore.type", "JKS", "PKCS12", "PEM")
 	p.class("ssl.engine.factory.class", "DefaultSslEngineFactory")
+	if p.text("ssl.crl.location") != "" {
+		p.failf("ssl.crl.location: revocation lists are not supported; remove the key to connect without one")
+	}
 	o := TLSOptions{
 		CA:                 p.secret("ssl.truststore.certificates", "ssl.ca.pem"),
 		Cert:               p.pem("ssl.certificate.location", "ssl.keystore.certificate.chain", "ssl.certificate.pem"),
@@ -40,6 +41,10 @@ func (p *properties) tls() TLSOptions {
 		KeystorePassword:   p.secret("ssl.keystore.password"),
 		KeyPassword:        p.secret("ssl.key.password"),
 		InsecureSkipVerify: p.choice("enable.ssl.certificate.verification", "true", "false") == "false",
+	}
+	if !p.librdkafka && !o.CA.IsSet() && o.TruststoreFile == "" {
+		o.TruststoreFile = setting.Path(javaOption("javax.net.ssl.trustStore"))
+		o.TruststorePassword = setting.InlineSecret(javaOption("javax.net.ssl.trustStorePassword"))
 	}
 	const hostCheck = "ssl.endpoint.identification.algorithm"
 	value, given := p.values[hostCheck]
@@ -95,11 +100,11 @@ func (p *properties) loginOptions(in *inputs, mechanism string) *properties {
 	if err := module.serves(mechanism); err != nil {
 		p.failf("sasl.jaas.config: %w", err)
 	}
-	return &properties{values: module.options, folder: p.folder}
+	return &properties{values: module.options, folder: p.folder, librdkafka: p.librdkafka}
 }
 
 func (p *properties) loginModule(in *inputs) (loginModule, error) {
-	if key, text := p.lookup([]string{"sasl.jaas.config"}); text != "" {
+	if key, text := p.lookup("sasl.jaas.config"); text != "" {
 		module, err := parseJAAS(text)
 		return module, prefix(key, err)
 	}
@@ -107,12 +112,12 @@ func (p *properties) loginModule(in *inputs) (loginModule, error) {
 	if file == "" || p.text("sasl.username") != "" {
 		return loginModule{}, nil
 	}
-	content, err := in.file(file)
+	content, err := in.file(setting.Path(file))
 	if err != nil {
 		return loginModule{}, prefix("KAFKA_OPTS", err)
 	}
 	module, err := parseJAASFile(string(content))
-	return module, prefix(string(file), err)
+	return module, prefix(file, err)
 }
 
 func (p *properties) aws() AWSOptions {
@@ -130,7 +135,7 @@ func (p *properties) aws() AWSOptions {
 
 func (p *properties) oauth(jaas *properties) OAuthOptions {
 	p.class("sasl.oauthbearer.jwt.retriever.class", "DefaultJwtRetriever", "ClientCredentialsJwtRetriever", "FileJwtRetriever")
-	if key, _ := p.lookup([]string{"sasl.oauthbearer.assertion.file", "sasl.oauthbearer.assertion.private.key.file"}); key != "" {
+	if key, _ := p.lookup("sasl.oauthbearer.assertion.file", "sasl.oauthbearer.assertion.private.key.file"); key != "" {
 		p.failf("%s: JWT assertions are not supported; use a client secret, or a file: URL that holds a token", key)
 	}
 	o := OAuthOptions{
@@ -143,14 +148,14 @@ func (p *properties) oauth(jaas *properties) OAuthOptions {
 	o.TLS.TruststoreFile = cmp.Or(o.TLS.TruststoreFile, p.authorities("https.ca.location"))
 	o.TLS.CA = cmp.Or(o.TLS.CA, p.secret("https.ca.pem"))
 
-	_, url := p.lookup([]string{"sasl.oauthbearer.token.endpoint.url"})
+	_, url := p.lookup("sasl.oauthbearer.token.endpoint.url")
 	if file, ok := strings.CutPrefix(url, "file:"); ok {
 		o.Token = setting.FileSecret(p.resolve(strings.TrimPrefix(file, "//")))
 	} else {
 		o.TokenURL = setting.InlineSecret(url)
 	}
 
-	_, extensions := p.lookup([]string{"sasl.oauthbearer.extensions"})
+	_, extensions := p.lookup("sasl.oauthbearer.extensions")
 	for pair := range strings.SplitSeq(extensions, ",") {
 		if name, value, ok := strings.Cut(pair, "="); ok {
 			o.Extensions[strings.TrimSpace(name)] = strings.TrimSpace(value)
@@ -172,7 +177,7 @@ func (p *properties) kerberos(jaas *properties) KerberosOptions {
 		Principal:       cmp.Or(jaas.text("principal"), p.text("sasl.kerberos.principal")),
 		KeytabFile:      p.path("sasl.kerberos.keytab"),
 		TicketCacheFile: jaas.resolve(strings.TrimPrefix(jaas.text("ticketCache"), "FILE:")),
-		ConfigFile:      javaOption("java.security.krb5.conf"),
+		ConfigFile:      setting.Path(javaOption("java.security.krb5.conf")),
 		ServiceName:     cmp.Or(jaas.text("serviceName"), p.text("sasl.kerberos.service.name")),
 	}
 	if jaas.choice("useKeyTab", "true", "false") == "true" {
@@ -181,14 +186,14 @@ func (p *properties) kerberos(jaas *properties) KerberosOptions {
 	return o
 }
 
-// javaOption returns a file that KAFKA_OPTS names to Kafka's tools with -Dname=file.
-func javaOption(name string) (file setting.Path) {
+// javaOption returns what KAFKA_OPTS gives Kafka's tools with -Dname=value.
+func javaOption(name string) (last string) {
 	for option := range strings.FieldsSeq(os.Getenv("KAFKA_OPTS")) {
 		if value, ok := strings.CutPrefix(option, "-D"+name+"="); ok {
-			file = setting.Path(strings.TrimPrefix(value, "="))
+			last = strings.TrimPrefix(value, "=")
 		}
 	}
-	return file
+	return last
 }
 
 // prefix says what an error, if there is one, is about.

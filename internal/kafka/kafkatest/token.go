@@ -22,7 +22,6 @@ const ClientSecret = "s3cret-of_the.client"
 type TokenEndpoint struct {
 	URL      string
 	Lifetime atomic.Int64 // of the next tokens, in seconds; an hour at first
-	Down     atomic.Bool  // answer 503
 	Issued   atomic.Int64
 
 	signer *Identity
@@ -43,8 +42,6 @@ func StartTokenEndpoint(t testing.TB, authority *Identity) *TokenEndpoint {
 func (e *TokenEndpoint) serve(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Content-Type", "application/json")
 	switch client, secret, _ := r.BasicAuth(); {
-	case e.Down.Load():
-		w.WriteHeader(http.StatusServiceUnavailable)
 	case secret != ClientSecret || r.FormValue("grant_type") != "client_credentials":
 		// Some endpoints repeat what they were sent.
 		w.WriteHeader(http.StatusUnauthorized)
