@@ -24,13 +24,14 @@ type logCache struct {
 	sizedOffsets int64
 }
 
-// cacheFor returns the topic's cache from the last poll, or a new one if the topic is new.
-func cacheFor(topic *lag.Topic, earlier map[string]*topicCache) *topicCache {
-	cache := earlier[topic.Name]
-	if cache == nil || cache.id != topic.ID {
-		cache = &topicCache{id: topic.ID}
+// renewed returns the last poll's cache, which may be nil, or a new one if the topic is new.
+// It has a log for each partition. A topic never loses one, so metadata that shows
+// fewer is out of date; without ids, though, it is the sign of a recreated topic.
+func renewed(cache *topicCache, id lag.TopicID, partitions int) *topicCache {
+	if cache == nil || cache.id != id || id == (lag.TopicID{}) && partitions < len(cache.logs) {
+		cache = &topicCache{id: id}
 	}
-	if missing := len(topic.Partitions) - len(cache.logs); missing > 0 {
+	if missing := partitions - len(cache.logs); missing > 0 {
 		cache.logs = append(cache.logs, make([]logCache, missing)...)
 	}
 	cache.consumed = false
@@ -60,7 +61,9 @@ func (p *poll) fillFromCaches() {
 		topic := &p.sample.Topics[i]
 		topic.Retention = cache.retention
 		for j := range topic.Partitions {
-			topic.Partitions[j].Size, topic.Partitions[j].SizedOffsets = cache.logs[j].size, cache.logs[j].sizedOffsets
+			if log := &topic.Partitions[j]; log.End.Known { // else its size is not being refreshed either
+				log.Size, log.SizedOffsets = cache.logs[j].size, cache.logs[j].sizedOffsets
+			}
 		}
 	}
 }

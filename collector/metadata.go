@@ -60,9 +60,9 @@ func (p *poll) readMetadata(ctx context.Context) error {
 }
 
 func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares map[int32]*share, earlier map[string]*topicCache) {
-	logs := make([]lag.Log, len(topic.Partitions))
+	cache, stalePolls := renewed(earlier[*topic.Topic], topic.TopicID, len(topic.Partitions)), 0
+	logs := slices.Repeat([]lag.Log{{Leader: lag.NoLeader}}, len(cache.logs))
 	p.sample.Topics[index], p.topicAt[*topic.Topic] = lag.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: logs}, index
-	cache, stalePolls := cacheFor(&p.sample.Topics[index], earlier), 0
 	p.topics[*topic.Topic], p.caches[index] = cache, cache
 	for i := range topic.Partitions {
 		partition := &topic.Partitions[i]

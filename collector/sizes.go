@@ -33,8 +33,9 @@ func (p *poll) refreshSizes(ctx context.Context, s *share) {
 	gave := s.givesSizes
 	s.sizedAt, s.givesSizes = p.sample.Time, err == nil && len(response.Dirs) > 0 // older brokers refuse with an empty list
 	if !s.givesSizes {
-		if !gave && ctx.Err() == nil && s.benched.Load() == nil {
+		if !gave && ctx.Err() == nil && s.benched.Load() == nil { // no passing fault
 			p.journal.once(noSizes, err)
+			p.forgetSizes(s)
 		}
 		return
 	}
@@ -43,6 +44,13 @@ func (p *poll) refreshSizes(ctx context.Context, s *share) {
 		for _, topic := range dir.Topics {
 			p.takeSizes(s, topic, localStarts)
 		}
+	}
+}
+
+func (p *poll) forgetSizes(s *share) {
+	for _, led := range s.led {
+		log := &p.caches[led.topic].logs[led.partition]
+		log.size, log.sizedOffsets = lag.Maybe[int64]{}, 0
 	}
 }
 

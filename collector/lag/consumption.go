@@ -12,7 +12,8 @@ type consumptionHistory struct {
 	topic    *topicHistory // nil if the cluster has no such topic
 	rows     []row         // sorted by partition; never changed once reported
 	shareLag ShareLag
-	read     bool     // by this poll
+	read     bool // by this poll
+	doubt    doubt
 	missed   int      // fetches in a row without it
 	moves    movement // in this poll
 	trend    trend
@@ -54,23 +55,25 @@ func firstSight(partition int32, committed int64) row {
 }
 
 func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *Tracker) {
-	c.topic, c.read, c.missed, c.moves, c.shareLag = t.topics[c.Topic], true, 0, movement{}, commits.ShareLag
-	c.observeSubscription(g)
+	c.topic, c.missed = t.topics[c.Topic], 0
 	c.checkTopicID()
+	if c.doubt.holdsBack(c.looksOld(commits)) {
+		c.observeNothing(t)
+		return
+	}
+	c.read, c.moves, c.shareLag = true, movement{}, commits.ShareLag
+	c.observeSubscription(g)
 
 	var changes tally
 	earlier, seeking := c.rows, false
 	c.rows = make([]row, len(commits.Commits))
 	for i, commit := range commits.Commits {
-		for len(earlier) > 0 && earlier[0].partition < commit.Partition {
-			earlier = earlier[1:]
-		}
 		log := c.topic.log(commit.Partition)
 		var before row
-		switch {
-		case len(earlier) > 0 && earlier[0].partition == commit.Partition && !log.replaced:
-			before = earlier[0]
-		case g.fetchedAt == t.previous && t.previous != never && !log.replaced: // it had none a poll ago
+		switch last := seek(&earlier, commit.Partition); {
+		case last != nil && !log.replaced:
+			before = *last
+		case g.fetchedAt == t.previous && log.wasReadAt(t.previous): // a poll ago we would have seen a commit
 			before = row{partition: commit.Partition, committed: NoCommit}
 		default:
 			before = c.resume(commit, g.patience(t.options))
@@ -86,9 +89,13 @@ func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *
 	if seeking {
 		t.seeking = append(t.seeking, c)
 	}
+	if c.Abandoned && g.sample.Subscribed == nil && c.moves.advanced > 0 { // a client that uses assign reads it now
+		c.setAbandoned(false, g)
+	}
 	if !c.Consumed && !c.Abandoned && (c.moves.any || slices.ContainsFunc(c.rows, func(r row) bool { return r.owner != NoOwner })) {
 		c.Consumed, g.changed = true, true
 	}
+	c.trend.consumed += c.moves.advanced
 	c.recordEvents(&changes, g, t)
 }
 
@@ -99,8 +106,12 @@ func (c *consumptionHistory) observeSubscription(g *groupHistory) {
 		return
 	}
 	if _, subscribed := slices.BinarySearch(g.sample.Subscribed, c.Topic); subscribed == c.Abandoned {
-		c.Abandoned, c.LeftBehind, c.lagWhenLeft, g.changed = !subscribed, false, Maybe[int64]{}, true
+		c.setAbandoned(!subscribed, g)
 	}
+}
+
+func (c *consumptionHistory) setAbandoned(abandoned bool, g *groupHistory) {
+	c.Abandoned, c.LeftBehind, c.lagWhenLeft, g.changed = abandoned, false, Maybe[int64]{}, true
 }
 
 // move returns the row for this poll's commit. A commit that moves starts afresh.
@@ -115,6 +126,7 @@ func (c *consumptionHistory) move(before row, commit Commit, log *logHistory, t 
 	switch {
 	case commit.Offset == NoCommit || before.committed == NoCommit:
 		r.flags |= fresh
+	case log.read && commit.Offset > log.end: // nobody read its way out of range
 	case commit.Offset > before.committed:
 		c.moves.advanced += commit.Offset - before.committed
 		if before.has(waiting) {

@@ -1,6 +1,10 @@
 package lag
 
-import "time"
+import (
+	"maps"
+	"slices"
+	"time"
+)
 
 // overdue is how long past its time a group's commits may last before we conclude
 // that it has committed again unseen. Brokers check every ten minutes by default.
@@ -19,10 +23,11 @@ type expiryClock struct {
 
 func (e *expiryClock) observe(g *groupHistory, committed bool, t *Tracker) {
 	if committed {
-		e.committedAt = t.now
-	}
-	if t.sample.OffsetsRetention.Known {
-		e.limit = t.sample.OffsetsRetention
+		// Even a classic group's clock may have restarted: a job can join, commit and leave between two polls.
+		e.since, e.committedAt = never, never
+		if g.fetchedAt == t.previous {
+			e.committedAt = t.now
+		}
 	}
 	if g.occupied.Value {
 		e.occupiedAt, e.since = t.now, never
@@ -39,9 +44,10 @@ func (e *expiryClock) observe(g *groupHistory, committed bool, t *Tracker) {
 	// A classic group's clock starts when it goes empty, any other's at its last commit.
 	fromCommit := g.protocol != Classic || g.sample.Standalone
 	switch {
-	case fromCommit && e.committedAt != never && (committed || e.since == never):
+	case e.since != never:
+	case fromCommit && e.committedAt != never:
 		e.since, e.exact = e.committedAt, true
-	case e.since == never:
+	default:
 		e.since, e.exact = t.now, !fromCommit && e.occupiedAt != never && e.occupiedAt == t.previous
 	}
 	if e.limit.Known && t.now.since(e.since) > e.limit.Value+overdue {
@@ -78,15 +84,28 @@ func (g *groupHistory) noteExpiry(c *consumptionHistory, t *Tracker) {
 		return
 	}
 	due := e.limit.Known && t.now.since(e.since) >= e.limit.Value
-	if !due && (c.unread == 0 || e.exact && e.limit.Known) {
+	unread, partitions := c.leftUnread(topic)
+	if len(partitions) == 0 || !due && (unread == 0 || e.exact && e.limit.Known) {
 		return
 	}
-	event := Event{
+	t.events = append(t.events, Event{
 		Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: OffsetsExpired, Possible: !due,
-		Began: t.now.time(), Updated: t.now.time(), Records: c.unread,
+		Began: t.now.time(), Updated: t.now.time(), Records: unread, Partitions: partitions,
+	})
+}
+
+// leftUnread returns the last backlog and its partitions. Of commits that went
+// while we were down, only those that were stuck are on record.
+func (c *consumptionHistory) leftUnread(topic *topicHistory) (unread int64, partitions []int32) {
+	if len(c.rows) == 0 {
+		for partition, place := range c.Stuck {
+			log := topic.log(partition)
+			unread += max(0, log.end-max(place, log.start))
+		}
+		return unread, slices.Sorted(maps.Keys(c.Stuck))
 	}
 	for i := range c.rows {
-		event.Partitions = append(event.Partitions, c.rows[i].partition)
+		partitions = append(partitions, c.rows[i].partition)
 	}
-	t.events = append(t.events, event)
+	return c.unread, partitions
 }

@@ -15,7 +15,7 @@ type groupHistory struct {
 	occupied  Maybe[bool]  // it has members
 	consuming bool         // it had members and commits when last listed
 	missed    int          // complete listings in a row without it
-	firstSeen instant
+	firstSeen instant      // with a topic
 	fetchedAt instant
 
 	wakefulness wakefulness
@@ -83,7 +83,7 @@ func (g *groupHistory) observe(sample *GroupSample, t *Tracker) {
 			}
 			return c
 		})
-	if g.firstSeen == never {
+	if g.firstSeen == never && len(g.topics) > 0 {
 		g.firstSeen = t.now
 	}
 	if moves.any || g.occupied.Value {
@@ -132,7 +132,7 @@ func (g *groupHistory) report(group *Group, t *Tracker) {
 	} else if !g.fetched() {
 		group.Status = Unknown
 	}
-	if g.wakefulness == unjudged && g.fetched() {
+	if g.wakefulness == unjudged && g.fetched() && len(g.topics) > 0 {
 		g.judgeWakefulness(group, t)
 	}
 	group.Dormant = g.wakefulness != awake

@@ -59,7 +59,6 @@ func (c *consumptionHistory) followTrend(out *Consumption, found *findings, g *g
 	if moved && c.moves.longestWait > out.Group.Patience {
 		trend.marks = nil // the time it stood still says nothing of its speed
 	}
-	trend.consumed += c.moves.advanced
 	if moved || len(trend.marks) == 0 {
 		trend.mark(t.now, found.unread, window)
 	}

@@ -31,6 +31,7 @@ type logHistory struct {
 	replaced bool // this poll found it recreated or truncated
 	asking   bool // a probe is unanswered
 	probes   uint8
+	doubt    doubt
 
 	firstSeen instant
 	rate      float64 // offsets a second
@@ -56,6 +57,10 @@ func (h *topicHistory) observe(topic *Topic, t *Tracker) {
 			continue
 		}
 		log := &topic.Partitions[i]
+		if history.doubt.holdsBack(log.End.Value < history.end && history.at != t.previous) {
+			log.End, log.Stable = Maybe[int64]{}, Maybe[int64]{}
+			continue
+		}
 		history.observe(log, t)
 		if capacity := topic.capacity(log); capacity.Known {
 			h.window = shorter(h.window, timeToCover(capacity.Value, log.Rate.Value))
@@ -102,6 +107,11 @@ func (h *logHistory) observe(log *Log, t *Tracker) {
 		h.rate += weight * (float64(now.end-h.before.end)/step.Seconds() - h.rate)
 	}
 	log.Rate = Some(h.rate)
+}
+
+// wasReadAt reports whether one of its last two readings was at that poll.
+func (h *logHistory) wasReadAt(poll instant) bool {
+	return poll != never && (h.at == poll || h.before.at == poll)
 }
 
 func (h *logHistory) grew() bool { return h.before.at != never && h.end > h.before.end }

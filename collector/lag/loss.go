@@ -37,7 +37,8 @@ func (c *count) add(partition int32, records int64) {
 func (c *consumptionHistory) checkTopicID() {
 	if c.topic != nil && c.topic.id != c.TopicID && c.topic.id != (TopicID{}) {
 		if c.TopicID != (TopicID{}) {
-			c.Losses, c.Stuck, c.Watched = nil, nil, nil
+			c.Losses, c.Stuck, c.Watched, c.rows = nil, nil, nil, nil
+			c.stillLosing, c.trend = false, trend{}
 		}
 		c.TopicID = c.topic.id
 	}

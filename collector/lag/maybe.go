@@ -57,9 +57,9 @@ func (t *Total[T]) add(value T) { t.Value, t.Any = t.Value+value, true }
 func (t *Total[T]) include(part Maybe[T]) {
 	if part.Known {
 		t.add(part.Value)
-	} else {
-		t.Partial = true
 	}
+	// No part is negative, so such a sum has overflowed: a client can commit any number.
+	t.Partial = t.Partial || !part.Known || t.Value < 0
 }
 
 func (t *Total[T]) raise(value T) {

@@ -34,6 +34,17 @@ const (
 	endMoved                      // it has no commit, and E has moved
 )
 
+// seek drops the rows before a partition, and returns that partition's row or nil.
+func seek(rows *[]row, partition int32) *row {
+	for len(*rows) > 0 && (*rows)[0].partition < partition {
+		*rows = (*rows)[1:]
+	}
+	if len(*rows) == 0 || (*rows)[0].partition != partition {
+		return nil
+	}
+	return &(*rows)[0]
+}
+
 func (r *row) has(flags rowFlags) bool { return r.flags&flags != 0 }
 
 func (r *row) set(flags rowFlags, on bool) {

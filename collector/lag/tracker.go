@@ -133,6 +133,9 @@ func (t *Tracker) observeGroup(g *groupHistory, sample *GroupSample) *groupHisto
 	if g == nil {
 		g = newGroup(sample.Name, t)
 	}
+	if t.sample.OffsetsRetention.Known {
+		g.expiry.limit = t.sample.OffsetsRetention
+	}
 	if g.missed++; sample != nil || t.listings == 0 {
 		g.missed = 0
 	}

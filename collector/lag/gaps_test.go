@@ -1,0 +1,192 @@
+package lag_test
+
+import (
+	"errors"
+	"math"
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// outage fails one poll.
+func (s *scene) outage() {
+	s.Down = errors.New("down")
+	s.poll()
+	s.Down = nil
+}
+
+func TestOldCommitsFromABrokerThatJustCameBackAreUnknown(t *testing.T) {
+	for name, old := range map[string]int64{"below the last one seen": 90, "below a later purge": 120} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			s.topic.Retention = lag.Retention{Known: true}
+			s.join()
+			s.produce(200)
+			s.commit(100)
+			s.poll()
+			s.outage()
+			s.topic.DeleteBefore(0, 150)
+			s.commit(old)
+			s.poll().wantStatus(lag.Unknown)
+			s.commit(150)
+			if s.poll().wantCounts(50, 0, 50); len(s.events) > 0 {
+				t.Errorf("the events are %+v", s.events)
+			}
+		})
+	}
+}
+
+func TestARewindDuringAnOutageIsBelievedOnceItLasts(t *testing.T) {
+	s := newScene(t)
+	s.produce(200)
+	s.commit(100)
+	s.poll()
+	for rewinds := range int64(2) {
+		s.outage()
+		s.consume(-10)
+		s.idle(30 * time.Second).wantStatus(lag.Unknown)
+		if v := s.poll(); v.Rewinds != rewinds+1 || !v.Lag.Whole().Known {
+			t.Fatalf("%d rewinds, and lag %+v", v.Rewinds, v.Lag)
+		}
+	}
+}
+
+func TestAnOldLogEndFromABrokerThatJustCameBackIsUnknown(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(200)
+	s.commit(195)
+	s.idle(9 * time.Minute)
+	s.outage()
+	s.log.End = 190
+	s.poll().wantStatus(lag.Unknown)
+	s.log.End = 200
+	s.idle(2 * time.Minute).wantStatus(lag.Stalled)
+
+	s.outage()
+	s.log.End = 190
+	s.idle(45 * time.Second).wantStatus(lag.OutOfRange)
+}
+
+func TestATopicRecreatedWhileItsGroupIsUnreadIsNoRewind(t *testing.T) {
+	s := newScene(t)
+	s.produce(100)
+	s.catchUp()
+	s.poll()
+	s.group.Unread = true
+	delete(s.Topics, "orders")
+	s.idle(5 * time.Minute)
+	s.topic = s.Topic("orders", 1)
+	s.produce(500)
+	s.commit(20)
+	s.poll()
+	s.group.Unread = false
+	if s.poll().wantCounts(480, 0, 480); len(s.events) > 0 {
+		t.Errorf("the events are %+v", s.events)
+	}
+}
+
+// A reload widens the filter, or an ACL is granted.
+func TestOldCommitsOnATopicThatComesIntoViewWakeNoGroup(t *testing.T) {
+	s := newScene(t)
+	s.group.Standalone = true
+	s.produce(100)
+	s.commit(10)
+	s.topic.DeleteBefore(0, 50)
+	delete(s.Topics, "orders")
+	s.idle(time.Hour)
+	s.Topics["orders"] = s.topic
+	if group := s.poll().wantStatus(lag.LosingData).Group; !group.Dormant || !group.ExpiryAtMost {
+		t.Errorf("dormant is %t, and the expiry is a bound: %t", group.Dormant, group.ExpiryAtMost)
+	}
+}
+
+func TestAJobThatJoinsAndLeavesBetweenPollsIsNotExpiring(t *testing.T) {
+	s := newScene(t)
+	s.OffsetsRetention = lag.Some(time.Hour)
+	s.join()
+	s.commit(0)
+	s.poll()
+	s.group.Leave()
+	v := s.run(55*time.Minute, func(second int) {
+		if s.produce(1); second%300 == 0 {
+			s.catchUp()
+		}
+	}, nil)
+	if wantNear(t, "expiry", v.Group.OffsetExpiry.Whole(), time.Hour, 0); !v.Group.ExpiryAtMost {
+		t.Error("it is exact, though a reset of the offsets would look the same and restart no clock")
+	}
+}
+
+func TestACommitDuringAnOutageOnlyBoundsTheExpiry(t *testing.T) {
+	s := newScene(t)
+	s.group.Standalone = true
+	s.produce(10)
+	s.commit(0)
+	s.poll()
+	s.commit(5)
+	s.outage()
+	if !s.poll().Group.ExpiryAtMost {
+		t.Error("the expiry is exact")
+	}
+}
+
+func TestCommitsThatExpireWhileWeAreDownAreAnEvent(t *testing.T) {
+	s := newScene(t)
+	s.OffsetsRetention = lag.Some(time.Hour)
+	s.produce(100)
+	s.commit(40)
+	s.join()
+	s.poll()
+	s.group.Leave()
+	s.idle(50 * time.Minute)
+	s.Advance(20 * time.Minute)
+	delete(s.Groups, "billing")
+	s.Restart()
+	s.idle(time.Minute)
+	if len(s.events) != 1 || s.events[0].Summary() != "The group's commits expired with 60 records unread." || len(s.events[0].Partitions) != 1 {
+		t.Errorf("the events are %+v", s.events)
+	}
+}
+
+func TestATopicThatIsReadAgainWithoutASubscriptionIsNotAbandoned(t *testing.T) {
+	s := newScene(t)
+	s.produce(100)
+	s.commit(10)
+	s.group.Join(s.Topic("orders-v2", 1))
+	s.poll().wantStatus(lag.Abandoned)
+	s.group.Leave()
+	s.poll().wantStatus(lag.Abandoned)
+	s.commit(20)
+	s.poll().want(lag.Abandoned, no())
+	s.topic.DeleteBefore(0, 50)
+	if v := s.poll().wantStatus(lag.LosingData); v.LostTotal != 30 {
+		t.Errorf("%d lost", v.LostTotal)
+	}
+}
+
+func TestTheConsumeRateCountsCommitsMadeWhileALogWasUnread(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	work := func(int) { s.produce(100); s.consume(100) }
+	s.run(10*time.Minute, work, nil)
+	s.log.Unread = true
+	s.run(5*time.Minute, work, nil)
+	s.log.Unread = false
+	wantNear(t, "consume rate", s.run(time.Minute, work, nil).ConsumeRate, 100, 1)
+}
+
+func TestACommitFarPastTheEndIsNoConsumptionAndOverflowsNoSum(t *testing.T) {
+	s := newScene(t)
+	s.topic.Grow(2)
+	s.produce(10)
+	s.catchUp()
+	s.poll()
+	s.group.Commit(s.topic, 0, math.MaxInt64).Commit(s.topic, 1, math.MaxInt64)
+	v := s.poll().wantStatus(lag.OutOfRange)
+	if v.Committed.Whole().Known || v.ConsumeRate.Value != 0 {
+		t.Errorf("the commits sum to %+v, at %+v a second", v.Committed, v.ConsumeRate)
+	}
+}
