@@ -19,6 +19,7 @@ type consumptionHistory struct {
 	trend    trend
 
 	stillLosing bool         // a loss is open, so the next continues its event
+	riskBySize  bool         // the last verdict was at_risk, by the size limit
 	unread      int64        // backlog when last known
 	lagWhenLeft Maybe[int64] // lag when it was first seen abandoned
 }
@@ -63,6 +64,7 @@ func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *
 	}
 	c.read, c.moves, c.shareLag = true, movement{}, commits.ShareLag
 	c.observeSubscription(g)
+	g.notePartialExpiry(c, commits, t)
 
 	var changes tally
 	earlier, seeking := c.rows, false

@@ -41,8 +41,7 @@ func (e *expiryClock) observe(g *groupHistory, committed bool, t *Tracker) {
 	}
 	e.commits = commits
 
-	// A classic group's clock starts when it goes empty, any other's at its last commit.
-	fromCommit := g.protocol != Classic || g.sample.Standalone
+	fromCommit := g.expiresByCommit()
 	switch {
 	case e.since != never:
 	case fromCommit && e.committedAt != never:
@@ -54,6 +53,10 @@ func (e *expiryClock) observe(g *groupHistory, committed bool, t *Tracker) {
 		e.since, e.exact = t.now, false
 	}
 }
+
+// expiresByCommit reports whether each partition's clock starts at its last
+// commit. A classic group has one clock, which starts when it goes empty.
+func (g *groupHistory) expiresByCommit() bool { return g.protocol != Classic || g.sample.Standalone }
 
 func sumCommits(sample *GroupSample) (sum int64) {
 	for _, topic := range sample.Topics {
@@ -84,28 +87,57 @@ func (g *groupHistory) noteExpiry(c *consumptionHistory, t *Tracker) {
 		return
 	}
 	due := e.limit.Known && t.now.since(e.since) >= e.limit.Value
-	unread, partitions := c.leftUnread(topic)
-	if len(partitions) == 0 || !due && (unread == 0 || e.exact && e.limit.Known) {
+	unread := c.leftUnread(topic)
+	if unread.partitions == nil || !due && (unread.records == 0 || e.exact && e.limit.Known) {
 		return
 	}
-	t.events = append(t.events, Event{
-		Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: OffsetsExpired, Possible: !due,
-		Began: t.now.time(), Updated: t.now.time(), Records: unread, Partitions: partitions,
-	})
+	t.events = append(t.events, g.expired(c, unread, !due, t))
+}
+
+// notePartialExpiry records an event if some of an inactive group's commits on a
+// topic went before the rest, with data unread. Its clock is that of its last
+// commit, so we cannot tell that they were due.
+func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCommits, t *Tracker) {
+	if len(commits.Commits) >= len(c.rows) || g.expiry.since == never || !g.expiresByCommit() || g.protocol == Share || c.Abandoned {
+		return
+	}
+	var gone count
+	left := commits.Commits
+	for i := range c.rows {
+		r := &c.rows[i]
+		for len(left) > 0 && left[0].Partition < r.partition {
+			left = left[1:]
+		}
+		log := c.topic.log(r.partition)
+		if unread := log.end - r.oldest(log.start); unread > 0 && r.committed != NoCommit && !log.replaced && (len(left) == 0 || left[0].Partition != r.partition) {
+			gone.add(r.partition, unread)
+		}
+	}
+	if gone.records > 0 {
+		t.events = append(t.events, g.expired(c, gone, true, t))
+	}
+}
+
+func (g *groupHistory) expired(c *consumptionHistory, unread count, possible bool, t *Tracker) Event {
+	return Event{
+		Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: OffsetsExpired, Possible: possible,
+		Began: t.now.time(), Updated: t.now.time(), Records: unread.records, Partitions: unread.partitions,
+	}
 }
 
 // leftUnread returns the last backlog and its partitions. Of commits that went
 // while we were down, only those that were stuck are on record.
-func (c *consumptionHistory) leftUnread(topic *topicHistory) (unread int64, partitions []int32) {
+func (c *consumptionHistory) leftUnread(topic *topicHistory) (unread count) {
 	if len(c.rows) == 0 {
-		for partition, place := range c.Stuck {
+		for _, partition := range slices.Sorted(maps.Keys(c.Stuck)) {
 			log := topic.log(partition)
-			unread += max(0, log.end-max(place, log.start))
+			unread.add(partition, max(0, log.end-max(c.Stuck[partition], log.start)))
 		}
-		return unread, slices.Sorted(maps.Keys(c.Stuck))
+		return unread
 	}
+	unread.records = c.unread
 	for i := range c.rows {
-		partitions = append(partitions, c.rows[i].partition)
+		unread.partitions = append(unread.partitions, c.rows[i].partition)
 	}
-	return c.unread, partitions
+	return unread
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/lag"
+	"lagwatch/collector/lag/lagtest"
 )
 
 // outage fails one poll.
@@ -189,4 +190,90 @@ func TestACommitFarPastTheEndIsNoConsumptionAndOverflowsNoSum(t *testing.T) {
 	if v.Committed.Whole().Known || v.ConsumeRate.Value != 0 {
 		t.Errorf("the commits sum to %+v, at %+v a second", v.Committed, v.ConsumeRate)
 	}
+}
+
+func TestALongDeadGroupDoesNotWakeBecauseItsLogIsUnread(t *testing.T) {
+	s := newScene(t)
+	s.produce(100)
+	s.commit(10)
+	s.topic.DeleteBefore(0, 50)
+	s.log.Unread = true
+	s.idle(time.Hour)
+	s.log.Unread = false
+	if !s.poll().wantStatus(lag.LosingData).Group.Dormant {
+		t.Error("awake")
+	}
+}
+
+func TestARiskBySizeIsNotClearedByLosingSightOfTheSize(t *testing.T) {
+	s := newScene(t)
+	s.topic.Retention.Bytes = lag.Some[int64](100 * lagtest.RecordBytes)
+	s.produce(90)
+	s.commit(0)
+	s.poll().wantStatus(lag.AtRisk)
+	s.log.Unsized = true
+	s.idle(time.Minute).want(lag.AtRisk, undecided())
+	s.catchUp()
+	s.poll().want(lag.AtRisk, no())
+	s.produce(1)
+	s.poll().want(lag.AtRisk, no())
+}
+
+func TestUncommittedPartitionsAreUnknownWhileARebalanceHidesOwners(t *testing.T) {
+	s := newScene(t)
+	s.topic.Grow(2)
+	s.join()
+	s.commit(0)
+	s.poll()
+	s.topic.Produce(1, 5)
+	s.poll().want(lag.NeverCommits, yes())
+	s.group.Rebalancing = true
+	if v := s.poll().want(lag.NeverCommits, undecided()); v.Uncommitted.Known {
+		t.Errorf("%d uncommitted", v.Uncommitted.Value)
+	}
+}
+
+func TestAPartitionsCommitThatExpiresAloneIsAnEvent(t *testing.T) {
+	for protocol, want := range map[lag.Protocol]int{lag.Consumer: 1, lag.Classic: 0} {
+		s := newScene(t)
+		s.group.Protocol = protocol
+		s.topic.Grow(3)
+		s.catchUp()
+		s.produce(60)
+		s.idle(time.Hour)
+		s.group.DropCommits(s.topic).Commit(s.topic, 1, 0)
+		if s.idle(time.Minute); len(s.events) != want {
+			t.Fatalf("%s: the events are %+v", protocol, s.events)
+		}
+		for _, event := range s.events {
+			if event.Summary() != "The group's commits expired or were deleted with 60 records unread." || len(event.Partitions) != 1 {
+				t.Errorf("the event is %+v", event)
+			}
+		}
+	}
+}
+
+func TestRemoteStorageThatHangsStarvesNoOtherSearch(t *testing.T) {
+	s := newScene(t)
+	archive := s.Topic("archive", 1)
+	archive.Retention.Tiered = true
+	archive.Produce(0, 10)
+	s.group.Commit(archive, 0, 0)
+	s.produce(10)
+	s.commit(0)
+	written := s.Now
+	s.Advance(time.Hour)
+
+	var v verdict
+	for range 2 {
+		s.Advance(15 * time.Second)
+		tracker := s.Tracker()
+		tracker.Observe(s.Sample())
+		// One request holds a round, so a probe that hangs takes the others with it.
+		if round := tracker.Probes(map[int32]int{0: 10}); len(round) == 1 && round[0].Topic == "orders" {
+			tracker.Answer(round[0], 0, written.UnixMilli())
+		}
+		v = s.take(tracker.Report())
+	}
+	v.wantAge(time.Hour+30*time.Second, 0)
 }

@@ -53,6 +53,11 @@ func (g *groupHistory) patience(options Options) time.Duration {
 
 func (g *groupHistory) fetched() bool { return g.sample != nil && g.sample.Fetched }
 
+// showsOwners reports whether this poll saw who owns what. A classic group hides that while it rebalances.
+func (g *groupHistory) showsOwners() bool {
+	return g.sample.Described && (g.protocol != Classic || len(g.sample.Members) == 0 || g.sample.State == "Stable")
+}
+
 // observe takes in the group's sample, which is nil if it was not listed.
 func (g *groupHistory) observe(sample *GroupSample, t *Tracker) {
 	g.sample, g.occupied = sample, Maybe[bool]{}
@@ -148,7 +153,7 @@ func (g *groupHistory) report(group *Group, t *Tracker) {
 
 func (g *groupHistory) judgeWakefulness(group *Group, t *Tracker) {
 	watchedFor := t.now.since(g.firstSeen)
-	certain, searching := true, false
+	certain, pending := true, false
 	for i := range group.Topics {
 		c := &group.Topics[i]
 		if c.holds.has(LosingData) || c.Age.Value >= dormantAge+watchedFor {
@@ -156,10 +161,10 @@ func (g *groupHistory) judgeWakefulness(group *Group, t *Tracker) {
 			return
 		}
 		certain = certain && !c.Age.Partial
-		searching = searching || t.sample.Probing && slices.ContainsFunc(c.rows, func(r row) bool { return r.has(sought) })
+		pending = pending || c.Lag.Partial || t.sample.Probing && slices.ContainsFunc(c.rows, func(r row) bool { return r.has(sought) })
 	}
 	// A group whose age cannot be found must not stay silent for ever.
-	if certain || watchedFor >= t.options.StallWindow && !searching {
+	if certain || watchedFor >= t.options.StallWindow && !pending {
 		g.wakefulness = awake
 	}
 }

@@ -15,6 +15,12 @@ func (c *consumptionHistory) judge(out *Consumption, found *findings, g *groupHi
 		c.followTrend(out, found, g, window, t)
 	}
 	atRisk, riskUnread := c.atRisk(out, found, g, window)
+	switch {
+	case c.riskBySize && found.unsized && !atRisk.Value: // the time limit alone cannot clear it
+		atRisk.Known = false
+	case atRisk.Known && !found.partial:
+		c.riskBySize = atRisk.Value && found.bySize
+	}
 	behind, stuck, catchingUp := found.behind > 0, found.stuck > 0, out.CatchUp.Known
 
 	out.decide(Abandoned, c.Abandoned, false)

@@ -19,6 +19,16 @@ const NoMatch = -1
 // per partition, and for each leader at most as many as room allows. It uses
 // room up. A probe that gets no Answer rests its partition until the next poll.
 func (t *Tracker) Probes(room map[int32]int) []Probe {
+	// Remote storage that hangs takes its whole round with it, so at every other poll it goes last.
+	if t.polls%2 == 0 {
+		if local := t.round(room, false); len(local) > 0 {
+			return local
+		}
+	}
+	return t.round(room, true)
+}
+
+func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 	total := 0
 	for _, n := range room {
 		total += n
@@ -34,7 +44,7 @@ func (t *Tracker) Probes(room map[int32]int) []Probe {
 		}
 		// A probe of a tiered topic competes with the consumers' own remote reads.
 		leader, tiered := s.topic.Partitions[s.row.partition].Leader, s.topic.Retention.Tiered
-		if room[leader] <= 0 || tiered && slices.Contains(readingRemote, leader) {
+		if room[leader] <= 0 || tiered && (!withTiered || slices.Contains(readingRemote, leader)) {
 			continue
 		}
 		ask, done := s.step(t.now, t.options.PollInterval)

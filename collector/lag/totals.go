@@ -14,6 +14,7 @@ type findings struct {
 	retained  int64
 
 	losing, neverCommits, lagging bool
+	unsized                       bool // a size limit applies to unread data in a log of unknown size
 	mayBeStuck                    bool // one has not been watched long enough to tell
 
 	atRisk             *row // the partition that has used most of its retention
@@ -32,7 +33,7 @@ func (c *consumptionHistory) report(out *Consumption, group *Group, g *groupHist
 		found.include(out, &c.rows[i])
 	}
 	found.finish(out)
-	if c.read && g.sample.Described {
+	if c.read && g.showsOwners() {
 		out.Uncommitted = Some(found.uncommitted)
 	}
 	if !found.partial {
@@ -85,6 +86,7 @@ func (f *findings) includeUnread(c *Consumption, r *row, p *Position) {
 		f.held++
 	}
 
+	f.unsized = f.unsized || c.topic.Retention.Bytes.Known && !c.topic.Partitions[r.partition].Size.Known
 	c.Used.Partial = c.Used.Partial || p.usedPartial
 	c.Headroom.Partial = c.Headroom.Partial || p.headroomPartial
 	if p.Used.Known && (f.atRisk == nil || p.Used.Value > c.Used.Value) {

@@ -26,6 +26,7 @@ type Partition struct {
 	Start, End int64
 	Open       lag.Maybe[int64] // the first offset of an open transaction
 	Unread     bool             // its leader does not answer
+	Unsized    bool             // its leader does not give its size
 
 	batches []Batch
 }
@@ -140,7 +141,9 @@ func (t *Topic) sample() lag.Topic {
 		log := lag.Log{Leader: leader, Replicas: replicas, ISR: replicas}
 		if !p.Unread {
 			log.Start, log.End, log.Stable = lag.Some(p.Start), lag.Some(p.End), lag.Some(p.End)
-			log.Size, log.SizedOffsets = lag.Some((p.End-p.Start)*RecordBytes), p.End-p.Start
+			if !p.Unsized {
+				log.Size, log.SizedOffsets = lag.Some((p.End-p.Start)*RecordBytes), p.End-p.Start
+			}
 			if p.Open.Known {
 				log.Stable = p.Open
 			}
