@@ -109,7 +109,10 @@ func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCo
 			left = left[1:]
 		}
 		log := c.topic.log(r.partition)
-		if unread := log.end - r.oldest(log.start); unread > 0 && r.committed != NoCommit && !log.replaced && (len(left) == 0 || left[0].Partition != r.partition) {
+		if len(left) > 0 && left[0].Partition == r.partition || r.committed == NoCommit || !log.read || log.replaced {
+			continue
+		}
+		if unread := log.end - r.oldest(log.start); unread > 0 {
 			gone.add(r.partition, unread)
 		}
 	}
