@@ -110,7 +110,7 @@ func TestTimestampsThatTellNothingGiveNoAge(t *testing.T) {
 			s.join()
 			s.topic.ProduceAt(0, 100, stamp)
 			s.commit(50)
-			if v := s.idle(time.Hour).wantStatus(lag.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 1 {
+			if v := s.idle(time.Hour).wantStatus(lag.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 25 {
 				t.Errorf("age %+v, retention used %+v, %d probes", v.Age, v.Used, s.Probes)
 			}
 			s.topic.ProduceAt(0, 100, stamp)
@@ -118,6 +118,29 @@ func TestTimestampsThatTellNothingGiveNoAge(t *testing.T) {
 			s.idle(5*time.Minute).wantAge(5*time.Minute, 15*time.Second)
 		})
 	}
+}
+
+func TestAFalseNoMatchAfterAPurgeDoesNotEndTheSearch(t *testing.T) {
+	for commit, age := range map[int64]time.Duration{36_000: time.Hour, 54_000: 30 * time.Minute, 71_000: 100 * time.Second} {
+		s := newScene(t)
+		s.fill(2*time.Hour, 10)
+		s.topic.DeleteBefore(0, 36_000)
+		s.log.Undeleted = s.Now.Add(-time.Hour - time.Second)
+		s.commit(commit)
+		if s.pollNow().wantAge(age, max(3*time.Second, age/100)); s.Probes > 25 {
+			t.Errorf("%d probes", s.Probes)
+		}
+	}
+}
+
+func TestASearchThatFoundNothingIsTriedAgain(t *testing.T) {
+	s := newScene(t)
+	s.topic.ProduceAt(0, 100, time.Time{})
+	s.commit(50)
+	s.poll()
+	*s.log = lagtest.Partition{}
+	s.topic.ProduceAt(0, 100, s.Now.Add(-time.Hour))
+	s.idle(10*time.Minute).wantAge(70*time.Minute, time.Second)
 }
 
 func TestRecordsThatArrivedDuringAnOutageAreDatedBySearch(t *testing.T) {

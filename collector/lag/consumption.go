@@ -157,6 +157,9 @@ func (c *consumptionHistory) compare(r, before *row, log *logHistory, t *Tracker
 	if !readable || r.place() < log.start && (log.start != log.before.start || before.has(stale)) {
 		r.forgetDates()
 	}
+	if r.stamped == never && t.polls%searchAgainAfter == 0 {
+		r.flags &^= searched
+	}
 	r.set(sought, readable && r.date(log, c.topic.current.Retention, t.now, t.options.PollInterval))
 }
 

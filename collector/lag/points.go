@@ -11,6 +11,7 @@ type point struct {
 	offset  int64
 	stamp   instant // never if no record matched, and offset is then E
 	ceiling instant // no earlier offset is stamped later than this
+	blind   bool    // no record: the broker cannot see the log at stamp, which is before its start
 	used    bool    // a search looked at it during this poll
 }
 
@@ -21,10 +22,35 @@ func (ps points) firstAfter(offset int64) int {
 	return sort.Search(len(ps), func(i int) bool { return ps[i].offset > offset })
 }
 
+// learn takes in an answer. Until it deletes the segments below the log's start,
+// a broker answers "no match" for every time that they cover. A record stamped
+// later shows such an answer up, and it then means "too early".
+func (ps *points) learn(answer point, start int64) {
+	disproves := func(record, miss point) bool {
+		return miss.stamp == never && !record.blind && record.offset < miss.offset && record.stamp > max(0, miss.ceiling)
+	}
+	tooEarly := never
+	if slices.ContainsFunc(*ps, func(record point) bool { return disproves(record, answer) }) {
+		tooEarly = max(1, answer.ceiling+1)
+	} else {
+		*ps = slices.DeleteFunc(*ps, func(miss point) bool {
+			if disproves(answer, miss) {
+				tooEarly = max(1, tooEarly, miss.ceiling+1)
+			}
+			return disproves(answer, miss)
+		})
+		ps.add(answer)
+	}
+	if tooEarly != never {
+		ps.add(point{offset: start - 1, stamp: tooEarly, ceiling: tooEarly, blind: true})
+	}
+}
+
 func (ps *points) add(p point) {
 	i := ps.firstAfter(p.offset)
 	if i > 0 && (*ps)[i-1].offset == p.offset {
-		(*ps)[i-1].stamp = max((*ps)[i-1].stamp, p.stamp)
+		same := &(*ps)[i-1]
+		same.stamp, same.blind = max(same.stamp, p.stamp), p.blind
 	} else {
 		*ps = slices.Insert(*ps, i, p)
 	}
@@ -33,16 +59,16 @@ func (ps *points) add(p point) {
 	}
 }
 
-// around returns the last record known at or before offset, and the first point
-// after it. Either may be nil.
-func (ps points) around(offset int64) (lower, upper *point) {
+// around returns the last point from start to offset that has a stamp, and the
+// first point after offset. Either may be nil.
+func (ps points) around(start, offset int64) (lower, upper *point) {
 	i := ps.firstAfter(offset)
 	if i < len(ps) {
 		upper = &ps[i]
 		upper.used = true
 	}
 	for i--; i >= 0; i-- {
-		if ps[i].stamp != never {
+		if ps[i].blind || ps[i].stamp != never && ps[i].offset >= start {
 			ps[i].used = true
 			return &ps[i], upper
 		}

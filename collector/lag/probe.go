@@ -7,13 +7,17 @@ type Probe struct {
 	Topic     string
 	Partition int32
 	Leader    int32
-	Timestamp int64 // in Unix milliseconds
+	Timestamp int64 // in Unix milliseconds, or LatestStamp
 
 	log *logHistory
 }
 
-// NoMatch is the offset with which a broker answers when no record is that late.
-const NoMatch = -1
+const (
+	// LatestStamp asks for the record with the largest timestamp. Before Kafka 3.0 it acts as 0.
+	LatestStamp = -3
+	// NoMatch is the offset with which a broker answers when no record is that late.
+	NoMatch = -1
+)
 
 // Probes returns the next round, between Observe and Report: at most one probe
 // per partition, and for each leader at most as many as room allows. It uses
@@ -65,11 +69,14 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 	log, asked := probe.log, instant(probe.Timestamp)
 	answer := point{offset: log.end, ceiling: asked - 1}
-	if offset != NoMatch {
+	if offset != NoMatch && timestamp >= 0 {
 		// Some producers stamp in nanoseconds, which no duration could hold.
 		answer.offset, answer.stamp = offset, min(max(instant(timestamp), asked, 1), t.now.add(Forever))
+		if asked == LatestStamp {
+			answer.ceiling = answer.stamp
+		}
 	}
-	log.points.add(answer)
+	log.points.learn(answer, log.start)
 	log.asking = false
 	log.probes++
 	if asked == 0 {

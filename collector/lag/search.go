@@ -5,6 +5,10 @@ import (
 	"time"
 )
 
+// searchAgainAfter is how many polls apart a search that found no timestamp is
+// repeated. Before Kafka 3.0, a false "no match" ends only with the next retention check.
+const searchAgainAfter = 20
+
 // search looks for the timestamp of a row's oldest unread record. Strictly it
 // finds the largest timestamp up to that record, which is what retention goes by.
 type search struct {
@@ -17,7 +21,7 @@ type search struct {
 func (s search) step(now instant, interval time.Duration) (ask instant, done bool) {
 	target := s.row.oldest(s.log.start)
 	arrived := s.log.arrivals.bracket(target)
-	lower, upper := s.log.points.around(target)
+	lower, upper := s.log.points.around(s.log.start, target)
 
 	var stamp instant
 	switch {
@@ -28,6 +32,8 @@ func (s search) step(now instant, interval time.Duration) (ask instant, done boo
 		if stamp, ask = s.between(*lower, *upper, target, arrived.by, now, interval); stamp == never {
 			return ask, false
 		}
+	case upper != nil && upper.ceiling == -1 && upper.stamp == never: // nothing matched at all
+		return LatestStamp, false
 	case upper != nil && upper.ceiling < 0: // the log's first record is past the target, or none has a timestamp
 		stamp = upper.stamp
 	case upper == nil && s.row.arrived != never: // most records are stamped about when they arrive
@@ -55,8 +61,10 @@ func (s search) between(lower, upper point, target int64, arrivedBy, now instant
 		return low, 0
 	}
 	if high.since(low) > tolerance {
-		share := float64(target-lower.offset) / float64(upper.offset-lower.offset)
-		return never, s.aim(low, high, share, tolerance, now, interval)
+		if lower.blind || s.log.probes%3 == 2 { // bisection bounds the search on a bursty log
+			return never, middle(low, high, now, interval)
+		}
+		return never, interpolate(low, high, float64(target-lower.offset)/float64(upper.offset-lower.offset), tolerance)
 	}
 	// Compaction may have removed the target. The next record is then the oldest unread.
 	if s.topic.Retention.Compacted && upper.stamp.since(low) > 2*tolerance {
@@ -68,16 +76,20 @@ func (s search) between(lower, upper point, target int64, arrivedBy, now instant
 	return low, 0
 }
 
-// aim picks a time above low and at most high.
-func (s search) aim(low, high instant, share float64, tolerance time.Duration, now instant, interval time.Duration) instant {
+// middle picks a time above low and at most high. Precision is a share of the
+// age, so the middle is the geometric one.
+func middle(low, high, now instant, interval time.Duration) instant {
+	even := float64((20 * interval).Milliseconds()) // the age up to which precision is constant
+	age := math.Sqrt((float64(max(0, now-low))+even)*(float64(max(0, now-high))+even)) - even
+	return min(max(now-instant(age), low+1), high)
+}
+
+// interpolate picks a time above low and at most high. Near either end it
+// overshoots, to close the bracket from the other side.
+func interpolate(low, high instant, share float64, tolerance time.Duration) instant {
 	guess := low + instant(share*float64(high-low))
 	switch {
-	case s.log.probes%3 == 2:
-		// Bisection bounds the search on a bursty log. Precision is a share of the
-		// age, so the middle is the geometric one.
-		even := float64((20 * interval).Milliseconds())
-		guess = now - instant(math.Sqrt((float64(max(0, now-low))+even)*(float64(max(0, now-high))+even))-even)
-	case guess.since(low) < tolerance/2: // overshoot, to close the bracket from the other side
+	case guess.since(low) < tolerance/2:
 		guess = low.add(tolerance * 9 / 10)
 	case high.since(guess) < tolerance/2:
 		guess = high.add(-tolerance * 9 / 10)

@@ -26,6 +26,9 @@ type Partition struct {
 	Start, End int64
 	Open       lag.Maybe[int64] // the first offset of an open transaction
 	Unread     bool             // its leader does not answer
+	// Undeleted is the last timestamp in segments below Start that are still on
+	// disk. A search for any time up to it finds nothing, as on Kafka.
+	Undeleted time.Time
 	Unsized    bool             // its leader does not give its size
 
 	batches []Batch
@@ -124,6 +127,11 @@ func (p *Partition) Next(offset int64) (Batch, bool) {
 
 // find answers a by-timestamp ListOffsets.
 func (p *Partition) find(timestamp int64) (offset, stamp int64) {
+	if n := len(p.batches); timestamp == lag.LatestStamp && n > 0 {
+		timestamp = max(0, p.batches[n-1].latest)
+	} else if timestamp <= p.Undeleted.UnixMilli() {
+		return lag.NoMatch, -1
+	}
 	i := sort.Search(len(p.batches), func(i int) bool { return p.batches[i].latest >= timestamp })
 	for _, batch := range p.batches[i:] {
 		if stamp := batch.Stamped.UnixMilli(); stamp >= timestamp {
