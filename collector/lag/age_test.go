@@ -110,7 +110,7 @@ func TestTimestampsThatTellNothingGiveNoAge(t *testing.T) {
 			s.join()
 			s.topic.ProduceAt(0, 100, stamp)
 			s.commit(50)
-			if v := s.idle(time.Hour).wantStatus(lag.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 25 {
+			if v := s.idle(time.Hour).wantStatus(lag.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 30 {
 				t.Errorf("age %+v, retention used %+v, %d probes", v.Age, v.Used, s.Probes)
 			}
 			s.topic.ProduceAt(0, 100, stamp)

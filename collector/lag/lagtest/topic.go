@@ -29,7 +29,7 @@ type Partition struct {
 	// Undeleted is the last timestamp in segments below Start that are still on
 	// disk. A search for any time up to it finds nothing, as on Kafka.
 	Undeleted time.Time
-	Unsized    bool             // its leader does not give its size
+	Unsized   bool // its leader does not give its size
 
 	batches []Batch
 }
