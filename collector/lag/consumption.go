@@ -58,7 +58,7 @@ func firstSight(partition int32, committed int64) row {
 func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *Tracker) {
 	c.topic, c.missed = t.topics[c.Topic], 0
 	c.checkTopicID()
-	if c.doubt.holdsBack(c.looksOld(commits)) {
+	if c.doubt.holdsBack(c.looksOld(commits, g)) {
 		c.observeNothing(t)
 		return
 	}

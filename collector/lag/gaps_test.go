@@ -277,3 +277,17 @@ func TestRemoteStorageThatHangsStarvesNoOtherSearch(t *testing.T) {
 	}
 	v.wantAge(time.Hour+30*time.Second, 0)
 }
+
+func TestAnOldLogEndBesideANewCommitIsNotOutOfRange(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(100)
+	s.catchUp()
+	s.poll()
+	s.commit(120) // the leader that we asked was deposed, and does not know it
+	s.poll().wantStatus(lag.Unknown)
+	s.produce(30)
+	s.poll().wantCounts(10, 0, 10)
+	s.commit(500)
+	s.idle(45 * time.Second).wantStatus(lag.OutOfRange)
+}
