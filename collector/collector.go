@@ -46,6 +46,9 @@ func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
 	if err != nil {
 		return err
 	}
+	for _, warning := range connection.Warnings {
+		c.journal.once(warning, nil)
+	}
 	c.Close()
 	c.cluster, c.options, c.pool = cluster, options, newPool(connection, options, &c.counts)
 	c.tracker.Configure(options.Options, c.watches)

@@ -12,6 +12,8 @@ import (
 
 	"lagwatch/collector"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/kafka"
+	"lagwatch/internal/setting"
 )
 
 func TestOwnersAndUncommittedPartitions(t *testing.T) {
@@ -157,5 +159,17 @@ func TestSettingsThatCannotWorkAreRefused(t *testing.T) {
 		if err := options.Validate(); err == nil || !strings.HasPrefix(err.Error(), key+": ") {
 			t.Errorf("%s: %v", key, err)
 		}
+	}
+}
+
+func TestAWeakConnectionIsWarnedOfOnce(t *testing.T) {
+	r := newRig(t)
+	r.watch.SASL = &kafka.SASLOptions{Mechanism: "PLAIN", Username: "monitor", Password: setting.InlineSecret("secret")}
+	r.poll()
+	if err := r.collector.Reconfigure(r.watch, r.options); err != nil {
+		t.Fatal(err)
+	}
+	if logs := r.logs.String(); strings.Count(logs, "unencrypted") != 1 {
+		t.Errorf("the log is\n%s", logs)
 	}
 }

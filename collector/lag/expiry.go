@@ -94,9 +94,9 @@ func (g *groupHistory) noteExpiry(c *consumptionHistory, t *Tracker) {
 	t.events = append(t.events, g.expired(c, unread, !due, t))
 }
 
-// notePartialExpiry records an event if some of an inactive group's commits on a
-// topic went before the rest, with data unread. Its clock is that of its last
-// commit, so we cannot tell that they were due.
+// notePartialExpiry records an event if the commits that had an inactive group's
+// whole backlog on a topic went before the rest, which would look like a recovery.
+// Our clock is that of its last commit, so we cannot tell that they were due.
 func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCommits, t *Tracker) {
 	if len(commits.Commits) >= len(c.rows) || g.expiry.since == never || !g.expiresByCommit() || g.protocol == Share || c.Abandoned {
 		return
@@ -109,10 +109,11 @@ func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCo
 			left = left[1:]
 		}
 		log := c.topic.log(r.partition)
-		if len(left) > 0 && left[0].Partition == r.partition || r.committed == NoCommit || !log.read || log.replaced {
-			continue
-		}
-		if unread := log.end - r.oldest(log.start); unread > 0 {
+		switch unread := log.end - r.oldest(log.start); {
+		case unread <= 0 || r.committed == NoCommit || !log.read || log.replaced:
+		case len(left) > 0 && left[0].Partition == r.partition:
+			return // it is still behind, and the event would end its alerts
+		default:
 			gone.add(r.partition, unread)
 		}
 	}

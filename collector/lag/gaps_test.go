@@ -291,3 +291,64 @@ func TestAnOldLogEndBesideANewCommitIsNotOutOfRange(t *testing.T) {
 	s.commit(500)
 	s.idle(45 * time.Second).wantStatus(lag.OutOfRange)
 }
+
+func TestAnExpiryThatLeavesOtherPartitionsBehindEndsNothing(t *testing.T) {
+	s := newScene(t)
+	s.group.Standalone = true
+	s.topic.Grow(2)
+	s.catchUp()
+	s.produce(60)
+	s.topic.Produce(1, 60)
+	s.idle(time.Hour)
+	s.group.DropCommits(s.topic).Commit(s.topic, 1, 0)
+	if s.poll().wantStatus(lag.Stopped); len(s.events) > 0 {
+		t.Errorf("the events are %+v", s.events)
+	}
+}
+
+func TestAConsumerThatFreezesHasNotStoppedFallingBehind(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.run(11*time.Minute, func(int) { s.produce(100); s.consume(80) }, nil).wantStatus(lag.FallingBehind)
+	s.run(20*time.Minute, func(int) { s.produce(100) }, func(v verdict) {
+		if v.Is(lag.FallingBehind) == no() {
+			t.Fatalf("cleared at %s", v.report.Time.Format(time.TimeOnly))
+		}
+	})
+	s.catchUp()
+	s.poll().want(lag.FallingBehind, no())
+}
+
+func TestGroupsThatVanishedAreStillWaitedForAfterARestart(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.commit(0)
+	s.poll()
+	delete(s.Groups, "billing")
+	s.idle(time.Hour)
+	s.Restart()
+	if !s.idle(time.Hour).report.Vanished {
+		t.Error("not vanished")
+	}
+	if report := s.idle(23 * time.Hour).report; report.Vanished || len(report.Groups) > 0 {
+		t.Error("still waited for after a day")
+	}
+}
+
+func TestAGroupIsUnjudgedUntilItsAgesAreKnown(t *testing.T) {
+	for age, dormant := range map[time.Duration]bool{time.Hour: false, 2 * day: true} {
+		s := newScene(t)
+		s.produce(100)
+		s.commit(0)
+		s.Advance(age)
+		s.ProbeBudget = 0
+		if group := s.poll().Group; !group.Unjudged || !group.Dormant {
+			t.Errorf("before its age is known: %+v", group)
+		}
+		s.ProbeBudget = 10
+		if group := s.poll().Group; group.Unjudged || group.Dormant != dormant {
+			t.Errorf("%v behind: %+v", age, group)
+		}
+	}
+}

@@ -140,7 +140,7 @@ func (g *groupHistory) report(group *Group, t *Tracker) {
 	if g.wakefulness == unjudged && g.fetched() && len(g.topics) > 0 {
 		g.judgeWakefulness(group, t)
 	}
-	group.Dormant = g.wakefulness != awake
+	group.Dormant, group.Unjudged = g.wakefulness != awake, g.wakefulness == unjudged
 	if !group.Dormant {
 		for _, c := range g.topics {
 			c.keepArrivals()

@@ -33,7 +33,7 @@ func (c *consumptionHistory) judge(out *Consumption, found *findings, g *groupHi
 	unsure := found.mayBeStuck || stuck && !g.occupied.Known
 	out.decide(Stopped, stuck && g.occupied == Some(false), unsure && !g.occupied.Value)
 	out.decide(Stalled, stuck && g.occupied.Value, unsure && g.occupied != Some(false))
-	out.decide(FallingBehind, found.growth > 0, behind && !stuck && !c.trend.covers(window))
+	out.decide(FallingBehind, found.growth > 0, behind && (found.idle || !c.trend.covers(window)))
 	out.decide(CatchingUp, catchingUp, behind && !stuck && len(c.trend.marks) < 2)
 	trendKnown := !found.partial && c.trend.covers(window/2)
 	out.decide(Lagging, found.lagging && trendKnown && !catchingUp, stuck || unsure || out.Age.Partial || found.lagging && !trendKnown)
@@ -73,8 +73,9 @@ func (c *consumptionHistory) followTrend(out *Consumption, found *findings, g *g
 	}
 
 	noise := out.ProduceRate.Value * t.options.PollInterval.Seconds()
-	switch idle := t.now.since(trend.last().at); {
-	case idle <= 2*(g.rhythm.typical+t.options.PollInterval):
+	idle := t.now.since(trend.last().at)
+	switch found.idle = idle > 2*(g.rhythm.typical+t.options.PollInterval); {
+	case !found.idle:
 		out.ConsumeRate = trend.consumeRate(trend.last().at)
 		if found.unread > 0 {
 			found.growth = trend.growth(window, noise)

@@ -22,6 +22,8 @@ type groupRecord struct {
 	Awake  bool        `json:"awake,omitzero"`  // not dormant
 	Rhythm commitTimes `json:"rhythm,omitzero"` // of a group that commits rarely
 
+	VanishedAt instant `json:"vanished_ms,omitzero"` // when every group went missing at once
+
 	// The expiry clock of a group that has been inactive for a while.
 	IdleSince   instant `json:"idle_since_ms,omitzero"`
 	IdleExact   bool    `json:"idle_exact,omitzero"`
@@ -103,7 +105,7 @@ func (c *consumptionHistory) resume(commit Commit, patience time.Duration) row {
 
 // save gives a record if anything in it has changed.
 func (g *groupHistory) save(t *Tracker) {
-	record := groupRecord{Awake: g.wakefulness == awake}
+	record := groupRecord{Awake: g.wakefulness == awake, VanishedAt: t.vanishedAt}
 	if max(g.rhythm.typical, g.rhythm.Waits.longest()) > t.options.StallWindow/4 {
 		record.Rhythm = g.rhythm.commitTimes
 	}

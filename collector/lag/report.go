@@ -74,6 +74,8 @@ type Group struct {
 	// Dormant says that we have never seen it with a member or a moving commit,
 	// and that it was a day behind, or below S, when we first saw it.
 	Dormant bool
+	// Unjudged says that it only counts as dormant until its ages are known.
+	Unjudged bool
 
 	// OffsetExpiry is the time until an inactive group's commits can be dropped.
 	// It is Partial when that could not be read.

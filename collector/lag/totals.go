@@ -15,6 +15,7 @@ type findings struct {
 
 	losing, neverCommits, lagging bool
 	unsized                       bool // a size limit applies to unread data in a log of unknown size
+	idle                          bool // a commit is overdue, so the trend is out of date
 	mayBeStuck                    bool // one has not been watched long enough to tell
 
 	atRisk             *row // the partition that has used most of its retention

@@ -49,6 +49,7 @@ func NewTracker(cluster string, options Options, records []Record) *Tracker {
 	t := &Tracker{cluster: cluster, options: options, topics: map[string]*topicHistory{}, arrivalsPerLog: maxArrivalsPerLog}
 	for _, record := range records {
 		t.groups = append(t.groups, restoreGroup(record))
+		t.vanishedAt = max(t.vanishedAt, record.VanishedAt)
 	}
 	slices.SortFunc(t.groups, func(a, b *groupHistory) int { return strings.Compare(a.name, b.name) })
 	return t
