@@ -185,6 +185,18 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 	})
 }
 
+func TestOwnRulesWaitUntilAGroupIsKnownToBeDormantOrNot(t *testing.T) {
+	inWorld(t, []Rule{behind("lag > 1")}, func(w *world) {
+		w.ProbeBudget = 1
+		for minutes := range 5 {
+			w.orders.ProduceAt(0, 100, w.Now.Add(time.Duration(minutes-5)*time.Minute))
+		}
+		w.Group("paused").Commit(w.orders, 0, 250)
+		w.run(5 * time.Minute)
+		w.expect("warning Behind +paused")
+	})
+}
+
 func TestAnAbandonedTopicGetsOneInfoMessageAndNoPage(t *testing.T) {
 	inWorld(t, []Rule{behind("lag > 1000")}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)

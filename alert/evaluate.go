@@ -60,7 +60,8 @@ func (e *Engine) evaluate(report *lag.Report) {
 			t := target{report, &group.Topics[j], c.seen.At}
 			seen.include(t.c)
 			for _, r := range e.rules {
-				if !r.ofCluster && r.test(t) == yes && r.exemption(t.c) == "" {
+				// A group that may yet prove awake would have its quiet alert taken back.
+				if !r.ofCluster && r.test(t) == yes && r.exemption(t.c) == "" && (!r.onlyDormant || !group.Unjudged) {
 					e.raise(c, r, subject{group.Name, t.c.Topic}, t)
 				}
 			}

@@ -264,7 +264,7 @@ func (p *process) awaitAlert(in *inbox, line string) {
 }
 
 // behindRule fires and resolves with the first poll that shows the change.
-const behindRule = "alerting: {rules: [{name: Behind, groups: '.*', when: lag > 0, keep_firing_for: 0s}]}\n"
+const behindRule = "alerting: {rules: [{name: Behind, when: lag > 0, keep_firing_for: 0s}]}\n"
 
 // behind returns a cluster on which billing has a lag of 60 on orders.
 func behind(t testing.TB, options ...kfake.Opt) *fake.Cluster {
