@@ -47,6 +47,7 @@ type cluster struct {
 	lastRead          time.Time
 	duration          time.Duration
 	unknownPartitions int
+	vanished          bool
 	requests          []Requests
 }
 
@@ -112,7 +113,7 @@ func (e *Exporter) Publish(report *lag.Report, began time.Time, requests []Reque
 		c.families, c.requests, c.duration = families, requests, time.Since(began)
 		c.polls++
 		if c.up = report.Err == nil; c.up {
-			c.lastRead, c.unknownPartitions = report.Time, report.UnknownPartitions
+			c.lastRead, c.unknownPartitions, c.vanished = report.Time, report.UnknownPartitions, report.Vanished
 		} else {
 			c.failures++
 		}

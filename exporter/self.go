@@ -38,6 +38,8 @@ func selfFamilies(version string, shard lag.Shard) []selfFamily {
 			selfSeries{[]string{clusterLabel}, collectPollInterval}},
 		{"lagwatch_unknown_partitions", "Partitions whose start or end the last poll could not read; absent when it read nothing.",
 			ofCluster(func(c *cluster) (float64, bool) { return float64(c.unknownPartitions), c.up })},
+		{"lagwatch_groups_vanished", "1 if every group went missing at once, as when an ACL is withdrawn, else 0; absent when the last poll read nothing.",
+			ofCluster(func(c *cluster) (float64, bool) { return float64(bit(c.vanished)), c.up })},
 		{"lagwatch_series", "Kafka series in a scrape.", ofCluster(countSeries)},
 		{"lagwatch_kafka_requests_total", "Requests sent to Kafka; timestamp searches count as the API Probe.",
 			ofAPI(func(r Requests) uint64 { return r.Sent })},

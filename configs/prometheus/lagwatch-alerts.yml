@@ -16,6 +16,13 @@ groups:
         annotations:
           summary: lagwatch cannot read cluster {{ $labels.kafka_cluster }}. Its page and "lagwatch check" say why.
 
+      - alert: LagwatchGroupsVanished
+        expr: lagwatch_groups_vanished == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Every group of {{ $labels.kafka_cluster }} went missing at once. "lagwatch check" says if an ACL was withdrawn.
+
       - alert: LagwatchPollsOverdue
         expr: time() - lagwatch_last_poll_timestamp_seconds > 3 * lagwatch_poll_interval_seconds + 60 and lagwatch_up == 1
         for: 2m

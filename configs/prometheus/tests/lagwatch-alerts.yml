@@ -56,6 +56,18 @@ tests:
             exp_annotations: {summary: 'lagwatch cannot read cluster prod. Its page and "lagwatch check" say why.'}
       - {eval_time: 10m, alertname: LagwatchPollsOverdue, exp_alerts: []}
 
+  - name: polls succeed, but every group has vanished
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_groups_vanished{kafka_cluster="prod"}', values: "0x4 1x25"}
+    alert_rule_test:
+      - {eval_time: 6m, alertname: LagwatchGroupsVanished, exp_alerts: []}
+      - eval_time: 7m
+        alertname: LagwatchGroupsVanished
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, severity: critical}
+            exp_annotations: {summary: 'Every group of prod went missing at once. "lagwatch check" says if an ACL was withdrawn.'}
+
   - name: polls stop finishing, and partitions stay unknown
     interval: 1m
     input_series:
