@@ -5,11 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 	"unicode"
 
 	"go.yaml.in/yaml/v3"
+
+	"lagwatch/internal/setting"
 )
 
 const (
@@ -24,17 +25,9 @@ const (
 type file string
 
 func (f file) ReadBytes() ([]byte, error) {
-	opened, err := os.Open(string(f))
+	content, err := setting.Path(f).Read(maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
-	}
-	defer opened.Close()
-	content, err := io.ReadAll(io.LimitReader(opened, maxFileBytes+1))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the configuration: %w", err)
-	}
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", f, maxFileBytes>>20)
 	}
 	return content, nil
 }

@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -13,11 +12,8 @@ import (
 	"lagwatch/internal/setting"
 )
 
-const (
-	maxFileSize = 8 << 20
-	// maxShownPath is less than a store takes in base64.
-	maxShownPath = 512
-)
+// maxShownPath is less than a store takes in base64.
+const maxShownPath = 512
 
 // inputs reads files and secrets, and remembers them: to notice when one is
 // replaced, and to keep the secrets out of errors.
@@ -52,7 +48,10 @@ func (in *inputs) secret(s setting.Secret) (string, error) {
 }
 
 func (in *inputs) file(path setting.Path) ([]byte, error) {
-	content, err := in.watch(func() (string, error) { return readFile(string(path)) })
+	content, err := in.watch(func() (string, error) {
+		content, err := path.Read(setting.MaxFileBytes)
+		return string(content), err
+	})
 	return []byte(content), err
 }
 
@@ -66,25 +65,12 @@ func (in *inputs) fileOrFolder(path setting.Path) ([]byte, error) {
 		var all strings.Builder
 		for _, entry := range entries {
 			// Such a folder also holds subfolders and stale links.
-			content, _ := readFile(filepath.Join(string(path), entry.Name()))
-			all.WriteString("\n" + content)
+			content, _ := setting.Path(filepath.Join(string(path), entry.Name())).Read(setting.MaxFileBytes)
+			all.WriteString("\n" + setting.Text(content))
 		}
 		return all.String(), err
 	})
 	return []byte(content), err
-}
-
-func readFile(path string) (string, error) {
-	if info, err := os.Stat(path); err == nil {
-		switch {
-		case !info.Mode().IsRegular():
-			return "", fmt.Errorf("%s is not a regular file; it is read more than once, so a pipe will not do", path)
-		case info.Size() > maxFileSize:
-			return "", fmt.Errorf("%s is larger than %d MiB", path, maxFileSize>>20)
-		}
-	}
-	content, err := os.ReadFile(path)
-	return string(content), err
 }
 
 // tokenLike matches what could be a token or a key.

@@ -54,7 +54,7 @@ func (o KerberosOptions) loadConfig(in *inputs) (*config.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	realms, err := config.NewFromString(string(content))
+	realms, err := config.NewFromString(setting.Text(content))
 	if _, harmless := errors.AsType[config.UnsupportedDirective](err); harmless {
 		return realms, nil // such as the Kerberos 4 lines in Debian's file
 	}

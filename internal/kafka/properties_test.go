@@ -163,12 +163,12 @@ func TestBadPropertiesAreRefusedWithTheirCause(t *testing.T) {
 	const login, tls = "security.protocol=SASL_SSL\n", "security.protocol=SSL\n"
 	const plain = "sasl.jaas.config=a.PlainLoginModule required username=me password=" + password + ";\n"
 	for text, want := range map[string]string{
-		"security.protocol=TLS":            `security.protocol: "TLS" is not one of PLAINTEXT, SSL,`,
-		"security.protocol=SSL # prod":     `"SSL # prod" is not one of`,
-		"acks=1\n=" + password:             "near line 2",
-		tls + `ssl.key.password=\user`:     `\u is not followed by four hex digits`,
-		"\xfe\xed\xfe\xed\x00\x00":         "not a text file",
-		strings.Repeat("#", maxFileSize+1): "larger than 8 MiB",
+		"security.protocol=TLS":                     `security.protocol: "TLS" is not one of PLAINTEXT, SSL,`,
+		"security.protocol=SSL # prod":              `"SSL # prod" is not one of`,
+		"acks=1\n=" + password:                      "near line 2",
+		tls + `ssl.key.password=\user`:              `\u is not followed by four hex digits`,
+		"\xfe\xed\xfe\xed\x00\x00":                  "not a text file",
+		strings.Repeat("#", setting.MaxFileBytes+1): "larger than the limit of 8 MiB",
 
 		login + plain:                                    "PlainLoginModule does not go with GSSAPI; set sasl.mechanism",
 		login + "sasl.username=me":                       "takes no sasl.username",

@@ -14,6 +14,8 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/charmap"
 	"software.sslmate.com/src/go-pkcs12"
+
+	"lagwatch/internal/setting"
 )
 
 var errWrongPassword = errors.New("wrong or missing password")
@@ -32,11 +34,11 @@ type passwords struct {
 
 // add goes by content: Java opens either binary format under either declared type.
 func (s *store) add(content []byte, unlock passwords) error {
-	switch {
+	switch text := setting.Text(content); {
 	case bytes.HasPrefix(content, []byte("\xFE\xED\xFE\xED")):
 		return s.addJKS(content, unlock)
-	case bytes.Contains(content, []byte("-----BEGIN")):
-		return s.addPEM(string(content), unlock)
+	case strings.Contains(text, "-----BEGIN"):
+		return s.addPEM(text, unlock)
 	case bytes.HasPrefix(content, []byte("\x30")): // an ASN.1 sequence
 		return s.addPKCS12(content, unlock)
 	}

@@ -43,7 +43,12 @@ func TestEveryFormOfStoreConnects(t *testing.T) {
 	check(t, os.Mkdir(filepath.Join(folder, "..data"), 0o700))
 	flat, escaped := strings.NewReplacer("\n", "").Replace, strings.NewReplacer("\n", `\n`).Replace
 
+	wide := func(text string) setting.Path {
+		return write(t, "\xff\xfe"+strings.Join(strings.Split(text, ""), "\x00")+"\x00")
+	}
+
 	for name, o := range map[string]TLSOptions{
+		"files saved as UTF-16": {TruststoreFile: wide(root.ChainPEM()), KeystoreFile: p12, KeystorePassword: setting.FileSecret(wide(password + "\r\n"))},
 		"JKS as both stores":    {TruststoreFile: jks, KeystoreFile: jks, KeystorePassword: secret(password), KeyPassword: secret("other")},
 		"PKCS12 as both stores": {TruststoreFile: p12, TruststorePassword: secret(password), KeystoreFile: p12, KeystorePassword: secret(password)},
 		"an open truststore":    {TruststoreFile: write(t, string(trust)), TruststorePassword: secret("changeit"), KeystoreFile: p12, KeyPassword: secret(password)},
@@ -95,7 +100,7 @@ func TestBadStoresAreRefusedWithTheirCause(t *testing.T) {
 		{"holds no certificate", TLSOptions{CA: secret(me.KeyPEM())}},
 		{"has no private key", TLSOptions{Cert: secret(me.ChainPEM())}},
 		{"no client certificate belongs to the private key", TLSOptions{Cert: secret(root.ChainPEM()), Key: secret(me.KeyPEM())}},
-		{"is not a regular file", TLSOptions{KeystoreFile: setting.Path(t.TempDir())}},
+		{"not a regular file", TLSOptions{KeystoreFile: setting.Path(t.TempDir())}},
 	} {
 		_, err := Options{TLS: &c.o}.Load()
 		wantError(t, err, c.want)

@@ -116,7 +116,7 @@ func (p *properties) loginModule(in *inputs) (loginModule, error) {
 	if err != nil {
 		return loginModule{}, prefix("KAFKA_OPTS", err)
 	}
-	module, err := parseJAASFile(string(content))
+	module, err := parseJAASFile(setting.Text(content))
 	return module, prefix(file, err)
 }
 

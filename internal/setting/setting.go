@@ -7,13 +7,8 @@ package setting
 
 import (
 	"fmt"
-	"os"
 	"strings"
 )
-
-// Path names a file. The configuration loader resolves a relative one against
-// the folder of the file that mentions it.
-type Path string
 
 // Secret is a value that must not be shown. The key "password" gives it inline
 // and "password_file" names a file that holds it. It prints as a placeholder.
@@ -46,11 +41,11 @@ func (s Secret) Reveal() (string, error) {
 	if s.file == "" {
 		return "", nil
 	}
-	content, err := os.ReadFile(string(s.file))
+	content, err := s.file.Read(MaxFileBytes)
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimSpace(strings.TrimPrefix(string(content), "\uFEFF"))
+	value := strings.TrimSpace(Text(content))
 	if value == "" {
 		return "", fmt.Errorf("%s is empty", s.file)
 	}

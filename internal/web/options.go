@@ -40,6 +40,13 @@ func (o Options) Validate() error {
 	if _, err := o.AdminToken.Reveal(); err != nil {
 		return fmt.Errorf("admin_token_file: %w", err)
 	}
+	if o.ConfigFile == "" {
+		return nil
+	}
+	// The toolkit would read anything, and wait on a pipe for ever.
+	if _, err := o.ConfigFile.Read(setting.MaxFileBytes); err != nil {
+		return fmt.Errorf("config_file: %w", err)
+	}
 	if err := toolkit.Validate(string(o.ConfigFile)); err != nil {
 		// The YAML parser quotes a value that is in the wrong place, and it may be a password.
 		cause := regexp.MustCompile("(?s) `.*?`").ReplaceAllString(err.Error(), "")
