@@ -57,6 +57,16 @@ func applyEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// refuseEmptyFlags catches --slack-url "$UNSET", which would run with nobody to tell.
+func refuseEmptyFlags(flags *pflag.FlagSet) error {
+	for _, name := range []string{"config", "command-config", "slack-url", "webhook-url", "web.config.file", "data-dir"} {
+		if flag := flags.Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
+			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
+		}
+	}
+	return nil
+}
+
 // sources gathers what the flags and their twins say of the configuration.
 func sources(cmd *cobra.Command) config.Sources {
 	given := map[string]config.Value{}

@@ -132,7 +132,7 @@ func TestPasswordIsReadAsWritten(t *testing.T) {
 	for written, want := range map[string]string{
 		`pa$$word$HOME$`: `pa$$word$HOME$`, `a#b`: `a#b`, `a=b==`: `a=b==`, `a\nb\`: `a\nb\`, `'#a: b '`: `#a: b `,
 		`"a\\b"`: `a\b`, `0123`: `0123`, `1e3`: `1e3`, `0x1F`: `0x1F`, `TRUE`: `TRUE`, `2024-01-01`: `2024-01-01`, `1_000.50`: `1_000.50`,
-		`x${PART}y`: `xa$b#${PART}y`, `$${PART}`: `${PART}`, `a${1}${`: `a${1}${`, `abc # the password`: `abc`,
+		`x${PART}y`: `xa$b#${PART}y`, `$${PART}`: `${PART}`, `a${1}${`: `a${1}${`, `$${A:-b}`: `${A:-b}`, `abc # the password`: `abc`,
 	} {
 		if got := reveal(t, mustLoad(t, withPassword(written), Sources{}).Clusters[0].SASL.Password); got != want {
 			t.Errorf("password: %s was read as %q, want %q", written, got, want)
@@ -191,10 +191,15 @@ func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 		"metrics: {granularity: group}":        "metrics.granularity: \"group\" is not a granularity; write partition or topic",
 		"shard: 3/3":                           "shard: \"3/3\" is not a shard",
 		"clusters: [{groups: {include: '*'}}]": "clusters[0].groups.include[0]: ",
-		"clusters:\n- groups:\n    exclude: a{1,2}, b": "write [a{1,2}, b] for several",
-		"clusters: [{brokers: a:1}, {brokers: b:1}]":   "clusters[0].name: missing",
-		"clusters: [&c {name: a, brokers: a:1}, *c]":   `clusters[1].name: "a" is used twice`,
-		"clusters:\n-\n": "clusters[0]: the item is empty",
+		"clusters:\n- groups:\n    exclude: a{1,2}, b":                "write [a{1,2}, b] for several",
+		"clusters: [{brokers: a:1}, {brokers: b:1}]":                  "clusters[0].name: missing",
+		"clusters: [&c {name: a, brokers: a:1}, *c]":                  `clusters[1].name: "a" is used twice`,
+		"clusters: [{groups: {include: '${EMPTY}'}}]":                 "clusters[0].groups.include[0]: the pattern is empty",
+		"clusters: [{topics: {include: orders-*}}]":                   "write orders-.*",
+		"alerting: {rules: [{name: A, groups: pay_*}]}":               "write pay_.*",
+		"web: {admin_token: '${LAGWATCH_UNSET:-x}'}":                  "web.admin_token: only ${NAME} is replaced",
+		"web: {admin_token: '${env:TOKEN}'}":                          "web.admin_token: only ${NAME} is replaced",
+		"clusters:\n-\n":                                              "clusters[0]: the item is empty",
 		"web: {admin_token: a, admin_token_file: b}":                  "web.admin_token_file: admin_token is given too",
 		"web: {admin_token_file: missing}":                            "web.admin_token_file: no such file",
 		"web: {admin_token: '${LAGWATCH_UNSET}'}":                     "web.admin_token: the environment variable LAGWATCH_UNSET is not set",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"encoding"
 	"errors"
 	"fmt"
@@ -54,10 +55,25 @@ func (d decoder) assign(value Value, target reflect.Value) error {
 	case *time.Duration:
 		*target, err = parseDuration(strings.TrimSpace(text))
 		return err
+	case *setting.Pattern:
+		text = strings.TrimSpace(text)
+		return cmp.Or(doubtPattern(text), target.UnmarshalText([]byte(text)))
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(strings.TrimSpace(text)))
 	}
 	return assignBasic(text, target)
+}
+
+// doubtPattern refuses the valid patterns that are slips: they match next to
+// nothing, so a filter or a rule would be idle in silence.
+func doubtPattern(text string) error {
+	switch {
+	case text == "":
+		return errors.New("the pattern is empty; remove it, or write ^$ for the empty name")
+	case strings.HasSuffix(text, "-*"), strings.HasSuffix(text, "_*"):
+		return fmt.Errorf("%q is a regular expression, in which * repeats the character before it; write %s.* for any ending", text, strings.TrimSuffix(text, "*"))
+	}
+	return nil
 }
 
 func (v Value) doubted() error {
@@ -73,9 +89,13 @@ func (v Value) expand() (text string, err error) {
 	if v.Origin != "" || !strings.Contains(v.Text, "${") {
 		return v.Text, nil
 	}
-	text = regexp.MustCompile(`\$?\$\{[A-Za-z_]\w*\}`).ReplaceAllStringFunc(v.Text, func(match string) string {
+	text = regexp.MustCompile(`\$?\$\{[A-Za-z_]\w*([:-][^}]*)?\}`).ReplaceAllStringFunc(v.Text, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
+		}
+		if strings.ContainsAny(match, ":-") { // left as it is, ${TOKEN:-} would be the token
+			err = errors.New("only ${NAME} is replaced, with no default or prefix; write $${ for a literal ${")
+			return ""
 		}
 		name := strings.Trim(match, "${}")
 		value, set := os.LookupEnv(name)

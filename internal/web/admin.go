@@ -16,6 +16,7 @@ const AdminTokenHeader = "X-Admin-Token"
 func (s *Site) asAdmin(next endpoint) endpoint {
 	return func(r *http.Request) (any, error) {
 		want, err := s.current.Load().adminToken.Reveal()
+		want = strings.TrimSpace(want) // a header cannot carry the newline of a YAML block
 		switch {
 		case err != nil:
 			return nil, refuse(http.StatusInternalServerError, "the admin token cannot be read: %v", err)

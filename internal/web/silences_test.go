@@ -104,3 +104,11 @@ func TestBadSilencesAreRefusedWithTheCause(t *testing.T) {
 	}
 	r.expect(silences, http.StatusOK, "[]")
 }
+
+func TestAdminTokenFromAYAMLBlockCanBePresented(t *testing.T) {
+	r, _ := shop(t)
+	r.setToken(setting.InlineSecret("hunter2\n"))
+	if code, body := r.send(http.MethodPost, silences, silenceJSON(), "Authorization", "Bearer hunter2"); code != http.StatusOK {
+		t.Errorf("got %d %s", code, body)
+	}
+}
