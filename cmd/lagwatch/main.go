@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"regexp"
 	"strings"
 	"syscall"
 
@@ -92,6 +93,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return exitFailure
 	case !started:
 		oneLine := strings.Join(strings.Fields(err.Error()), " ")
+		// cobra quotes a stray argument, and a receiver's URL is a secret.
+		oneLine = regexp.MustCompile(`://[^ "]+`).ReplaceAllString(oneLine, "://...")
 		fmt.Fprintf(stderr, "lagwatch: %s (see \"%s --help\")\n", plain.Line(oneLine), cmd.CommandPath())
 		return exitUsage
 	}

@@ -31,6 +31,8 @@ func TestExitCodeAndOneLineSayWhatWentWrong(t *testing.T) {
 		"run --slack-url=":                       {2, "--slack-url is empty"},
 		"run --config=":                          {2, "--config is empty"},
 		"run --data-dir=":                        {2, "--data-dir is empty"},
+		"run http://localhost/SECRET":            {2, `unknown command "http://..."`},
+		"run -slack-url=http://localhost/SECRET": {2, "in -slack-url=http://... (see"},
 		run + " --shard 1":                       {2, `--shard: "1" is not a shard`},
 		run + " --log.level \x1b[2J":             {2, `--log.level: "\x1b[2J" is not a log level`},
 		run + " --slack-url hooks/SECRET":        {2, "--slack-url: not a web address"},

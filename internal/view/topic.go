@@ -53,8 +53,8 @@ type Log struct {
 	Leader          lag.Maybe[int32] `json:"leader"`
 	Replicas        []int32          `json:"replicas"`
 	ISR             []int32          `json:"isr"`
-	LeaderPreferred bool             `json:"leader_is_preferred"`
-	UnderReplicated bool             `json:"under_replicated"`
+	LeaderPreferred lag.Maybe[bool]  `json:"leader_is_preferred"`
+	UnderReplicated lag.Maybe[bool]  `json:"under_replicated"`
 
 	Start lag.Maybe[int64] `json:"log_start_offset"`
 	End   lag.Maybe[int64] `json:"log_end_offset"`
@@ -68,7 +68,8 @@ func NewLog(cluster string, t *lag.Topic, partition int) Log {
 		Cluster: cluster, Topic: t.Name, Partition: partition,
 		Leader:   lag.Maybe[int32]{Value: l.Leader, Known: l.Leader != lag.NoLeader},
 		Replicas: append([]int32{}, l.Replicas...), ISR: append([]int32{}, l.ISR...), // [] in JSON, never null
-		LeaderPreferred: l.LeaderPreferred(), UnderReplicated: l.UnderReplicated(),
-		Start: l.Start, End: l.End, Size: l.Size,
+		LeaderPreferred: lag.Maybe[bool]{Value: l.LeaderPreferred(), Known: len(l.Replicas) > 0},
+		UnderReplicated: lag.Maybe[bool]{Value: l.UnderReplicated(), Known: len(l.Replicas) > 0},
+		Start:           l.Start, End: l.End, Size: l.Size,
 	}
 }

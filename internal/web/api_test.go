@@ -7,11 +7,14 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
 	"lagwatch/alert/notify"
 	"lagwatch/internal/setting"
+
+	"lagwatch/collector/lag"
 )
 
 func TestListsFilterAndSort(t *testing.T) {
@@ -130,5 +133,14 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 				t.Errorf("docs/api.md lacks the field %s of %s", field, name)
 			}
 		}
+	}
+}
+
+func TestPartitionWhoseReplicasAreUnknownIsNotCalledInSync(t *testing.T) {
+	r := newRig(t, nil, "prod")
+	r.Publish(&lag.Report{Cluster: "prod", Time: time.Now(), Topics: []lag.Topic{{Name: "orders", Partitions: []lag.Log{{Leader: lag.NoLeader}}}}})
+	r.expect("/api/v1/topics/partitions", http.StatusOK, `"leader_is_preferred":null,"under_replicated":null`)
+	if page := r.expect("/topic?name=orders", http.StatusOK); strings.Contains(page, "Under-replicated") {
+		t.Errorf("the page calls it under-replicated: %s", page)
 	}
 }

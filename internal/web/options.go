@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"regexp"
 	"strconv"
+	"strings"
 
 	toolkit "github.com/prometheus/exporter-toolkit/web"
 
@@ -58,5 +59,5 @@ func (o Options) Validate() error {
 func isBaseURL(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "" &&
-		u.User == nil && u.RawQuery == "" && u.Fragment == ""
+		u.User == nil && !strings.ContainsAny(text, "?#")
 }
