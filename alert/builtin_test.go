@@ -185,6 +185,15 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 	})
 }
 
+func TestARuleForNoClusterGetsAWarning(t *testing.T) {
+	mistyped := Rule{Name: "Mistyped", Clusters: setting.MustPatterns("prdo"), When: []string{"lag > 1"}}
+	inWorld(t, []Rule{behind("lag > 1"), mistyped}, func(w *world) {
+		if logs := w.logs.String(); strings.Count(logs, "cannot fire") != 1 || !strings.Contains(logs, "Mistyped") {
+			t.Errorf("the log is %s", logs)
+		}
+	})
+}
+
 func TestOwnRulesWaitUntilAGroupIsKnownToBeDormantOrNot(t *testing.T) {
 	inWorld(t, []Rule{behind("lag > 1")}, func(w *world) {
 		w.ProbeBudget = 1

@@ -40,6 +40,12 @@ func (e *Engine) Configure(config Config) error {
 		return err
 	}
 	e.config, e.rules = config, rules
+	// No error, since one set of rules may serve deployments with different clusters.
+	for _, r := range config.Rules {
+		if len(r.Clusters) > 0 && !slices.ContainsFunc(config.Clusters, r.Clusters.Match) {
+			e.log.Warn().Str("rule", r.Name).Strs("clusters", config.Clusters).Msg("this rule matches none of the clusters, so it cannot fire")
+		}
+	}
 	for _, name := range config.Clusters {
 		e.cluster(name)
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -141,7 +140,7 @@ func (r Receiver) authorities() (*x509.CertPool, error) {
 	if r.CAFile == "" {
 		return nil, nil
 	}
-	text, err := os.ReadFile(string(r.CAFile))
+	content, err := r.CAFile.Read(setting.MaxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("ca_file: %w", err)
 	}
@@ -149,7 +148,7 @@ func (r Receiver) authorities() (*x509.CertPool, error) {
 	if err != nil {
 		pool = x509.NewCertPool()
 	}
-	if !pool.AppendCertsFromPEM([]byte(strings.TrimPrefix(string(text), "\uFEFF"))) {
+	if !pool.AppendCertsFromPEM([]byte(setting.Text(content))) {
 		return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", r.CAFile)
 	}
 	return pool, nil

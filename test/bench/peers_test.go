@@ -50,13 +50,13 @@ func (p peer) measure(b *testing.B, c *cluster) any {
 	process.Await(p.name, func() error { return download(b, "http://"+address+p.ready, "identity", io.Discard) })
 	takeScrape(b, "http://"+address)
 
-	const collections = 3
+	collections := *polls + 1 // as many in all as lagwatch makes, since caches fill
 	result, before := cost{program: p.name}, cpuTime(b, process)
 	for range collections {
 		c.step()
 		replies := c.wire.replies.Load()
 		s := takeScrape(b, "http://"+address)
-		result.requests += float64(c.wire.replies.Load()-replies) / collections
+		result.requests += float64(c.wire.replies.Load()-replies) / float64(collections)
 		result.scrapes, result.series = append(result.scrapes, s.took), s.count("")
 		if err := c.checkLags(s, p.lag); err != nil {
 			return p.name + " was wrong: " + err.Error()
