@@ -39,9 +39,15 @@ type badDay struct {
 func startBadDay(t *testing.T) *badDay {
 	links := &quorumLinks{t: t}
 	k := harness.StartKafka(t, harness.KafkaOptions{
-		Size:       3,
-		Properties: map[string]string{"auto.leader.rebalance.enable": "false", "min.insync.replicas": "2"},
-		Advertise:  map[string]func(string) string{"CONTROLLER": links.relay},
+		Size: 3,
+		Properties: map[string]string{
+			"auto.leader.rebalance.enable": "false",
+			"min.insync.replicas":          "2",
+			// Kafka's own pace: a quicker retention check trips over replicas that are catching up.
+			"log.retention.check.interval.ms": "300000",
+			"log.initial.task.delay.ms":       "30000",
+		},
+		Advertise: map[string]func(string) string{"CONTROLLER": links.relay},
 	})
 	for _, topic := range []string{"day-orders", "day-purged", "day-still"} {
 		k.CreateTopic(topic, badDayPartitions)

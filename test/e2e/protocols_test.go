@@ -102,11 +102,14 @@ func TestShareGroupLagIsTheBrokers(t *testing.T) {
 	k.Tool(harness.Configs, "--alter", "--group", "sharing", "--add-config", "share.auto.offset.reset=earliest")
 	k.Produce("sharing", 0, 100)
 
-	// Holding on to one record pins the start offset, so lag is not end minus start.
+	// Releasing one record pins the start offset, so lag is not end minus start.
+	// It is read twice, since the broker reports a new start only with the next acknowledgement.
 	member := k.Client(kgo.ShareGroup("sharing"), kgo.ConsumeTopics("sharing"))
-	for read := 0; read < 100; {
+	for read := 0; read < 101; {
 		for _, record := range member.PollFetches(t.Context()).Records() {
-			if read++; record.Offset != 30 {
+			if read++; record.Offset == 30 {
+				record.Ack(kgo.AckRelease)
+			} else {
 				record.Ack(kgo.AckAccept)
 			}
 		}
