@@ -2,6 +2,7 @@ package collector
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 
 	"github.com/twmb/franz-go/pkg/kbin"
@@ -89,10 +90,12 @@ func readCommits(in *kbin.Reader, lookUp topicLookup) (found commitList) {
 		name, partitions := in.CompactString(), max(0, in.CompactArrayLen())
 		found.beginTopic(lookUp, name, int(partitions))
 		for range partitions {
-			partition, offset := in.Int32(), in.Int64()
-			in.Int32()                // leader epoch
+			fixed := in.Span(4 + 8 + 4) // partition, offset and leader epoch
+			if fixed == nil {
+				break
+			}
 			in.CompactNullableBytes() // the client's metadata
-			found.add(partition, offset, in.Int16())
+			found.add(int32(binary.BigEndian.Uint32(fixed)), int64(binary.BigEndian.Uint64(fixed[4:])), in.Int16())
 			kmsg.SkipTags(in)
 		}
 		kmsg.SkipTags(in)
