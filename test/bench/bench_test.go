@@ -16,7 +16,7 @@ import (
 var (
 	kminionPath  = flag.String("kminion", "", "path of a kminion binary to measure as well")
 	exporterPath = flag.String("kafka-exporter", "", "path of a kafka_exporter binary to measure as well")
-	interval     = flag.Duration("interval", 0, "poll interval; by default 5s, or 15s above 200,000 offsets")
+	interval     = flag.Duration("interval", 0, "poll interval; by default 5s, and longer for the largest clusters")
 	polls        = flag.Int("polls", 6, "polls to measure, after two that warm up")
 )
 
@@ -40,7 +40,9 @@ func (s scenario) interval() time.Duration {
 	switch {
 	case *interval > 0:
 		return *interval
-	case s.offsets() > 200_000 || s.real:
+	case s.offsets() > 200_000 && s.moving: // a step must fit between two polls
+		return 30 * time.Second
+	case s.offsets() > 200_000:
 		return 15 * time.Second
 	}
 	return 5 * time.Second
@@ -57,7 +59,7 @@ func scenarios() []scenario {
 		{name: "50k-groups", topics: 1000, partitions: 1, groups: 50_000, topicsPerGroup: 1},
 		{name: "one-wide-group", topics: 1, partitions: 20_000, groups: 1, topicsPerGroup: 1, moving: true},
 		{name: "one-shared-topic", topics: 1, partitions: 100, groups: 200, topicsPerGroup: 1, moving: true},
-		{name: "100k-kafka", topics: 250, partitions: 20, groups: 1000, topicsPerGroup: 5, real: true},
+		{name: "1m-kafka", topics: 500, partitions: 20, groups: 10_000, topicsPerGroup: 5, real: true},
 	}
 }
 

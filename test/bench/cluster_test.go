@@ -44,7 +44,9 @@ func startCluster(b *testing.B, s scenario) *cluster {
 	c := &cluster{scenario: s, b: b, random: rand.New(rand.NewPCG(1, 2))}
 	var simulated *fake.Cluster
 	if s.real {
-		c.bootstrap = harness.StartKafka(b, harness.KafkaOptions{Size: 3, JVM: []string{"-Xmx2g"}}).Bootstrap()
+		// Kafka's own pace. A faster check deletes a new group between its two joins.
+		checks := map[string]string{"offsets.retention.check.interval.ms": "600000", "log.retention.check.interval.ms": "300000"}
+		c.bootstrap = harness.StartKafka(b, harness.KafkaOptions{Size: 3, Properties: checks, JVM: []string{"-Xmx3g"}}).Bootstrap()
 	} else {
 		simulated = fake.Start(func(err error) { b.Error(err) }, kfake.ListenFn(c.wire.listen), kfake.GroupMaxSessionTimeout(sessionTimeout))
 		b.Cleanup(simulated.Close)

@@ -100,6 +100,7 @@ func (g *group) join(c *cluster) error {
 	}
 	sync := kmsg.NewPtrSyncGroupRequest()
 	sync.Group, sync.MemberID, sync.Generation = g.name, g.memberID, g.generation
+	sync.ProtocolType, sync.Protocol = new("consumer"), new("range")
 	sync.GroupAssignment = []kmsg.SyncGroupRequestGroupAssignment{{MemberID: g.memberID, MemberAssignment: assignment.AppendTo(nil)}}
 	synced, err := sync.RequestWith(c.b.Context(), c.client)
 	if err != nil {
