@@ -141,7 +141,9 @@ func (t *Tracker) observeGroup(g *groupHistory, sample *GroupSample) *groupHisto
 		g.missed = 0
 	}
 	if g.missed < goneAfter {
-		g.observe(sample, t)
+		if g.observe(sample, t); sample != nil {
+			sample.Topics = nil // the rows have it all, and this is when memory peaks
+		}
 		return g
 	}
 	for _, c := range g.topics {

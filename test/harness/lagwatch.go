@@ -10,12 +10,12 @@ import (
 	"testing"
 )
 
-// Binary builds lagwatch, once for all tests, and returns its path.
+// Binary builds lagwatch as it is released, static, once for all tests, and returns its path.
 func Binary(t testing.TB) string {
 	t.Helper()
 	return suite.binary.get(t, func(t testing.TB) string {
 		path := filepath.Join(t.TempDir(), "lagwatch")
-		Must(t, Run(t, "go", "build", "-o", path, "lagwatch/cmd/lagwatch").Err())
+		Must(t, Run(t, "env", "CGO_ENABLED=0", "go", "build", "-o", path, "lagwatch/cmd/lagwatch").Err())
 		return path
 	})
 }
