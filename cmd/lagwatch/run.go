@@ -43,7 +43,7 @@ func addServingFlags(flags *pflag.FlagSet) {
 }
 
 // gcPercent is half Go's default. Most of the heap holds no pointers, so a
-// collection is cheap, and the peak is a fifth lower.
+// collection is cheap, and the peak is about a fifth lower.
 const gcPercent = 50
 
 func runDaemon(cmd *cobra.Command, _ []string) error {
