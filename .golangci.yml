@@ -46,7 +46,7 @@ linters:
         lag-is-pure:
           list-mode: strict
           files: ["**/collector/lag/*.go", "!$test"]
-          allow: [$gostd, github.com/cespare/xxhash]
+          allow: [$gostd]
           deny:
             - {pkg: net, desc: collector/lag does no I/O}
             - {pkg: os, desc: collector/lag does no I/O}

@@ -153,10 +153,8 @@ func (b *broker) awaitAnswer() {
 			b.benched.Store(nil)
 			return
 		}
-		select {
-		case <-b.ctx.Done():
+		if !waitFor(b.ctx, nil, min(b.pool.options.PollInterval/2, 2*time.Second)) {
 			return
-		case <-time.After(min(b.pool.options.PollInterval/2, 2*time.Second)):
 		}
 	}
 }

@@ -35,6 +35,8 @@ type share struct {
 	down    bool // it failed, and is asked nothing more in this poll
 }
 
+func (s *share) available() bool { return !s.down && s.benched.Load() == nil }
+
 type ledPartition struct {
 	topic            int32 // index into sample.Topics
 	partition, epoch int32
@@ -97,7 +99,7 @@ func (p *poll) onEachBroker(work func(*share)) {
 // anyBroker returns one that has answered in this poll, or nil.
 func (p *poll) anyBroker() *share {
 	for i := range p.brokers {
-		if s := p.brokers[(p.informant+i)%len(p.brokers)]; !s.down && s.benched.Load() == nil {
+		if s := p.brokers[(p.informant+i)%len(p.brokers)]; s.available() {
 			return s
 		}
 	}

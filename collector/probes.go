@@ -56,7 +56,7 @@ func (c *Collector) probe(ctx context.Context, brokers []*share, patience time.D
 		}()
 	}
 	for _, s := range brokers {
-		if !s.down && s.benched.Load() == nil {
+		if s.available() {
 			start(s)
 		}
 	}

@@ -74,15 +74,9 @@ func (t *Total[T]) lower(value T) {
 	}
 }
 
-func (t *Total[T]) merge(other Total[T], combine func(a, b T) T) {
-	switch t.Partial = t.Partial || other.Partial; {
-	case other.Any && t.Any:
-		t.Value = combine(t.Value, other.Value)
-	case other.Any:
-		t.Value, t.Any = other.Value, true
+// merge takes in another total through add, raise or lower.
+func (t *Total[T]) merge(other Total[T], combine func(T)) {
+	if t.Partial = t.Partial || other.Partial; other.Any {
+		combine(other.Value)
 	}
 }
-
-func sum[T Number](a, b T) T     { return a + b }
-func highest[T Number](a, b T) T { return max(a, b) }
-func lowest[T Number](a, b T) T  { return min(a, b) }

@@ -119,12 +119,12 @@ func (g *Group) Totals() Totals {
 	var totals Totals
 	for i := range g.Topics {
 		if c := &g.Topics[i]; c.Status != Abandoned || g.Status == Abandoned {
-			totals.Lag.merge(c.Lag, sum)
-			totals.Lost.merge(c.Lost, sum)
-			totals.Backlog.merge(c.Backlog, sum)
-			totals.Age.merge(c.Age, highest)
-			totals.Headroom.merge(c.Headroom, lowest)
-			totals.Used.merge(c.Used, highest)
+			totals.Lag.merge(c.Lag, totals.Lag.add)
+			totals.Lost.merge(c.Lost, totals.Lost.add)
+			totals.Backlog.merge(c.Backlog, totals.Backlog.add)
+			totals.Age.merge(c.Age, totals.Age.raise)
+			totals.Headroom.merge(c.Headroom, totals.Headroom.lower)
+			totals.Used.merge(c.Used, totals.Used.raise)
 		}
 	}
 	return totals
