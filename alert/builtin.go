@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 const (
@@ -147,7 +148,7 @@ func lossEvidence(t target) string {
 	case t.c.LastPossibleLoss.After(t.c.LastLoss):
 		return fmt.Sprintf("Retention passed the last commit we saw at %s, so records may have been deleted unread.", notify.Moment(t.c.LastPossibleLoss))
 	}
-	return fmt.Sprintf("Up to %s deleted before being read so far, the last at %s.", lag.Records(t.c.LostTotal), notify.Moment(t.c.LastLoss))
+	return fmt.Sprintf("Up to %s deleted before being read so far, the last at %s.", text.Records(t.c.LostTotal), notify.Moment(t.c.LastLoss))
 }
 
 func retentionImminent(t target) verdict {
@@ -175,21 +176,21 @@ func offsetsExpiring(t target) verdict {
 }
 
 func expiryEvidence(t target) string {
-	when := "in " + lag.Span(t.c.Group.OffsetExpiry.Value)
+	when := "in " + text.Span(t.c.Group.OffsetExpiry.Value)
 	switch {
 	case t.c.Group.OffsetExpiry.Value < time.Second:
 		when = "at any moment"
 	case t.c.Group.ExpiryAtMost:
 		when += " at most"
 	}
-	return fmt.Sprintf("The group is inactive with %s unread, and Kafka can drop its commits %s.", lag.Records(t.c.Backlog.Value), when)
+	return fmt.Sprintf("The group is inactive with %s unread, and Kafka can drop its commits %s.", text.Records(t.c.Backlog.Value), when)
 }
 
 func unknownEvidence(t target) string {
 	const shown = 3
 	var sentences []string
 	if n := t.report.UnknownPartitions; n > 0 {
-		sentences = append(sentences, "Partitions that cannot be read: "+lag.Count(int64(n))+".")
+		sentences = append(sentences, "Partitions that cannot be read: "+text.Count(int64(n))+".")
 	}
 	return strings.Join(append(sentences, t.report.Problems[:min(shown, len(t.report.Problems))]...), " ")
 }

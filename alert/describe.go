@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 const (
@@ -48,14 +49,14 @@ func whole[T lag.Number](total lag.Total[T]) *T {
 
 func partitionState(p *lag.Position) string {
 	if p.Committed.Value > p.End.Value {
-		return fmt.Sprintf("commit %s is past the end at %s", lag.Count(p.Committed.Value), lag.Count(p.End.Value))
+		return fmt.Sprintf("commit %s is past the end at %s", text.Count(p.Committed.Value), text.Count(p.End.Value))
 	}
-	state := "lag " + lag.Count(p.Lag.Value)
+	state := "lag " + text.Count(p.Lag.Value)
 	if p.Lost.Value > 0 {
-		state += ", up to " + lag.Count(p.Lost.Value) + " lost"
+		state += ", up to " + text.Count(p.Lost.Value) + " lost"
 	}
 	if p.Age.Value >= time.Second {
-		state += ", waiting for " + lag.Span(p.Age.Value)
+		state += ", waiting for " + text.Span(p.Age.Value)
 	}
 	return state
 }

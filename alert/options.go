@@ -12,8 +12,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"lagwatch/alert/notify"
-	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 const maxRuleName = 80
@@ -71,7 +71,7 @@ func (o Options) Validate(receivers notify.Receivers) error {
 }
 
 func (r *Rule) validateName() error {
-	if r.Name == "" || len(r.Name) > maxRuleName || plain.Line(r.Name) != r.Name {
+	if r.Name == "" || len(r.Name) > maxRuleName || text.Line(r.Name) != r.Name {
 		return fmt.Errorf("name: write one line of at most %d characters, such as PaymentsBehind", maxRuleName)
 	}
 	for _, builtin := range builtins(0) {

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // signal is a figure that a comparison can test. Durations are in seconds.
@@ -83,9 +84,9 @@ func (u unit) parse(text string) (float64, error) {
 func (u unit) format(value float64) string {
 	switch u {
 	case duration:
-		return lag.Span(time.Duration(value * float64(time.Second)))
+		return text.Span(time.Duration(value * float64(time.Second)))
 	case share:
 		return fmt.Sprintf("%.0f%%", value*100)
 	}
-	return lag.Count(int64(value))
+	return text.Count(int64(value))
 }

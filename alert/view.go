@@ -7,7 +7,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/notify"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // maxLogged bounds the log lines of one evaluation.
@@ -98,9 +98,9 @@ func (e *Engine) logChange(a Alert) {
 	if a.State == Firing && a.Severity > notify.Info && a.HeldBackBy == "" {
 		level = zerolog.WarnLevel
 	}
-	fields := map[string]any{"alert": a.Name, "severity": a.Severity.String(), "cluster": a.Cluster, "summary": plain.Line(a.Summary)}
+	fields := map[string]any{"alert": a.Name, "severity": a.Severity.String(), "cluster": a.Cluster, "summary": text.Line(a.Summary)}
 	if a.Topic != "" {
-		fields["group"], fields["topic"] = plain.Line(a.Group), plain.Line(a.Topic)
+		fields["group"], fields["topic"] = text.Line(a.Group), text.Line(a.Topic)
 	}
 	e.log.WithLevel(level).Fields(fields).Msgf("alert %s", a.State)
 }

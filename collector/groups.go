@@ -40,9 +40,9 @@ func (p *poll) listGroups(ctx context.Context, s *share) error {
 		case !p.watches(name):
 			s.leftOut++
 		default:
-			protocol := cmp.Or(lag.Protocol(strings.ToLower(text(group.GroupType))), lag.Classic)
+			protocol := cmp.Or(lag.Protocol(strings.ToLower(validUTF8(group.GroupType))), lag.Classic)
 			s.groups = append(s.groups, listedGroup{group.Group, lag.GroupSample{
-				Name: name, Protocol: protocol, State: text(group.GroupState),
+				Name: name, Protocol: protocol, State: validUTF8(group.GroupState),
 				Standalone: protocol == lag.Classic && group.ProtocolType == "",
 			}})
 		}
@@ -134,7 +134,7 @@ func progress(g *lag.GroupSample) (sum int64) {
 	return sum
 }
 
-func text(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+func validUTF8(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 // distinctText makes a name valid UTF-8 without making two names one: each bad
 // byte becomes U+FFFD and its two hexadecimal digits.

@@ -15,7 +15,7 @@ func (p *poll) roster(group *listedGroup, state string, code int16) *roster {
 	case errors.Is(err, kerr.TopicAuthorizationFailed):
 		p.journal.once("some groups' members are unknown, since this principal may not Describe all of their topics; run lagwatch check", nil)
 	case err == nil && state != "Dead": // else it moved, went or changed protocol since it was listed
-		group.Described, group.State = true, text(state)
+		group.Described, group.State = true, validUTF8(state)
 		return &roster{group: &group.GroupSample, watchedTopic: p.watchedTopic}
 	}
 	return nil

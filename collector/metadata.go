@@ -30,7 +30,7 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	shares := make(map[int32]*share, len(metadata.Brokers))
 	p.pool.advertised = nil
 	for _, b := range metadata.Brokers {
-		address := text(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
+		address := validUTF8(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
 		shares[b.NodeID] = &share{broker: p.pool.broker(address), id: b.NodeID}
 		p.brokers = append(p.brokers, shares[b.NodeID])
 		p.sample.Brokers = append(p.sample.Brokers, lag.Broker{ID: b.NodeID, Address: address})

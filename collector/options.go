@@ -7,6 +7,7 @@ import (
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 // Options are the settings that all clusters share.
@@ -42,7 +43,7 @@ func (o Options) Validate() error {
 		{"trend_window", o.TrendWindow, defaults.TrendWindow, 14 * day},
 	} {
 		if d.value < time.Millisecond || d.value > d.limit {
-			return fmt.Errorf("%s: must be between 1ms and %s; the default is %s", d.key, lag.Span(d.limit), lag.Span(d.usual))
+			return fmt.Errorf("%s: must be between 1ms and %s; the default is %s", d.key, text.Span(d.limit), text.Span(d.usual))
 		}
 	}
 	if o.ProbesPerSecond < 0 {

@@ -19,7 +19,7 @@ type roster struct {
 }
 
 func (r *roster) addMember(id, clientID, host string) {
-	r.group.Members = append(r.group.Members, lag.Member{ID: text(id), ClientID: text(clientID), Host: text(host)})
+	r.group.Members = append(r.group.Members, lag.Member{ID: validUTF8(id), ClientID: validUTF8(clientID), Host: validUTF8(host)})
 }
 
 func (r *roster) subscribe(topics ...string) { r.subscribed = append(r.subscribed, topics...) }

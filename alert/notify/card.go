@@ -5,8 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // The lengths, in bytes, keep the longest line inside a Slack section when
@@ -33,11 +32,11 @@ type line []span
 
 func words(text string) span { return span{text: text} }
 
-func name(text string) span {
-	if text == "" {
-		text = `""`
+func name(raw string) span {
+	if raw == "" {
+		raw = `""`
 	}
-	return span{text: clip(plain.Line(text), maxName), untrusted: true}
+	return span{text: clip(text.Line(raw), maxName), untrusted: true}
 }
 
 func link(text, address string) span {
@@ -92,19 +91,19 @@ func (m *Message) tone() tone {
 // title holds no name from Kafka.
 func (m *Message) title() string {
 	first, firing := m.Alerts[0], m.firing()
-	title := fmt.Sprintf("%s: %s on %s", m.tone().word, first.Name, plain.Line(first.Cluster))
+	title := fmt.Sprintf("%s: %s on %s", m.tone().word, first.Name, text.Line(first.Cluster))
 	var counts []string
 	if m.Repeat {
 		counts = append(counts, "reminder")
 	}
 	if firing > 0 && len(m.Alerts) > 1 {
-		counts = append(counts, lag.Count(int64(firing))+" firing")
+		counts = append(counts, text.Count(int64(firing))+" firing")
 	}
 	if ended := len(m.Alerts) - firing; ended > 0 && len(m.Alerts) > 1 {
-		counts = append(counts, lag.Count(int64(ended))+" no longer firing")
+		counts = append(counts, text.Count(int64(ended))+" no longer firing")
 	}
 	if firing == 0 && m.Others > 0 { // or it would read as the all-clear
-		counts = append(counts, lag.Count(int64(m.Others))+" still firing")
+		counts = append(counts, text.Count(int64(m.Others))+" still firing")
 	}
 	if len(counts) > 0 {
 		title += " (" + strings.Join(counts, ", ") + ")"
@@ -157,7 +156,7 @@ func (a *Alert) heading() line {
 
 func (a *Alert) summary(limit int) span {
 	// That of a cluster alert quotes what brokers said.
-	return span{text: clip(plain.Line(a.Summary), limit), untrusted: a.Topic == ""}
+	return span{text: clip(text.Line(a.Summary), limit), untrusted: a.Topic == ""}
 }
 
 func (a *Alert) brief() line { return append(a.heading(), words(": "), a.summary(maxBrief)) }
@@ -177,10 +176,10 @@ func (a *Alert) detailed() []line {
 func (m *Message) footer(omitted int) []line {
 	var lines []line
 	if omitted > 0 {
-		lines = append(lines, line{words("… and " + lag.Count(int64(omitted)) + " more.")})
+		lines = append(lines, line{words("… and " + text.Count(int64(omitted)) + " more.")})
 	}
 	if m.Others > 0 {
-		lines = append(lines, line{words("Still firing from earlier messages: " + lag.Count(int64(m.Others)) + ".")})
+		lines = append(lines, line{words("Still firing from earlier messages: " + text.Count(int64(m.Others)) + ".")})
 	}
 	if m.ExternalURL != "" && (omitted > 0 || m.Others > 0) {
 		lines = append(lines, line{link("All alerts", m.ExternalURL+"/alerts")})
@@ -193,7 +192,7 @@ func (m *Message) footer(omitted int) []line {
 		lines = append(lines, line{{text: "Next:", bold: true}, words(" " + first.Advice)})
 	}
 	// A command that had to be shortened or escaped would not run as shown.
-	command := plain.Command("lagwatch", "explain", "--group", first.Group)
+	command := text.Command("lagwatch", "explain", "--group", first.Group)
 	if first.Topic != "" && len(command) <= maxName && !strings.Contains(command, "`") {
 		lines = append(lines, line{words("Diagnose with "), name(command)})
 	}

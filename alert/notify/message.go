@@ -13,8 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // Message tells one receiver of alerts that share a rule, a severity and a
@@ -155,21 +154,21 @@ func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC
 func (a *Alert) figures() string {
 	since := Moment(a.StartsAt)
 	if !a.firing() {
-		return fmt.Sprintf("It began at %s and lasted %s.", since, lag.Span(a.EndsAt.Sub(a.StartsAt)))
+		return fmt.Sprintf("It began at %s and lasted %s.", since, text.Span(a.EndsAt.Sub(a.StartsAt)))
 	}
 	var facts []string
 	if a.Lag != nil {
-		facts = append(facts, "lag is "+lag.Records(*a.Lag))
+		facts = append(facts, "lag is "+text.Records(*a.Lag))
 	}
 	if a.Age != nil && *a.Age >= time.Second {
-		facts = append(facts, "the oldest has waited "+lag.Span(*a.Age))
+		facts = append(facts, "the oldest has waited "+text.Span(*a.Age))
 	}
 	switch {
 	case a.Headroom == nil:
 	case *a.Headroom < time.Second:
 		facts = append(facts, "unread data can be deleted at any moment")
 	default:
-		facts = append(facts, "unread data can be deleted in "+lag.Span(*a.Headroom)+" at the earliest")
+		facts = append(facts, "unread data can be deleted in "+text.Span(*a.Headroom)+" at the earliest")
 	}
 	if len(facts) == 0 {
 		return "Since " + since + "."
@@ -189,12 +188,12 @@ func (p Partition) line() line {
 // annotations carry the details to programs, under the names that
 // Alertmanager's templates commonly use.
 func (a *Alert) annotations() map[string]string {
-	description := []string{plain.Line(a.Summary), a.figures()}
+	description := []string{text.Line(a.Summary), a.figures()}
 	for _, p := range a.Partitions {
 		description = append(description, p.line().String())
 	}
 	notes := map[string]string{
-		"summary":     a.subject().String() + ": " + plain.Line(a.Summary),
+		"summary":     a.subject().String() + ": " + text.Line(a.Summary),
 		"description": strings.Join(description, "\n"),
 		"advice":      a.Advice,
 		"runbook_url": a.RunbookURL,

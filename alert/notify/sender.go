@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 const (
@@ -224,7 +224,7 @@ func (s *sender) explain(err error) *failure {
 			f.text = fmt.Sprintf("no answer within %s", s.client.Timeout)
 		}
 	}
-	f.text = clip(plain.Line(s.redact(f.text)), maxExcerpt)
+	f.text = clip(text.Line(s.redact(f.text)), maxExcerpt)
 	if len(s.addresses) > 1 {
 		f.text = s.address.key + ": " + f.text
 	}

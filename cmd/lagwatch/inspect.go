@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/internal/cli"
 	"lagwatch/internal/config"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // An inspection is what describe, explain and topics share: the names asked
@@ -37,7 +37,7 @@ func (in *inspection) addTopicFlag(cmd *cobra.Command) {
 func noNames(flag string) cobra.PositionalArgs {
 	return func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			return fmt.Errorf("a name needs a flag: write %s", plain.Command(flag, args[0]))
+			return fmt.Errorf("a name needs a flag: write %s", text.Command(flag, args[0]))
 		}
 		return nil
 	}
@@ -84,7 +84,7 @@ func (in *inspection) complete(list func(cli.Query, context.Context) []string) c
 		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
 		defer cancel()
 		return slices.DeleteFunc(list(query, ctx), func(name string) bool {
-			return !strings.HasPrefix(name, typed) || plain.Shell(name) != name
+			return !strings.HasPrefix(name, typed) || text.Shell(name) != name
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }

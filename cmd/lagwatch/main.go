@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/internal/config"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 const (
@@ -95,10 +95,10 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		oneLine := strings.Join(strings.Fields(err.Error()), " ")
 		// cobra quotes a stray argument, and a receiver's URL is a secret.
 		oneLine = regexp.MustCompile(`://[^ "]+`).ReplaceAllString(oneLine, "://...")
-		fmt.Fprintf(stderr, "lagwatch: %s (see \"%s --help\")\n", plain.Line(oneLine), cmd.CommandPath())
+		fmt.Fprintf(stderr, "lagwatch: %s (see \"%s --help\")\n", text.Line(oneLine), cmd.CommandPath())
 		return exitUsage
 	}
-	fmt.Fprintln(stderr, "lagwatch:", plain.Line(err.Error()))
+	fmt.Fprintln(stderr, "lagwatch:", text.Line(err.Error()))
 	if errors.As(err, new(usageError)) || errors.As(err, new(*config.Error)) {
 		return exitUsage
 	}

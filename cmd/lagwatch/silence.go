@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/alert"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 func newSilenceCommand() *cobra.Command {
@@ -67,7 +67,7 @@ for a matcher with =.`,
 			if err := callDaemon(cmd, http.MethodPost, silencesPath, &silence, &silence); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(cmd.OutOrStdout(), plain.Line(silence.ID))
+			_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(silence.ID))
 			return err
 		},
 	}
@@ -119,9 +119,9 @@ func newSilenceListCommand() *cobra.Command {
 			if output == "table" {
 				return printSilences(cmd, silences)
 			}
-			text, err := json.Marshal(silences)
+			encoded, err := json.Marshal(silences)
 			if err == nil {
-				_, err = fmt.Fprintln(cmd.OutOrStdout(), plain.JSON(string(text)))
+				_, err = fmt.Fprintln(cmd.OutOrStdout(), text.JSON(string(encoded)))
 			}
 			return err
 		},
@@ -144,7 +144,7 @@ func printSilences(cmd *cobra.Command, silences []alert.Silence) error {
 		}
 		cells := []string{s.ID, s.StartsAt.Format(time.RFC3339), s.EndsAt.Format(time.RFC3339), strings.Join(matchers, " "), s.CreatedBy, s.Comment}
 		for i, cell := range cells {
-			cells[i] = cmp.Or(plain.Line(cell), "-")
+			cells[i] = cmp.Or(text.Line(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
@@ -161,7 +161,7 @@ func newSilenceExpireCommand() *cobra.Command {
 				if err := callDaemon(cmd, http.MethodDelete, silencesPath+"/"+url.PathEscape(id), nil, new(alert.Silence)); err != nil {
 					return fmt.Errorf("%s: %w", id, err)
 				}
-				fmt.Fprintln(cmd.OutOrStdout(), "Expired", plain.Line(id))
+				fmt.Fprintln(cmd.OutOrStdout(), "Expired", text.Line(id))
 			}
 			return nil
 		},

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 // maxNamed is how many topics or groups a command lists before it asks for all.
@@ -131,5 +131,5 @@ func (r right) command(seeds []string, principal string) string {
 			words = append(words, "--"+r.resource+"="+name) // one word, so that no name passes for an option
 		}
 	}
-	return plain.Command(words...)
+	return text.Command(words...)
 }

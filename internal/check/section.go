@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // mark is the word that a line starts with.
@@ -48,18 +48,18 @@ func (s Section) Failed() bool {
 
 // String returns the section as text that is safe for a terminal.
 func (s Section) String() string {
-	var text strings.Builder
-	fmt.Fprintln(&text, plain.Line(s.title))
+	var out strings.Builder
+	fmt.Fprintln(&out, text.Line(s.title))
 	for _, l := range s.lines {
-		fmt.Fprintf(&text, "  %-4s  %s\n", l.mark, plain.Line(l.text))
+		fmt.Fprintf(&out, "  %-4s  %s\n", l.mark, text.Line(l.text))
 	}
 	if len(s.commands) > 0 {
-		fmt.Fprintf(&text, "\n  %s\n", s.footer)
+		fmt.Fprintf(&out, "\n  %s\n", s.footer)
 	}
 	for _, command := range s.commands {
-		fmt.Fprintf(&text, "    %s\n", command)
+		fmt.Fprintf(&out, "    %s\n", command)
 	}
-	return text.String()
+	return out.String()
 }
 
 func count(n int, noun string) string {

@@ -7,7 +7,7 @@ import (
 
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // waysForward says what the next start and an offset reset would do.
@@ -39,7 +39,7 @@ func (p page) nextStart(all []place) {
 	if len(invalid) == 0 {
 		p.paragraph("auto.offset.reset matters only on a partition with no valid commit, and there is none:",
 			fmt.Sprintf("with earliest, latest or none, the next start resumes at the commits and has %s to read.",
-				lag.Records(predict(all, unlessCommitted(earliest)).reads)))
+				text.Records(predict(all, unlessCommitted(earliest)).reads)))
 		return
 	}
 	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", partitionList(invalid)))
@@ -112,7 +112,7 @@ func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection k
 	p.paragraph(advice...)
 	p.put("\n")
 	for _, to := range []string{"--to-earliest", "--to-latest"} {
-		p.line(normal, "    %s %s --dry-run", plain.Command(command...), to)
+		p.line(normal, "    %s %s --dry-run", text.Command(command...), to)
 	}
 	if ownProperties {
 		p.line(faint, "    client.properties stands for a file with this cluster's TLS and SASL settings.")

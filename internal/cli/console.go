@@ -11,7 +11,7 @@ import (
 	"github.com/mattn/go-colorable"
 	"golang.org/x/term"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // Console is where a command writes: results to Out, and all else to Err.
@@ -48,7 +48,7 @@ func terminal(stream io.Writer) (*os.File, bool) {
 
 // note writes one line that is no part of the result.
 func (c Console) note(format string, args ...any) {
-	fmt.Fprintln(c.Err, plain.Line(fmt.Sprintf(format, args...)))
+	fmt.Fprintln(c.Err, text.Line(fmt.Sprintf(format, args...)))
 }
 
 const eraseLine = "\r\x1b[K"

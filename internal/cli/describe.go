@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // A listing is a group on a topic of some cluster.
@@ -201,7 +201,7 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 		c.note(historyNote)
 	}
 	if worst := listings[0]; troubled(worst.Consumption) {
-		c.note("For the cause and the ways out, with the same connection flags: %s", plain.Command("lagwatch", "explain", "--group", worst.Group.Name))
+		c.note("For the cause and the ways out, with the same connection flags: %s", text.Command("lagwatch", "explain", "--group", worst.Group.Name))
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // shop has a group that has lost data, and one that is caught up.
@@ -133,7 +133,7 @@ func TestCSVHoldsWhatJSONDoes(t *testing.T) {
 				value, present := object[field]
 				want := ""
 				if value != nil {
-					want = plain.Cell(fmt.Sprint(value))
+					want = text.Cell(fmt.Sprint(value))
 				}
 				if got := records[row+1][i]; got != want || !present || len(object) != len(records[0]) {
 					rt.Fatalf("%s is %q in CSV, and the JSON is %v", field, got, object)

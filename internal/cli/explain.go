@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
+	"lagwatch/internal/text"
 )
 
 // Explain says in plain words how each group of the reports stands, and what each
@@ -51,7 +52,7 @@ func (p page) groupSummary(cluster string, group *lag.Group) {
 		if group.ExpiryAtMost {
 			within = "in at most"
 		}
-		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, lag.Span(expiry.Value)))
+		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, text.Span(expiry.Value)))
 	}
 	p.paragraph(facts...)
 }
@@ -112,5 +113,5 @@ func counted(n int, noun string) string {
 	case 1:
 		return "1 " + noun
 	}
-	return lag.Count(int64(n)) + " " + noun + "s"
+	return text.Count(int64(n)) + " " + noun + "s"
 }

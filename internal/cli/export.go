@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 	"lagwatch/internal/view"
 )
 
@@ -22,7 +22,7 @@ func writeJSON(p page, listings []listing) error {
 				return err
 			}
 			p.put(separator)
-			p.put(plain.JSON(string(row)))
+			p.put(text.JSON(string(row)))
 			separator = ",\n"
 		}
 	}
@@ -51,12 +51,12 @@ func writeCSV(p page, listings []listing) {
 }
 
 func appendTexts(line []byte, texts ...string) []byte {
-	for _, text := range texts {
-		text = plain.Cell(text)
-		if strings.ContainsAny(text, `,;"`) {
-			text = `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	for _, raw := range texts {
+		raw = text.Cell(raw)
+		if strings.ContainsAny(raw, `,;"`) {
+			raw = `"` + strings.ReplaceAll(raw, `"`, `""`) + `"`
 		}
-		line = append(append(line, text...), ',')
+		line = append(append(line, raw...), ',')
 	}
 	return line
 }

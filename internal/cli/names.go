@@ -8,9 +8,8 @@ import (
 
 	"lagwatch/collector"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/suggest"
+	"lagwatch/internal/text"
 )
 
 // GroupNames lists the groups that the clusters' filters allow, as far as they can be read.
@@ -70,13 +69,13 @@ func notFound(kind string, missing, existing []string, wholeClusterRead bool) (c
 			verdict = "is not among those that could be read"
 		}
 		hint := ", or this user may not describe it" // Kafka hides what an ACL denies
-		if similar := suggest.Closest(name, existing); len(similar) > 0 {
+		if similar := text.Closest(name, existing); len(similar) > 0 {
 			for i := range similar {
-				similar[i] = plain.Shell(similar[i])
+				similar[i] = text.Shell(similar[i])
 			}
 			hint = " (did you mean " + strings.Join(similar, " or ") + "?)"
 		}
-		complaints = append(complaints, fmt.Sprintf("%s %s %s%s", kind, plain.Shell(name), verdict, hint))
+		complaints = append(complaints, fmt.Sprintf("%s %s %s%s", kind, text.Shell(name), verdict, hint))
 	}
 	return complaints
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // A style is the parameter of a terminal's "select graphic rendition" sequence.
@@ -62,7 +62,7 @@ func (p page) styled(s style, text []byte) {
 }
 
 // words writes untrusted text.
-func (p page) words(s style, text string) { p.styled(s, []byte(plain.Line(text))) }
+func (p page) words(s style, raw string) { p.styled(s, []byte(text.Line(raw))) }
 
 // line writes one line, whatever the arguments hold.
 func (p page) line(s style, format string, args ...any) {
@@ -74,7 +74,7 @@ func (p page) line(s style, format string, args ...any) {
 func (p page) paragraph(sentences ...string) {
 	const indent, readable = 2, 100
 	limit, used := min(cmp.Or(p.columns, readable), readable), 0
-	for word := range strings.FieldsSeq(plain.Line(strings.Join(sentences, " "))) {
+	for word := range strings.FieldsSeq(text.Line(strings.Join(sentences, " "))) {
 		space, cells := 1, displayWidth(word)
 		if used > 0 && used+space+cells > limit {
 			p.put("\n")

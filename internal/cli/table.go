@@ -10,7 +10,7 @@ import (
 	"golang.org/x/text/width"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 const (
@@ -60,10 +60,10 @@ func (t *table) reserve(rows int) {
 }
 
 // text adds a cell of untrusted text.
-func (t *table) text(s style, text string) {
-	text = plain.Line(text)
-	t.content = append(t.content, text...)
-	t.endCell(s, len(text), displayWidth(text))
+func (t *table) text(s style, raw string) {
+	raw = text.Line(raw)
+	t.content = append(t.content, raw...)
+	t.endCell(s, len(raw), displayWidth(raw))
 }
 
 // number adds a cell with every digit and no separator, so that it can be copied into a command.
@@ -77,7 +77,7 @@ func (t *table) number(s style, n lag.Maybe[int64]) {
 	t.endCell(s, len(t.content)-before, len(t.content)-before)
 }
 
-func (t *table) span(s style, d lag.Maybe[time.Duration]) { t.text(s, orUnknown(d, lag.Span)) }
+func (t *table) span(s style, d lag.Maybe[time.Duration]) { t.text(s, orUnknown(d, text.Span)) }
 
 func (t *table) endCell(s style, length, width int) {
 	column := &t.columns[len(t.cells)%len(t.columns)]

@@ -8,6 +8,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // Topics prints each topic's retention, readers and partitions, and then how
@@ -44,7 +45,7 @@ func readersByTopic(report *lag.Report) map[string][]string {
 		group := &report.Groups[i]
 		for j := range group.Topics {
 			c := &group.Topics[j]
-			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), orUnknown(c.Lag.Whole(), lag.Count))
+			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), orUnknown(c.Lag.Whole(), text.Count))
 			readers[c.Topic] = append(readers[c.Topic], reader)
 		}
 	}
@@ -67,22 +68,22 @@ func retentionWords(r lag.Retention) string {
 	}
 	var limits []string
 	if r.Time.Known {
-		limits = append(limits, lag.Span(r.Time.Value))
+		limits = append(limits, text.Span(r.Time.Value))
 	}
 	if r.Bytes.Known {
 		limits = append(limits, size(r.Bytes.Value)+" a partition")
 	}
-	text := strings.Join(limits, " or ")
-	if text == "" {
-		text = "unlimited"
+	words := strings.Join(limits, " or ")
+	if words == "" {
+		words = "unlimited"
 	}
 	if r.Compacted {
-		text += ", compacted"
+		words += ", compacted"
 	}
 	if r.Tiered {
-		text += ", tiered (sizes are local)"
+		words += ", tiered (sizes are local)"
 	}
-	return text
+	return words
 }
 
 func partitionTable(topic *lag.Topic) *table {

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"lagwatch/internal/setting"
-	"lagwatch/internal/suggest"
+	"lagwatch/internal/text"
 )
 
 // decoder fills options structs from the merged tree, by their koanf tags. It
@@ -166,7 +166,7 @@ func exampleKeys(target reflect.Value) string {
 }
 
 func (d decoder) unknownKey(path, key string, value any, known []string) error {
-	closest := suggest.Closest(key, known)
+	closest := text.Closest(key, known)
 	if value == nil && len(closest) == 0 {
 		// In {password: a,b} the rest of the password reads as a key, so it is not shown.
 		return d.fault(path, errors.New(`a key is unknown and has no value; put a space after each colon, and quote a value that holds a comma`))

@@ -11,7 +11,7 @@ import (
 	"github.com/rs/zerolog"
 	"golang.org/x/term"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // LogOptions are the log section of the configuration.
@@ -62,7 +62,7 @@ func (o LogOptions) Logger(out io.Writer) zerolog.Logger {
 			TimeFormat:    time.TimeOnly,
 			FormatPrepare: keepMessageAsText,
 			// Strings arrive quoted, but lists and objects as JSON, which lets C1 controls through.
-			FormatFieldValue: func(value any) string { return plain.Line(fmt.Sprintf("%s", value)) },
+			FormatFieldValue: func(value any) string { return text.Line(fmt.Sprintf("%s", value)) },
 		}
 	}
 	return zerolog.New(zerolog.SyncWriter(out)).Level(zerolog.Level(o.Level)).With().Timestamp().Logger()
@@ -70,7 +70,7 @@ func (o LogOptions) Logger(out io.Writer) zerolog.Logger {
 
 func keepMessageAsText(event map[string]any) error {
 	if message, ok := event[zerolog.MessageFieldName].(string); ok {
-		event[zerolog.MessageFieldName] = plain.Line(message)
+		event[zerolog.MessageFieldName] = text.Line(message)
 	}
 	return nil
 }

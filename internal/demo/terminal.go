@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 func welcome(out io.Writer, address, broker string) {
@@ -68,6 +68,6 @@ func (t *terminal) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 		subject, evidence, _ := strings.Cut(a.Annotations["summary"], ": ")
 		title := fmt.Sprintf("%s  %-8s  %s: %s", time.Now().Format(time.TimeOnly), strings.ToUpper(state), a.Labels["alertname"], subject)
-		fmt.Fprintf(t.out, "%s\n%10s%s\n", plain.Line(title), "", plain.Line(evidence))
+		fmt.Fprintf(t.out, "%s\n%10s%s\n", text.Line(title), "", text.Line(evidence))
 	}
 }

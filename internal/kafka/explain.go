@@ -16,7 +16,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 // explainedError is an error in other words.
@@ -41,7 +41,7 @@ func (c Connection) Explain(address string, err error) error {
 	if reloadErr != nil {
 		line += fmt.Sprintf(" (the files have changed, but the old ones are in use: %v)", reloadErr)
 	}
-	return explainedError{plain.Line(line), err}
+	return explainedError{text.Line(line), err}
 }
 
 // failure is an error in its setting. Each method names the cause if it lies in one layer.

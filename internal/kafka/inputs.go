@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/plain"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 // maxShownPath is less than a store takes in base64.
@@ -79,9 +79,9 @@ var tokenLike = regexp.MustCompile(`[\w+/=.~-]{40,}`)
 // quote returns text from a server or a library, which may repeat what we gave
 // it, in a form that is safe to show. Text with a known secret is withheld
 // whole, since a gap in a familiar sentence would give the secret away.
-func (in *inputs) quote(text string) string {
-	if slices.ContainsFunc(in.secrets, func(secret string) bool { return strings.Contains(text, secret) }) {
+func (in *inputs) quote(raw string) string {
+	if slices.ContainsFunc(in.secrets, func(secret string) bool { return strings.Contains(raw, secret) }) {
 		return "message withheld"
 	}
-	return plain.Line(tokenLike.ReplaceAllString(text, "..."))
+	return text.Line(tokenLike.ReplaceAllString(raw, "..."))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // Drawings are SVG on a canvas of 100 by 100 that the style sheet stretches.
@@ -82,16 +83,16 @@ type reading struct {
 
 func newChart(points []point, now time.Time) chart {
 	c := chart{plot: newPlot(points)}
-	ago := func(t time.Time) string { return lag.Span(max(0, now.Sub(t))) + " ago" }
+	ago := func(t time.Time) string { return text.Span(max(0, now.Sub(t))) + " ago" }
 	c.Levels = [3]string{short(c.top), short(c.top / 2), "0"}
 	c.Times = [3]string{ago(points[0].time), ago(points[0].time.Add(c.span() / 2)), ago(points[len(points)-1].time)}
 	for i, p := range points {
 		left, right := (c.x(max(i-1, 0))+c.x(i))/2, (c.x(i)+c.x(min(i+1, len(points)-1)))/2
-		text := ago(p.time) + ": unknown"
+		caption := ago(p.time) + ": unknown"
 		if p.records.Known {
-			text = ago(p.time) + ": about " + short(p.records.Value)
+			caption = ago(p.time) + ": about " + short(p.records.Value)
 		}
-		c.Readings = append(c.Readings, reading{left, right - left, text})
+		c.Readings = append(c.Readings, reading{left, right - left, caption})
 	}
 	return c
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 const unknown = "–"
@@ -20,17 +20,17 @@ const unknown = "–"
 func words() template.FuncMap {
 	return template.FuncMap{
 		"name":   nameText,
-		"line":   plain.Line,
+		"line":   text.Line,
 		"label":  label,
-		"number": func(n int) string { return lag.Count(int64(n)) },
+		"number": func(n int) string { return text.Count(int64(n)) },
 		"plural": plural,
-		"total":  lag.Count,
-		"count":  orUnknown(lag.Count),
-		"span":   orUnknown(lag.Span),
+		"total":  text.Count,
+		"count":  orUnknown(text.Count),
+		"span":   orUnknown(text.Span),
 		"share":  orUnknown(share),
 		"rate":   orUnknown(func(perSecond float64) string { return short(perSecond) + "/s" }),
 		"bytes":  orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
-		"since":  func(then, now time.Time) string { return lag.Span(max(0, now.Sub(then))) },
+		"since":  func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
 		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
 		"ids":    ids,
 
@@ -58,7 +58,7 @@ func nameText(name string) string {
 	if strings.TrimSpace(name) == "" {
 		return strconv.Quote(name)
 	}
-	return plain.Line(name)
+	return text.Line(name)
 }
 
 // label turns "losing_data" into "Losing data".
@@ -74,7 +74,7 @@ func plural(n int, noun string) string {
 	if n != 1 {
 		noun += "s"
 	}
-	return lag.Count(int64(n)) + " " + noun
+	return text.Count(int64(n)) + " " + noun
 }
 
 // share rounds as the evidence beside it does.
@@ -95,11 +95,11 @@ func short(n float64) string {
 // ids lists brokers or partitions, as far as is useful.
 func ids(list []int32) string {
 	const most = 12
-	text := strings.Join(present(list[:min(most, len(list))], func(id int32) string { return strconv.Itoa(int(id)) }), ", ")
+	joined := strings.Join(present(list[:min(most, len(list))], func(id int32) string { return strconv.Itoa(int(id)) }), ", ")
 	if len(list) > most {
-		text += fmt.Sprintf(" and %s more", lag.Count(int64(len(list)-most)))
+		joined += fmt.Sprintf(" and %s more", text.Count(int64(len(list)-most)))
 	}
-	return text
+	return joined
 }
 
 // sortHeading is a column's heading that sorts by it.

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 	"lagwatch/test/harness"
 )
 
@@ -136,7 +136,7 @@ func cliRunPrinted(t *testing.T, k *harness.Kafka, explanation, flag string) har
 		"kafka-consumer-groups.sh": harness.ConsumerGroups, "kafka-share-groups.sh": harness.ShareGroups, "kafka-streams-groups.sh": harness.StreamsGroups,
 	} {
 		java, args := k.Version.Java(t, string(tool))
-		launcher := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$@\"\n", java, plain.Command(args...))
+		launcher := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$@\"\n", java, text.Command(args...))
 		harness.Must(t, os.WriteFile(filepath.Join(dir, script), []byte(launcher), 0o700))
 	}
 	command := regexp.MustCompile(`(?m)^ +kafka-.* ` + flag + ` --dry-run$`).FindString(explanation)

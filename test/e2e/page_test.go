@@ -12,7 +12,7 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"lagwatch/internal/fake"
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 	"lagwatch/test/harness"
 )
 
@@ -93,10 +93,10 @@ alerting:
 	b := startPageBrowser(t)
 	for _, name := range names {
 		b.do(chromedp.Navigate(lagwatch.URL + "/alerts"))
-		link := fmt.Sprintf(`[...document.querySelectorAll("#alerts a.row")].find(a => a.textContent == %s)`, pageQuote(plain.Line(name)))
+		link := fmt.Sprintf(`[...document.querySelectorAll("#alerts a.row")].find(a => a.textContent == %s)`, pageQuote(text.Line(name)))
 		b.await(link)
 		b.do(chromedp.Evaluate[chromedp.Void](link + ".click()"))
-		b.await(`document.querySelector("h1.name").textContent == ` + pageQuote(plain.Line(name)))
+		b.await(`document.querySelector("h1.name").textContent == ` + pageQuote(text.Line(name)))
 		b.await(`document.scripts.length == 1 && document.images.length == 1 && ` + pageFitsItsWidth)
 	}
 

@@ -1,22 +1,23 @@
-package lag_test
+package text_test
 
 import (
 	"testing"
 	"time"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 func TestNumbersAreWordedForPeople(t *testing.T) {
 	for got, want := range map[string]string{
-		lag.Count(999):                    "999",
-		lag.Count(13_853_346):             "13,853,346",
-		lag.Count(-100_000):               "-100,000",
-		lag.Records(1):                    "1 record",
-		lag.Span(45 * time.Second):        "45s",
-		lag.Span(59_600_000_000):          "1m",
-		lag.Span(750 * time.Second):       "12m30s",
-		lag.Span(2*day + 245*time.Minute): "2d4h",
+		text.Count(999):                             "999",
+		text.Count(13_853_346):                      "13,853,346",
+		text.Count(-100_000):                        "-100,000",
+		text.Records(1):                             "1 record",
+		text.Span(45 * time.Second):                 "45s",
+		text.Span(59_600_000_000):                   "1m",
+		text.Span(750 * time.Second):                "12m30s",
+		text.Span(2*24*time.Hour + 245*time.Minute): "2d4h",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -1,6 +1,7 @@
-// Package plain keeps untrusted text, such as a group's name, from acting on
-// the terminal, log, spreadsheet or shell that it is shown in.
-package plain
+// Package text has the sentences and number formats that people read. It also
+// keeps untrusted text, such as a group's name, from acting on the terminal,
+// log, spreadsheet or shell that it is shown in.
+package text
 
 import (
 	"fmt"

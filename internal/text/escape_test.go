@@ -1,4 +1,4 @@
-package plain_test
+package text_test
 
 import (
 	"encoding/json"
@@ -9,11 +9,11 @@ import (
 
 	"pgregory.net/rapid"
 
-	"lagwatch/internal/plain"
+	"lagwatch/internal/text"
 )
 
 func TestLineShowsWhatWouldActOrHide(t *testing.T) {
-	for text, want := range map[string]string{
+	for raw, want := range map[string]string{
 		"orders":                  "orders",
 		`주문 "a" \ b`:              `주문 "a" \ b`,
 		"two\nlines\r\t":          `two\nlines\r\t`,
@@ -24,20 +24,20 @@ func TestLineShowsWhatWouldActOrHide(t *testing.T) {
 		"bytes\xff\xfe, \ufffd":   `bytes\xff\xfe, ` + "\ufffd",
 		"\"quoted\"\x00and\\more": `"quoted"\x00and\more`,
 	} {
-		if got := plain.Line(text); got != want {
-			t.Errorf("Line(%q) = %q, want %q", text, got, want)
+		if got := text.Line(raw); got != want {
+			t.Errorf("Line(%q) = %q, want %q", raw, got, want)
 		}
 	}
 }
 
 func TestLineIsPrintableAndSettled(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
-		line := plain.Line(text)
+		raw := rapid.String().Draw(t, "text") + string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes"))
+		line := text.Line(raw)
 		if !utf8.ValidString(line) || strings.ContainsFunc(line, func(r rune) bool { return !strconv.IsPrint(r) }) {
 			t.Fatalf("%q is not printable", line)
 		}
-		if again := plain.Line(line); again != line {
+		if again := text.Line(line); again != line {
 			t.Fatalf("%q became %q", line, again)
 		}
 	})
@@ -57,20 +57,20 @@ var shellWords = []struct{ word, quoted string }{
 
 func TestShellQuotesOnlyWhatNeedsIt(t *testing.T) {
 	for _, test := range shellWords {
-		if got := plain.Shell(test.word); got != test.quoted {
+		if got := text.Shell(test.word); got != test.quoted {
 			t.Errorf("Shell(%q) = %s, want %s", test.word, got, test.quoted)
 		}
 	}
 }
 
 func TestCommandQuotesEachWord(t *testing.T) {
-	if got, want := plain.Command("tool", "--group", "a b"), "tool --group 'a b'"; got != want {
+	if got, want := text.Command("tool", "--group", "a b"), "tool --group 'a b'"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
 
 func TestCellStartsNoFormula(t *testing.T) {
-	for text, want := range map[string]string{
+	for raw, want := range map[string]string{
 		"":           "",
 		"orders-eu":  "orders-eu",
 		"=1+1":       "'=1+1",
@@ -82,19 +82,19 @@ func TestCellStartsNoFormula(t *testing.T) {
 		"\t=1\r":     `\t=1\r`,
 		`a;=1;b;"=2`: `a;'=1;b;'"=2`,
 	} {
-		if got := plain.Cell(text); got != want {
-			t.Errorf("Cell(%q) = %q, want %q", text, got, want)
+		if got := text.Cell(raw); got != want {
+			t.Errorf("Cell(%q) = %q, want %q", raw, got, want)
 		}
 	}
 }
 
 func TestJSONIsPrintableAndKeepsItsMeaning(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		text := rapid.String().Draw(t, "text") + "\x7f\u009b\u202e\U000e0001"
-		encoded, _ := json.Marshal(text)
-		line, decoded := plain.JSON(string(encoded)), ""
-		if err := json.Unmarshal([]byte(line), &decoded); err != nil || decoded != text || plain.Line(line) != line {
-			t.Fatalf("%q became %q (%v)", text, line, err)
+		raw := rapid.String().Draw(t, "text") + "\x7f\u009b\u202e\U000e0001"
+		encoded, _ := json.Marshal(raw)
+		line, decoded := text.JSON(string(encoded)), ""
+		if err := json.Unmarshal([]byte(line), &decoded); err != nil || decoded != raw || text.Line(line) != line {
+			t.Fatalf("%q became %q (%v)", raw, line, err)
 		}
 	})
 }

@@ -1,5 +1,4 @@
-// Package suggest finds what a mistyped name may have meant.
-package suggest
+package text
 
 import (
 	"cmp"

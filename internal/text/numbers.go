@@ -1,0 +1,45 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"time"
+)
+
+// Count writes a number for people, with every digit: 13,853,346.
+func Count(n int64) string {
+	text := strconv.FormatInt(n, 10)
+	for i := len(text) - 3; i > 0 && text[i-1] != '-'; i -= 3 {
+		text = text[:i] + "," + text[i:]
+	}
+	return text
+}
+
+// Records writes "1 record" or "1,200 records".
+func Records(n int64) string {
+	if n == 1 {
+		return "1 record"
+	}
+	return Count(n) + " records"
+}
+
+// Span writes a duration for people, in at most two units: 45s, 12m30s, 2d4h.
+func Span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch d = d.Round(time.Second); {
+	case d < time.Minute:
+		return fmt.Sprintf("%ds", d/time.Second)
+	case d < time.Hour:
+		return twoUnits(d/time.Minute, "m", d%time.Minute/time.Second, "s")
+	case d < day:
+		return twoUnits(d/time.Hour, "h", d%time.Hour/time.Minute, "m")
+	}
+	return twoUnits(d/day, "d", d%day/time.Hour, "h")
+}
+
+func twoUnits(large time.Duration, largeUnit string, small time.Duration, smallUnit string) string {
+	if small == 0 {
+		return fmt.Sprintf("%d%s", large, largeUnit)
+	}
+	return fmt.Sprintf("%d%s%d%s", large, largeUnit, small, smallUnit)
+}
