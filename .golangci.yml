@@ -50,8 +50,14 @@ linters:
           deny:
             - {pkg: net, desc: collector/lag does no I/O}
             - {pkg: os, desc: collector/lag does no I/O}
+        verdicts-and-routing-are-pure:
+          files: ["**/collector/health/*.go", "**/alert/*.go", "**/alert/route/*.go", "!$test"]
+          deny:
+            - {pkg: net/http, desc: they do no I/O}
+            - {pkg: os, desc: they do no I/O}
+            - {pkg: lagwatch/internal/store, desc: the daemon persists what they give it}
         collector-knows-no-reader:
-          files: ["**/collector/*.go", "**/internal/kafka/*.go", "!$test"]
+          files: ["**/collector/*.go", "**/collector/health/*.go", "**/internal/kafka/*.go", "!$test"]
           deny:
             - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
             - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
@@ -59,7 +65,7 @@ linters:
             - {pkg: lagwatch/internal/store, desc: the daemon persists what a report gives it}
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/notify/*.go", "**/internal/web/*.go", "**/internal/view/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/internal/alerting/*.go", "**/internal/web/*.go", "**/internal/view/*.go", "**/internal/store/*.go", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/internal/kafka, desc: they present a report and send Kafka nothing}

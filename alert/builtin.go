@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -13,88 +14,90 @@ import (
 const (
 	dataLost         = "DataLost"
 	offsetOutOfRange = "OffsetOutOfRange"
-	consumerStopped  = "ConsumerStopped"
+	consumerLagging  = "ConsumerLagging"
 
 	lossHold     = 15 * time.Minute
 	warningHold  = 5 * time.Minute
-	imminentUsed = 0.8
 	expiryNotice = 24 * time.Hour
 )
+
+// Builtins names the built-in rules, gravest first.
+func Builtins() (names []string) {
+	for _, r := range builtins(0) {
+		names = append(names, r.name)
+	}
+	return names
+}
 
 // builtins returns the built-in rules, gravest first. Hold is how long a rule
 // that sets no time of its own keeps firing.
 func builtins(hold time.Duration) []rule {
-	rules := append(dataRules(hold), append(consumerRules(), clusterRules()...)...)
-	for i := range rules {
-		rules[i].rank = i + 1
-	}
-	return rules
+	return append(stages(hold), append(notices(), clusterRules()...)...)
 }
 
-func dataRules(hold time.Duration) []rule {
+// stages are the alerts of an incident. The four about progress rank alike, so that the first keeps its name.
+func stages(hold time.Duration) []rule {
 	return []rule{{
-		name: dataLost, severity: notify.Critical, keep: lossHold,
+		name: dataLost, rank: 8, severity: notify.Critical, keep: lossHold,
 		advice:    "Get the consumer running, or raise the topic's retention, to stop further loss. Then replay what is missing from its source.",
-		condition: condition{loss: true}, // completed by withLoss, once the hold is known
+		condition: condition{stage: true, test: func(t target) verdict { return max(t.is(health.LosingData), certain(newLoss(t) != 0)) }, grade: gradeLoss},
 	}, {
-		name: "RetentionImminent", severity: notify.Critical, pend: time.Minute, keep: hold,
-		advice: "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
-		condition: condition{
-			test: retentionImminent, evidence: evidenceOf(lag.AtRisk), retention: true,
-		},
+		name: "RetentionImminent", rank: 7, severity: notify.Critical, pend: time.Minute, keep: hold,
+		advice:    "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
+		condition: condition{stage: true, test: retentionImminent, evidence: evidenceOf(health.AtRisk), timeLeft: headroom},
 	}, {
-		name: offsetOutOfRange, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
+		name: offsetOutOfRange, rank: 6, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
 		advice:    "Find out whether the topic was recreated or truncated, then reset the group's offsets to where it should resume.",
-		condition: holds(lag.OutOfRange),
+		condition: condition{stage: true, test: func(t target) verdict { return t.is(health.OutOfRange) }, evidence: evidenceOf(health.OutOfRange)},
 	}, {
-		name: "RetentionRisk", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
+		name: "RetentionRisk", rank: 5, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
 		advice:    "Restart or scale the consumer, or raise the topic's retention, before the time runs out.",
-		condition: holds(lag.AtRisk),
+		condition: condition{stage: true, test: retentionRisk, evidence: riskEvidence, timeLeft: headroom, grade: gradeRisk},
 	}, {
-		name: "OffsetsExpiring", severity: notify.Warning, keep: warningHold,
+		name: "OffsetsExpiring", rank: 4, severity: notify.Warning, keep: warningHold,
 		advice:    "Start the consumer, or save its offsets, before Kafka forgets where it was.",
-		condition: condition{test: offsetsExpiring, evidence: expiryEvidence, expiry: true},
-	}}
+		condition: condition{stage: true, test: offsetsExpiring, evidence: expiryEvidence, timeLeft: offsetExpiry},
+	},
+		{name: "ConsumerStopped", rank: 3, severity: notify.Warning, keep: warningHold, condition: progressIs(health.Stopped)},
+		{name: "ConsumerStalled", rank: 3, severity: notify.Warning, keep: warningHold, condition: progressIs(health.Stalled)},
+		{name: "TransactionOpen", rank: 3, severity: notify.Warning, keep: warningHold, condition: progressIs(health.Blocked)},
+		{name: consumerLagging, rank: 3, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold, condition: progressIs(health.FallingBehind, health.Lagging)},
+	}
 }
 
-func consumerRules() []rule {
+// notices are told once, and open no incident.
+func notices() []rule {
 	return []rule{{
-		name: consumerStopped, severity: notify.Warning, keep: warningHold,
-		advice:    "Start the consumer. If it was retired, delete its group.",
-		condition: holds(lag.Stopped),
+		name: "OldTimestamps", severity: notify.Warning, once: true,
+		advice: "Stamp records when they are sent, set the topic's message.timestamp.type to LogAppendTime, or raise its retention.",
+		condition: condition{test: oldTimestamps, evidence: func(target) string {
+			return "Records arrive with timestamps older than the topic's retention, so the broker deletes them at its next check."
+		}},
 	}, {
-		name: "ConsumerStalled", severity: notify.Warning, keep: warningHold,
-		advice:    "Read the owner's log for a record that keeps failing, a blocked call or endless rebalances.",
-		condition: holds(lag.Stalled),
-	}, {
-		name: "ConsumerLagging", severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
-		advice:    "Add consumers, up to one for each partition, or find what slowed them down.",
-		condition: holds(lag.Lagging),
-	}, {
-		name: "TopicAbandoned", severity: notify.Info, pend: 10 * time.Minute, forAbandoned: true,
+		name: "TopicAbandoned", rank: 2, severity: notify.Info, pend: 10 * time.Minute, once: true, forAbandoned: true,
 		advice:    "If the group is meant to have left this topic, delete its offsets for it. If not, check its subscription.",
-		condition: holds(lag.LeftBehind),
+		condition: condition{test: func(t target) verdict { return certain(t.c.LeftBehind) }, evidence: evidenceOf(health.Abandoned), grade: gradeAbandoned},
 	}, {
-		name: "NeverCommits", severity: notify.Info, pend: 30 * time.Minute,
+		name: "NeverCommits", rank: 1, severity: notify.Info, pend: 30 * time.Minute, once: true,
 		advice:    "Have the consumer commit its offsets. Until it does, its lag cannot be measured.",
-		condition: holds(lag.NeverCommits),
+		condition: condition{test: neverCommits, evidence: evidenceOf(health.Uncommitted)},
 	}}
 }
 
 func clusterRules() []rule {
 	unreadable := func(t target) verdict { return certain(t.report.Err != nil || t.report.Vanished) }
 	return []rule{{
-		name: "ClusterUnreadable", severity: notify.Critical, pend: 2 * time.Minute, ofCluster: true,
-		advice: "Run lagwatch check. Until the cluster can be read, no consumer on it is watched.",
+		name: "ClusterUnreadable", rank: 2, severity: notify.Critical, pend: 2 * time.Minute, ofCluster: true,
+		advice: "Run lagwatch check. Until the cluster can be read, no consumer on it is watched.", cleared: "The cluster can be read again.",
 		condition: condition{test: unreadable, evidence: func(t target) string {
 			if t.report.Err != nil {
 				return "No poll succeeds: " + t.report.Err.Error()
 			}
-			return "Every group vanished at once, as when the right to describe them is withdrawn."
+			return "Every group vanished at once, and the right to describe them has been withdrawn."
 		}},
 	}, {
-		name: "PartitionsUnknown", severity: notify.Warning, pend: 10 * time.Minute, keep: warningHold, ofCluster: true,
-		advice: "Look for a broker that is down or a partition with no leader. Consumers of that part are not watched.",
+		name: "PartitionsUnknown", rank: 1, severity: notify.Warning, pend: 10 * time.Minute, keep: warningHold, ofCluster: true,
+		advice: "Look for a broker that is down or a partition with no leader. Consumers of that part are not watched.", cleared: "The whole cluster can be read again.",
 		condition: condition{evidence: unknownEvidence, test: func(t target) verdict {
 			if unreadable(t) == yes {
 				return unknown
@@ -104,75 +107,102 @@ func clusterRules() []rule {
 	}}
 }
 
-// holds tests one of the conditions that lag computes.
-func holds(what lag.Condition) condition {
+func evidenceOf(status health.Status) func(target) string {
+	return func(t target) string { return text.EvidenceOf(t.c, status) }
+}
+
+// progressIs holds for a partition with one of two statuses. A group that is late
+// in another way has not recovered, so its for waits and does not start again.
+func progressIs(statuses ...health.Status) condition {
+	first, last := statuses[0], statuses[len(statuses)-1]
 	return condition{
-		test:     func(t target) verdict { return is(t.c, what) },
-		evidence: evidenceOf(what), retention: what == lag.AtRisk,
-		progress: what == lag.Stopped || what == lag.Stalled || what == lag.Lagging, patient: what == lag.Stalled,
+		stage: true,
+		test: func(t target) verdict {
+			otherwiseLate := t.c.Progress() < health.Unknown && !t.delayAccepted
+			return max(t.is(first), t.is(last), min(unknown, certain(otherwiseLate)))
+		},
+		evidence: func(t target) string {
+			if t.is(first) == yes {
+				return text.EvidenceOf(t.c, first)
+			}
+			return text.EvidenceOf(t.c, last)
+		},
 	}
 }
 
-func evidenceOf(what lag.Condition) func(target) string {
-	return func(t target) string { return t.c.EvidenceOf(what) }
-}
-
-// withLoss completes DataLost, whose keep_firing_for counts from the last loss.
-// A loss that is only possible is at most a warning, so it may get a rule of its own.
-func (r rule) withLoss() []rule {
-	hold := r.keep
-	// The last run may have saved a loss and died before its alert. That one is news however old.
-	recent := func(t target, loss time.Time) verdict {
-		return certain(!loss.IsZero() && (t.report.Time.Sub(loss) <= hold || loss.After(t.lossesSeen)))
-	}
-	sure := func(t target) verdict { return max(is(t.c, lag.LosingData), recent(t, t.c.LastLoss)) }
-	possible := func(t target) verdict { return recent(t, t.c.LastPossibleLoss) }
-
-	r.keep, r.evidence = 0, lossEvidence
-	if r.severity != notify.Critical {
-		r.test = func(t target) verdict { return max(sure(t), possible(t)) }
-		r.tellsSure, r.tellsPossible = true, true
-		return []rule{r}
-	}
-	lesser := r
-	r.test, r.tellsSure = sure, true
-	lesser.test, lesser.tellsPossible, lesser.severity = possible, true, notify.Warning
-	return []rule{r, lesser}
-}
-
-// lossEvidence stands in where the loss's own event was not seen.
-func lossEvidence(t target) string {
+// newLoss returns how grave the losses are that the rules have yet to see. The
+// last run may have saved one and died before its alert; that one is news however old.
+func newLoss(t target) notify.Severity {
+	isNew := func(loss time.Time) bool { return loss.After(t.lossesSeen) || loss.Equal(t.report.Time) }
 	switch {
-	case is(t.c, lag.LosingData) == yes:
-		return t.c.EvidenceOf(lag.LosingData)
-	case t.c.LastPossibleLoss.After(t.c.LastLoss):
-		return fmt.Sprintf("Retention passed the last commit we saw at %s, so records may have been deleted unread.", notify.Moment(t.c.LastPossibleLoss))
+	case isNew(t.c.LastLoss):
+		return notify.Critical
+	case isNew(t.c.LastPossibleLoss):
+		return notify.Warning
+	case isNew(t.c.LastDoubtfulLoss):
+		return notify.Info
 	}
-	return fmt.Sprintf("Up to %s deleted before being read so far, the last at %s.", text.Records(t.c.LostTotal), notify.Moment(t.c.LastLoss))
+	return 0
+}
+
+// gradeLoss makes a loss that is only possible at most a warning, and that of a tail in doubt info.
+func gradeLoss(t target, r *rule) notify.Severity {
+	switch {
+	case t.c.Group.Activity != health.Awake:
+		return 0
+	case t.is(health.LosingData) == yes:
+		return r.severity
+	}
+	return min(r.severity, newLoss(t))
+}
+
+// retentionRisk is also the one warning that a long-dead group gets, whether its data is at risk or lost.
+func retentionRisk(t target) verdict {
+	if t.c.Group.Activity == health.LongDead {
+		return max(t.is(health.AtRisk), t.is(health.LosingData))
+	}
+	return t.is(health.AtRisk)
+}
+
+func gradeRisk(t target, r *rule) notify.Severity {
+	if t.c.Group.Activity == health.LongDead {
+		return min(r.severity, notify.Warning)
+	}
+	return r.severityIfAwake(t)
+}
+
+func riskEvidence(t target) string {
+	if t.c.Risk == nil || t.c.Group.Dormant() {
+		return text.Evidence(t.c)
+	}
+	return text.EvidenceOf(t.c, health.AtRisk)
 }
 
 func retentionImminent(t target) verdict {
-	switch {
-	case t.c.Used.Value > imminentUsed:
-		return is(t.c, lag.AtRisk)
-	case t.c.Used.Partial:
-		return min(unknown, is(t.c, lag.AtRisk))
+	if t.c.Risk != nil && t.c.Risk.Used.Value > health.NearLoss {
+		return yes
 	}
-	return no
+	return min(unknown, t.is(health.Unknown), max(t.is(health.AtRisk), certain(t.c.Used.Partial)))
 }
 
+func gradeAbandoned(t target, r *rule) notify.Severity {
+	if t.c.Subscription == health.LeftCaughtUp && r.source.Severity == 0 && t.c.Group.Activity == health.Awake {
+		return notify.Warning
+	}
+	return r.severityIfAwake(t)
+}
+
+// offsetsExpiring waits until data has stood, since a job that commits the same offset again cannot be seen to.
 func offsetsExpiring(t target) verdict {
-	group, notice := t.c.Group, expiryNotice
-	if group.OffsetsRetention.Known {
-		notice = min(notice, group.OffsetsRetention.Value/4)
+	group, notice, wait := t.c.Group, expiryNotice, t.c.Allowance
+	if retention := group.OffsetsRetention; retention.Known {
+		notice, wait = min(notice, retention.Value/4), min(wait, retention.Value/10)
 	}
-	switch expiry := group.OffsetExpiry; {
-	case expiry.Any && expiry.Value <= notice:
-		return is(t.c, lag.Behind)
-	case expiry.Partial:
-		return min(unknown, is(t.c, lag.Behind))
+	waiting := max(certain(t.c.Stood >= wait), min(unknown, certain(t.blind())))
+	if expiry := group.OffsetExpiry; expiry.Any {
+		return min(waiting, certain(expiry.Value <= notice))
 	}
-	return no
+	return min(waiting, unknown, certain(group.OffsetExpiry.Partial))
 }
 
 func expiryEvidence(t target) string {
@@ -186,6 +216,17 @@ func expiryEvidence(t target) string {
 	return fmt.Sprintf("The group is inactive with %s unread, and Kafka can drop its commits %s.", text.Records(t.c.Backlog.Value), when)
 }
 
+func oldTimestamps(t target) verdict {
+	if t.c.Logs == nil {
+		return unknown
+	}
+	return verdictOf(t.c.Logs.OldTimestamps)
+}
+
+func neverCommits(t target) verdict {
+	return verdictOf(lag.Maybe[bool]{Value: t.c.NeverCommits, Known: t.c.NeverCommits || t.c.Uncommitted.Known})
+}
+
 func unknownEvidence(t target) string {
 	const shown = 3
 	var sentences []string
@@ -194,3 +235,7 @@ func unknownEvidence(t target) string {
 	}
 	return strings.Join(append(sentences, t.report.Problems[:min(shown, len(t.report.Problems))]...), " ")
 }
+
+func headroom(c *health.Consumption) lag.Total[time.Duration] { return c.Headroom }
+
+func offsetExpiry(c *health.Consumption) lag.Total[time.Duration] { return c.Group.OffsetExpiry }

@@ -2,10 +2,11 @@ package alert
 
 import (
 	"fmt"
-	"net/url"
+	"slices"
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -16,17 +17,32 @@ const (
 	noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
 )
 
-// summary says what is wrong, as of a report in which the alert holds.
-func (a *instance) summary(t target) string {
-	if a.rule.loss && a.Summary != "" {
-		return a.Summary // from the event, which outlives the evidence
+// Describe brings an alert's details up to date with the last report, as far as
+// that shows them. Only alerts that someone is about to read are put in words.
+func (e *Evaluator) Describe(a *Alert) {
+	if t, found := e.cluster(a.Cluster).target(a.Subject()); a.State() != Resolved && !a.At.Equal(t.time()) {
+		a.describe(t, found)
 	}
-	return a.rule.evidence(t)
 }
 
-// describe takes the details from a report in which the alert holds.
-func (a *instance) describe(t target) {
-	a.Details = notify.Details{Summary: a.summary(t), At: t.report.Time}
+func (a *Alert) describe(t target, found bool) {
+	summary := ""
+	switch {
+	case !found:
+		return
+	case a.IsLoss():
+		summary = lossEvidence(t, a.Severity == a.rule.severity)
+	case a.verdict == yes:
+		summary = a.rule.evidence(t)
+	case a.rule.stage && !t.blind(): // the incident has moved on, and keeps its first name
+		summary = text.Evidence(t.c)
+	default:
+		return
+	}
+	if t.blind() && a.verdict != yes {
+		return
+	}
+	a.Details, a.Advice = notify.Details{Summary: summary, At: t.report.Time}, a.rule.adviceOn(t)
 	if t.c == nil {
 		return
 	}
@@ -48,11 +64,13 @@ func whole[T lag.Number](total lag.Total[T]) *T {
 }
 
 func partitionState(p *lag.Position) string {
-	if p.Committed.Value > p.End.Value {
-		return fmt.Sprintf("commit %s is past the end at %s", text.Count(p.Committed.Value), text.Count(p.End.Value))
-	}
 	state := "lag " + text.Count(p.Lag.Value)
-	if p.Lost.Value > 0 {
+	switch {
+	case p.OutOfRange():
+		return fmt.Sprintf("commit %s is past the end at %s", text.Count(p.Committed.Value), text.Count(p.End.Value))
+	case p.Uncommitted:
+		state = "no commit, and at least " + text.Records(p.Unread) + " unread"
+	case p.Lost.Value > 0:
 		state += ", up to " + text.Count(p.Lost.Value) + " lost"
 	}
 	if p.Age.Value >= time.Second {
@@ -61,84 +79,54 @@ func partitionState(p *lag.Position) string {
 	return state
 }
 
-// noteLoss gives an event's words to the alerts that tell of it.
-func noteLoss(alerts []*instance, event *lag.Event) {
-	for _, a := range alerts {
-		if r := a.rule; r != nil && (r.tellsSure && !event.Possible || r.tellsPossible && event.Possible) {
-			a.Summary = event.Summary()
-		}
+// lossEvidence words the newest loss. An alert of the rule's full severity is about a sure one, if that is recent.
+func lossEvidence(t target, full bool) string {
+	sure, possible := t.c.Loss, t.c.PossibleLoss
+	if possible == nil || sure != nil && (full && t.c.LastLoss.Add(lossHold).After(possible.Began) || sure.Updated.After(possible.Updated)) {
+		return text.Event(sure)
 	}
+	return text.Event(possible)
 }
 
 // outcome words the end of an alert whose condition has cleared, and says whether that is a recovery.
-func outcome(a *instance, t target) (reason string, recovered bool) {
+func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bool) {
+	c := t.c
+	// What happened during any stage happened during them all.
+	during := func(loss time.Time) bool {
+		return slices.ContainsFunc(siblings, func(other *Alert) bool {
+			together := other == a || a.rule.stage && other.rule.stage && !other.FiredAt.IsZero()
+			return together && !loss.IsZero() && (!loss.Before(other.FiredAt) || other.IsLoss() && other.Severity == other.rule.severity)
+		})
+	}
 	switch {
-	case t.c == nil:
-		return "The cluster can be read again.", true
-	case a.rule.loss:
-		return "The loss has stopped. What was deleted stays lost.", true
-	case (a.Committed > 0 || valueOr(a.Lag, 0) > 0) && !t.c.Committed.Any && !t.c.Committed.Partial:
+	case c == nil:
+		return a.rule.cleared, true
+	case (a.Committed > 0 || a.Lag != nil && *a.Lag > 0) && !c.Committed.Any && !c.Committed.Partial:
 		return "The group's commits on this topic are gone. " + noRecovery, false
-	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == t.c.Committed.Value:
+	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == c.Committed.Value:
 		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped.", false
+	case during(c.LastLoss):
+		return text.Event(c.Loss) + " What was deleted stays lost.", false
+	case during(c.LastPossibleLoss), a.IsLoss():
+		return text.Event(c.PossibleLoss) + " No more is being lost.", false
+	case a.rule.stage:
+		return "The group is on time again.", true
+	case a.rule.test(t) == yes:
+		return "The condition holds, and now has another severity.", false
 	}
-	var loss string
-	switch {
-	case t.c.LastLoss.After(a.Since):
-		loss = "records were deleted unread"
-	case t.c.LastPossibleLoss.After(a.Since):
-		loss = "records may have been deleted unread"
-	default:
-		return "The condition has cleared. " + t.c.Evidence(), true
-	}
-	// A forecast that came true is over, but was not averted.
-	return fmt.Sprintf("The condition has cleared, but %s while it held. %s", loss, t.c.Evidence()), !a.rule.retention
+	stuck := c.Progress() <= health.Stalled || c.Status == health.LosingData || c.Status == health.OutOfRange
+	return "The condition has cleared. " + text.Evidence(c), !stuck
 }
 
 // absence words the end of an alert whose commits are gone.
-func absence(report *lag.Report, s subject, expired *lag.Event) string {
+func absence(report *health.Report, s health.Subject, expired *lag.Event) string {
 	switch {
 	case expired != nil:
-		return expired.Summary() + " " + noRecovery
-	case !report.Shard.Owns(s.group):
+		return text.Event(expired) + " " + noRecovery
+	case !report.Shard.Owns(s.Group):
 		return "The group is now watched by another shard."
-	case report.Group(s.group) == nil:
+	case report.Group(s.Group) == nil:
 		return "The group was deleted, or is no longer watched."
 	}
 	return "The topic or the group's commits on it were deleted, or it is no longer watched."
-}
-
-// told returns the alert as a message tells it, with the newest details there are.
-func (e *Engine) told(a *instance, incident string) notify.Alert {
-	if t, holds := e.holding(a); holds && !a.At.Equal(t.report.Time) {
-		a.describe(t)
-	}
-	told := notify.Alert{
-		Identity: a.Identity, Details: a.Details, StartsAt: a.Since, EndsAt: a.ResolvedAt,
-		Recovered: a.Recovered, Incident: incident, Link: e.link(a),
-	}
-	if a.rule != nil {
-		told.Advice, told.RunbookURL = a.rule.advice, a.rule.source.RunbookURL
-	}
-	return told
-}
-
-// holding finds an alert's subject in the last report, if the alert holds there.
-func (e *Engine) holding(a *instance) (target, bool) {
-	if a.rule == nil || a.verdict != yes {
-		return target{}, false
-	}
-	return e.clusters[a.Cluster].target(a.subject())
-}
-
-func (e *Engine) link(a *instance) string {
-	base := e.config.ExternalURL
-	if base == "" {
-		return ""
-	}
-	query := url.Values{"cluster": {a.Cluster}, "name": {a.Group}, "topic": {a.Topic}}
-	if page := base + "/group?" + query.Encode(); a.Topic != "" && len(page) <= notify.MaxLink {
-		return page
-	}
-	return base + "/alerts"
 }

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // verdict is whether something holds. In this order, min is "and" and max is "or".
@@ -25,8 +27,8 @@ func certain(holds bool) verdict {
 	return no
 }
 
-func is(c *lag.Consumption, condition lag.Condition) verdict {
-	if answer := c.Is(condition); answer.Known {
+func verdictOf(answer lag.Maybe[bool]) verdict {
+	if answer.Known {
 		return certain(answer.Value)
 	}
 	return unknown
@@ -37,7 +39,7 @@ type comparison struct {
 	signal    signal // only the name is set for status
 	operator  string
 	threshold float64
-	status    lag.Status
+	status    health.Status
 }
 
 const statusSignal = "status"
@@ -82,7 +84,7 @@ func (c *comparison) parseStatus(value string) error {
 		return errors.New("a status takes == or !=")
 	}
 	var names []string
-	for _, status := range lag.Statuses() {
+	for _, status := range health.Statuses() {
 		if names = append(names, status.String()); strings.EqualFold(value, status.String()) {
 			c.status = status
 			return nil
@@ -91,12 +93,12 @@ func (c *comparison) parseStatus(value string) error {
 	return fmt.Errorf("the statuses are %s", strings.Join(names, ", "))
 }
 
-func (c *comparison) test(of *lag.Consumption) verdict {
+func (c *comparison) test(of *health.Consumption) verdict {
 	if c.signal.name == statusSignal {
 		if c.operator == "!=" {
-			return yes - is(of, c.status)
+			return yes - verdictOf(of.Is(c.status))
 		}
-		return is(of, c.status)
+		return verdictOf(of.Is(c.status))
 	}
 	figure := c.signal.read(of)
 	holds := figure.Any && c.accepts(figure.Value)
@@ -127,17 +129,17 @@ func (c *comparison) accepts(value float64) bool {
 }
 
 // requires reports whether the comparison holds only in the given status.
-func (c *comparison) requires(status lag.Status) bool {
+func (c *comparison) requires(status health.Status) bool {
 	return c.signal.name == statusSignal && c.operator == "==" && c.status == status
 }
 
 // evidence words a comparison that holds.
-func (c *comparison) evidence(of *lag.Consumption) string {
+func (c *comparison) evidence(of *health.Consumption) string {
 	switch {
 	case c.requires(c.status):
-		return of.EvidenceOf(c.status)
+		return text.EvidenceOf(of, c.status)
 	case c.signal.name == statusSignal:
-		return of.Evidence()
+		return text.Evidence(of)
 	}
 	figure, bound := c.signal.read(of), ""
 	switch {

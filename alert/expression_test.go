@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/setting"
@@ -14,7 +15,7 @@ import (
 
 // stopped returns a group with no members that is 50 minutes into an hour's
 // retention, has lost 60 records and can read 1,400.
-func stopped(unread bool) *lag.Consumption {
+func stopped(unread bool) *health.Consumption {
 	cluster := lagtest.New()
 	orders := cluster.Topic("orders", 2)
 	orders.Retention.Time = lag.Some(time.Hour)
@@ -60,7 +61,7 @@ func TestComparisonsAreThreeValued(t *testing.T) {
 func TestAFigureThatDoesNotApplyMeetsNoComparison(t *testing.T) {
 	for _, text := range []string{"retention_headroom < 1h", "retention_headroom != 1h", "offset_expiry < 1d"} {
 		c, err := parseComparison(text)
-		if must(t, err); c.test(&lag.Consumption{Group: &lag.Group{}}) != no {
+		if must(t, err); c.test(&health.Consumption{Group: &health.Group{}}) != no {
 			t.Errorf("%s is not false", text)
 		}
 	}
@@ -114,7 +115,7 @@ func FuzzParseComparison(f *testing.F) {
 	for _, seed := range []string{"lag > 1,000", "lag_seconds>=1h30m", "retention_used < 80%", "status != 'ok'", "members = 0", "=<", "lag > 0x1p4", ""} {
 		f.Add(seed)
 	}
-	consumptions := []*lag.Consumption{stopped(false), stopped(true)}
+	consumptions := []*health.Consumption{stopped(false), stopped(true)}
 	f.Fuzz(func(t *testing.T, text string) {
 		c, err := parseComparison(text)
 		if err != nil {

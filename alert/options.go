@@ -12,24 +12,12 @@ import (
 	"github.com/prometheus/common/model"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
 
 const maxRuleName = 80
-
-// Options are the alerting section of the configuration.
-type Options struct {
-	GroupWait      time.Duration `koanf:"group_wait"`
-	GroupInterval  time.Duration `koanf:"group_interval"`
-	RepeatInterval time.Duration `koanf:"repeat_interval"`
-	Rules          []Rule        `koanf:"rules"`
-}
-
-// DefaultOptions returns the documented defaults.
-func DefaultOptions() Options {
-	return Options{GroupWait: 10 * time.Second, GroupInterval: 5 * time.Minute, RepeatInterval: 4 * time.Hour}
-}
 
 // Rule is one entry of the rules list. With a built-in's name it takes that
 // rule's place for what it selects, and inherits the fields it leaves out.
@@ -51,25 +39,6 @@ type Rule struct {
 	Notify     []string          `koanf:"notify"` // default: every receiver
 }
 
-// Validate reports the first setting that cannot work with these receivers.
-func (o Options) Validate(receivers notify.Receivers) error {
-	switch {
-	case o.GroupWait < 0:
-		return errors.New("group_wait: it cannot be negative; write a duration such as 10s")
-	case o.GroupInterval < 0:
-		return errors.New("group_interval: it cannot be negative; write a duration such as 5m")
-	case o.RepeatInterval <= 0:
-		return errors.New("repeat_interval: write a positive duration such as 4h, or 1y for next to never")
-	}
-	for i, r := range o.Rules {
-		if err := cmp.Or(r.validateName(), r.validateCondition(), r.validateMessage(receivers), r.validateReach(o.Rules[:i])); err != nil {
-			return fmt.Errorf("rules[%d].%w", i, err)
-		}
-	}
-	_, err := compile(o)
-	return err
-}
-
 func (r *Rule) validateName() error {
 	if r.Name == "" || len(r.Name) > maxRuleName || text.Line(r.Name) != r.Name {
 		return fmt.Errorf("name: write one line of at most %d characters, such as PaymentsBehind", maxRuleName)
@@ -85,7 +54,7 @@ func (r *Rule) validateName() error {
 func (r *Rule) validateCondition() error {
 	builtin, overrides := builtinNamed(r.Name, 0)
 	switch {
-	case !overrides && len(r.When) == 0 && r.enabled():
+	case !overrides && len(r.When) == 0 && r.IsEnabled():
 		return fmt.Errorf(`when: missing, and %s is not a built-in rule; write a comparison such as "lag_seconds > 2m"`, r.Name)
 	case builtin.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
 		return fmt.Errorf("name: %s is about a whole cluster; leave out when, groups and topics", r.Name)
@@ -97,12 +66,12 @@ func (r *Rule) validateCondition() error {
 	return nil
 }
 
-func (r *Rule) validateMessage(receivers notify.Receivers) error {
+func (r *Rule) validateMessage() error {
 	for _, name := range slices.Sorted(maps.Keys(r.Labels)) {
 		switch {
 		case !model.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__"):
 			return fmt.Errorf("labels.%s: write a name of letters, digits and underscores that starts with a letter", name)
-		case name == shardLabel || slices.Contains(notify.OwnLabels(), name):
+		case name == ShardLabel || slices.Contains(notify.OwnLabels(), name):
 			return fmt.Errorf("labels.%s: lagwatch sets this label itself; choose another name, or for a severity use the rule's severity key", name)
 		case r.Labels[name] == "":
 			return fmt.Errorf("labels.%s: it is empty; give it a value or leave it out", name)
@@ -110,18 +79,6 @@ func (r *Rule) validateMessage(receivers notify.Receivers) error {
 	}
 	if r.RunbookURL != "" && (!notify.IsWebAddress(r.RunbookURL) || len(r.RunbookURL) > notify.MaxLink) {
 		return fmt.Errorf("runbook_url: write an address of at most %d characters that starts with https:// or http://", notify.MaxLink)
-	}
-	for _, name := range r.Notify {
-		if !slices.Contains(receivers.Names(), name) {
-			return fmt.Errorf("notify: there is no receiver %q; add it under receivers, or choose from [%s]", name, strings.Join(receivers.Names(), ", "))
-		}
-	}
-	// Only a named receiver is checked: the rule's author plainly expects it to hear.
-	severity := r.severity()
-	for _, to := range receivers {
-		if r.enabled() && slices.Contains(r.Notify, to.Name) && severity < to.Threshold() {
-			return fmt.Errorf("notify: %s takes nothing below %s, and this rule is %s; raise its severity or lower that receiver's min_severity", to.Name, to.Threshold(), severity)
-		}
 	}
 	return nil
 }
@@ -139,9 +96,11 @@ func (r *Rule) validateReach(earlier []Rule) error {
 	return nil
 }
 
-func (r *Rule) enabled() bool { return r.Enabled == nil || *r.Enabled }
+// IsEnabled reports whether the entry turns its name on or off.
+func (r *Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
 
-func (r *Rule) severity() notify.Severity {
+// FullSeverity is that of its gravest alerts.
+func (r *Rule) FullSeverity() notify.Severity {
 	builtin, _ := builtinNamed(r.Name, 0)
 	return cmp.Or(r.Severity, builtin.severity, notify.Warning)
 }
@@ -153,9 +112,9 @@ func (r *Rule) shadows(later Rule) bool {
 		return false
 	}
 	_, builtin := builtinNamed(r.Name, 0)
-	return builtin || !r.enabled() || r.severity() == later.severity()
+	return builtin || !r.IsEnabled() || r.FullSeverity() == later.FullSeverity()
 }
 
-func (r *Rule) selects(cluster string, s subject) bool {
-	return r.Clusters.Select(cluster) && r.Groups.Select(s.group) && r.Topics.Select(s.topic)
+func (r *Rule) selects(cluster string, s health.Subject) bool {
+	return r.Clusters.Select(cluster) && r.Groups.Select(s.Group) && r.Topics.Select(s.Topic)
 }

@@ -3,70 +3,91 @@ package alert
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
-// shardLabel tells one replica's alerts about its own health from another's.
-const shardLabel = "shard"
+// ShardLabel tells one replica's alerts about its own health from another's.
+const ShardLabel = "shard"
 
 // target is what a rule is tested on.
 type target struct {
-	report *lag.Report
-	c      *lag.Consumption // nil for a rule about the cluster
+	report *health.Report
+	c      *health.Consumption // nil for a rule about the cluster
 
-	lossesSeen time.Time // the newest loss of any earlier report, in this run or another
+	lossesSeen    time.Time // the newest loss of any earlier report, in this run or another
+	delayAccepted bool      // it is lagging, and no built-in rule minds
+}
+
+func (t target) is(status health.Status) verdict { return verdictOf(t.c.Is(status)) }
+
+// blind reports whether a part of the group's offsets could not be read.
+func (t target) blind() bool { return t.c != nil && t.c.Lag.Partial }
+
+func (t target) time() time.Time {
+	if t.report == nil {
+		return time.Time{}
+	}
+	return t.report.Time
 }
 
 // condition is what a rule tests.
 type condition struct {
 	when     string // as configured; empty for a built-in's own
+	stage    bool   // of an incident
 	test     func(target) verdict
 	evidence func(target) string // for a target on which it holds
 
-	loss      bool // it tells of something that happened, so it cannot end untold
-	retention bool // it foretells a loss to retention
-	expiry    bool // it foretells the loss of the commits
-	progress  bool // it is about the commit's progress, so a stuck one is no recovery
-	patient   bool // it gives members that have just arrived time to commit
-	// Which losses it tells of.
-	tellsSure, tellsPossible bool
+	// These may be nil.
+	grade    func(target, *rule) notify.Severity                // where the severity depends on the case; 0 for no alert
+	timeLeft func(*health.Consumption) lag.Total[time.Duration] // until what it foretells
 }
 
-// rule is a Rule ready to run, with one severity. A Rule whose severity depends
-// on the case becomes several.
+// rule is a Rule ready to run.
 type rule struct {
 	condition
 	name       string
+	builtin    bool
+	rank       int
 	severity   notify.Severity
 	pend, keep time.Duration // for and keep_firing_for
 	advice     string
-	rank       int // of a built-in, from 1 for the gravest
+	cleared    string // the outcome of a rule about the cluster
 
+	once         bool // it is never repeated
 	ofCluster    bool
-	forDormant   bool
-	onlyDormant  bool
 	forAbandoned bool
 
 	source   Rule   // only the name is set for a built-in that nothing overrides
 	shadowed []Rule // earlier ones, which keep what they select
 }
 
-// compile turns valid options into the rules to run.
-func compile(options Options) ([]*rule, error) {
-	hold := min(warningHold, options.GroupInterval)
-	sources := slices.Clone(options.Rules)
-	for _, builtin := range builtins(hold) {
-		sources = append(sources, Rule{Name: builtin.name})
+// Rules are the user's and the built-in ones, ready to run.
+type Rules []*rule
+
+// Compile reports the first rule that cannot work. A rule of the user's that sets
+// no keep_firing_for keeps firing for hold, or for five minutes if that is less.
+func Compile(configured []Rule, hold time.Duration) (Rules, error) {
+	for i, r := range configured {
+		if err := cmp.Or(r.validateName(), r.validateCondition(), r.validateMessage(), r.validateReach(configured[:i])); err != nil {
+			return nil, fmt.Errorf("rules[%d].%w", i, err)
+		}
 	}
-	var rules []*rule
+	sources := slices.Clone(configured)
+	for _, name := range Builtins() {
+		sources = append(sources, Rule{Name: name})
+	}
+	var rules Rules
 	for i, source := range sources {
-		r, err := newRule(source, hold)
+		r, err := newRule(source, min(warningHold, hold))
 		if err != nil {
 			return nil, fmt.Errorf("rules[%d].%w", i, err)
 		}
@@ -75,13 +96,22 @@ func compile(options Options) ([]*rule, error) {
 				r.shadowed = append(r.shadowed, earlier)
 			}
 		}
-		if source.enabled() {
-			for _, variant := range r.variants() {
-				rules = append(rules, &variant)
-			}
+		if source.IsEnabled() {
+			rules = append(rules, &r)
 		}
 	}
 	return rules, nil
+}
+
+// Severities yields each rule's name and severity.
+func (rules Rules) Severities() iter.Seq2[string, notify.Severity] {
+	return func(yield func(string, notify.Severity) bool) {
+		for _, r := range rules {
+			if !yield(r.name, r.severity) {
+				return
+			}
+		}
+	}
 }
 
 // builtinNamed returns the built-in rule of that name, if there is one.
@@ -97,12 +127,10 @@ func builtinNamed(name string, hold time.Duration) (rule, bool) {
 func newRule(source Rule, hold time.Duration) (rule, error) {
 	r, builtin := builtinNamed(source.Name, hold)
 	if !builtin {
-		// Old groups and topics that were left behind page only those who ask for them by name.
-		r = rule{
-			name: source.Name, severity: notify.Warning, keep: hold,
-			forDormant: len(source.Groups) > 0, forAbandoned: len(source.Topics) > 0,
-		}
+		// Topics that were left behind page only those who ask for them by name.
+		r = rule{name: source.Name, severity: notify.Warning, keep: hold, forAbandoned: len(source.Topics) > 0}
 	}
+	r.builtin = builtin
 	r.source, r.severity = source, cmp.Or(source.Severity, r.severity)
 	if source.For != nil {
 		r.pend = *source.For
@@ -119,7 +147,7 @@ func newRule(source Rule, hold time.Duration) (rule, error) {
 		if all[i], err = parseComparison(text); err != nil {
 			return r, fmt.Errorf("when: %q: %w", text, err)
 		}
-		r.forAbandoned = r.forAbandoned || all[i].requires(lag.Abandoned)
+		r.forAbandoned = r.forAbandoned || all[i].requires(health.Abandoned)
 	}
 	r.condition = allOf(all)
 	r.when = strings.Join(source.When, "\n")
@@ -129,9 +157,12 @@ func newRule(source Rule, hold time.Duration) (rule, error) {
 func allOf(all []comparison) condition {
 	var whole condition
 	for _, c := range all {
-		whole.retention = whole.retention || strings.HasPrefix(c.signal.name, "retention_") || c.requires(lag.AtRisk)
-		whole.progress = whole.progress || c.requires(lag.Stopped) || c.requires(lag.Stalled) || c.requires(lag.FallingBehind)
-		whole.expiry = whole.expiry || c.signal.name == "offset_expiry"
+		switch {
+		case strings.HasPrefix(c.signal.name, "retention_") || c.requires(health.AtRisk):
+			whole.timeLeft = headroom
+		case c.signal.name == "offset_expiry" && whole.timeLeft == nil:
+			whole.timeLeft = offsetExpiry
+		}
 	}
 	whole.test = func(t target) verdict {
 		answer := yes
@@ -150,32 +181,50 @@ func allOf(all []comparison) condition {
 	return whole
 }
 
-// variants splits the rule by severity. On a dormant group, DataLost and the
-// user's own rules are info, and the other built-ins are off.
-func (r rule) variants() []rule {
-	variants := []rule{r}
-	if r.loss {
-		variants = r.withLoss()
+// severityOn returns the severity of an alert on a target, or 0 if it gets none.
+func (r *rule) severityOn(t target) notify.Severity {
+	switch {
+	case t.c == nil:
+		return r.severity
+	case r.grade != nil:
+		return r.grade(t, r)
+	case !r.builtin && len(r.source.Groups) > 0: // it asks for the group by name
+		return r.severity
+	case !r.builtin && t.c.Group.Dormant():
+		return notify.Info
 	}
-	if r.forDormant || r.rank > 0 && r.name != dataLost {
-		return variants
+	return r.severityIfAwake(t)
+}
+
+// severityIfAwake gives none to a dormant group, or one that may yet prove so.
+func (r *rule) severityIfAwake(t target) notify.Severity {
+	if t.c.Group.Activity != health.Awake {
+		return 0
 	}
-	if r.severity == notify.Info {
-		variants[0].forDormant = true
-		return variants
+	return r.severity
+}
+
+// allows reports whether the rule could have given an alert its severity.
+func (r *rule) allows(a *Alert) bool {
+	return a.Severity == r.severity || r.grade != nil && a.Severity <= max(r.severity, notify.Warning) || !r.builtin && a.Dormant && a.Severity == notify.Info
+}
+
+func (r *rule) adviceOn(t target) string {
+	switch {
+	case t.c != nil && t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
+		return "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it."
+	case t.c != nil && r.builtin && r.advice == "":
+		return text.Advice(t.c)
 	}
-	quiet := variants[0]
-	quiet.severity, quiet.forDormant, quiet.onlyDormant = notify.Info, true, true
-	quiet.advice = "Nothing has consumed as this group since lagwatch first saw it. If it is no longer used, delete it."
-	return append(variants, quiet)
+	return r.advice
 }
 
 // selects reports whether the rule is the one of its name for a subject.
-func (r *rule) selects(cluster string, s subject) bool {
-	if r.ofCluster != (s.topic == "") {
+func (r *rule) selects(cluster string, s health.Subject) bool {
+	if r.ofCluster != (s.Topic == "") {
 		return false
 	}
-	if r.rank > 0 && len(r.source.Groups) == 0 && strings.HasPrefix(s.group, "console-consumer-") {
+	if r.builtin && len(r.source.Groups) == 0 && strings.HasPrefix(s.Group, "console-consumer-") {
 		return false
 	}
 	for i := range r.shadowed {
@@ -187,15 +236,13 @@ func (r *rule) selects(cluster string, s subject) bool {
 }
 
 // exemption says why the rule passes over c for now, or is empty.
-func (r *rule) exemption(c *lag.Consumption) string {
+func (r *rule) exemption(c *health.Consumption) string {
 	switch {
 	case c == nil:
 		return ""
-	case c.Group.Dormant && !r.forDormant:
-		return "The group is dormant."
-	case !c.Group.Dormant && r.onlyDormant:
-		return "The group is no longer dormant."
-	case !r.forAbandoned && is(c, lag.Abandoned) == yes:
+	case r.builtin && c.Group.Activity == health.Replaced:
+		return "Another group has taken this one's place."
+	case !r.forAbandoned && c.Status == health.Abandoned:
 		return "The group no longer subscribes to this topic."
 	}
 	return ""
@@ -203,46 +250,26 @@ func (r *rule) exemption(c *lag.Consumption) string {
 
 // pendFor is the rule's for. A forecast that waited for long would come after the loss.
 func (r *rule) pendFor(t target) time.Duration {
-	if r.retention && t.c.Window.Known {
+	if r.timeLeft != nil && t.c.Window.Known {
 		return min(r.pend, t.c.Window.Value/10)
 	}
 	return r.pend
 }
 
-// deadline is when a forecast must go out, whatever else it would wait for.
+// deadline is when a forecast must go out. Long-dead groups are in no hurry, and share a message.
 func (r *rule) deadline(t target) time.Time {
-	var left lag.Total[time.Duration]
-	switch {
-	case r.retention:
-		left = t.c.Headroom
-	case r.expiry:
-		left = t.c.Group.OffsetExpiry
-	}
-	if !left.Any {
+	if r.timeLeft == nil || !r.timeLeft(t.c).Any || t.c.Group.Dormant() {
 		return time.Time{}
 	}
-	return t.report.Time.Add(left.Value / 10)
+	return t.report.Time.Add(r.timeLeft(t.c).Value / 10)
 }
 
-// raises reports whether an alert with this identity can be the rule's.
-func (r *rule) raises(id *notify.Identity) bool {
-	if r.name != id.Name || r.severity != id.Severity {
+// labels reports whether an alert has the rule's name and labels.
+func (r *rule) labels(id *notify.Identity) bool {
+	if r.name != id.Name {
 		return false
 	}
 	labels := maps.Clone(id.Labels)
-	delete(labels, shardLabel)
+	delete(labels, ShardLabel)
 	return maps.Equal(labels, r.source.Labels)
-}
-
-func (r *rule) routesTo(to *notify.Receiver) bool {
-	return r.severity >= to.Threshold() && (r.source.Notify == nil || slices.Contains(r.source.Notify, to.Name))
-}
-
-// outranks reports whether the rule's alert holds back another's on the same
-// subject. A warning never holds back a critical.
-func (r *rule) outranks(other *rule) bool {
-	if r.rank == 0 || other.rank == 0 {
-		return false
-	}
-	return r.rank < other.rank && r.severity >= other.severity || r.rank == other.rank && r.severity > other.severity
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -18,13 +19,13 @@ import (
 type signal struct {
 	name string
 	unit unit
-	read func(*lag.Consumption) lag.Total[float64]
+	read func(*health.Consumption) lag.Total[float64]
 	// falls says that partitions which were not read could only lower it, and not raise it.
 	falls bool
 }
 
 func signals() []signal {
-	type of = *lag.Consumption
+	type of = *health.Consumption
 	type total = lag.Total[float64]
 	return []signal{
 		{"lag", count, func(c of) total { return scaled(c.Lag, 1) }, false},

@@ -22,6 +22,7 @@ type logCache struct {
 	stableEnd    int64 // E when no transaction was last seen open
 	size         lag.Maybe[int64]
 	sizedOffsets int64
+	sizedEnd     int64
 }
 
 // renewed returns the last poll's cache, which may be nil, or a new one if the topic is new.
@@ -62,7 +63,7 @@ func (p *poll) fillFromCaches() {
 		topic.Retention = cache.retention
 		for j := range topic.Partitions {
 			if log := &topic.Partitions[j]; log.End.Known { // else its size is not being refreshed either
-				log.Size, log.SizedOffsets = cache.logs[j].size, cache.logs[j].sizedOffsets
+				log.Size, log.SizedOffsets, log.SizedEnd = cache.logs[j].size, cache.logs[j].sizedOffsets, cache.logs[j].sizedEnd
 			}
 		}
 	}

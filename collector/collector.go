@@ -20,6 +20,7 @@ type Collector struct {
 	journal journal
 	counts  requestCounts
 	pool    *pool
+	started time.Time
 
 	informant        int // which broker was last asked for metadata
 	topics           map[string]*topicCache
@@ -32,6 +33,7 @@ type Collector struct {
 func New(cluster Cluster, options Options, records []lag.Record, log zerolog.Logger) (*Collector, error) {
 	c := &Collector{
 		tracker: lag.NewTracker(cluster.Name, options.Options, records),
+		started: time.Now(),
 		journal: journal{log: log.With().Str("cluster", cluster.Name).Logger()},
 	}
 	if err := c.Reconfigure(cluster, options); err != nil {
@@ -72,6 +74,7 @@ func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.R
 	if ctx.Err() == nil {
 		c.journal.record(p.sample.Err, p.problems.byCause)
 	}
+	p.sample.Uptime = p.sample.Time.Sub(c.started)
 	p.sample.Probing = patience > 0 && c.options.ProbesPerSecond > 0
 	c.tracker.Observe(&p.sample)
 	if p.sample.Probing {

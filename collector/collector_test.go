@@ -11,9 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/collector"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 func TestOwnersAndUncommittedPartitions(t *testing.T) {
@@ -33,7 +35,7 @@ func TestOwnersAndUncommittedPartitions(t *testing.T) {
 		}
 	}
 	left, untouched := r.consumption(report, "billing", "left"), r.consumption(report, "billing", "untouched")
-	if c.Uncommitted != lag.Some(2) || c.Group.Members != lag.Some(1) || left.Status != lag.Abandoned || untouched.Status != lag.Uncommitted {
+	if c.Uncommitted != lag.Some(2) || c.Group.Members != lag.Some(1) || left.Status != health.Abandoned || untouched.Status != health.Uncommitted {
 		t.Errorf("%+v uncommitted, %+v members, statuses %s and %s", c.Uncommitted, c.Group.Members, left.Status, untouched.Status)
 	}
 }
@@ -62,7 +64,7 @@ func TestAColdStartFindsTheAgeAndTheForecast(t *testing.T) {
 	report := r.cleanPoll()
 	c := r.consumption(report, "billing", "orders")
 	age := report.Time.Sub(now) + 50*time.Minute
-	if (c.Age.Value-age).Abs() > age/100 || (c.Headroom.Value-(time.Hour-age)).Abs() > age/100 || c.Status != lag.AtRisk {
+	if (c.Age.Value-age).Abs() > age/100 || (c.Headroom.Value-(time.Hour-age)).Abs() > age/100 || c.Status != health.AtRisk {
 		t.Errorf("age %+v, headroom %+v, status %s", c.Age, c.Headroom, c.Status)
 	}
 }
@@ -102,7 +104,7 @@ func TestNewPartitionsShowAtOnceAndNewRetentionAtTheNextRefresh(t *testing.T) {
 	if topic := r.cleanPoll().Topic("orders"); len(topic.Partitions) != 4 || !topic.Size().Known {
 		t.Errorf("%+v", topic)
 	}
-	r.pollUntil(func(report *lag.Report) bool { return report.Topic("orders").Retention.Time.Value == 24*time.Hour })
+	r.pollUntil(func(report *health.Report) bool { return report.Topic("orders").Retention.Time.Value == 24*time.Hour })
 }
 
 func TestALogThatWasEmptyIsSizedAsSoonAsItsLimitMatters(t *testing.T) {
@@ -130,8 +132,8 @@ func TestAnOpenTransactionHoldsAGroupAndItsMarkerRests(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 2 {
-		if c := r.wantLag(r.cleanPoll(), "billing", "orders", 2); !strings.Contains(c.Evidence(), "open transaction") {
-			t.Error(c.Evidence())
+		if c := r.wantLag(r.cleanPoll(), "billing", "orders", 2); !strings.Contains(text.Evidence(c), "open transaction") {
+			t.Error(text.Evidence(c))
 		}
 	}
 	if err := producer.EndTransaction(t.Context(), kgo.TryCommit); err != nil {
@@ -139,8 +141,8 @@ func TestAnOpenTransactionHoldsAGroupAndItsMarkerRests(t *testing.T) {
 	}
 	r.Commit("billing", "orders", 2)
 	r.cleanPoll()
-	if c := r.wantLag(r.cleanPoll(), "billing", "orders", 1); !strings.Contains(c.Evidence(), "transaction marker") {
-		t.Error(c.Evidence())
+	if c := r.wantLag(r.cleanPoll(), "billing", "orders", 1); !strings.Contains(text.Evidence(c), "transaction marker") {
+		t.Error(text.Evidence(c))
 	}
 }
 

@@ -23,9 +23,13 @@ func (p *poll) explainEmptiness(ctx context.Context) {
 	if s == nil {
 		return
 	}
-	if p.sample.GroupsListed && len(p.sample.Groups)+p.sample.GroupsLeftOut == 0 {
+	if p.sample.GroupsListed && len(p.sample.Groups)+len(p.sample.LeftOut) == 0 {
 		p.journal.once("the cluster shows no consumer group; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
-		if p.groupsRefused(ctx, s) {
+		refused, err := p.groupsRefused(ctx, s)
+		if err != nil { // so no group counts as deleted
+			p.sample.GroupsListed = false
+			p.problems.add(err, "whether groups may be described")
+		} else if refused {
 			p.sample.GroupsHidden = true
 			p.problems.add(errors.New("this principal may Describe no group that exists; run lagwatch check"), "any commit")
 		}
@@ -42,15 +46,15 @@ func (p *poll) explainEmptiness(ctx context.Context) {
 }
 
 // groupsRefused asks about a group that we have seen, if any: a refusal then shows an ACL withdrawn.
-func (p *poll) groupsRefused(ctx context.Context, s *share) (refused bool) {
+func (p *poll) groupsRefused(ctx context.Context, s *share) (refused bool, err error) {
 	response, err := s.Request(ctx, newCommitsRequest([]string{cmp.Or(p.tracker.AnyGroup(), madeUpName)}))
 	if err != nil {
-		return false
+		return false, err
 	}
-	_ = response.(*commitsReply).eachGroup(p.watchedTopic, func(_ string, _ []lag.TopicCommits, code int16) {
+	err = response.(*commitsReply).eachGroup(p.watchedTopic, func(_ string, _ []lag.TopicCommits, code int16) {
 		refused = code == kerr.GroupAuthorizationFailed.Code
 	})
-	return refused
+	return refused, err
 }
 
 func (p *poll) topicsRefused(ctx context.Context, s *share) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -36,7 +37,7 @@ func TestASilentBrokerIsLeftOutUntilItAnswers(t *testing.T) {
 	r := newRig(t)
 	r.options.RequestTimeout, r.options.PollInterval = time.Second, 200*time.Millisecond
 	groups := r.spread()
-	r.pollUntil(func(report *lag.Report) bool { return report.Err == nil && len(report.Problems) == 0 })
+	r.pollUntil(func(report *health.Report) bool { return report.Err == nil && len(report.Problems) == 0 })
 
 	var silent atomic.Bool
 	silent.Store(true)
@@ -50,7 +51,7 @@ func TestASilentBrokerIsLeftOutUntilItAnswers(t *testing.T) {
 		report := r.poll()
 		r.wantLag(report, groups[1], "on-1", 7)
 		r.wantLag(report, groups[2], "on-2", 7)
-		if c := r.consumption(report, groups[0], "on-0"); c.Status != lag.Unknown || report.UnknownPartitions != 1 || len(report.Problems) != 1 {
+		if c := r.consumption(report, groups[0], "on-0"); c.Status != health.Unknown || report.UnknownPartitions != 1 || len(report.Problems) != 1 {
 			t.Fatalf("status %s, %d unknown partitions, problems %q", c.Status, report.UnknownPartitions, report.Problems)
 		}
 	}
@@ -58,7 +59,7 @@ func TestASilentBrokerIsLeftOutUntilItAnswers(t *testing.T) {
 		t.Errorf("five polls of two brokers listed %d times", asked)
 	}
 	silent.Store(false)
-	r.wantLag(r.pollUntil(func(report *lag.Report) bool { return len(report.Problems) == 0 }), groups[0], "on-0", 7)
+	r.wantLag(r.pollUntil(func(report *health.Report) bool { return len(report.Problems) == 0 }), groups[0], "on-0", 7)
 }
 
 func TestAConnectionThatDiedBetweenPollsCostsNothing(t *testing.T) {
@@ -125,7 +126,7 @@ func TestAMissingACLTurnsOneFeatureOffAndIsNamedOnce(t *testing.T) {
 	)
 	for range 3 {
 		c := r.wantLag(r.cleanPoll(), groups[0], "on-0", 7)
-		if !c.Age.Whole().Known || c.Headroom.Any || c.Status != lag.OK || c.Group.OffsetsRetention != lag.Some(time.Hour) {
+		if !c.Age.Whole().Known || c.Headroom.Any || c.Status != health.OK || c.Group.OffsetsRetention != lag.Some(time.Hour) {
 			t.Fatalf("%+v", c)
 		}
 	}
@@ -145,7 +146,7 @@ func TestAnUnreachableClusterIsOneErrorInTheLog(t *testing.T) {
 	r.poll()
 	r.logs.Reset()
 	for range 3 {
-		if report := r.poll(); report.Err == nil || len(report.Topics) > 0 || report.Group(groups[0]).Status != lag.Unknown {
+		if report := r.poll(); report.Err == nil || len(report.Topics) > 0 || report.Group(groups[0]).Status != health.Unknown {
 			t.Fatalf("%+v", report)
 		}
 	}

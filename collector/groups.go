@@ -38,7 +38,7 @@ func (p *poll) listGroups(ctx context.Context, s *share) error {
 		switch name := distinctText(group.Group); {
 		case group.GroupState == "Dead":
 		case !p.watches(name):
-			s.leftOut++
+			s.leftOut = append(s.leftOut, name)
 		default:
 			protocol := cmp.Or(lag.Protocol(strings.ToLower(validUTF8(group.GroupType))), lag.Classic)
 			s.groups = append(s.groups, listedGroup{group.Group, lag.GroupSample{
@@ -99,7 +99,7 @@ func (p *poll) gatherGroups() {
 	var groups []*lag.GroupSample
 	for _, s := range p.brokers {
 		p.sample.GroupsListed = p.sample.GroupsListed && s.listed
-		p.sample.GroupsLeftOut += s.leftOut
+		p.sample.LeftOut = append(p.sample.LeftOut, s.leftOut...)
 		for i := range s.groups {
 			groups = append(groups, &s.groups[i].GroupSample)
 		}

@@ -30,9 +30,9 @@ type share struct {
 	led    []ledPartition // sorted by topic
 	groups []listedGroup
 
-	listed  bool // without an error
-	leftOut int  // groups
-	down    bool // it failed, and is asked nothing more in this poll
+	listed  bool     // without an error
+	leftOut []string // groups
+	down    bool     // it failed, and is asked nothing more in this poll
 }
 
 func (s *share) available() bool { return !s.down && s.benched.Load() == nil }

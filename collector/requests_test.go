@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
 )
@@ -186,7 +187,7 @@ func TestProbesStayWithinTheirBudgetAndCarryOver(t *testing.T) {
 	}
 	r.Commit("billing", "orders", make([]int64, 210)...)
 	requests, began := r.record(), time.Now()
-	r.pollUntil(func(report *lag.Report) bool { return r.consumption(report, "billing", "orders").Age.Whole().Known })
+	r.pollUntil(func(report *health.Report) bool { return r.consumption(report, "billing", "orders").Age.Whole().Known })
 
 	probes := 0
 	for _, request := range requests() {

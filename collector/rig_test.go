@@ -13,6 +13,7 @@ import (
 	"go.uber.org/goleak"
 
 	"lagwatch/collector"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/fake"
 	"lagwatch/internal/kafka"
@@ -41,7 +42,7 @@ func newRig(t *testing.T, options ...kfake.Opt) *rig {
 	return r
 }
 
-func (r *rig) poll() *lag.Report {
+func (r *rig) poll() *health.Report {
 	r.t.Helper()
 	if r.collector == nil {
 		var err error
@@ -54,7 +55,7 @@ func (r *rig) poll() *lag.Report {
 }
 
 // cleanPoll is a poll that must read everything.
-func (r *rig) cleanPoll() *lag.Report {
+func (r *rig) cleanPoll() *health.Report {
 	r.t.Helper()
 	report := r.poll()
 	if report.Err != nil || len(report.Problems) > 0 {
@@ -63,7 +64,7 @@ func (r *rig) cleanPoll() *lag.Report {
 	return report
 }
 
-func (r *rig) pollUntil(done func(*lag.Report) bool) *lag.Report {
+func (r *rig) pollUntil(done func(*health.Report) bool) *health.Report {
 	r.t.Helper()
 	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
 		if report := r.poll(); done(report) {
@@ -102,7 +103,7 @@ func (r *rig) record() (requests func() []kmsg.Request) {
 	}
 }
 
-func (r *rig) consumption(report *lag.Report, group, topic string) *lag.Consumption {
+func (r *rig) consumption(report *health.Report, group, topic string) *health.Consumption {
 	r.t.Helper()
 	if g := report.Group(group); g != nil && g.Topic(topic) != nil {
 		return g.Topic(topic)
@@ -111,7 +112,7 @@ func (r *rig) consumption(report *lag.Report, group, topic string) *lag.Consumpt
 	return nil
 }
 
-func (r *rig) wantLag(report *lag.Report, group, topic string, want int64) *lag.Consumption {
+func (r *rig) wantLag(report *health.Report, group, topic string, want int64) *health.Consumption {
 	r.t.Helper()
 	c := r.consumption(report, group, topic)
 	if c.Lag.Whole() != lag.Some(want) {

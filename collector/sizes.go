@@ -91,7 +91,7 @@ func (p *poll) takeSizes(s *share, topic kmsg.DescribeLogDirsResponseDirTopic, l
 		}
 		if start.Known {
 			sized := &cache.logs[partition.Partition]
-			sized.size, sized.sizedOffsets = lag.Some(partition.Size), max(0, log.End.Value-start.Value)
+			sized.size, sized.sizedOffsets, sized.sizedEnd = lag.Some(partition.Size), max(0, log.End.Value-start.Value), log.End.Value
 		}
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-
-	"lagwatch/collector/lag"
 )
 
 func TestASizeThatCanNoLongerBeReadIsUnknown(t *testing.T) {
@@ -54,7 +54,7 @@ func TestMetadataThatLacksAPartitionMakesNoTotalWhole(t *testing.T) {
 	}
 	r.Fake.ControlKey(kmsg.Metadata.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) { return old, nil, true })
 	report := r.poll()
-	if c := r.consumption(report, "billing", "orders"); c.Lag.Whole().Known || c.Status != lag.Unknown || report.UnknownPartitions != 1 {
+	if c := r.consumption(report, "billing", "orders"); c.Lag.Whole().Known || c.Status != health.Unknown || report.UnknownPartitions != 1 {
 		t.Errorf("lag %+v, status %s, %d unknown partitions", c.Lag, c.Status, report.UnknownPartitions)
 	}
 	r.wantLag(r.cleanPoll(), "billing", "orders", 7)

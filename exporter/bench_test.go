@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 )
 
@@ -67,7 +67,7 @@ func BenchmarkRender(b *testing.B) {
 	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
 		first := cluster.Poll()
 		move(cluster, 1000)
-		for name, reports := range map[string][]*lag.Report{"still": {first, first}, "moving": {cluster.Poll(), first}} {
+		for name, reports := range map[string][]*health.Report{"still": {first, first}, "moving": {cluster.Poll(), first}} {
 			b.Run(name, func(b *testing.B) {
 				b.ReportAllocs()
 				e := exporting(Options{}, first)

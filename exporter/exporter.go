@@ -16,6 +16,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -98,7 +99,7 @@ func (e *Exporter) SetReloadSuccess(success bool) {
 
 // Publish renders the report of a poll that began at the given time, failed or
 // not, in place of its cluster's last. It keeps no reference to the report.
-func (e *Exporter) Publish(report *lag.Report, began time.Time, requests []Requests) {
+func (e *Exporter) Publish(report *health.Report, began time.Time, requests []Requests) {
 	e.change(func(next *state) {
 		c := next.cluster(report.Cluster)
 		if c == nil {

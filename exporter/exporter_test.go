@@ -13,6 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil/promlint"
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/exporter/exportertest"
@@ -24,7 +25,7 @@ type failer interface {
 	Fatalf(format string, args ...any)
 }
 
-func exporting(options Options, reports ...*lag.Report) *Exporter {
+func exporting(options Options, reports ...*health.Report) *Exporter {
 	e := New("1.2.3", reports[0].Shard)
 	var names []string
 	for _, report := range reports {
@@ -225,7 +226,7 @@ func names() *rapid.Generator[string] {
 
 func TestAnyReportParsesBackToItsNumbers(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var reports []*lag.Report
+		var reports []*health.Report
 		want := exportertest.Scrape{}
 		for _, name := range rapid.SliceOfNDistinct(rapid.SampledFrom([]string{"a", `b"\`, "c\n"}), 1, 3, rapid.ID).Draw(t, "clusters") {
 			cluster, lags := drawCluster(t, name)
@@ -251,7 +252,7 @@ func TestAnyReportParsesBackToItsNumbers(t *testing.T) {
 
 func TestScrapeIsTheSameWhateverWasPublishedBefore(t *testing.T) {
 	cluster := billing()
-	reports := []*lag.Report{cluster.PollNow()}
+	reports := []*health.Report{cluster.PollNow()}
 	cluster.Topics["orders"].Produce(0, 1)
 	reports = append(reports, cluster.PollNow())
 	cluster.Down = errors.New("down")
@@ -284,7 +285,7 @@ func checkFamiliesAreWhole(t *rapid.T, text string) {
 }
 
 func TestVanishedGroupsShowThoughThePollSucceeds(t *testing.T) {
-	report := &lag.Report{Cluster: "prod", Time: time.Now(), Vanished: true}
+	report := &health.Report{Cluster: "prod", Time: time.Now(), Vanished: true}
 	text := get(exporting(Options{}, report), "").Body.String()
 	if want := `lagwatch_groups_vanished{kafka_cluster="prod"} 1`; !strings.Contains(text, want) {
 		t.Errorf("the scrape lacks %s", want)

@@ -3,6 +3,7 @@ package exporter
 import (
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -19,7 +20,7 @@ func kafkaFamilies() []family { return append(compatibleFamilies(), ownFamilies(
 func compatibleFamilies() []family {
 	return []family{
 		{"kafka_brokers", "Brokers in the cluster.",
-			perCluster(func(r *lag.Report) lag.Maybe[int] { return known(len(r.Brokers), r.Err == nil) })},
+			perCluster(func(r *health.Report) lag.Maybe[int] { return known(len(r.Brokers), r.Err == nil) })},
 		{"kafka_broker_info", "Always 1; the labels give a broker's id and advertised address.", perBroker()},
 		{"kafka_topic_partitions", "Partitions in the topic.",
 			perTopic(func(t *lag.Topic) lag.Maybe[int] { return known(len(t.Partitions), len(t.Partitions) > 0) })},
@@ -40,11 +41,11 @@ func compatibleFamilies() []family {
 			perReplicaSet(func(l *lag.Log) int { return bit(l.UnderReplicated()) })},
 
 		{"kafka_consumergroup_members", "Members of the group.",
-			perGroup(func(g *lag.Group) lag.Maybe[int] { return g.Members })},
+			perGroup(func(g *health.Group) lag.Maybe[int] { return g.Members })},
 		{"kafka_consumergroup_current_offset_sum", "Committed offsets, summed over the topic's partitions.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return c.Committed.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return c.Committed.Whole() })},
 		{"kafka_consumergroup_lag_sum", "Lag, summed over the partitions that have a commit.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return c.Lag.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return c.Lag.Whole() })},
 		{"kafka_consumergroup_current_offset", "Committed offset; absent with no commit.",
 			perCommit(func(o lag.Offsets) lag.Maybe[int64] { return o.Committed })},
 		{"kafka_consumergroup_lag", "Log end minus the committed offset, never below 0; absent with no commit.",
@@ -56,32 +57,34 @@ func compatibleFamilies() []family {
 func ownFamilies() []family {
 	return []family{
 		{"kafka_consumergroup_lag_seconds", "How long the oldest readable unread record has waited, on the worst partition.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[time.Duration] { return c.Age.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[time.Duration] { return c.Age.Whole() })},
 		{"kafka_consumergroup_backlog_records", "Unread offsets that are still in the log.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return c.Backlog.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return c.Backlog.Whole() })},
 		{"kafka_consumergroup_lost_records", "Offsets between the commit and the log start: deleted before they were committed.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return c.Lost.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return c.Lost.Whole() })},
 		{"kafka_consumergroup_lost_records_total", "Offsets ever seen lost, each counted once; outlives the consumer's reset and a restart.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return lag.Some(c.LostTotal) })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return lag.Some(c.LostTotal) })},
 		{"kafka_consumergroup_retention_headroom_seconds", "Time until unread data can first be deleted; absent with no backlog or where nothing deletes.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[time.Duration] { return c.Headroom.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[time.Duration] { return c.Headroom.Whole() })},
 		{"kafka_consumergroup_retention_used_ratio", "Share of the retention window that the oldest unread record has used; 1 means deletable now.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[float64] { return c.Used.Whole() })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[float64] { return c.Used.Whole() })},
 		{"kafka_consumergroup_catch_up_seconds", "Time to clear the backlog at the present rates; absent unless the group is gaining.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[time.Duration] { return c.CatchUp })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[time.Duration] { return c.CatchUp })},
 		{"kafka_consumergroup_uncommitted_partitions", "Partitions that have an owner and no commit.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int] { return c.Uncommitted })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int] { return c.Uncommitted })},
 		{"kafka_consumergroup_rewinds_total", "Times that the commit has moved back.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int64] { return lag.Some(c.Rewinds) })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return lag.Some(c.Rewinds) })},
 
 		{"kafka_consumergroup_status", "Always 1; the label gives the group's present status.", perGroupStatus()},
 		{"kafka_consumergroup_info", "Always 1; the labels give the group's state and protocol as the broker reports them.", perGroupState()},
-		{"kafka_consumergroup_dormant", "1 for a group that was long dead when first seen, and absent for any other.",
-			perGroup(func(g *lag.Group) lag.Maybe[int] { return known(1, g.Dormant) })},
+		{"kafka_consumergroup_dormant", "1 for a group that was long dead when first seen or has been replaced, and absent for any other.",
+			perGroup(func(g *health.Group) lag.Maybe[int] { return known(1, g.Dormant()) })},
 		{"kafka_consumergroup_abandoned", "1 for a topic that the group no longer subscribes to, and absent for any other.",
-			perConsumption(func(c *lag.Consumption) lag.Maybe[int] { return known(1, c.Status == lag.Abandoned) })},
+			perConsumption(func(c *health.Consumption) lag.Maybe[int] { return known(1, c.Status == health.Abandoned) })},
+		{"kafka_consumergroup_needs_attention", "1 for a group with a status graver than unknown or an open incident, and absent for any other or a dormant one.",
+			perGroup(func(g *health.Group) lag.Maybe[int] { return known(1, g.NeedsAttention()) })},
 		{"kafka_consumergroup_offset_expiry_seconds", "Time until an inactive group's commits can be dropped; an upper bound if it went inactive unseen.",
-			perGroup(func(g *lag.Group) lag.Maybe[time.Duration] { return g.OffsetExpiry.Whole() })},
+			perGroup(func(g *health.Group) lag.Maybe[time.Duration] { return g.OffsetExpiry.Whole() })},
 
 		{"kafka_topic_retention_seconds", "The topic's retention.ms; absent where time deletes nothing.",
 			perTopic(func(t *lag.Topic) lag.Maybe[time.Duration] { return t.Retention.Time })},

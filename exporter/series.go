@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strconv"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -11,7 +12,7 @@ import (
 type series struct {
 	labels []string // after kafka_cluster
 	// write gets the start that all the lines share: name{kafka_cluster="prod"
-	write func(out *sheet, start prefix, report *lag.Report)
+	write func(out *sheet, start prefix, report *health.Report)
 }
 
 const (
@@ -21,8 +22,8 @@ const (
 	partitionLabel = "partition"
 )
 
-func perCluster(value func(*lag.Report) lag.Maybe[int]) series {
-	return series{nil, func(out *sheet, start prefix, report *lag.Report) {
+func perCluster(value func(*health.Report) lag.Maybe[int]) series {
+	return series{nil, func(out *sheet, start prefix, report *health.Report) {
 		if report.Shard.Index == 0 {
 			writeSample(out, start, value(report))
 		}
@@ -30,7 +31,7 @@ func perCluster(value func(*lag.Report) lag.Maybe[int]) series {
 }
 
 func perBroker() series {
-	return series{[]string{"id", "address"}, func(out *sheet, start prefix, report *lag.Report) {
+	return series{[]string{"id", "address"}, func(out *sheet, start prefix, report *health.Report) {
 		if report.Shard.Index != 0 {
 			return
 		}
@@ -41,7 +42,7 @@ func perBroker() series {
 }
 
 // topics yields the shard's topics. A report has them all, since its groups may read any.
-func topics(start prefix, report *lag.Report) iter.Seq2[prefix, *lag.Topic] {
+func topics(start prefix, report *health.Report) iter.Seq2[prefix, *lag.Topic] {
 	return func(yield func(prefix, *lag.Topic) bool) {
 		for i := range report.Topics {
 			topic := &report.Topics[i]
@@ -53,7 +54,7 @@ func topics(start prefix, report *lag.Report) iter.Seq2[prefix, *lag.Topic] {
 }
 
 func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
-	return series{[]string{topicLabel}, func(out *sheet, start prefix, report *lag.Report) {
+	return series{[]string{topicLabel}, func(out *sheet, start prefix, report *health.Report) {
 		for labels, topic := range topics(start, report) {
 			writeSample(out, labels, value(topic))
 		}
@@ -61,7 +62,7 @@ func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
 }
 
 func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
-	return series{[]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, report *lag.Report) {
+	return series{[]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, report *health.Report) {
 		for labels, topic := range topics(start, report) {
 			labels = labels.open(partitionLabel)
 			for i := range topic.Partitions {
@@ -77,8 +78,8 @@ func perReplicaSet(value func(*lag.Log) int) series {
 }
 
 // eachGroup makes a series out of what write does for one group.
-func eachGroup(labels []string, write func(*sheet, prefix, *lag.Group)) series {
-	return series{append([]string{groupLabel}, labels...), func(out *sheet, start prefix, report *lag.Report) {
+func eachGroup(labels []string, write func(*sheet, prefix, *health.Group)) series {
+	return series{append([]string{groupLabel}, labels...), func(out *sheet, start prefix, report *health.Report) {
 		for i := range report.Groups {
 			group := &report.Groups[i]
 			write(out, start.with(groupLabel, group.Name), group)
@@ -86,24 +87,24 @@ func eachGroup(labels []string, write func(*sheet, prefix, *lag.Group)) series {
 	}}
 }
 
-func perGroup[T number](value func(*lag.Group) lag.Maybe[T]) series {
-	return eachGroup(nil, func(out *sheet, labels prefix, group *lag.Group) { writeSample(out, labels, value(group)) })
+func perGroup[T number](value func(*health.Group) lag.Maybe[T]) series {
+	return eachGroup(nil, func(out *sheet, labels prefix, group *health.Group) { writeSample(out, labels, value(group)) })
 }
 
 func perGroupStatus() series {
-	return eachGroup([]string{"status"}, func(out *sheet, labels prefix, group *lag.Group) {
+	return eachGroup([]string{"status"}, func(out *sheet, labels prefix, group *health.Group) {
 		writeSample(out, labels.with("status", group.Status.String()), lag.Some(1))
 	})
 }
 
 func perGroupState() series {
-	return eachGroup([]string{"state", "protocol"}, func(out *sheet, labels prefix, group *lag.Group) {
+	return eachGroup([]string{"state", "protocol"}, func(out *sheet, labels prefix, group *health.Group) {
 		writeSample(out, labels.with("state", group.State).with("protocol", string(group.Protocol)), known(1, group.State != ""))
 	})
 }
 
-func perConsumption[T number](value func(*lag.Consumption) lag.Maybe[T]) series {
-	return eachGroup([]string{topicLabel}, func(out *sheet, labels prefix, group *lag.Group) {
+func perConsumption[T number](value func(*health.Consumption) lag.Maybe[T]) series {
+	return eachGroup([]string{topicLabel}, func(out *sheet, labels prefix, group *health.Group) {
 		for i := range group.Topics {
 			if sample := value(&group.Topics[i]); sample.Known {
 				writeSample(out, labels.with(topicLabel, group.Topics[i].Topic), sample)
@@ -113,7 +114,7 @@ func perConsumption[T number](value func(*lag.Consumption) lag.Maybe[T]) series 
 }
 
 func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
-	return eachGroup([]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, group *lag.Group) {
+	return eachGroup([]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, group *health.Group) {
 		for i := range group.Topics {
 			writeCommits(out, start, &group.Topics[i], value)
 		}
@@ -121,7 +122,7 @@ func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
 }
 
 // writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
-func writeCommits(out *sheet, start prefix, consumption *lag.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
+func writeCommits(out *sheet, start prefix, consumption *health.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
 	labels := start.with(topicLabel, consumption.Topic).open(partitionLabel)
 	for offsets := range consumption.Offsets() {
 		out.writePartition(labels, offsets.Partition, value(offsets))

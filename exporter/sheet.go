@@ -7,9 +7,9 @@ import (
 	"hash/maphash"
 	"strings"
 
-	"github.com/klauspost/compress/flate"
+	"lagwatch/collector/health"
 
-	"lagwatch/collector/lag"
+	"github.com/klauspost/compress/flate"
 )
 
 const (
@@ -52,7 +52,7 @@ func (s *sheet) header(f family) chunk {
 
 // render returns a family's series. Compressing costs twice as much as writing,
 // and many families rarely change, so those are first written into a hash alone.
-func (s *sheet) render(f family, report *lag.Report, last rendering) (next rendering) {
+func (s *sheet) render(f family, report *health.Report, last rendering) (next rendering) {
 	write := func() { f.write(s, append(append(s.start, f.name...), '{').with(clusterLabel, report.Cluster), report) }
 	if !last.changing {
 		if next.digest = s.digest(write); next.digest == last.digest {

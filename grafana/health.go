@@ -15,7 +15,7 @@ func perSecond(by, counter string) string {
 // zeros counts the series of a gauge that are 0, and is absent if there is none at all.
 func zeros(gauge string) string { return "sum(" + gauge + ofInstances + " == bool 0)" }
 
-func health() *board {
+func healthBoard() *board {
 	const cluster, instance = "{{kafka_cluster}} {{instance}}", "{{instance}}"
 	return newBoard("lagwatch-health", "Kafka lag: lagwatch's health", "Whether lagwatch reads Kafka and delivers alerts, and what it costs.").
 		WithVariable(anyOf("job", "Job", "lagwatch_build_info", "job")).

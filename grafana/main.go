@@ -35,7 +35,7 @@ func main() {
 // generate returns each dashboard's JSON by its path.
 func generate() (map[string][]byte, error) {
 	files := map[string][]byte{}
-	for _, builder := range []*board{overview(), groupDetail(), health()} {
+	for _, builder := range []*board{overview(), groupDetail(), healthBoard()} {
 		built, err := builder.Build()
 		if err != nil {
 			return nil, err

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"strings"
 
+	"lagwatch/collector/health"
+
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/timeseries"
 	"github.com/grafana/grafana-foundation-sdk/go/units"
-
-	"lagwatch/collector/lag"
 )
 
 // Every query takes the max over the labels that Kafka gives before it sums, so
@@ -79,8 +79,8 @@ func overview() *board {
 // troubled matches the statuses that are graver than unknown.
 func troubled() string {
 	var names []string
-	for _, status := range lag.Statuses() {
-		if status.Gravity() > lag.Unknown.Gravity() {
+	for _, status := range health.Statuses() {
+		if status.Faulty() {
 			names = append(names, status.String())
 		}
 	}
@@ -120,7 +120,7 @@ func statusChart() *timeseries.PanelBuilder {
 
 // colorByStatus colours the series that are named for a status.
 func colorByStatus[B interface{ OverrideByName(string, properties) B }](builder B) B {
-	for _, status := range lag.Statuses() {
+	for _, status := range health.Statuses() {
 		color := dashboard.FieldColor{Mode: dashboard.FieldColorModeIdFixed, FixedColor: new(statusColor(status))}
 		builder.OverrideByName(status.String(), properties{{Id: "color", Value: color}})
 	}

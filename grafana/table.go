@@ -3,13 +3,13 @@ package main
 import (
 	"cmp"
 
+	"lagwatch/collector/health"
+
 	"github.com/grafana/grafana-foundation-sdk/go/cog"
 	"github.com/grafana/grafana-foundation-sdk/go/common"
 	"github.com/grafana/grafana-foundation-sdk/go/dashboard"
 	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
-
-	"lagwatch/collector/lag"
 )
 
 // column shows a label if it names one, and otherwise the value of its query.
@@ -46,17 +46,17 @@ func grid(title, description, sortBy string, columns ...column) *table.PanelBuil
 		SortBy([]cog.Builder[common.TableSortByFieldState]{common.NewTableSortByFieldStateBuilder().DisplayName(sortBy).Desc(true)})
 }
 
-func statusColor(status lag.Status) string {
+func statusColor(status health.Status) string {
 	switch status {
-	case lag.LosingData:
+	case health.LosingData:
 		return "red"
-	case lag.OutOfRange, lag.AtRisk:
+	case health.OutOfRange, health.AtRisk:
 		return "orange"
-	case lag.Stopped, lag.Stalled, lag.FallingBehind:
+	case health.Stopped, health.Stalled, health.Blocked, health.FallingBehind, health.Lagging:
 		return "yellow"
-	case lag.CatchingUp:
+	case health.CatchingUp, health.Recovering:
 		return "blue"
-	case lag.OK:
+	case health.OK:
 		return "green"
 	}
 	return "#8b94a6"
@@ -64,7 +64,7 @@ func statusColor(status lag.Status) string {
 
 func statusCell() properties {
 	colors := map[string]dashboard.ValueMappingResult{}
-	for _, status := range lag.Statuses() {
+	for _, status := range health.Statuses() {
 		colors[status.String()] = dashboard.ValueMappingResult{Color: new(statusColor(status))}
 	}
 	return properties{

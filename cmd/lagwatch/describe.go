@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/cli"
 )
 
@@ -44,7 +44,7 @@ It asks Kafka directly, changes nothing and needs no running daemon.`,
 				if watch {
 					return console.Watch(cmd.Context(), source, format)
 				}
-				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*lag.Report) error {
+				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*health.Report) error {
 					return console.Describe(reports, format)
 				})
 			})

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/cli"
 )
 
@@ -23,7 +23,7 @@ It never runs that command, and changes nothing.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
-				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*lag.Report) error {
+				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*health.Report) error {
 					return console.Explain(reports, source.Connection)
 				})
 			})

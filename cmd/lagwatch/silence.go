@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/common/model"
 	"github.com/spf13/cobra"
 
-	"lagwatch/alert"
+	"lagwatch/alert/route"
 	"lagwatch/internal/text"
 )
 
@@ -57,7 +57,7 @@ for a matcher with =.`,
 			if err != nil || span == 0 {
 				return usagef("--duration: %q is not a length of time; write one such as 90m or 2d", duration)
 			}
-			silence := alert.Silence{Matchers: matchers, CreatedBy: author, Comment: comment}
+			silence := route.Silence{Matchers: matchers, CreatedBy: author, Comment: comment}
 			if start != "" {
 				if silence.StartsAt, err = time.Parse(time.RFC3339, start); err != nil {
 					return usagef("--start: %q is not a time; write one such as 2030-01-31T22:00:00Z", start)
@@ -82,15 +82,15 @@ for a matcher with =.`,
 	return cmd
 }
 
-func silenceMatchers(cmd *cobra.Command, args []string) ([]alert.Matcher, error) {
-	var matchers []alert.Matcher
+func silenceMatchers(cmd *cobra.Command, args []string) ([]route.Matcher, error) {
+	var matchers []route.Matcher
 	for _, short := range [][2]string{{"alert", "alertname"}, {"cluster", "kafka_cluster"}, {"group", "consumergroup"}, {"topic", "topic"}} {
 		if flag := cmd.Flag(short[0]); flag.Changed {
-			matchers = append(matchers, alert.Matcher{Name: short[1], Op: "=", Value: flag.Value.String()})
+			matchers = append(matchers, route.Matcher{Name: short[1], Op: "=", Value: flag.Value.String()})
 		}
 	}
 	for _, arg := range args {
-		matcher, err := alert.ParseMatcher(arg)
+		matcher, err := route.ParseMatcher(arg)
 		if err != nil {
 			return nil, usageError{err}
 		}
@@ -112,7 +112,7 @@ func newSilenceListCommand() *cobra.Command {
 			if output = strings.ToLower(output); output != "table" && output != "json" {
 				return usagef("--output: %q is not a format; write table or json", output)
 			}
-			silences := []alert.Silence{}
+			silences := []route.Silence{}
 			if err := callDaemon(cmd, http.MethodGet, silencesPath, nil, &silences); err != nil {
 				return err
 			}
@@ -130,7 +130,7 @@ func newSilenceListCommand() *cobra.Command {
 	return cmd
 }
 
-func printSilences(cmd *cobra.Command, silences []alert.Silence) error {
+func printSilences(cmd *cobra.Command, silences []route.Silence) error {
 	if len(silences) == 0 {
 		_, err := fmt.Fprintln(cmd.ErrOrStderr(), "There are no silences.")
 		return err
@@ -158,7 +158,7 @@ func newSilenceExpireCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, ids []string) error {
 			for _, id := range ids {
-				if err := callDaemon(cmd, http.MethodDelete, silencesPath+"/"+url.PathEscape(id), nil, new(alert.Silence)); err != nil {
+				if err := callDaemon(cmd, http.MethodDelete, silencesPath+"/"+url.PathEscape(id), nil, new(route.Silence)); err != nil {
 					return fmt.Errorf("%s: %w", id, err)
 				}
 				fmt.Fprintln(cmd.OutOrStdout(), "Expired", text.Line(id))

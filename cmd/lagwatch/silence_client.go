@@ -15,8 +15,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/internal/config"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/web"
@@ -74,7 +74,7 @@ func localAddress(listenAddress string) string {
 }
 
 // callDaemon sends question, unless it is nil, and decodes the reply into answer.
-func callDaemon(cmd *cobra.Command, method, path string, question *alert.Silence, answer any) error {
+func callDaemon(cmd *cobra.Command, method, path string, question *route.Silence, answer any) error {
 	address, token, err := findDaemon(cmd)
 	if err != nil {
 		return err

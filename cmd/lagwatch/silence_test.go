@@ -12,7 +12,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"lagwatch/alert"
+	"lagwatch/alert/route"
+	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 	"lagwatch/internal/web"
@@ -25,7 +26,7 @@ func silenceServer(t *testing.T, token string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	engine, err := alert.New(alert.Config{Options: alert.DefaultOptions()}, st, zerolog.Nop())
+	engine, err := alerting.New(alerting.Config{Options: route.DefaultOptions()}, st, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -57,7 +58,7 @@ func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testi
 	if table := runSilence(t, 0, "list"); !strings.Contains(table, id) || !strings.Contains(table, want) || !strings.Contains(table, `two\nlines`) {
 		t.Errorf("got %s", table)
 	}
-	var listed []alert.Silence
+	var listed []route.Silence
 	if err := json.Unmarshal([]byte(runSilence(t, 0, "list", "-o", "json")), &listed); err != nil || listed[0].EndsAt.Sub(listed[0].StartsAt).Round(time.Hour) != 48*time.Hour {
 		t.Errorf("got %v, %v", listed, err)
 	}

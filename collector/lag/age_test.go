@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 )
@@ -26,7 +27,7 @@ func TestCaughtUpOnAQuietTopicIsZeroSecondsAndCostsNoProbe(t *testing.T) {
 	s.produce(10)
 	s.catchUp()
 	s.Advance(day)
-	s.pollNow().wantAge(0, 0).wantStatus(lag.OK)
+	s.pollNow().wantAge(0, 0).wantStatus(health.OK)
 	s.run(time.Hour, func(int) { s.catchUp(); s.produce(50) }, func(v verdict) { v.wantAge(time.Second, 15*time.Second) })
 	if s.Probes != 0 {
 		t.Errorf("%d probes", s.Probes)
@@ -40,9 +41,9 @@ func TestOneRecordAfterLongIdlenessIsSecondsOld(t *testing.T) {
 	s.catchUp()
 	s.idle(6 * time.Hour)
 	s.produce(1)
-	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(lag.OK)
+	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(health.OK)
 	s.catchUp()
-	s.poll().wantAge(0, 0).wantStatus(lag.OK)
+	s.poll().wantAge(0, 0).wantStatus(health.OK)
 }
 
 func TestReplayedEventTimesGiveTheWaitingTime(t *testing.T) {
@@ -52,8 +53,8 @@ func TestReplayedEventTimesGiveTheWaitingTime(t *testing.T) {
 		s.topic.ProduceAt(0, 100, s.Now.Add(-30*day))
 		s.commit(max(0, s.log.End-200))
 	}
-	s.run(15*time.Second, replay, nil).want(lag.AtRisk, undecided())
-	s.run(time.Hour, replay, func(v verdict) { v.wantAge(2*time.Second, time.Second).wantStatus(lag.OK) })
+	s.run(15*time.Second, replay, nil).want(health.AtRisk, undecided())
+	s.run(time.Hour, replay, func(v verdict) { v.wantAge(2*time.Second, time.Second).wantStatus(health.OK) })
 }
 
 func TestAStalledGroupCostsNoProbeAfterItsFirstAnswer(t *testing.T) {
@@ -90,7 +91,7 @@ func TestAnOpenSearchCarriesOverAndItsAgeIsAbsent(t *testing.T) {
 	s.fill(time.Hour, 10)
 	s.commit(18_005)
 	began := s.Now
-	v := s.pollNow().wantStatus(lag.Unknown).wantCounts(17_995, 0, 17_995)
+	v := s.pollNow().wantStatus(health.Unknown).wantCounts(17_995, 0, 17_995)
 	for polls := 0; !v.Age.Whole().Known; v = s.poll() {
 		if polls++; v.Used.Whole().Known || polls > 10 {
 			t.Fatalf("after %d polls the age is %+v and retention used %+v", polls, v.Age, v.Used)
@@ -110,7 +111,7 @@ func TestTimestampsThatTellNothingGiveNoAge(t *testing.T) {
 			s.join()
 			s.topic.ProduceAt(0, 100, stamp)
 			s.commit(50)
-			if v := s.idle(time.Hour).wantStatus(lag.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 30 {
+			if v := s.idle(time.Hour).wantStatus(health.Stalled); v.Age.Whole().Known || v.Used.Value != 0 || s.Probes > 30 {
 				t.Errorf("age %+v, retention used %+v, %d probes", v.Age, v.Used, s.Probes)
 			}
 			s.topic.ProduceAt(0, 100, stamp)

@@ -1,172 +1,221 @@
 package lag
 
 import (
+	"maps"
 	"slices"
-	"time"
 )
 
 // consumptionHistory follows a group on one topic.
 type consumptionHistory struct {
 	TopicRecord // what outlives a restart
 
-	topic    *topicHistory // nil if the cluster has no such topic
-	rows     []row         // sorted by partition; never changed once reported
-	shareLag ShareLag
-	read     bool // by this poll
-	doubt    doubt
-	missed   int      // fetches in a row without it
-	moves    movement // in this poll
-	trend    trend
+	topic       *topicHistory // nil if the cluster has no such topic
+	rows        []row         // sorted by partition; never changed once reported
+	shareLag    ShareLag
+	read        bool // by this poll
+	unconfirmed unconfirmedPolls
+	missed      int // fetches in a row without it
+	rate        consumeRate
 
-	stillLosing bool         // a loss is open, so the next continues its event
-	riskBySize  bool         // the last verdict was at_risk, by the size limit
-	unread      int64        // backlog when last known
-	lagWhenLeft Maybe[int64] // lag when it was first seen abandoned
-}
-
-// movement is what commits did between two polls.
-type movement struct {
-	any         bool // a commit appeared or changed
-	advanced    int64
-	longestWait time.Duration // before one that advanced
-}
-
-func (m *movement) include(other movement) {
-	m.any = m.any || other.any
-	m.advanced += other.advanced
-	m.longestWait = max(m.longestWait, other.longestWait)
+	// In this poll.
+	moved       bool // a commit appeared or changed
+	rewoundFrom map[int32]int64
 }
 
 // observeNothing carries the rows through a poll that did not read them.
 func (c *consumptionHistory) observeNothing(t *Tracker) {
-	c.topic, c.read, c.moves = t.topics[c.Topic], false, movement{}
-	c.rows = slices.Clone(c.rows)
+	c.topic, c.read, c.moved, c.rewoundFrom = t.topics[c.Topic], false, false, nil
+	c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r row) bool { return c.topic.log(r.partition).replaced })
 	for i := range c.rows {
-		r := &c.rows[i]
-		if c.topic.log(r.partition).replaced {
-			*r = firstSight(r.partition, r.committed)
-		}
-		r.owner = NoOwner
-		r.flags |= stale
+		c.rows[i].owner, c.rows[i].change = NoOwner, NotRead
 	}
 }
 
-func firstSight(partition int32, committed int64) row {
-	return row{partition: partition, committed: committed, flags: fresh | unseen}
-}
-
-func (c *consumptionHistory) observe(commits *TopicCommits, g *groupHistory, t *Tracker) {
+func (c *consumptionHistory) observe(sample *TopicCommits, g *groupHistory, t *Tracker) {
 	c.topic, c.missed = t.topics[c.Topic], 0
 	c.checkTopicID()
-	if c.doubt.holdsBack(c.looksOld(commits, g)) {
+	if c.unconfirmed.reject(c.looksStale(sample, g)) {
 		c.observeNothing(t)
 		return
 	}
-	c.read, c.moves, c.shareLag = true, movement{}, commits.ShareLag
-	c.observeSubscription(g)
-	g.notePartialExpiry(c, commits, t)
+	wasRead, rests := c.read || g.fetchedAt == t.previous && c.rows == nil, c.Rests
+	c.read, c.moved, c.rewoundFrom, c.shareLag = true, false, nil, sample.ShareLag
+	g.notePartialExpiry(c, sample, t)
 
-	var changes tally
-	earlier, seeking := c.rows, false
-	c.rows = make([]row, len(commits.Commits))
-	for i, commit := range commits.Commits {
+	commits, earlier := c.withUncommitted(sample.Commits, g), c.rows
+	var stored map[int32]storedRow
+	c.rows = make([]row, len(commits))
+	for i, commit := range commits {
 		log := c.topic.log(commit.Partition)
-		var before row
-		switch last := seek(&earlier, commit.Partition); {
-		case last != nil && !log.replaced:
-			before = *last
-		case g.fetchedAt == t.previous && log.wasReadAt(t.previous): // a poll ago we would have seen a commit
-			before = row{partition: commit.Partition, committed: NoCommit}
+		before := seek(&earlier, commit.Partition)
+		switch {
+		case before != nil && !log.replaced:
+		case wasRead && log.wasReadAt(t.previous): // a poll ago we would have seen a commit
+			before = &row{uncommitted: true, committed: NoCommit}
 		default:
-			before = c.resume(commit, g.patience(t.options))
+			before = &row{committed: NoCommit}
 		}
 		r := &c.rows[i]
-		*r = c.move(before, commit, log, t, &changes)
+		*r = c.move(before, commit, log)
 		if log.read {
-			c.compare(r, &before, log, t)
-			c.countLoss(r, &before, log, &changes)
-			seeking = seeking || r.has(sought)
+			c.compare(r, before, log, rests, g, t)
+			justArrived := r.change == Advanced || r.change == Unchanged && before.arrived == never && r.arrived != never
+			if !justArrived && r.needsStoring(log, c.Rests) {
+				put(&stored, r.partition, storedRow{r.committed, r.uncommitted, r.tail})
+			}
+		} else if kept, ok := c.Rows[r.partition]; ok {
+			put(&stored, r.partition, kept)
 		}
 	}
-	if seeking {
+	if c.Rests != rests || !maps.Equal(stored, c.Rows) {
+		c.Rows, g.changed = stored, true
+	}
+	if slices.ContainsFunc(c.rows, func(r row) bool { return r.search == searching }) {
 		t.seeking = append(t.seeking, c)
 	}
-	if c.Abandoned && g.sample.Subscribed == nil && c.moves.advanced > 0 { // a client that uses assign reads it now
-		c.setAbandoned(false, g)
-	}
-	if !c.Consumed && !c.Abandoned && (c.moves.any || slices.ContainsFunc(c.rows, func(r row) bool { return r.owner != NoOwner })) {
-		c.Consumed, g.changed = true, true
-	}
-	c.trend.consumed += c.moves.advanced
-	c.recordEvents(&changes, g, t)
+	c.recordRewind(g, t)
 }
 
-// observeSubscription keeps its verdict through rebalances and an empty group,
-// when no subscription shows.
-func (c *consumptionHistory) observeSubscription(g *groupHistory) {
-	if g.sample.Subscribed == nil {
+// checkTopicID drops offsets that belong to an earlier topic of the same name.
+func (c *consumptionHistory) checkTopicID() {
+	if c.topic == nil || c.topic.id == c.TopicID || c.topic.id == (TopicID{}) {
 		return
 	}
-	if _, subscribed := slices.BinarySearch(g.sample.Subscribed, c.Topic); subscribed == c.Abandoned {
-		c.setAbandoned(!subscribed, g)
+	if c.TopicID != (TopicID{}) {
+		c.Rows, c.rows, c.read, c.Partitions = nil, []row{}, false, 0
 	}
+	c.TopicID = c.topic.id
 }
 
-func (c *consumptionHistory) setAbandoned(abandoned bool, g *groupHistory) {
-	c.Abandoned, c.LeftBehind, c.lagWhenLeft, g.changed = abandoned, false, Maybe[int64]{}, true
+// withUncommitted adds the partitions that the group should read, and neither owns
+// nor has committed on. A client that uses assign may skip some on purpose, so
+// for it these are only the ones added since it read them all.
+func (c *consumptionHistory) withUncommitted(commits []Commit, g *groupHistory) []Commit {
+	if c.topic == nil || g.protocol == Share {
+		return commits
+	}
+	total, from := int32(len(c.topic.logs)), int32(0)
+	if c.Partitions == 0 {
+		c.Partitions, g.changed = total, true
+	}
+	if g.sample.Standalone {
+		from = c.Partitions
+	}
+	if int32(len(commits)) >= total || from >= total {
+		return commits
+	}
+	all := make([]Commit, 0, total)
+	for partition, rest := int32(0), commits; partition < total; partition++ {
+		switch log := c.topic.log(partition); {
+		case len(rest) > 0 && rest[0].Partition == partition:
+			all, rest = append(all, rest[0]), rest[1:]
+		case partition >= from:
+			all = append(all, Commit{Partition: partition, Owner: NoOwner, Offset: NoCommit})
+		case log.end > log.start:
+			return commits
+		}
+	}
+	return all
 }
 
 // move returns the row for this poll's commit. A commit that moves starts afresh.
-func (c *consumptionHistory) move(before row, commit Commit, log *logHistory, t *Tracker, changes *tally) row {
-	if commit.Offset == before.committed {
-		before.owner = commit.Owner
-		before.flags &^= stale | sought
-		return before
-	}
-	r := row{partition: commit.Partition, owner: commit.Owner, committed: commit.Offset}
-	c.moves.any = c.moves.any || commit.Offset != NoCommit
+func (c *consumptionHistory) move(before *row, commit Commit, log *logHistory) row {
+	r := row{partition: commit.Partition, owner: commit.Owner, committed: commit.Offset, uncommitted: commit.Offset == NoCommit}
 	switch {
-	case commit.Offset == NoCommit || before.committed == NoCommit:
-		r.flags |= fresh
-	case log.read && commit.Offset > log.end: // nobody read its way out of range
-	case commit.Offset > before.committed:
-		c.moves.advanced += commit.Offset - before.committed
-		if before.has(waiting) {
-			c.moves.longestWait = max(c.moves.longestWait, before.waited()+t.step)
+	case before.committed == NoCommit && (r.uncommitted || !before.uncommitted), r.uncommitted && !before.uncommitted:
+		r.change = FirstSeen
+		c.restore(&r, log)
+		return r
+	case r.uncommitted || !before.uncommitted && r.committed == before.committed:
+		r = *before
+		r.owner = commit.Owner
+		if r.change != FirstSeen || log.before.at != never { // else it has yet to be compared with its log
+			r.change = Unchanged
 		}
-	case before.committed <= log.end: // coming back into range is no rewind
-		changes.rewound.add(r.partition, before.committed-commit.Offset)
+		return r
+	case before.uncommitted:
+		r.change = Advanced
+	case r.committed > before.committed:
+		r.change = Advanced
+		if !log.read || r.committed <= log.end { // nobody read its way out of range
+			c.rate.pending += r.committed - min(before.oldest(log.start), r.committed) + int64(before.tail.Markers)
+		}
+	case before.committed > log.end: // coming back into range is no rewind
+		r.change = Advanced
+	default:
+		r.change = Rewound
+		put(&c.rewoundFrom, r.partition, before.committed)
 	}
+	c.moved = true
 	return r
 }
 
-// compare sets a row against its log.
-func (c *consumptionHistory) compare(r, before *row, log *logHistory, t *Tracker) {
-	if r.committed == NoCommit {
-		r.set(endMoved, r.has(endMoved) || log.grew())
-		return
+// restore gives a row that we see for the first time what an earlier run knew of it.
+func (c *consumptionHistory) restore(r *row, log *logHistory) {
+	stored, ok := c.Rows[r.partition]
+	if ok && stored.Uncommitted == r.uncommitted && (r.uncommitted || stored.Offset == r.committed) && !log.replaced {
+		r.committed, r.tail = stored.Offset, stored.tail
 	}
-	if c.shareLag == nil { // the broker's own count leaves markers out
-		r.judgeMarker(log)
-	}
-	r.flags &^= fresh
-	unread := r.place() < log.end && c.shareLag.or(r.partition, 1) > 0
-	r.runClock(log, unread, t.step)
+}
 
-	readable := unread && log.start < log.end
-	if !readable || r.place() < log.start && (log.start != log.before.start || before.has(stale)) {
+// compare sets a row against its log.
+func (c *consumptionHistory) compare(r, before *row, log *logHistory, rests restingPlace, g *groupHistory, t *Tracker) {
+	markers := r.tail.Markers
+	switch {
+	case r.uncommitted && (!g.commits || g.protocol == Share): // nothing waits on a group that commits nowhere
+		if r.committed = log.end; log.grew() {
+			r.tail.Since = someOffsets
+		}
+	case r.committed == NoCommit && r.partition >= c.Partitions:
+		r.committed = log.start
+	case r.committed == NoCommit:
+		r.committed = log.end
+	case g.protocol != Share: // the broker's own count leaves markers out
+		r.readTail(log, rests, g.empty())
+		if !r.uncommitted && !g.empty() {
+			c.learnRestingPlace(r, before, log, t)
+		}
+	}
+
+	readable := r.oldest(log.start) < log.end && c.shareLag.or(r.partition, 1) > 0
+	oldestDeleted := r.place() < log.start && (log.start != log.before.start || before.change == NotRead)
+	if !readable || oldestDeleted || r.tail.Markers != markers {
 		r.forgetDates()
 	}
-	if r.stamped == never && t.polls%searchAgainAfter == 0 {
-		r.flags &^= searched
+	if readable {
+		r.date(log, c.topic.current.Retention, t)
 	}
-	r.set(sought, readable && r.date(log, c.topic.current.Retention, t.now, t.options.PollInterval))
+}
+
+func (c *consumptionHistory) recordRewind(g *groupHistory, t *Tracker) {
+	if c.rewoundFrom == nil {
+		return
+	}
+	event := t.newEvent(Rewind, g, c)
+	for i := range c.rows {
+		if r := &c.rows[i]; r.change == Rewound {
+			event.Add(r.partition, c.rewoundFrom[r.partition]-r.committed)
+		}
+	}
+	t.events = append(t.events, event)
+	c.Rewinds, g.changed = c.Rewinds+1, true
 }
 
 // keepArrivals holds on to the samples that will date this group's unread records.
-func (c *consumptionHistory) keepArrivals() {
+// A group that looks long dead would hold them for the whole of the retention.
+func (c *consumptionHistory) keepArrivals(active bool, now instant) {
 	for i := range c.rows {
-		log := c.topic.log(c.rows[i].partition)
-		log.needed = min(log.needed, c.rows[i].place())
+		r := &c.rows[i]
+		if log := c.topic.log(r.partition); active || r.place() >= log.start && now.since(r.arrived) < LongDead {
+			log.needed = min(log.needed, r.place())
+		}
 	}
+}
+
+// put makes the map only when it is needed, which for most groups is never.
+func put[V any](byPartition *map[int32]V, partition int32, value V) {
+	if *byPartition == nil {
+		*byPartition = map[int32]V{}
+	}
+	(*byPartition)[partition] = value
 }

@@ -1,7 +1,7 @@
 package lag
 
 import (
-	"fmt"
+	"slices"
 	"time"
 )
 
@@ -24,7 +24,7 @@ type Event struct {
 	Group    string    `json:"group"`
 	Topic    string    `json:"topic"`
 	Kind     EventKind `json:"kind"`
-	Possible bool      `json:"possible"` // it may have happened between two polls, or been a deletion
+	Possible bool      `json:"possible"` // the group may have read them, or the commits have been deleted
 	Began    time.Time `json:"began"`
 	Updated  time.Time `json:"updated"`
 
@@ -32,23 +32,20 @@ type Event struct {
 	Records int64 `json:"records"`
 	// Skipped counts the readable offsets that the commit jumped after a loss.
 	Skipped    int64   `json:"skipped"`
-	Partitions []int32 `json:"partitions"`
+	Partitions []int32 `json:"partitions"` // sorted
 }
 
-// Summary words the event in one sentence that holds no name from Kafka.
-func (e *Event) Summary() string {
-	records := Records(e.Records)
-	switch {
-	case e.Kind == Rewind:
-		return fmt.Sprintf("The commit moved back by %s.", records)
-	case e.Kind == OffsetsExpired && e.Possible:
-		return fmt.Sprintf("The group's commits expired or were deleted with %s unread.", records)
-	case e.Kind == OffsetsExpired:
-		return fmt.Sprintf("The group's commits expired with %s unread.", records)
-	case e.Possible:
-		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread.", records)
-	case e.Skipped > 0:
-		return fmt.Sprintf("Up to %s deleted before being read, and up to %s more may have been skipped by the reset.", records, Count(e.Skipped))
+// Add counts records on a partition. It leaves a copy's list of partitions as it was.
+func (e *Event) Add(partition int32, records int64) {
+	e.Records += records
+	if i, found := slices.BinarySearch(e.Partitions, partition); i == len(e.Partitions) {
+		e.Partitions = append(e.Partitions, partition)
+	} else if !found {
+		e.Partitions = slices.Insert(slices.Clone(e.Partitions), i, partition)
 	}
-	return fmt.Sprintf("Up to %s deleted before being read.", records)
+}
+
+func (t *Tracker) newEvent(kind EventKind, g *groupHistory, c *consumptionHistory) Event {
+	now := t.sample.Time.UTC()
+	return Event{Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: kind, Began: now, Updated: now}
 }

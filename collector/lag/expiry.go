@@ -1,8 +1,6 @@
 package lag
 
 import (
-	"maps"
-	"slices"
 	"time"
 )
 
@@ -83,25 +81,31 @@ func (e *expiryClock) report(group *Group, g *groupHistory, t *Tracker) {
 // or may have. Deleting a topic or a group also removes them.
 func (g *groupHistory) noteExpiry(c *consumptionHistory, t *Tracker) {
 	e, topic := &g.expiry, t.topics[c.Topic]
-	if e.since == never || g.protocol == Share || c.Abandoned || topic == nil || topic.current == nil || topic.id != c.TopicID {
+	if e.since == never || g.protocol == Share || topic == nil || topic.current == nil || topic.id != c.TopicID {
 		return
 	}
 	due := e.limit.Known && t.now.since(e.since) >= e.limit.Value
-	unread := c.leftUnread(topic)
-	if unread.partitions == nil || !due && (unread.records == 0 || e.exact && e.limit.Known) {
-		return
+	event := t.newEvent(OffsetsExpired, g, c)
+	for i := range c.rows {
+		if r, log := &c.rows[i], topic.log(c.rows[i].partition); !r.uncommitted {
+			event.Add(r.partition, max(0, log.end-r.oldest(log.start)))
+		}
 	}
-	t.events = append(t.events, g.expired(c, unread, !due, t))
+	// With no rows they went while we were down, and only package health has the commits.
+	mayBeUnread := event.Records > 0 || len(c.rows) == 0
+	if event.Possible = !due; due || mayBeUnread && (!e.exact || !e.limit.Known) {
+		t.events = append(t.events, event)
+	}
 }
 
 // notePartialExpiry records an event if the commits that had an inactive group's
 // whole backlog on a topic went before the rest, which would look like a recovery.
 // Our clock is that of its last commit, so we cannot tell that they were due.
 func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCommits, t *Tracker) {
-	if len(commits.Commits) >= len(c.rows) || g.expiry.since == never || !g.expiresByCommit() || g.protocol == Share || c.Abandoned {
+	if len(commits.Commits) >= len(c.rows) || g.expiry.since == never || !g.expiresByCommit() || g.protocol == Share {
 		return
 	}
-	var gone count
+	gone := t.newEvent(OffsetsExpired, g, c)
 	left := commits.Commits
 	for i := range c.rows {
 		r := &c.rows[i]
@@ -110,38 +114,14 @@ func (g *groupHistory) notePartialExpiry(c *consumptionHistory, commits *TopicCo
 		}
 		log := c.topic.log(r.partition)
 		switch unread := log.end - r.oldest(log.start); {
-		case unread <= 0 || r.committed == NoCommit || !log.read || log.replaced:
+		case unread <= 0 || r.uncommitted || !log.read || log.replaced:
 		case len(left) > 0 && left[0].Partition == r.partition:
 			return // it is still behind, and the event would end its alerts
 		default:
-			gone.add(r.partition, unread)
+			gone.Add(r.partition, unread)
 		}
 	}
-	if gone.records > 0 {
-		t.events = append(t.events, g.expired(c, gone, true, t))
+	if gone.Possible = true; gone.Records > 0 {
+		t.events = append(t.events, gone)
 	}
-}
-
-func (g *groupHistory) expired(c *consumptionHistory, unread count, possible bool, t *Tracker) Event {
-	return Event{
-		Cluster: t.cluster, Group: g.name, Topic: c.Topic, Kind: OffsetsExpired, Possible: possible,
-		Began: t.now.time(), Updated: t.now.time(), Records: unread.records, Partitions: unread.partitions,
-	}
-}
-
-// leftUnread returns the last backlog and its partitions. Of commits that went
-// while we were down, only those that were stuck are on record.
-func (c *consumptionHistory) leftUnread(topic *topicHistory) (unread count) {
-	if len(c.rows) == 0 {
-		for _, partition := range slices.Sorted(maps.Keys(c.Stuck)) {
-			log := topic.log(partition)
-			unread.add(partition, max(0, log.end-max(c.Stuck[partition], log.start)))
-		}
-		return unread
-	}
-	unread.records = c.unread
-	for i := range c.rows {
-		unread.partitions = append(unread.partitions, c.rows[i].partition)
-	}
-	return unread
 }

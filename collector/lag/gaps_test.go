@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 )
@@ -29,7 +30,7 @@ func TestOldCommitsFromABrokerThatJustCameBackAreUnknown(t *testing.T) {
 			s.outage()
 			s.topic.DeleteBefore(0, 150)
 			s.commit(old)
-			s.poll().wantStatus(lag.Unknown)
+			s.poll().wantStatus(health.Unknown)
 			s.commit(150)
 			if s.poll().wantCounts(50, 0, 50); len(s.events) > 0 {
 				t.Errorf("the events are %+v", s.events)
@@ -46,7 +47,7 @@ func TestARewindDuringAnOutageIsBelievedOnceItLasts(t *testing.T) {
 	for rewinds := range int64(2) {
 		s.outage()
 		s.consume(-10)
-		s.idle(30 * time.Second).wantStatus(lag.Unknown)
+		s.idle(30 * time.Second).wantStatus(health.Unknown)
 		if v := s.poll(); v.Rewinds != rewinds+1 || !v.Lag.Whole().Known {
 			t.Fatalf("%d rewinds, and lag %+v", v.Rewinds, v.Lag)
 		}
@@ -61,13 +62,13 @@ func TestAnOldLogEndFromABrokerThatJustCameBackIsUnknown(t *testing.T) {
 	s.idle(9 * time.Minute)
 	s.outage()
 	s.log.End = 190
-	s.poll().wantStatus(lag.Unknown)
+	s.poll().wantStatus(health.Unknown)
 	s.log.End = 200
-	s.idle(2 * time.Minute).wantStatus(lag.Stalled)
+	s.idle(2 * time.Minute).wantStatus(health.Stalled)
 
 	s.outage()
 	s.log.End = 190
-	s.idle(45 * time.Second).wantStatus(lag.OutOfRange)
+	s.idle(45 * time.Second).wantStatus(health.OutOfRange)
 }
 
 func TestATopicRecreatedWhileItsGroupIsUnreadIsNoRewind(t *testing.T) {
@@ -98,8 +99,8 @@ func TestOldCommitsOnATopicThatComesIntoViewWakeNoGroup(t *testing.T) {
 	delete(s.Topics, "orders")
 	s.idle(time.Hour)
 	s.Topics["orders"] = s.topic
-	if group := s.poll().wantStatus(lag.LosingData).Group; !group.Dormant || !group.ExpiryAtMost {
-		t.Errorf("dormant is %t, and the expiry is a bound: %t", group.Dormant, group.ExpiryAtMost)
+	if group := s.poll().wantStatus(health.LosingData).Group; !group.Dormant() || !group.ExpiryAtMost {
+		t.Errorf("dormant is %t, and the expiry is a bound: %t", group.Dormant(), group.ExpiryAtMost)
 	}
 }
 
@@ -156,13 +157,13 @@ func TestATopicThatIsReadAgainWithoutASubscriptionIsNotAbandoned(t *testing.T) {
 	s.produce(100)
 	s.commit(10)
 	s.group.Join(s.Topic("orders-v2", 1))
-	s.poll().wantStatus(lag.Abandoned)
+	s.poll().wantStatus(health.Abandoned)
 	s.group.Leave()
-	s.poll().wantStatus(lag.Abandoned)
+	s.poll().wantStatus(health.Abandoned)
 	s.commit(20)
-	s.poll().want(lag.Abandoned, no())
+	s.poll().want(health.Abandoned, no())
 	s.topic.DeleteBefore(0, 50)
-	if v := s.poll().wantStatus(lag.LosingData); v.LostTotal != 30 {
+	if v := s.poll().wantStatus(health.LosingData); v.LostTotal != 30 {
 		t.Errorf("%d lost", v.LostTotal)
 	}
 }
@@ -186,7 +187,7 @@ func TestACommitFarPastTheEndIsNoConsumptionAndOverflowsNoSum(t *testing.T) {
 	s.catchUp()
 	s.poll()
 	s.group.Commit(s.topic, 0, math.MaxInt64).Commit(s.topic, 1, math.MaxInt64)
-	v := s.poll().wantStatus(lag.OutOfRange)
+	v := s.poll().wantStatus(health.OutOfRange)
 	if v.Committed.Whole().Known || v.ConsumeRate.Value != 0 {
 		t.Errorf("the commits sum to %+v, at %+v a second", v.Committed, v.ConsumeRate)
 	}
@@ -200,7 +201,7 @@ func TestALongDeadGroupDoesNotWakeBecauseItsLogIsUnread(t *testing.T) {
 	s.log.Unread = true
 	s.idle(time.Hour)
 	s.log.Unread = false
-	if !s.poll().wantStatus(lag.LosingData).Group.Dormant {
+	if !s.poll().wantStatus(health.LosingData).Group.Dormant() {
 		t.Error("awake")
 	}
 }
@@ -210,13 +211,13 @@ func TestARiskBySizeIsNotClearedByLosingSightOfTheSize(t *testing.T) {
 	s.topic.Retention.Bytes = lag.Some[int64](100 * lagtest.RecordBytes)
 	s.produce(90)
 	s.commit(0)
-	s.poll().wantStatus(lag.AtRisk)
+	s.poll().wantStatus(health.AtRisk)
 	s.log.Unsized = true
-	s.idle(time.Minute).want(lag.AtRisk, undecided())
+	s.idle(time.Minute).want(health.AtRisk, undecided())
 	s.catchUp()
-	s.poll().want(lag.AtRisk, no())
+	s.poll().want(health.AtRisk, no())
 	s.produce(1)
-	s.poll().want(lag.AtRisk, no())
+	s.poll().want(health.AtRisk, no())
 }
 
 func TestUncommittedPartitionsAreUnknownWhileARebalanceHidesOwners(t *testing.T) {
@@ -285,11 +286,11 @@ func TestAnOldLogEndBesideANewCommitIsNotOutOfRange(t *testing.T) {
 	s.catchUp()
 	s.poll()
 	s.commit(120) // the leader that we asked was deposed, and does not know it
-	s.poll().wantStatus(lag.Unknown)
+	s.poll().wantStatus(health.Unknown)
 	s.produce(30)
 	s.poll().wantCounts(10, 0, 10)
 	s.commit(500)
-	s.idle(45 * time.Second).wantStatus(lag.OutOfRange)
+	s.idle(45 * time.Second).wantStatus(health.OutOfRange)
 }
 
 func TestAnExpiryThatLeavesOtherPartitionsBehindEndsNothing(t *testing.T) {
@@ -301,7 +302,7 @@ func TestAnExpiryThatLeavesOtherPartitionsBehindEndsNothing(t *testing.T) {
 	s.topic.Produce(1, 60)
 	s.idle(time.Hour)
 	s.group.DropCommits(s.topic).Commit(s.topic, 1, 0)
-	if s.poll().wantStatus(lag.Stopped); len(s.events) > 0 {
+	if s.poll().wantStatus(health.Stopped); len(s.events) > 0 {
 		t.Errorf("the events are %+v", s.events)
 	}
 }
@@ -310,14 +311,14 @@ func TestAConsumerThatFreezesHasNotStoppedFallingBehind(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.commit(0)
-	s.run(11*time.Minute, func(int) { s.produce(100); s.consume(80) }, nil).wantStatus(lag.FallingBehind)
+	s.run(11*time.Minute, func(int) { s.produce(100); s.consume(80) }, nil).wantStatus(health.FallingBehind)
 	s.run(20*time.Minute, func(int) { s.produce(100) }, func(v verdict) {
-		if v.Is(lag.FallingBehind) == no() {
+		if v.Is(health.FallingBehind) == no() {
 			t.Fatalf("cleared at %s", v.report.Time.Format(time.TimeOnly))
 		}
 	})
 	s.catchUp()
-	s.poll().want(lag.FallingBehind, no())
+	s.poll().want(health.FallingBehind, no())
 }
 
 func TestGroupsThatVanishedAreStillWaitedForAfterARestart(t *testing.T) {
@@ -343,11 +344,11 @@ func TestAGroupIsUnjudgedUntilItsAgesAreKnown(t *testing.T) {
 		s.commit(0)
 		s.Advance(age)
 		s.ProbeBudget = 0
-		if group := s.poll().Group; !group.Unjudged || !group.Dormant {
+		if group := s.poll().Group; !group.Unjudged || !group.Dormant() {
 			t.Errorf("before its age is known: %+v", group)
 		}
 		s.ProbeBudget = 10
-		if group := s.poll().Group; group.Unjudged || group.Dormant != dormant {
+		if group := s.poll().Group; group.Unjudged || group.Dormant() != dormant {
 			t.Errorf("%v behind: %+v", age, group)
 		}
 	}

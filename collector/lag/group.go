@@ -5,6 +5,9 @@ import (
 	"time"
 )
 
+// LongDead is how far behind a group that we have never seen running must be to count as dead.
+const LongDead = 24 * time.Hour
+
 // groupHistory follows one group.
 type groupHistory struct {
 	name     string
@@ -13,29 +16,15 @@ type groupHistory struct {
 
 	sample    *GroupSample // during a poll that listed it
 	occupied  Maybe[bool]  // it has members
-	consuming bool         // it had members and commits when last listed
+	commits   bool         // it has a commit on some partition
+	active    bool         // in this run it has had a member or a commit that moved
 	missed    int          // complete listings in a row without it
-	firstSeen instant      // with a topic
 	fetchedAt instant
-
-	wakefulness wakefulness
-	rhythm      rhythm
-	expiry      expiryClock
+	expiry    expiryClock
 
 	saved   groupRecord
 	changed bool // a topic's record has, since the last was given
 }
-
-// wakefulness tells groups that died before we came from those that should page.
-type wakefulness uint8
-
-const (
-	unjudged wakefulness = iota // counts as dormant until its ages are known
-	dormant
-	awake
-)
-
-const dormantAge = 24 * time.Hour
 
 func newGroup(name string, t *Tracker) *groupHistory {
 	g := &groupHistory{name: name, changed: true}
@@ -45,17 +34,23 @@ func newGroup(name string, t *Tracker) *groupHistory {
 	return g
 }
 
-func (g *groupHistory) wasConsuming() bool { return g.consuming && g.missed == 0 }
-
-func (g *groupHistory) patience(options Options) time.Duration {
-	return max(options.StallWindow, 2*g.rhythm.typical)
-}
-
 func (g *groupHistory) fetched() bool { return g.sample != nil && g.sample.Fetched }
+
+// empty reports whether nothing can be reading. Clients that use assign are never members.
+func (g *groupHistory) empty() bool { return g.occupied == Some(false) && !g.sample.Standalone }
 
 // showsOwners reports whether this poll saw who owns what. A classic group hides that while it rebalances.
 func (g *groupHistory) showsOwners() bool {
 	return g.sample.Described && (g.protocol != Classic || len(g.sample.Members) == 0 || g.sample.State == "Stable")
+}
+
+// subscribes is unknown unless the group is stable.
+func (g *groupHistory) subscribes(topic string) Maybe[bool] {
+	if g.sample == nil || g.sample.Subscribed == nil {
+		return Maybe[bool]{}
+	}
+	_, found := slices.BinarySearch(g.sample.Subscribed, topic)
+	return Some(found)
 }
 
 // observe takes in the group's sample, which is nil if it was not listed.
@@ -68,8 +63,6 @@ func (g *groupHistory) observe(sample *GroupSample, t *Tracker) {
 		} else if sample.State != "" {
 			g.occupied = Some(sample.State != "Empty")
 		}
-	} else if t.listings > 0 {
-		g.consuming = false
 	}
 	if !g.fetched() {
 		for _, c := range g.topics {
@@ -78,27 +71,19 @@ func (g *groupHistory) observe(sample *GroupSample, t *Tracker) {
 		return
 	}
 
-	var moves movement
-	g.topics = pairUp(g.topics, sample.Topics,
+	g.commits = slices.ContainsFunc(sample.Topics, func(topic TopicCommits) bool {
+		return slices.ContainsFunc(topic.Commits, func(c Commit) bool { return c.Offset != NoCommit })
+	})
+	g.topics = Merge(g.topics, sample.Topics,
 		func(c *consumptionHistory) string { return c.Topic },
 		func(s *TopicCommits) string { return s.Topic },
 		func(c *consumptionHistory, commits *TopicCommits) *consumptionHistory {
-			if c = g.observeTopic(c, commits, t); c != nil {
-				moves.include(c.moves)
-			}
-			return c
+			return g.observeTopic(c, commits, t)
 		})
-	if g.firstSeen == never && len(g.topics) > 0 {
-		g.firstSeen = t.now
-	}
-	if moves.any || g.occupied.Value {
-		g.wakefulness = awake
-	}
-	if moves.advanced > 0 {
-		g.rhythm.observe(moves.longestWait, t.now)
-	}
-	g.expiry.observe(g, moves.any, t)
-	g.consuming, g.fetchedAt = g.occupied.Value && len(sample.Topics) > 0, t.now
+	moved := slices.ContainsFunc(g.topics, func(c *consumptionHistory) bool { return c.moved })
+	g.active = g.active || moved || g.occupied.Value
+	g.expiry.observe(g, moved, t)
+	g.fetchedAt = t.now
 }
 
 // observeTopic returns the history of the group on a topic, or nil once that is gone.
@@ -110,8 +95,8 @@ func (g *groupHistory) observeTopic(c *consumptionHistory, commits *TopicCommits
 		c.observe(commits, g, t)
 		return c
 	}
-	// Without its members, we cannot see a topic that the group only owns.
-	if g.sample.Described || slices.ContainsFunc(c.rows, func(r row) bool { return r.committed != NoCommit }) {
+	// Without the owners, we cannot see a topic that the group has no commit on.
+	if g.showsOwners() || slices.ContainsFunc(c.rows, func(r row) bool { return !r.uncommitted }) {
 		c.missed++
 	}
 	if c.missed < goneAfter {
@@ -124,47 +109,19 @@ func (g *groupHistory) observeTopic(c *consumptionHistory, commits *TopicCommits
 }
 
 func (g *groupHistory) report(group *Group, t *Tracker) {
-	*group = Group{Name: g.name, Protocol: g.protocol, Status: OK, Patience: g.patience(t.options), Topics: make([]Consumption, len(g.topics))}
+	*group = Group{
+		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
+		Topics: make([]Consumption, len(g.topics)), now: t.now, skew: t.skew,
+	}
 	if g.sample != nil {
-		group.State, group.members = g.sample.State, g.sample.Members
+		group.State, group.Standalone, group.members = g.sample.State, g.sample.Standalone, g.sample.Members
 		group.Members = Maybe[int]{len(g.sample.Members), g.sample.Described}
 	}
 	for i, c := range g.topics {
 		c.report(&group.Topics[i], group, g, t)
-	}
-	if worst := group.Worst(); worst != nil {
-		group.Status = worst.Status
-	} else if !g.fetched() {
-		group.Status = Unknown
-	}
-	if g.wakefulness == unjudged && g.fetched() && len(g.topics) > 0 {
-		g.judgeWakefulness(group, t)
-	}
-	group.Dormant, group.Unjudged = g.wakefulness != awake, g.wakefulness == unjudged
-	if !group.Dormant {
-		for _, c := range g.topics {
-			c.keepArrivals()
-		}
+		c.keepArrivals(g.active, t.now)
 	}
 	g.expiry.report(group, g, t)
 	g.save(t)
 	g.sample = nil
-}
-
-func (g *groupHistory) judgeWakefulness(group *Group, t *Tracker) {
-	watchedFor := t.now.since(g.firstSeen)
-	certain, pending := true, false
-	for i := range group.Topics {
-		c := &group.Topics[i]
-		if c.holds.has(LosingData) || c.Age.Value >= dormantAge+watchedFor {
-			g.wakefulness = dormant
-			return
-		}
-		certain = certain && !c.Age.Partial
-		pending = pending || c.Lag.Partial || t.sample.Probing && slices.ContainsFunc(c.rows, func(r row) bool { return r.has(sought) })
-	}
-	// A group whose age cannot be found must not stay silent for ever.
-	if certain || watchedFor >= t.options.StallWindow && !pending {
-		g.wakefulness = awake
-	}
 }

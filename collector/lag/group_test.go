@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -22,16 +23,16 @@ func TestWhatCannotBeReadIsUnknownAndKeepsItsHistory(t *testing.T) {
 			s.commit(0)
 			s.poll()
 			s.produce(10)
-			s.idle(11 * time.Minute).wantStatus(lag.Stalled)
+			s.idle(11 * time.Minute).wantStatus(health.Stalled)
 			probes := s.Probes
 
 			fail(s, true)
-			v := s.idle(time.Hour).want(lag.Unknown, yes()).want(lag.Stalled, undecided()).want(lag.LosingData, undecided())
-			if v.Lag.Whole().Known || v.Age.Whole().Known || v.Group.Status != lag.Unknown {
+			v := s.idle(time.Hour).want(health.Unknown, yes()).want(health.Stalled, undecided()).want(health.LosingData, undecided())
+			if v.Lag.Whole().Known || v.Age.Whole().Known || v.Group.Status != health.Unknown {
 				t.Errorf("lag %+v, age %+v, status %s", v.Lag, v.Age, v.Group.Status)
 			}
 			fail(s, false)
-			s.poll().wantStatus(lag.Stalled).wantAge(71*time.Minute+15*time.Second, 15*time.Second)
+			s.poll().wantStatus(health.Stalled).wantAge(71*time.Minute+15*time.Second, 15*time.Second)
 			if s.Probes != probes {
 				t.Errorf("%d more probes", s.Probes-probes)
 			}
@@ -46,7 +47,7 @@ func TestThePartitionsThatWereReadCanStillShowLoss(t *testing.T) {
 	s.produce(100)
 	s.topic.DeleteBefore(0, 30)
 	s.topic.Partitions[1].Unread = true
-	v := s.poll().wantStatus(lag.LosingData)
+	v := s.poll().wantStatus(health.LosingData)
 	if v.Lost != (lag.Total[int64]{Value: 30, Any: true, Partial: true}) || v.report.UnknownPartitions != 1 {
 		t.Errorf("lost is %+v, with %d unknown partitions", v.Lost, v.report.UnknownPartitions)
 	}
@@ -58,13 +59,13 @@ func TestAGroupIsGoneAfterThreeCompleteListings(t *testing.T) {
 	s.commit(0)
 	s.poll()
 	delete(s.Groups, "billing")
-	s.poll().wantStatus(lag.Unknown)
+	s.poll().wantStatus(health.Unknown)
 	s.poll()
 	other.Unlisted = true
 	s.poll()
 	other.Unlisted = false
 	s.poll()
-	s.poll().wantStatus(lag.Unknown)
+	s.poll().wantStatus(health.Unknown)
 	if v := s.poll(); v.Consumption != nil || len(v.report.Records) != 1 || !v.report.Records[0].Gone {
 		t.Errorf("the group is still there, or its record is: %+v", v.report.Records)
 	}
@@ -76,12 +77,12 @@ func TestGroupsThatAllVanishAtOnceAreWaitedFor(t *testing.T) {
 	s.commit(0)
 	s.poll()
 	delete(s.Groups, "billing")
-	if !s.idle(time.Hour).wantStatus(lag.Unknown).report.Vanished {
+	if !s.idle(time.Hour).wantStatus(health.Unknown).report.Vanished {
 		t.Error("not vanished")
 	}
 	s.Groups["billing"] = s.group
 	s.group.Leave()
-	s.poll().wantStatus(lag.OK)
+	s.poll().wantStatus(health.OK)
 	delete(s.Groups, "billing")
 	if v := s.idle(time.Minute); v.report.Vanished || v.Consumption != nil {
 		t.Error("deleting the last, empty group looked like a fault")
@@ -102,8 +103,8 @@ func TestOnlyGroupsThatDiedBeforeWeCameAreDormant(t *testing.T) {
 	check := func(want map[string]bool) {
 		t.Helper()
 		for _, group := range s.Poll().Groups {
-			if group.Dormant != want[group.Name] {
-				t.Errorf("%s: dormant is %t", group.Name, group.Dormant)
+			if group.Dormant() != want[group.Name] {
+				t.Errorf("%s: dormant is %t", group.Name, group.Dormant())
 			}
 		}
 	}
@@ -122,7 +123,7 @@ func TestAGroupThatCannotBeDatedDoesNotStayDormant(t *testing.T) {
 	s.ProbeBudget = 0
 	s.produce(100)
 	s.commit(0)
-	if s.idle(11 * time.Minute).wantStatus(lag.Stopped).Group.Dormant {
+	if s.idle(11 * time.Minute).wantStatus(health.Stopped).Group.Dormant() {
 		t.Error("dormant")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 )
@@ -61,7 +62,7 @@ func disturb(c *lagtest.Cluster, random *rand.Rand) {
 }
 
 // dump writes all that a reader can reach from a report.
-func dump(t *testing.T, report *lag.Report) string {
+func dump(t *testing.T, report *health.Report) string {
 	stored, err := json.Marshal([]any{report.Topics, report.Events, report.Records})
 	if err != nil {
 		t.Fatal(err)
@@ -71,7 +72,7 @@ func dump(t *testing.T, report *lag.Report) string {
 	for _, group := range report.Groups {
 		for i := range group.Topics {
 			c := &group.Topics[i]
-			fmt.Fprintln(&text, c.Status, c.Lag, c.History, c.Evidence())
+			fmt.Fprintln(&text, c.Status, c.Lag, c.History, text.Evidence(c))
 			for p := range c.Positions() {
 				fmt.Fprintln(&text, p, p.Owner)
 			}

@@ -16,8 +16,6 @@ func instantOf(t time.Time) instant {
 	return instant(t.UnixMilli())
 }
 
-func (i instant) time() time.Time { return time.UnixMilli(int64(i)).UTC() }
-
 func (i instant) add(d time.Duration) instant { return i + instant(d.Milliseconds()) }
 
 // since is never negative, whatever the clocks do.
@@ -28,8 +26,8 @@ func (i instant) since(earlier instant) time.Duration {
 // Forever is the longest duration that is reported. A limit or an estimate beyond it counts as none.
 const Forever = 100 * 365 * 24 * time.Hour
 
-// timeToCover returns how long an amount lasts at a rate per second.
-func timeToCover(amount, rate float64) Maybe[time.Duration] {
+// TimeToCover returns how long an amount lasts at a rate per second.
+func TimeToCover(amount, rate float64) Maybe[time.Duration] {
 	if rate <= 0 || amount/rate >= Forever.Seconds() {
 		return Maybe[time.Duration]{}
 	}

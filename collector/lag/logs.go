@@ -12,6 +12,9 @@ type topicHistory struct {
 	missed  int    // polls in a row that did not list it
 	window  Maybe[time.Duration]
 	logs    []logHistory
+
+	retained   int64 // offsets in the logs that this poll read
+	timestamps timestampCheck
 }
 
 // extent is a log's offsets at one poll.
@@ -27,14 +30,20 @@ type logHistory struct {
 	extent        // as last read
 	before extent // as read the time before, or zero
 
-	read     bool // by this poll
-	replaced bool // this poll found it recreated or truncated
-	asking   bool // a probe is unanswered
-	probes   uint8
-	doubt    doubt
+	read        bool // by this poll
+	replaced    bool // this poll found it recreated or truncated
+	asking      bool // a probe is unanswered
+	probes      uint8
+	unconfirmed unconfirmedPolls
 
-	firstSeen instant
-	rate      float64 // offsets a second
+	firstSeen, grewAt instant
+	rate              float64     // offsets a second
+	growth            *sizeGrowth // where a size limit applies
+
+	transactionEnd int64 // the marker of the last transaction that we saw open is below this
+	// E during the last long idleness, and the poll that saw it end.
+	idleEnd   int64
+	resumedAt instant
 
 	needed   int64 // the lowest offset that a group may yet ask the age of
 	arrivals arrivals
@@ -44,7 +53,7 @@ type logHistory struct {
 // observe takes in the topic's logs, and writes their rates into them.
 func (h *topicHistory) observe(topic *Topic, t *Tracker) {
 	recreated := h.id != topic.ID && h.id != TopicID{} && topic.ID != TopicID{}
-	h.id, h.current, h.missed, h.window = topic.ID, topic, 0, topic.Retention.Time
+	h.id, h.current, h.missed, h.window, h.retained = topic.ID, topic, 0, topic.Retention.Time, 0
 	if missing := len(topic.Partitions) - len(h.logs); missing > 0 {
 		h.logs = append(h.logs, make([]logHistory, missing)...)
 	}
@@ -57,13 +66,19 @@ func (h *topicHistory) observe(topic *Topic, t *Tracker) {
 			continue
 		}
 		log := &topic.Partitions[i]
-		if history.doubt.holdsBack(log.End.Value < history.end && history.at != t.previous) {
+		if history.unconfirmed.reject(log.End.Value < history.end && history.at != t.previous) {
 			log.End, log.Stable = Maybe[int64]{}, Maybe[int64]{}
 			continue
 		}
 		history.observe(log, t)
-		if capacity := topic.capacity(log); capacity.Known {
-			h.window = shorter(h.window, timeToCover(capacity.Value, log.Rate.Value))
+		h.retained += history.end - history.start
+		h.timestamps.observe(topic, i, history, t)
+		if limit := topic.Retention.Bytes; limit.Known {
+			if history.growth == nil {
+				history.growth = &sizeGrowth{}
+			}
+			log.bytesPerOffset = history.growth.bytesPerOffset(log, topic.Retention)
+			h.window = shorter(h.window, TimeToCover(float64(limit.Value), log.Rate.Value*log.bytesPerOffset))
 		}
 	}
 }
@@ -93,19 +108,22 @@ func (h *logHistory) observe(log *Log, t *Tracker) {
 		*h = logHistory{replaced: true}
 	}
 	h.before, h.extent, h.read, h.needed = h.extent, now, true, math.MaxInt64
+	if h.inTransaction() || h.before.inTransaction() {
+		h.transactionEnd = h.end
+	}
 	if h.before.at == never {
-		h.firstSeen = t.now
+		h.firstSeen, h.grewAt = t.now, t.now
 		h.arrivals = arrivals{older: arrival{upTo: now.end, by: t.now}}
 		return
 	}
 	if h.grew() {
 		h.arrivals.add(arrival{upTo: now.end, after: h.before.at, by: t.now}, t.options.PollInterval, t.arrivalsPerLog)
+		if t.now.since(h.grewAt) > t.options.StallWindow/2 {
+			h.idleEnd, h.resumedAt = h.before.end, t.now
+		}
+		h.grewAt = t.now
 	}
-	// A plain mean until the trend window is full, and a moving one from then on.
-	if step := t.now.since(h.before.at); step > 0 {
-		weight := min(1, step.Seconds()/min(t.now.since(h.firstSeen), t.options.TrendWindow/2).Seconds())
-		h.rate += weight * (float64(now.end-h.before.end)/step.Seconds() - h.rate)
-	}
+	t.average(&h.rate, now.end-h.before.end, t.now.since(h.before.at), t.now.since(h.firstSeen))
 	log.Rate = Some(h.rate)
 }
 

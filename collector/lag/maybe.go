@@ -74,7 +74,15 @@ func (t *Total[T]) lower(value T) {
 	}
 }
 
-// merge takes in another total through add, raise or lower.
+// Sum adds another total.
+func (t *Total[T]) Sum(other Total[T]) { t.merge(other, t.add) }
+
+// Max keeps the larger of two totals.
+func (t *Total[T]) Max(other Total[T]) { t.merge(other, t.raise) }
+
+// Min keeps the smaller of two totals.
+func (t *Total[T]) Min(other Total[T]) { t.merge(other, t.lower) }
+
 func (t *Total[T]) merge(other Total[T], combine func(T)) {
 	if t.Partial = t.Partial || other.Partial; other.Any {
 		combine(other.Value)

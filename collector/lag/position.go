@@ -18,25 +18,44 @@ type Position struct {
 	Age, Headroom         Maybe[time.Duration]
 	Used                  Maybe[float64]
 
-	Uncommitted bool // owned, with no commit
-	Resting     bool // the offset at C is taken for a transaction marker
-	Held        bool // all that is unread lies in or behind an open transaction
+	Log         *Log // nil if it was not read
+	Change      Change
+	Uncommitted bool
 
-	bySize                       bool // size, not time, gives Used
-	usedPartial, headroomPartial bool // a limit applies that cannot be forecast yet
+	// Place is the first offset that the group has yet to read: C, after any markers.
+	// With no commit it is the first that we saw arrive.
+	Place int64
+	// Behind says that Place is below E, whether or not those offsets still exist.
+	Behind bool
+	// Unread counts the offsets from Place that still exist.
+	Unread int64
+	// InDoubt counts the first offsets from Place that may be markers or aborted records.
+	InDoubt int64
+	// Waited is at most how long the oldest has been in the log. It is Age where
+	// that is known, but also runs while the partition is Held.
+	Waited time.Duration
+
+	Resting     bool // only offsets that are taken for markers lie between C and E
+	Held        bool // all that is unread lies in or behind an open transaction
+	BySize      bool // size, not time, gives Used
+	UsedPartial bool // a limit applies that cannot be forecast yet
+
+	headroomPartial, neverCommits, searching bool
 }
 
-// Positions yields the partitions in order.
+// Positions yields the partitions in order: those that the group owns, has committed on, or is behind on.
 func (c *Consumption) Positions() iter.Seq[Position] {
 	return func(yield func(Position) bool) {
 		for i := range c.rows {
 			var p Position
-			if c.locate(&c.rows[i], &p); !yield(p) {
+			if c.locate(&c.rows[i], &p); p.listed(&c.rows[i]) && !yield(p) {
 				return
 			}
 		}
 	}
 }
+
+func (p *Position) listed(r *row) bool { return !r.uncommitted || p.Owner != nil || p.Behind }
 
 // Offsets is the part of a Position that has a series per partition.
 type Offsets struct {
@@ -57,15 +76,15 @@ func (c *Consumption) Offsets() iter.Seq[Offsets] {
 
 // log returns the row's log, or nil if it was not read.
 func (c *Consumption) log(r *row) *Log {
-	if c.topic == nil || int(r.partition) >= len(c.topic.Partitions) || !c.topic.Partitions[r.partition].read() {
+	if c.Logs == nil || int(r.partition) >= len(c.Logs.Partitions) || !c.Logs.Partitions[r.partition].read() {
 		return nil
 	}
-	return &c.topic.Partitions[r.partition]
+	return &c.Logs.Partitions[r.partition]
 }
 
 func (c *Consumption) offsets(r *row, log *Log) Offsets {
 	offsets := Offsets{Partition: r.partition}
-	if r.has(stale) || r.committed == NoCommit {
+	if r.change == NotRead || r.uncommitted {
 		return offsets
 	}
 	offsets.Committed = Some(r.committed)
@@ -80,72 +99,90 @@ func (c *Consumption) locate(r *row, p *Position) {
 	log := c.log(r)
 	offsets := c.offsets(r, log)
 	p.Partition, p.Committed, p.Lag = r.partition, offsets.Committed, offsets.Lag
-	p.Uncommitted = !r.has(stale) && r.committed == NoCommit
+	p.Log, p.Change, p.Place, p.Uncommitted = log, r.change, r.place(), r.uncommitted && r.change != NotRead
 	if r.owner != NoOwner {
-		p.Owner = &c.Group.members[r.owner]
+		p.Owner = &c.group.members[r.owner]
 	}
-	if log != nil {
-		p.Start, p.End = log.Start, log.End
-	}
-	if !p.Lag.Known {
+	if log == nil {
 		return
 	}
-	p.Lost = Some(min(p.Lag.Value, max(0, log.Start.Value-r.committed)))
-	p.Backlog = Some(p.Lag.Value - p.Lost.Value)
-	p.Resting, p.Held = r.has(resting), r.has(held)
-
-	unread := min(p.Backlog.Value, log.End.Value-r.oldest(log.Start.Value))
-	switch {
-	case unread <= 0 || p.Held:
-		p.Age = Some[time.Duration](0)
-	case r.arrived != never:
-		p.Age = Some(c.now.since(r.arrived))
+	start, end := log.Start.Value, log.End.Value
+	p.Start, p.End = log.Start, log.End
+	p.neverCommits = r.tail.Since != nothing && !c.group.Commits
+	if p.Lag.Known {
+		p.Lost = Some(min(p.Lag.Value, max(0, start-r.committed)))
+		p.Backlog, p.Age = Some(p.Lag.Value-p.Lost.Value), Some[time.Duration](0)
 	}
-	if unread > 0 {
-		c.forecast(r, log, unread, p)
+	if r.change == NotRead {
+		return
+	}
+	p.Behind = p.Place < end && c.shareLag.or(r.partition, 1) > 0
+	p.Resting = !p.Behind && r.tail.Markers > 0
+	if !p.Behind {
+		return
+	}
+	p.Unread, p.InDoubt = end-r.oldest(start), int64(r.tail.InDoubt)
+	if p.Lag.Known {
+		p.Unread = min(p.Unread, p.Backlog.Value)
+	}
+	p.Held = log.Stable.Known && log.Stable.Value < end && r.committed <= log.Stable.Value && p.Place+p.InDoubt >= log.Stable.Value
+	p.Age = Some[time.Duration](0)
+	if p.Unread > 0 {
+		p.Waited, p.searching = c.group.now.since(r.arrived), r.search == searching
+		if !p.Held {
+			p.Age = Maybe[time.Duration]{}
+		}
+		if !p.Held && r.dated() {
+			p.Age = Some(p.Waited)
+		}
+		c.forecast(r, log, p)
 	}
 }
 
 // forecast says how near retention is to the oldest unread record, by time and by size.
-func (c *Consumption) forecast(r *row, log *Log, unread int64, p *Position) {
-	if limit := c.topic.Retention.Time; limit.Known {
-		if stamp := cmp.Or(r.stamped, r.arrived); stamp == never {
-			p.usedPartial, p.headroomPartial = true, true
+func (c *Consumption) forecast(r *row, log *Log, p *Position) {
+	if limit := c.Logs.Retention.Time; limit.Known {
+		wall, stamp := c.group.now+c.group.skew, r.stamped
+		if stamp == never && r.dated() {
+			stamp = r.arrived + c.group.skew
+		}
+		if stamp == never {
+			p.UsedPartial, p.headroomPartial = true, true
 		} else {
-			p.Used = Some(c.now.since(stamp).Seconds() / max(limit.Value, time.Millisecond).Seconds())
-			p.Headroom = Some(stamp.add(limit.Value).since(c.now))
+			p.Used = Some(wall.since(stamp).Seconds() / max(limit.Value, time.Millisecond).Seconds())
+			p.Headroom = Some(stamp.add(limit.Value).since(wall))
 		}
 	}
-	capacity := c.topic.capacity(log)
-	if !capacity.Known {
+	if log.bytesPerOffset == 0 {
 		return
 	}
-	if used := float64(unread) / capacity.Value; used > p.Used.Value {
-		p.Used, p.bySize = Some(used), true
+	bytes, limit := log.bytesFor(p.Unread, c.Logs.Retention), float64(max(1, c.Logs.Retention.Bytes.Value))
+	if used := bytes / limit; used > p.Used.Value {
+		p.Used, p.BySize = Some(used), true
 	}
-	room := capacity.Value - float64(unread)
-	switch {
+	switch room := limit - bytes; {
 	case room <= 0:
 		p.Headroom = Some[time.Duration](0)
 	case log.Rate.Known:
-		p.Headroom = shorter(p.Headroom, timeToCover(room, log.Rate.Value))
+		p.Headroom = shorter(p.Headroom, TimeToCover(room, log.Rate.Value*log.bytesPerOffset))
 	case p.Age.Value > 0: // one poll shows no rate, but the backlog took this long to build
-		p.Headroom = shorter(p.Headroom, timeToCover(room, float64(unread)/p.Age.Value.Seconds()))
+		p.Headroom = shorter(p.Headroom, TimeToCover(room, bytes/p.Age.Value.Seconds()))
 	default:
 		p.headroomPartial = true
 	}
 }
 
-// Partitions returns how many positions there are.
+// Partitions returns at most how many positions there are.
 func (c *Consumption) Partitions() int { return len(c.rows) }
 
-func (p *Position) outOfRange() bool { return p.Lag.Known && p.Committed.Value > p.End.Value }
+// OutOfRange reports whether the commit is past the end of the log.
+func (p *Position) OutOfRange() bool { return p.Lag.Known && p.Committed.Value > p.End.Value }
 
 // WorstPositionFirst orders by loss, being out of range, retention used, age and lag, and then by partition.
 func WorstPositionFirst(a, b *Position) int {
 	return cmp.Or(
 		cmp.Compare(b.Lost.Value, a.Lost.Value),
-		falseFirst(b.outOfRange(), a.outOfRange()),
+		FalseFirst(b.OutOfRange(), a.OutOfRange()),
 		cmp.Compare(b.Used.Value, a.Used.Value),
 		cmp.Compare(b.Age.Value, a.Age.Value),
 		cmp.Compare(b.Lag.Value, a.Lag.Value),
@@ -161,7 +198,7 @@ func (c *Consumption) WorstPartitions(n int) []Position {
 		worst = worst[:min(n, len(worst))]
 	}
 	for p := range c.Positions() {
-		if p.Lag.Value == 0 && !p.outOfRange() {
+		if p.Lag.Value == 0 && !p.Behind && !p.OutOfRange() {
 			continue
 		}
 		if worst = append(worst, p); len(worst)/2 > n {

@@ -9,7 +9,8 @@ type Probe struct {
 	Leader    int32
 	Timestamp int64 // in Unix milliseconds, or LatestStamp
 
-	log *logHistory
+	log   *logHistory
+	check bool // of the topic's timestamps, and not a step of a search
 }
 
 const (
@@ -38,6 +39,14 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 		total += n
 	}
 	var round []Probe
+	t.checks = slices.DeleteFunc(t.checks, func(check Probe) bool {
+		if room[check.Leader] <= 0 {
+			return false
+		}
+		room[check.Leader]--
+		check.log.asking, round = true, append(round, check)
+		return true
+	})
 	var readingRemote []int32
 	for s := range t.searches {
 		if len(round) == total {
@@ -51,7 +60,7 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 		if room[leader] <= 0 || tiered && (!withTiered || slices.Contains(readingRemote, leader)) {
 			continue
 		}
-		ask, done := s.step(t.now, t.options.PollInterval)
+		ask, done := s.step(t)
 		if done {
 			continue
 		}
@@ -60,7 +69,7 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 		}
 		room[leader]--
 		s.log.asking = true
-		round = append(round, Probe{s.topic.Name, s.row.partition, leader, int64(ask), s.log})
+		round = append(round, Probe{s.topic.Name, s.row.partition, leader, int64(ask), s.log, false})
 	}
 	return round
 }
@@ -68,6 +77,12 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 // Answer takes in the offset and timestamp that the leader returned.
 func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 	log, asked := probe.log, instant(probe.Timestamp)
+	if probe.check {
+		topic := t.topics[probe.Topic]
+		topic.timestamps.answer(instant(timestamp), log, topic.current.Retention.Time.Value, t)
+		log.asking = false
+		return
+	}
 	answer := point{offset: log.end, ceiling: asked - 1}
 	if offset != NoMatch && timestamp >= 0 {
 		// Some producers stamp in nanoseconds, which no duration could hold.
@@ -87,8 +102,8 @@ func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 // orderSearches shares out a budget that may not cover all. Commits that stand
 // still need one answer for good, so those go first, and moving ones take turns.
 func (t *Tracker) orderSearches() {
-	slices.SortStableFunc(t.seeking, func(a, b *consumptionHistory) int { return falseFirst(a.moves.any, b.moves.any) })
-	if i := slices.IndexFunc(t.seeking, func(c *consumptionHistory) bool { return c.moves.any }); i >= 0 {
+	slices.SortStableFunc(t.seeking, func(a, b *consumptionHistory) int { return FalseFirst(a.moved, b.moved) })
+	if i := slices.IndexFunc(t.seeking, func(c *consumptionHistory) bool { return c.moved }); i >= 0 {
 		moving := t.seeking[i:]
 		first := t.polls * 7919 % len(moving)
 		copy(moving, slices.Concat(moving[first:], moving[:first]))
@@ -99,7 +114,7 @@ func (t *Tracker) orderSearches() {
 func (t *Tracker) searches(yield func(search) bool) {
 	for _, c := range t.seeking {
 		for i := range c.rows {
-			if r := &c.rows[i]; r.has(sought) && !yield(search{r, c.topic.current, &c.topic.logs[r.partition]}) {
+			if r := &c.rows[i]; r.search == searching && c.topic.log(r.partition).read && r.change != NotRead && !yield(search{r, c.topic.current, &c.topic.logs[r.partition]}) {
 				return
 			}
 		}
@@ -109,7 +124,7 @@ func (t *Tracker) searches(yield func(search) bool) {
 // endSearches dates the rows that the last answers, or another group's, have settled.
 func (t *Tracker) endSearches() {
 	for s := range t.searches {
-		s.step(t.now, t.options.PollInterval)
+		s.step(t)
 	}
 	t.seeking = nil
 }

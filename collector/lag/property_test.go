@@ -8,8 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/text"
 )
 
 // TestInvariantsHoldWhateverHappens drives a cluster through random events, sane or not.
@@ -83,8 +85,8 @@ func checkPosition(t *rapid.T, p lag.Position) {
 	checkSane(t, p, float64(p.Lag.Value), float64(p.Lost.Value), float64(p.Backlog.Value), float64(p.Age.Value), float64(p.Headroom.Value), p.Used.Value)
 }
 
-func checkTotals(t *rapid.T, c *lag.Consumption) {
-	if c.Lost.Value+c.Backlog.Value != c.Lag.Value || c.Consumed.Value > 1 || c.Evidence() == "" || !c.Is(c.Status).Value {
+func checkTotals(t *rapid.T, c *health.Consumption) {
+	if c.Lost.Value+c.Backlog.Value != c.Lag.Value || c.Consumed.Value > 1 || text.Evidence(c) == "" || !c.Is(c.Status).Value {
 		t.Fatalf("the totals disagree: %+v", c)
 	}
 	checkSane(t, c, float64(c.Age.Value), float64(c.Headroom.Value), c.Used.Value, c.Consumed.Value, c.ProduceRate.Value,

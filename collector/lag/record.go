@@ -3,8 +3,6 @@ package lag
 import (
 	"encoding/hex"
 	"fmt"
-	"maps"
-	"time"
 )
 
 // Record is the memory of one group that must outlive a restart. Store the
@@ -19,11 +17,6 @@ type Record struct {
 
 // groupRecord leaves out what changes at every poll, so that a healthy group is written once.
 type groupRecord struct {
-	Awake  bool        `json:"awake,omitzero"`  // not dormant
-	Rhythm commitTimes `json:"rhythm,omitzero"` // of a group that commits rarely
-
-	VanishedAt instant `json:"vanished_ms,omitzero"` // when every group went missing at once
-
 	// The expiry clock of a group that has been inactive for a while.
 	IdleSince   instant `json:"idle_since_ms,omitzero"`
 	IdleExact   bool    `json:"idle_exact,omitzero"`
@@ -34,20 +27,18 @@ type groupRecord struct {
 type TopicRecord struct {
 	Topic   string  `json:"topic"`
 	TopicID TopicID `json:"topic_id,omitzero"`
-	History
+	Rewinds int64   `json:"rewinds,omitzero"`
 
-	Losses       map[int32]PartitionLoss `json:"losses,omitempty"`
-	Loss         *Event                  `json:"loss,omitempty"` // the latest, which may go on
-	PossibleLoss *Event                  `json:"possible_loss,omitempty"`
+	Partitions int32               `json:"partitions,omitzero"` // that the topic had when we first saw the group on it
+	Rests      restingPlace        `json:"rests,omitzero"`
+	Rows       map[int32]storedRow `json:"rows,omitempty"` // replaced, never changed
+}
 
-	// Stuck has the place of each partition on which patience has run out.
-	Stuck map[int32]int64 `json:"stuck,omitempty"`
-	// Watched has each commit that stands one record, known to be no marker, from the end.
-	Watched map[int32]int64 `json:"watched,omitempty"`
-
-	Consumed   bool `json:"consumed,omitzero"` // we saw an owner or a moving commit
-	Abandoned  bool `json:"abandoned,omitzero"`
-	LeftBehind bool `json:"left_behind,omitzero"`
+// storedRow is what one look cannot tell of a commit that stands still.
+type storedRow struct {
+	Offset      int64 `json:"offset"`
+	Uncommitted bool  `json:"uncommitted,omitzero"`
+	tail
 }
 
 // TopicID tells a topic from an earlier one of the same name.
@@ -65,59 +56,29 @@ func (id *TopicID) UnmarshalText(text []byte) error {
 	return err
 }
 
-func (r TopicRecord) clone() TopicRecord {
-	r.Losses, r.Stuck, r.Watched = maps.Clone(r.Losses), maps.Clone(r.Stuck), maps.Clone(r.Watched)
-	return r
-}
-
 func restoreGroup(record Record) *groupHistory {
 	g := &groupHistory{
 		name: record.Group, saved: record.groupRecord,
-		rhythm: rhythm{commitTimes: record.Rhythm, typical: record.Rhythm.typicalWait()},
 		expiry: expiryClock{since: record.IdleSince, exact: record.IdleExact, commits: record.IdleCommits},
 	}
-	if record.Awake {
-		g.wakefulness = awake
-	}
 	for _, topic := range record.Topics {
-		c := &consumptionHistory{TopicRecord: topic.clone()}
-		c.stillLosing = c.anyLossOpen()
-		g.topics = append(g.topics, c)
+		g.topics = append(g.topics, &consumptionHistory{TopicRecord: topic})
 	}
 	return g
 }
 
-// resume returns the row of a partition that we see for the first time. One that
-// was stuck at this commit before we restarted still is.
-func (c *consumptionHistory) resume(commit Commit, patience time.Duration) row {
-	r := firstSight(commit.Partition, commit.Offset)
-	if offset, ok := c.Watched[commit.Partition]; ok && offset == commit.Offset {
-		r.flags |= watched
-	}
-	if place, ok := c.Stuck[commit.Partition]; ok && commit.Offset != NoCommit && (place == commit.Offset || place == commit.Offset+1) {
-		r.flags = waiting
-		r.set(watched, place == commit.Offset)
-		r.set(resting, place != commit.Offset)
-		r.wait(patience)
-	}
-	return r
-}
-
 // save gives a record if anything in it has changed.
 func (g *groupHistory) save(t *Tracker) {
-	record := groupRecord{Awake: g.wakefulness == awake, VanishedAt: t.vanishedAt}
-	if max(g.rhythm.typical, g.rhythm.Waits.longest()) > t.options.StallWindow/4 {
-		record.Rhythm = g.rhythm.commitTimes
-	}
+	var record groupRecord
 	if e := g.expiry; e.since != never && t.now.since(e.since) > t.options.StallWindow {
-		record.IdleSince, record.IdleExact, record.IdleCommits = e.since, e.exact, e.commits
+		record.IdleSince, record.IdleExact, record.IdleCommits = e.since+t.skew, e.exact, e.commits
 	}
 	if record == g.saved && !g.changed {
 		return
 	}
 	topics := make([]TopicRecord, len(g.topics))
 	for i, c := range g.topics {
-		topics[i] = c.clone()
+		topics[i] = c.TopicRecord
 	}
 	t.records = append(t.records, Record{Group: g.name, groupRecord: record, Topics: topics})
 	g.saved, g.changed = record, false

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 )
@@ -14,13 +15,13 @@ func TestForecastByTimeFollowsTheConfiguration(t *testing.T) {
 	s.topic.Retention.Time = lag.Some(time.Hour)
 	s.fill(time.Hour, 10)
 	s.commit(6000)
-	v := s.pollNow().wantStatus(lag.AtRisk).wantEvidence("time limit")
+	v := s.pollNow().wantStatus(health.AtRisk).wantEvidence("time limit")
 	wantNear(t, "headroom", v.Headroom.Whole(), 10*time.Minute, 30*time.Second)
 	wantNear(t, "used", v.Used.Whole(), 0.83, 0.01)
 	wantNear(t, "consumed", v.Consumed, 1.0/6, 0.001)
 
 	s.topic.Retention.Time = lag.Some(2 * time.Hour)
-	wantNear(t, "headroom", s.pollNow().want(lag.AtRisk, no()).Headroom.Whole(), 70*time.Minute, 30*time.Second)
+	wantNear(t, "headroom", s.pollNow().want(health.AtRisk, no()).Headroom.Whole(), 70*time.Minute, 30*time.Second)
 }
 
 func TestForecastBySize(t *testing.T) {
@@ -31,7 +32,7 @@ func TestForecastBySize(t *testing.T) {
 		s.run(45*time.Minute, func(int) { s.produce(10) }, nil),
 		func() verdict { s.Restart(); return s.pollNow() }(),
 	} {
-		v.wantStatus(lag.AtRisk).wantEvidence("size limit")
+		v.wantStatus(health.AtRisk).wantEvidence("size limit")
 		wantNear(t, "used", v.Used.Whole(), 0.75, 0.001)
 		wantNear(t, "headroom", v.Headroom.Whole(), 15*time.Minute, 15*time.Second)
 	}
@@ -51,7 +52,7 @@ func TestNoForecastWhereNothingDeletesOrItIsWithheld(t *testing.T) {
 		s.topic.Retention = retention
 		s.produce(100)
 		s.commit(0)
-		if v := s.idle(time.Minute).wantStatus(lag.OK).want(lag.AtRisk, atRisk); v.Headroom.Any || v.Used.Any {
+		if v := s.idle(time.Minute).wantStatus(health.OK).want(health.AtRisk, atRisk); v.Headroom.Any || v.Used.Any {
 			t.Errorf("headroom %+v, used %+v", v.Headroom, v.Used)
 		}
 	}
@@ -63,11 +64,11 @@ func TestAQuickReplayOfAFullTopicIsCatchingUp(t *testing.T) {
 	s.fill(10*time.Hour, 10)
 	s.join()
 	s.commit(0)
-	s.pollNow().want(lag.AtRisk, undecided())
+	s.pollNow().want(health.AtRisk, undecided())
 	replay := func(int) { s.produce(10); s.consume(110) }
-	v := s.run(30*time.Minute, replay, func(v verdict) { v.wantStatus(lag.CatchingUp) })
+	v := s.run(30*time.Minute, replay, func(v verdict) { v.wantStatus(health.CatchingUp) })
 	wantNear(t, "catch-up", v.CatchUp, 30*time.Minute, 15*time.Second)
-	s.run(31*time.Minute, replay, nil).wantStatus(lag.OK)
+	s.run(31*time.Minute, replay, nil).wantStatus(health.OK)
 }
 
 func TestASlowConsumerInAnOldBurstStaysAtRisk(t *testing.T) {
@@ -79,7 +80,7 @@ func TestASlowConsumerInAnOldBurstStaysAtRisk(t *testing.T) {
 	s.produce(11 * 3600)
 	slow := func(int) { s.consume(1) }
 	s.run(5*time.Hour+10*time.Minute, slow, nil)
-	s.run(4*time.Hour+50*time.Minute, slow, func(v verdict) { v.wantStatus(lag.AtRisk) })
+	s.run(4*time.Hour+50*time.Minute, slow, func(v verdict) { v.wantStatus(health.AtRisk) })
 }
 
 func TestLossOutlivesTheResetAndARestart(t *testing.T) {
@@ -91,19 +92,19 @@ func TestLossOutlivesTheResetAndARestart(t *testing.T) {
 	s.topic.DeleteBefore(0, 70)
 	s.poll()
 	s.topic.DeleteBefore(0, 100)
-	s.poll().wantCounts(460, 60, 400).wantStatus(lag.LosingData)
+	s.poll().wantCounts(460, 60, 400).wantStatus(health.LosingData)
 	s.Restart()
 	s.poll()
 	s.catchUp()
 	s.Restart()
-	v := s.poll().wantCounts(0, 0, 0).wantStatus(lag.OK)
+	v := s.poll().wantCounts(0, 0, 0).wantStatus(health.OK)
 
 	first, last := s.events[0], s.events[len(s.events)-1]
 	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(last.Summary(), "up to 400 more") {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 	s.commit(40)
-	if v := s.poll().wantStatus(lag.LosingData); v.LostTotal != 60 {
+	if v := s.poll().wantStatus(health.LosingData); v.LostTotal != 60 {
 		t.Errorf("%d lost after going back to the same commit", v.LostTotal)
 	}
 }
@@ -112,9 +113,9 @@ func TestEverythingExpiredIsNoRecovery(t *testing.T) {
 	s := newScene(t)
 	s.produce(500)
 	s.commit(40)
-	s.idle(11 * time.Minute).wantStatus(lag.Stopped)
+	s.idle(11 * time.Minute).wantStatus(health.Stopped)
 	s.topic.DeleteBefore(0, 500)
-	v := s.poll().wantCounts(460, 460, 0).wantAge(0, 0).wantStatus(lag.LosingData).want(lag.Stopped, yes()).want(lag.AtRisk, undecided())
+	v := s.poll().wantCounts(460, 460, 0).wantAge(0, 0).wantStatus(health.LosingData).want(health.Stopped, yes()).want(health.AtRisk, undecided())
 	if v.Consumed.Known || v.Headroom.Any {
 		t.Errorf("an empty log has consumed %+v and headroom %+v", v.Consumed, v.Headroom)
 	}
@@ -165,7 +166,7 @@ func TestARecreatedTopicLosesItsHistory(t *testing.T) {
 
 	s.topic = s.Topic("orders", 1)
 	s.produce(10)
-	s.poll().wantStatus(lag.OutOfRange).wantCounts(0, 0, 0).wantAge(0, 0).want(lag.Stalled, no())
+	s.poll().wantStatus(health.OutOfRange).wantCounts(0, 0, 0).wantAge(0, 0).want(health.Stalled, no())
 	s.commit(2)
 	s.topic.DeleteBefore(0, 5)
 	if v := s.poll().wantAge(30*time.Second, time.Second); v.Rewinds != 0 || v.LostTotal != 13 {

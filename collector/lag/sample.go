@@ -1,5 +1,6 @@
-// Package lag computes every fact that lagwatch shows: lag, age, loss, the
-// retention forecast and status. It does no I/O and reads no clock.
+// Package lag measures: offsets, lag, age, rates, the retention forecast and the
+// expiry of commits. It does no I/O and reads no clock, and leaves verdicts to
+// package health.
 //
 // For a group on a partition, S is the log start, C the committed offset and E
 // the high watermark. A Tracker takes one Sample per poll, asks for the Probes
@@ -11,7 +12,9 @@ import "time"
 // Sample is what one poll read. The Tracker takes ownership of it.
 type Sample struct {
 	Time time.Time // when the log ends were read
-	Err  error     // why nothing could be read; all else is then empty
+	// Uptime is that moment on the monotonic clock, which waits are measured by.
+	Uptime time.Duration
+	Err    error // why nothing could be read; all else is then empty
 
 	Brokers []Broker      // sorted by id
 	Topics  []Topic       // sorted by name
@@ -21,8 +24,8 @@ type Sample struct {
 	GroupsListed bool
 	// GroupsHidden says that none was listed, and that a question about one was refused.
 	GroupsHidden bool
-	// GroupsLeftOut counts the listed groups that a filter or the shard leaves out.
-	GroupsLeftOut int
+	// LeftOut names the listed groups that a filter or the shard leaves out.
+	LeftOut []string
 	// Probing says that probes will follow, as far as their budget goes.
 	Probing bool
 	// OffsetsRetention is how long an inactive group's commits are kept.
@@ -43,6 +46,9 @@ type Topic struct {
 	ID         TopicID // zero where the cluster has no topic ids
 	Retention  Retention
 	Partitions []Log // indexed by partition
+
+	// OldTimestamps says that records arrive already older than the retention. The Tracker fills it in.
+	OldTimestamps Maybe[bool]
 }
 
 // Retention is what a topic's configuration lets the broker delete. Time and
@@ -70,19 +76,14 @@ type Log struct {
 
 	Size         Maybe[int64] // bytes on the leader's disk, as of the last refresh
 	SizedOffsets int64        // how many offsets those bytes held
+	SizedEnd     int64        // E at that refresh
 
-	Rate Maybe[float64] // offsets a second; the Tracker fills it in
+	// The Tracker fills these in.
+	Rate           Maybe[float64] // offsets a second
+	bytesPerOffset float64        // 0 where no size limit applies, or it is not known
 }
 
 func (l *Log) read() bool { return l.Start.Known && l.End.Known }
-
-// capacity returns how many offsets of today's size fit in the topic's size limit.
-func (t *Topic) capacity(log *Log) Maybe[float64] {
-	if !t.Retention.Bytes.Known || log.Size.Value <= 0 || log.SizedOffsets <= 0 {
-		return Maybe[float64]{}
-	}
-	return Some(max(1, float64(t.Retention.Bytes.Value)*float64(log.SizedOffsets)/float64(log.Size.Value)))
-}
 
 // UnderReplicated reports whether a replica is out of sync.
 func (l *Log) UnderReplicated() bool { return len(l.ISR) < len(l.Replicas) }

@@ -6,8 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/text"
 )
 
 const day = 24 * time.Hour
@@ -44,7 +46,7 @@ func (s *scene) fill(d time.Duration, perSecond int64) {
 	}
 }
 
-func (s *scene) take(report *lag.Report) verdict {
+func (s *scene) take(report *health.Report) verdict {
 	s.events = append(s.events, report.Events...)
 	v := verdict{t: s.t, report: report}
 	if group := report.Group(s.group.Name); group != nil {
@@ -77,23 +79,23 @@ func (s *scene) idle(d time.Duration) verdict { return s.run(d, nil, nil) }
 
 // verdict is what one report says of the scene's group.
 type verdict struct {
-	*lag.Consumption
+	*health.Consumption
 	t      *testing.T
-	report *lag.Report
+	report *health.Report
 }
 
-func (v verdict) wantStatus(want lag.Status) verdict {
+func (v verdict) wantStatus(want health.Status) verdict {
 	v.t.Helper()
 	if v.Status != want {
-		v.t.Fatalf("at %s the status is %s, want %s: %s", v.report.Time.Format(time.TimeOnly), v.Status, want, v.Evidence())
+		v.t.Fatalf("at %s the status is %s, want %s: %s", v.report.Time.Format(time.TimeOnly), v.Status, want, text.Evidence(v.Consumption))
 	}
 	return v
 }
 
 func (v verdict) wantEvidence(part string) verdict {
 	v.t.Helper()
-	if !strings.Contains(v.Evidence(), part) {
-		v.t.Fatalf("the evidence %q lacks %q", v.Evidence(), part)
+	if !strings.Contains(text.Evidence(v.Consumption), part) {
+		v.t.Fatalf("the evidence %q lacks %q", text.Evidence(v.Consumption), part)
 	}
 	return v
 }
@@ -116,7 +118,7 @@ func (v verdict) wantCounts(lagged, lost, backlog int64) verdict {
 func (v verdict) want(condition lag.Condition, want lag.Maybe[bool]) verdict {
 	v.t.Helper()
 	if got := v.Is(condition); got != want {
-		v.t.Fatalf("at %s, %s is %+v, want %+v: %s", v.report.Time.Format(time.TimeOnly), condition, got, want, v.Evidence())
+		v.t.Fatalf("at %s, %s is %+v, want %+v: %s", v.report.Time.Format(time.TimeOnly), condition, got, want, text.Evidence(v.Consumption))
 	}
 	return v
 }

@@ -18,7 +18,8 @@ type search struct {
 }
 
 // step either ends the search, and dates the row, or returns the time to ask for next.
-func (s search) step(now instant, interval time.Duration) (ask instant, done bool) {
+func (s search) step(t *Tracker) (ask instant, done bool) {
+	now, interval := t.now+t.skew, t.options.PollInterval // timestamps follow the wall clock
 	target := s.row.oldest(s.log.start)
 	arrived := s.log.arrivals.bracket(target)
 	lower, upper := s.log.points.around(s.log.start, target)
@@ -29,23 +30,25 @@ func (s search) step(now instant, interval time.Duration) (ask instant, done boo
 		if upper == nil {
 			upper = &point{offset: s.log.end, ceiling: now}
 		}
-		if stamp, ask = s.between(*lower, *upper, target, arrived.by, now, interval); stamp == never {
+		if stamp, ask = s.between(*lower, *upper, target, arrived.by+t.skew, now, interval); stamp == never {
 			return ask, false
 		}
 	case upper != nil && upper.ceiling == -1 && upper.stamp == never: // nothing matched at all
 		return LatestStamp, false
 	case upper != nil && upper.ceiling < 0: // the log's first record is past the target, or none has a timestamp
 		stamp = upper.stamp
-	case upper == nil && s.row.arrived != never: // most records are stamped about when they arrive
-		return s.row.arrived.add(-precision(0, interval)), false
+	case upper == nil && s.row.dated(): // most records are stamped about when they arrive
+		return (s.row.arrived + t.skew).add(-precision(0, interval)), false
 	default:
 		return 0, false
 	}
 
-	s.row.stamped = stamp
-	s.row.flags = s.row.flags&^sought | searched
-	if s.row.arrived == never {
-		s.row.arrived = arrived.narrow(stamp, interval)
+	s.row.stamped, s.row.search = stamp, searched
+	if stamp != never {
+		stamp -= t.skew
+	}
+	if found := arrived.narrow(stamp, interval); found != never && !s.row.dated() {
+		s.row.arrived, s.row.arrivedOrEarlier = found, false
 	}
 	return 0, true
 }
@@ -54,7 +57,7 @@ func (s search) step(now instant, interval time.Duration) (ask instant, done boo
 func (s search) between(lower, upper point, target int64, arrivedBy, now instant, interval time.Duration) (stamp, ask instant) {
 	low, high := lower.stamp, min(upper.ceiling, arrivedBy)
 	tolerance := precision(now.since(high), interval/5)
-	if s.row.arrived != never { // only the forecast needs the timestamp
+	if s.row.dated() { // only the forecast needs the timestamp
 		tolerance = max(tolerance, s.topic.Retention.Time.Value/100)
 	}
 	if lower.offset == target {

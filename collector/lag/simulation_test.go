@@ -10,6 +10,7 @@ import (
 	"text/tabwriter"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -100,7 +101,7 @@ func (s *simulation) run(seed uint64) {
 			c.noteResting(got)
 			s.checkAge(w, c, got, second)
 			s.checkHealthy(seed, w, c, got, second)
-			if atRisk := got.Is(lag.AtRisk); atRisk.Known {
+			if atRisk := got.Is(health.AtRisk); atRisk.Known {
 				c.warned = atRisk.Value
 			}
 		}
@@ -108,7 +109,7 @@ func (s *simulation) run(seed uint64) {
 	s.probes += w.Probes
 }
 
-func (c *consumer) noteResting(got *lag.Consumption) {
+func (c *consumer) noteResting(got *health.Consumption) {
 	for p := range got.Positions() {
 		if c.restingAt[p.Partition] = lag.NoCommit; p.Resting {
 			c.restingAt[p.Partition] = p.Committed.Value
@@ -139,12 +140,12 @@ func (s *simulation) checkForecast(seed uint64, w *world, c *consumer, second in
 	c.losing, c.lostMarker = lost > 0, lostMarker
 }
 
-func (s *simulation) checkHealthy(seed uint64, w *world, c *consumer, got *lag.Consumption, second int) {
+func (s *simulation) checkHealthy(seed uint64, w *world, c *consumer, got *health.Consumption, second int) {
 	if rhythmSeen := c.commits >= 5 || time.Duration(w.period)*time.Second < w.Options.StallWindow; c.failure != healthy || !rhythmSeen {
 		return
 	}
 	s.healthyVerdicts++
-	for _, alarm := range []lag.Condition{lag.Stalled, lag.Stopped, lag.AtRisk, lag.LosingData, lag.Lagging} {
+	for _, alarm := range []lag.Condition{health.Stalled, health.Stopped, health.AtRisk, health.LosingData, lag.Lagging} {
 		if got.Is(alarm).Value {
 			s.t.Errorf("seed %d, %s, %s, commits every %ds: %s at %ds: %s", seed, w.traffic, c.Name, w.period, alarm, second, got.EvidenceOf(alarm))
 		}
@@ -152,7 +153,7 @@ func (s *simulation) checkHealthy(seed uint64, w *world, c *consumer, got *lag.C
 }
 
 // checkAge scores only the polls at which the group has a backlog. An absent age is a miss.
-func (s *simulation) checkAge(w *world, c *consumer, got *lag.Consumption, second int) {
+func (s *simulation) checkAge(w *world, c *consumer, got *health.Consumption, second int) {
 	ofOffset, ofRecord := w.trueAges(c, second)
 	if ofOffset < 0 {
 		return

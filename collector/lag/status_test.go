@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -13,12 +14,12 @@ func TestOneRecordForADeadConsumerIsStopped(t *testing.T) {
 	s.catchUp()
 	s.idle(time.Hour)
 	s.produce(1)
-	s.idle(10*time.Minute).wantStatus(lag.OK).wantAge(10*time.Minute, 15*time.Second)
-	s.poll().wantStatus(lag.Stopped).wantEvidence("no members")
+	s.idle(10*time.Minute).wantStatus(health.OK).wantAge(10*time.Minute, 15*time.Second)
+	s.poll().wantStatus(health.Stopped).wantEvidence("no members")
 	s.idle(time.Hour).wantAge(70*time.Minute+15*time.Second, 15*time.Second)
 
 	s.Restart()
-	s.poll().wantStatus(lag.Stopped).wantAge(70*time.Minute+30*time.Second, time.Minute)
+	s.poll().wantStatus(health.Stopped).wantAge(70*time.Minute+30*time.Second, time.Minute)
 }
 
 func TestATransactionMarkerIsNoLag(t *testing.T) {
@@ -28,18 +29,18 @@ func TestATransactionMarkerIsNoLag(t *testing.T) {
 	s.poll()
 	s.produce(11)
 	s.commit(10)
-	s.idle(5*time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(lag.OK).wantEvidence("transaction marker")
+	s.idle(5*time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(health.OK).wantEvidence("transaction marker")
 
 	s.topic.DeleteBefore(0, 11)
-	s.poll().wantCounts(1, 1, 0).wantStatus(lag.OK)
+	s.poll().wantCounts(1, 1, 0).wantStatus(health.OK)
 	s.Restart()
-	s.poll().wantStatus(lag.OK)
+	s.poll().wantStatus(health.OK)
 
 	s.produce(2)
-	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(lag.OK)
-	s.idle(11 * time.Minute).wantStatus(lag.Stalled)
+	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(health.OK)
+	s.idle(11 * time.Minute).wantStatus(health.Stalled)
 	s.Restart()
-	if v := s.poll().wantStatus(lag.Stalled); v.LostTotal != 0 || len(s.events) > 0 {
+	if v := s.poll().wantStatus(health.Stalled); v.LostTotal != 0 || len(s.events) > 0 {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 }
@@ -53,7 +54,7 @@ func TestAMarkerThatEndsAWatchedTransactionIsNoLag(t *testing.T) {
 	s.poll()
 	s.produce(1)
 	s.log.Open = lag.Maybe[int64]{}
-	s.idle(time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(lag.OK)
+	s.idle(time.Hour).wantCounts(1, 0, 1).wantAge(0, 0).wantStatus(health.OK)
 }
 
 func TestAnOpenTransactionIsNotTheConsumersFault(t *testing.T) {
@@ -62,11 +63,11 @@ func TestAnOpenTransactionIsNotTheConsumersFault(t *testing.T) {
 	s.produce(100)
 	s.catchUp()
 	s.log.Open = lag.Some[int64](100)
-	v := s.run(time.Hour, func(int) { s.produce(5) }, func(v verdict) { v.wantStatus(lag.OK).wantAge(0, 0) })
+	v := s.run(time.Hour, func(int) { s.produce(5) }, func(v verdict) { v.wantStatus(health.OK).wantAge(0, 0) })
 	wantNear(t, "headroom", v.wantEvidence("open transaction").Headroom.Whole(), 7*day-time.Hour, time.Minute)
 
 	s.commit(500) // only a consumer that ignores transactions gets here
-	s.idle(11 * time.Minute).wantStatus(lag.Stalled)
+	s.idle(11 * time.Minute).wantStatus(health.Stalled)
 }
 
 func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
@@ -74,7 +75,7 @@ func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
 	s.join()
 	s.commit(0)
 	slow := func(int) { s.produce(100); s.consume(80) }
-	v := s.run(11*time.Minute, slow, nil).wantStatus(lag.FallingBehind).wantEvidence("about 20 a second").want(lag.Lagging, no())
+	v := s.run(11*time.Minute, slow, nil).wantStatus(health.FallingBehind).wantEvidence("about 20 a second").want(lag.Lagging, no())
 	wantNear(t, "produce rate", v.ProduceRate, 100, 1)
 	wantNear(t, "consume rate", v.ConsumeRate, 80, 1)
 	if v.CatchUp.Known {
@@ -83,9 +84,9 @@ func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
 	s.run(45*time.Minute, slow, nil).want(lag.Lagging, yes())
 
 	s.Restart()
-	s.run(time.Minute, slow, func(v verdict) { v.want(lag.Lagging, undecided()).want(lag.FallingBehind, undecided()) })
+	s.run(time.Minute, slow, func(v verdict) { v.want(lag.Lagging, undecided()).want(health.FallingBehind, undecided()) })
 	s.run(10*time.Minute, slow, nil).want(lag.Lagging, yes())
-	s.idle(11*time.Minute).wantStatus(lag.Stalled).want(lag.Lagging, undecided())
+	s.idle(11*time.Minute).wantStatus(health.Stalled).want(lag.Lagging, undecided())
 }
 
 func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
@@ -97,7 +98,7 @@ func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
 			if s.produce(100); second%period == 0 {
 				s.catchUp()
 			}
-		}, func(v verdict) { v.wantStatus(lag.OK) })
+		}, func(v verdict) { v.wantStatus(health.OK) })
 	}
 }
 
@@ -110,7 +111,7 @@ func TestAJobIsQuietOnceItsRhythmIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
 			s.catchUp()
 		}
 	}
-	quiet := func(v verdict) { v.wantStatus(lag.OK) }
+	quiet := func(v verdict) { v.wantStatus(health.OK) }
 	s.run(30*time.Minute, job, nil)
 	s.run(2*time.Hour, job, quiet)
 	s.Restart()
@@ -118,16 +119,16 @@ func TestAJobIsQuietOnceItsRhythmIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
 
 	dead := func(int) { s.produce(10) }
 	s.run(29*time.Minute, dead, quiet)
-	s.run(90*time.Second, dead, nil).wantStatus(lag.Stopped)
+	s.run(90*time.Second, dead, nil).wantStatus(health.Stopped)
 }
 
 func TestOneLongStallDoesNotBecomeTheRhythm(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.commit(0)
-	s.run(3*time.Hour, func(int) { s.produce(10) }, nil).wantStatus(lag.Stalled)
-	s.run(time.Minute, func(int) { s.produce(10); s.catchUp() }, nil).wantStatus(lag.OK)
-	s.run(11*time.Minute, func(int) { s.produce(10) }, nil).wantStatus(lag.Stalled)
+	s.run(3*time.Hour, func(int) { s.produce(10) }, nil).wantStatus(health.Stalled)
+	s.run(time.Minute, func(int) { s.produce(10); s.catchUp() }, nil).wantStatus(health.OK)
+	s.run(11*time.Minute, func(int) { s.produce(10) }, nil).wantStatus(health.Stalled)
 }
 
 func TestEndlessRebalancingIsStalled(t *testing.T) {
@@ -137,7 +138,7 @@ func TestEndlessRebalancingIsStalled(t *testing.T) {
 	s.run(11*time.Minute, func(second int) {
 		s.produce(10)
 		s.group.Rebalancing = second%45 != 0
-	}, nil).wantStatus(lag.Stalled).wantEvidence("has members")
+	}, nil).wantStatus(health.Stalled).wantEvidence("has members")
 }
 
 func TestOneStuckPartitionStallsTheTopic(t *testing.T) {
@@ -151,7 +152,7 @@ func TestOneStuckPartitionStallsTheTopic(t *testing.T) {
 		}
 		s.catchUp()
 		s.group.Commit(s.topic, 1, 0)
-	}, nil).wantStatus(lag.Stalled).wantEvidence("on 1 partition")
+	}, nil).wantStatus(health.Stalled).wantEvidence("on 1 partition")
 	if worst := v.WorstPartitions(5); len(worst) != 1 || worst[0].Partition != 1 || worst[0].Owner.Host != "/10.0.0.7" {
 		t.Errorf("the worst partitions are %+v", worst)
 	}
@@ -162,8 +163,8 @@ func TestAnOldBacklogIsNotJudgedAtFirstSight(t *testing.T) {
 	s.join()
 	s.fill(time.Hour, 10)
 	s.commit(0)
-	s.pollNow().wantStatus(lag.Unknown).wantEvidence("not been watched long enough").want(lag.Stalled, undecided()).want(lag.Stopped, no())
-	s.idle(10 * time.Minute).wantStatus(lag.Stalled)
+	s.pollNow().wantStatus(health.Unknown).wantEvidence("not been watched long enough").want(health.Stalled, undecided()).want(health.Stopped, no())
+	s.idle(10 * time.Minute).wantStatus(health.Stalled)
 }
 
 func TestOurOwnPauseIsNotHeldAgainstAConsumer(t *testing.T) {
@@ -173,7 +174,7 @@ func TestOurOwnPauseIsNotHeldAgainstAConsumer(t *testing.T) {
 	s.poll()
 	s.run(time.Minute, func(int) { s.produce(10) }, nil)
 	s.Advance(time.Hour)
-	s.pollNow().want(lag.Stalled, no())
+	s.pollNow().want(health.Stalled, no())
 }
 
 func TestOwnedPartitionsWithNoCommitAddNothing(t *testing.T) {
@@ -183,7 +184,7 @@ func TestOwnedPartitionsWithNoCommitAddNothing(t *testing.T) {
 	s.produce(10)
 	s.topic.Produce(1, 500)
 	s.commit(4)
-	v := s.poll().wantCounts(6, 0, 6).wantStatus(lag.Uncommitted).want(lag.NeverCommits, no())
+	v := s.poll().wantCounts(6, 0, 6).wantStatus(health.Uncommitted).want(lag.NeverCommits, no())
 	if v.Uncommitted != lag.Some(2) {
 		t.Errorf("uncommitted is %+v", v.Uncommitted)
 	}
@@ -199,17 +200,17 @@ func TestATopicThatALiveGroupLeftIsAbandonedAndLosesNothing(t *testing.T) {
 	s.catchUp()
 	s.poll()
 	s.group.Join(next).CatchUp(next)
-	s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, no())
+	s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, no())
 	s.produce(100)
 	s.topic.DeleteBefore(0, 50)
-	v := s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, yes())
-	if v.Group.Status != lag.OK || v.Group.Totals().Lag.Value != 0 {
+	v := s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, yes())
+	if v.Group.Status != health.OK || v.Group.Totals().Lag.Value != 0 {
 		t.Errorf("the group is %s with %+v", v.Group.Status, v.Group.Totals())
 	}
 
 	s.group.Leave()
 	s.Restart()
-	if v := s.poll().wantStatus(lag.Abandoned).want(lag.LeftBehind, yes()); v.LostTotal != 0 || len(s.events) > 0 {
+	if v := s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, yes()); v.LostTotal != 0 || len(s.events) > 0 {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 }

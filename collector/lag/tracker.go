@@ -14,13 +14,9 @@ type Options struct {
 	Shard        Shard         `koanf:"shard"`
 }
 
-const (
-	// goneAfter is how many polls in a row must lack something before it is gone.
-	// Brokers skip a group, without an error, while its coordinator moves.
-	goneAfter = 3
-	// vanishedFor is how long groups that all went missing at once are waited for.
-	vanishedFor = 24 * time.Hour
-)
+// goneAfter is how many polls in a row must lack something before it is gone.
+// Brokers skip a group, without an error, while its coordinator moves.
+const goneAfter = 3
 
 // Tracker follows one cluster from poll to poll. It is not safe for concurrent use.
 type Tracker struct {
@@ -32,14 +28,18 @@ type Tracker struct {
 	polls          int
 	listings       int // complete ones in a row
 	settled        bool
-	vanishedAt     instant
 	arrivalsPerLog int
+
+	// Our times start from the wall clock and then follow the monotonic one. Skew is
+	// how far the wall clock, and so a record's timestamp, has been set ahead since.
+	started, skew instant
+	watched       time.Duration
 
 	// The poll under way.
 	sample        *Sample
 	now, previous instant
-	step          time.Duration         // the time since the last poll that counts as watched
-	seeking       []*consumptionHistory // those with a row that is sought
+	seeking       []*consumptionHistory // those with an open search
+	checks        []Probe               // of a topic's newest timestamp
 	events        []Event
 	records       []Record
 }
@@ -49,7 +49,6 @@ func NewTracker(cluster string, options Options, records []Record) *Tracker {
 	t := &Tracker{cluster: cluster, options: options, topics: map[string]*topicHistory{}, arrivalsPerLog: maxArrivalsPerLog}
 	for _, record := range records {
 		t.groups = append(t.groups, restoreGroup(record))
-		t.vanishedAt = max(t.vanishedAt, record.VanishedAt)
 	}
 	slices.SortFunc(t.groups, func(a, b *groupHistory) int { return strings.Compare(a.name, b.name) })
 	return t
@@ -77,17 +76,36 @@ func (t *Tracker) AnyGroup() string {
 
 // Observe takes in a poll.
 func (t *Tracker) Observe(sample *Sample) {
-	t.sample, t.previous, t.now = sample, t.now, instantOf(sample.Time)
-	// Time during which we were paused is not held against a consumer.
-	t.step = min(t.now.since(t.previous), 2*t.options.PollInterval)
-	t.polls++
+	t.sample = sample
+	t.tick()
 	t.observeTopics()
-	t.observeListing()
-	t.groups = pairUp(t.groups, sample.Groups,
+	// Kafka hides the groups that we may no longer describe, with no error.
+	if t.listings++; !sample.GroupsListed || sample.GroupsHidden && len(t.groups) > 0 {
+		t.listings = 0
+	}
+	t.settled = t.settled || t.listings >= goneAfter
+	t.groups = Merge(t.groups, sample.Groups,
 		func(g *groupHistory) string { return g.name },
 		func(s *GroupSample) string { return s.Name },
 		t.observeGroup)
 	t.orderSearches()
+}
+
+func (t *Tracker) tick() {
+	wall := instantOf(t.sample.Time)
+	if t.polls == 0 {
+		t.started, t.now = wall.add(-t.sample.Uptime), wall
+	}
+	now := t.started.add(t.sample.Uptime)
+	// Time during which we were paused is not held against a consumer.
+	t.watched += min(now.since(t.now), 2*t.options.PollInterval)
+	if t.previous, t.now = t.now, now; t.polls == 0 {
+		t.previous = never
+	}
+	if step := wall - now - t.skew; max(step, -step) > 1000 {
+		t.skew += step
+	}
+	t.polls++
 }
 
 func (t *Tracker) observeTopics() {
@@ -108,25 +126,6 @@ func (t *Tracker) observeTopics() {
 		}
 		history.observe(topic, t)
 	}
-}
-
-// observeListing notices every group going missing at once. Kafka refuses to
-// delete a group that has members, but it hides those we may no longer describe.
-func (t *Tracker) observeListing() {
-	switch {
-	case len(t.sample.Groups)+t.sample.GroupsLeftOut > 0:
-		t.vanishedAt = never
-	case t.vanishedAt != never:
-		if t.now.since(t.vanishedAt) > vanishedFor && !t.sample.GroupsHidden {
-			t.vanishedAt = never
-		}
-	case t.sample.GroupsHidden && len(t.groups) > 0, t.sample.GroupsListed && slices.ContainsFunc(t.groups, (*groupHistory).wasConsuming):
-		t.vanishedAt = t.now
-	}
-	if t.listings++; !t.sample.GroupsListed || t.vanishedAt != never {
-		t.listings = 0
-	}
-	t.settled = t.settled || t.listings >= goneAfter
 }
 
 // observeGroup returns the group's history, or nil once it is gone. Either argument may be nil.
@@ -153,43 +152,21 @@ func (t *Tracker) observeGroup(g *groupHistory, sample *GroupSample) *groupHisto
 	return nil
 }
 
-// pairUp walks two lists sorted by name, and calls visit with each name's history
-// and sample, one of which may be nil. It returns the histories that visit returned.
-func pairUp[H, S any](histories []*H, samples []S, historyName func(*H) string, sampleName func(*S) string, visit func(*H, *S) *H) []*H {
-	kept := make([]*H, 0, max(len(histories), len(samples)))
-	for len(histories) > 0 || len(samples) > 0 {
-		order := len(samples) - len(histories) // right when either is empty
-		if len(histories) > 0 && len(samples) > 0 {
-			order = strings.Compare(historyName(histories[0]), sampleName(&samples[0]))
-		}
-		var history *H
-		var sample *S
-		if order <= 0 {
-			history, histories = histories[0], histories[1:]
-		}
-		if order >= 0 {
-			sample, samples = &samples[0], samples[1:]
-		}
-		if history = visit(history, sample); history != nil {
-			kept = append(kept, history)
-		}
-	}
-	return kept
-}
-
 // Report ends the poll that Observe began.
 func (t *Tracker) Report() *Report {
 	t.endSearches()
 	sample := t.sample
 	report := &Report{
 		Cluster: t.cluster, Time: sample.Time, Shard: t.options.Shard,
-		Err: sample.Err, Problems: sample.Problems, Vanished: t.vanishedAt != never, Settled: t.settled,
+		Err: sample.Err, Problems: sample.Problems, Watched: t.watched, Settled: t.settled,
+		Vanished: sample.GroupsHidden && len(t.groups) > 0, Listed: t.listings > 0, LeftOut: sample.LeftOut, Probing: sample.Probing,
 		Brokers: sample.Brokers, Topics: sample.Topics, Groups: make([]Group, len(t.groups)),
 	}
 	for i, g := range t.groups {
 		g.report(&report.Groups[i], t)
 	}
 	for i := range report.Topics {
+		report.Topics[i].OldTimestamps = t.topics[report.Topics[i].Name].timestamps.old(t)
 		for j := range report.Topics[i].Partitions {
 			if !report.Topics[i].Partitions[j].read() {
 				report.UnknownPartitions++
@@ -198,7 +175,7 @@ func (t *Tracker) Report() *Report {
 	}
 	t.trimLogs()
 	report.Events, report.Records = t.events, t.records
-	t.sample, t.events, t.records = nil, nil, nil
+	t.sample, t.checks, t.events, t.records = nil, nil, nil, nil
 	return report
 }
 

@@ -5,17 +5,18 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/text"
 )
 
 // waysForward says what the next start and an offset reset would do.
-func (p page) waysForward(report *lag.Report, c *lag.Consumption, connection kafka.Options) {
+func (p page) waysForward(report *health.Report, c *health.Consumption, connection kafka.Options) {
 	p.put("\n")
 	all := places(report, c)
 	switch {
-	case c.Status == lag.Abandoned:
+	case c.Status == health.Abandoned:
 		p.paragraph("If the group has left this topic for good, Kafka's --delete-offsets removes its commits there.")
 		return
 	case all == nil:
@@ -86,7 +87,7 @@ func (p page) caveats(all []place, topic *lag.Topic) {
 	}
 }
 
-func (p page) resetCommands(report *lag.Report, c *lag.Consumption, connection kafka.Options) {
+func (p page) resetCommands(report *health.Report, c *health.Consumption, connection kafka.Options) {
 	var advice []string
 	switch members := c.Group.Members; {
 	case !members.Known:
@@ -131,7 +132,7 @@ func resetTool(protocol lag.Protocol) (tool, topicFlag string) {
 }
 
 // bootstrapServer prefers the addresses that the user gave, which a properties file may hold instead.
-func bootstrapServer(report *lag.Report, connection kafka.Options) string {
+func bootstrapServer(report *health.Report, connection kafka.Options) string {
 	if len(connection.Brokers) == 0 && len(report.Brokers) > 0 {
 		return report.Brokers[0].Address
 	}

@@ -6,13 +6,13 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/kafka"
 )
 
 // behind returns a report in which each group is behind on 5 topics of 20 partitions.
-func behind(groups, topics int) []*lag.Report {
+func behind(groups, topics int) []*health.Report {
 	cluster := lagtest.New()
 	cluster.ProbeBudget = 1 << 30
 	all := make([]*lagtest.Topic, topics)
@@ -32,7 +32,7 @@ func behind(groups, topics int) []*lag.Report {
 		}
 	}
 	cluster.Advance(time.Hour)
-	return []*lag.Report{cluster.PollNow()}
+	return []*health.Report{cluster.PollNow()}
 }
 
 // BenchmarkOutput times each command from a finished report to its last byte.

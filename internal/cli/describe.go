@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -14,11 +15,11 @@ import (
 // A listing is a group on a topic of some cluster.
 type listing struct {
 	cluster string
-	*lag.Consumption
+	*health.Consumption
 }
 
 // worstFirst orders the groups by their worst topic, and keeps a group's topics together.
-func worstFirst(reports ...*lag.Report) []listing {
+func worstFirst(reports ...*health.Report) []listing {
 	var groups [][]listing
 	for _, report := range reports {
 		for i := range report.Groups {
@@ -32,7 +33,7 @@ func worstFirst(reports ...*lag.Report) []listing {
 		// To one look, a group that stopped an hour ago and lost data is dormant
 		// too. So a dormant group goes after others in trouble, but not after all.
 		case troubled(first) == troubled(second):
-			return lag.WorstFirst(first, second)
+			return health.WorstFirst(first, second)
 		case troubled(first):
 			return -1
 		}
@@ -41,19 +42,19 @@ func worstFirst(reports ...*lag.Report) []listing {
 	return slices.Concat(groups...)
 }
 
-func troubled(c *lag.Consumption) bool { return c.Status.Gravity() > lag.Unknown.Gravity() }
+func troubled(c *health.Consumption) bool { return c.Status.Faulty() }
 
-func topicsWorstFirst(cluster string, group *lag.Group) []listing {
+func topicsWorstFirst(cluster string, group *health.Group) []listing {
 	topics := make([]listing, len(group.Topics))
 	for i := range topics {
 		topics[i] = listing{cluster, &group.Topics[i]}
 	}
-	slices.SortStableFunc(topics, func(a, b listing) int { return lag.WorstFirst(a.Consumption, b.Consumption) })
+	slices.SortStableFunc(topics, func(a, b listing) int { return health.WorstFirst(a.Consumption, b.Consumption) })
 	return topics
 }
 
 // Describe prints a row for each group and partition, worst group first.
-func (c Console) Describe(reports []*lag.Report, format Format) error {
+func (c Console) Describe(reports []*health.Report, format Format) error {
 	p := c.page()
 	if format == CSV {
 		p.put(csvHeader)
@@ -71,10 +72,10 @@ func (c Console) Describe(reports []*lag.Report, format Format) error {
 }
 
 // unreadGroups names the groups whose absence from the rows is no good news.
-func (c Console) unreadGroups(reports []*lag.Report) {
+func (c Console) unreadGroups(reports []*health.Report) {
 	for _, report := range reports {
 		for i := range report.Groups {
-			if group := &report.Groups[i]; len(group.Topics) == 0 && group.Status == lag.Unknown {
+			if group := &report.Groups[i]; len(group.Topics) == 0 && group.Status == health.Unknown {
 				c.note("Group %s has no row: its commits could not be read.", orEmpty(group.Name))
 			}
 		}
@@ -208,6 +209,6 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 const historyNote = "A status is unknown where one look cannot tell; describe --watch and the daemon keep the history that it needs."
 
 // needsHistory reports whether the status is unknown although everything was read.
-func needsHistory(c *lag.Consumption) bool {
-	return c.Status == lag.Unknown && c.Lag.Whole().Known && c.Age.Whole().Known && c.Group.Members.Known
+func needsHistory(c *health.Consumption) bool {
+	return c.Status == health.Unknown && c.Lag.Whole().Known && c.Age.Whole().Known && c.Group.Members.Known
 }

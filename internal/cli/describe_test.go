@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/text"
@@ -33,9 +34,9 @@ func shop() *lagtest.Cluster {
 	return cluster
 }
 
-func describe(t *testing.T, console Console, report *lag.Report, format Format) (stdout, stderr string) {
+func describe(t *testing.T, console Console, report *health.Report, format Format) (stdout, stderr string) {
 	t.Helper()
-	return capture(t, console, func(c Console) error { return c.Describe([]*lag.Report{report}, format) })
+	return capture(t, console, func(c Console) error { return c.Describe([]*health.Report{report}, format) })
 }
 
 func TestTableIsAlignedWithTheWorstGroupFirst(t *testing.T) {
@@ -147,7 +148,7 @@ func TestFailedWriteFailsTheCommand(t *testing.T) {
 	reader, closed := io.Pipe()
 	reader.Close()
 	for _, format := range []Format{Table, JSON, CSV} {
-		if err := (Console{Out: closed, Err: io.Discard}).Describe([]*lag.Report{shop().PollNow()}, format); !errors.Is(err, io.ErrClosedPipe) {
+		if err := (Console{Out: closed, Err: io.Discard}).Describe([]*health.Report{shop().PollNow()}, format); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s: %v", format, err)
 		}
 	}

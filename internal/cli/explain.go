@@ -5,6 +5,7 @@ import (
 	"math"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/text"
@@ -12,7 +13,7 @@ import (
 
 // Explain says in plain words how each group of the reports stands, and what each
 // way forward would do. A cluster's connection goes into the commands that it prints.
-func (c Console) Explain(reports []*lag.Report, connection func(cluster string) kafka.Options) error {
+func (c Console) Explain(reports []*health.Report, connection func(cluster string) kafka.Options) error {
 	p, separator := c.page(), ""
 	for _, report := range reports {
 		for i := range report.Groups {
@@ -30,20 +31,20 @@ func (c Console) Explain(reports []*lag.Report, connection func(cluster string) 
 	return p.Flush()
 }
 
-func (p page) heading(title string, status lag.Status) {
+func (p page) heading(title string, status health.Status) {
 	p.words(bold, title+": ")
 	p.line(statusStyle(status), "%s", status)
 }
 
-func (p page) groupSummary(cluster string, group *lag.Group) {
+func (p page) groupSummary(cluster string, group *health.Group) {
 	p.heading(fmt.Sprintf("Group %s on cluster %s", orEmpty(group.Name), cluster), group.Status)
 	var facts []string
 	if group.Members.Known {
 		facts = append(facts, fmt.Sprintf("Kafka lists it as %s, with %s (%s protocol).",
 			group.State, counted(group.Members.Value, "member"), group.Protocol))
 	}
-	if len(group.Topics) == 0 && group.Status == lag.Unknown {
-		facts = append(facts, group.Evidence())
+	if len(group.Topics) == 0 && group.Status == health.Unknown {
+		facts = append(facts, text.GroupEvidence(group))
 	} else if len(group.Topics) == 0 {
 		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
 	}
@@ -57,10 +58,10 @@ func (p page) groupSummary(cluster string, group *lag.Group) {
 	p.paragraph(facts...)
 }
 
-func (p page) topicSummary(c *lag.Consumption) {
+func (p page) topicSummary(c *health.Consumption) {
 	p.put("\n")
 	p.heading("Topic "+c.Topic, c.Status)
-	facts := []string{c.Evidence()}
+	facts := []string{text.Evidence(c)}
 	if needsHistory(c) {
 		facts = append(facts, historyNote)
 	}
@@ -77,7 +78,7 @@ func (p page) topicSummary(c *lag.Consumption) {
 }
 
 // bars draws each partition that is not at its end, worst first.
-func (p page) bars(c *lag.Consumption) {
+func (p page) bars(c *health.Consumption) {
 	t := newTable(figures("PARTITION"), words("LOG"), figures("START"), figures("COMMIT"), figures("END"), figures("AGE"), words("OWNER"))
 	var pictures []string
 	for _, position := range c.WorstPartitions(math.MaxInt) {

@@ -6,6 +6,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/kafka"
@@ -15,7 +16,7 @@ func explain(t *testing.T, cluster *lagtest.Cluster, connection kafka.Options) s
 	t.Helper()
 	delete(cluster.Groups, "감사")
 	stdout, _ := capture(t, Console{}, func(c Console) error {
-		return c.Explain([]*lag.Report{cluster.PollNow()}, func(string) kafka.Options { return connection })
+		return c.Explain([]*health.Report{cluster.PollNow()}, func(string) kafka.Options { return connection })
 	})
 	return stdout
 }

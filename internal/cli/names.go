@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"lagwatch/collector"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
@@ -42,10 +42,10 @@ func (q Query) names(ctx context.Context, leaveOut func(*collector.Cluster)) []s
 }
 
 // findNames says whether anything that was asked for exists, and complains of each name that does not.
-func (q Query) findNames(ctx context.Context, reports []*lag.Report) (found bool, complaints []string) {
-	groups := absent(q.Groups, reports, func(r *lag.Report, name string) bool { return r.Group(name) != nil })
-	topics := absent(q.Topics, reports, func(r *lag.Report, name string) bool { return r.Topic(name) != nil })
-	whole := !slices.ContainsFunc(reports, func(r *lag.Report) bool { return r.Err != nil || len(r.Problems) > 0 })
+func (q Query) findNames(ctx context.Context, reports []*health.Report) (found bool, complaints []string) {
+	groups := absent(q.Groups, reports, func(r *health.Report, name string) bool { return r.Group(name) != nil })
+	topics := absent(q.Topics, reports, func(r *health.Report, name string) bool { return r.Topic(name) != nil })
+	whole := !slices.ContainsFunc(reports, func(r *health.Report) bool { return r.Err != nil || len(r.Problems) > 0 })
 	if len(groups) > 0 {
 		complaints = notFound("group", groups, q.GroupNames(ctx), whole)
 	}
@@ -56,9 +56,9 @@ func (q Query) findNames(ctx context.Context, reports []*lag.Report) (found bool
 	return !none(q.Groups, groups) && !none(q.Topics, topics), complaints
 }
 
-func absent(names []string, reports []*lag.Report, has func(*lag.Report, string) bool) []string {
+func absent(names []string, reports []*health.Report, has func(*health.Report, string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(reports, func(r *lag.Report) bool { return has(r, name) })
+		return slices.ContainsFunc(reports, func(r *health.Report) bool { return has(r, name) })
 	})
 }
 

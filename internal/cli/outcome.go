@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -14,7 +15,7 @@ type place struct {
 // places lists every partition of the topic, also those that the group has never
 // touched: a consumer that subscribes gets them, and a reset moves them. It
 // returns nil if an offset could not be read.
-func places(report *lag.Report, c *lag.Consumption) []place {
+func places(report *health.Report, c *health.Consumption) []place {
 	topic := report.Topic(c.Topic)
 	if topic == nil || c.Committed.Partial {
 		return nil

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strings"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
 
@@ -22,13 +22,13 @@ const (
 	yellow style = 33
 )
 
-func statusStyle(status lag.Status) style {
+func statusStyle(status health.Status) style {
 	switch status {
-	case lag.LosingData, lag.OutOfRange, lag.AtRisk:
+	case health.LosingData, health.OutOfRange, health.AtRisk:
 		return red
-	case lag.Stopped, lag.Stalled, lag.FallingBehind:
+	case health.Stopped, health.Stalled, health.Blocked, health.FallingBehind, health.Lagging:
 		return yellow
-	case lag.OK, lag.CatchingUp:
+	case health.OK, health.CatchingUp, health.Recovering:
 		return green
 	default:
 		return normal

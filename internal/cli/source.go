@@ -13,6 +13,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/collector"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
@@ -34,6 +35,7 @@ type Query struct {
 type Source struct {
 	query      Query
 	collectors []*collector.Collector
+	judges     []*health.Judge // one for each
 }
 
 // Open reads the clusters' connection files, and uses no network.
@@ -54,6 +56,7 @@ func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
 			return nil, err
 		}
 		source.collectors = append(source.collectors, c)
+		source.judges = append(source.judges, health.NewJudge(q.Options.Options, health.Memory{}))
 	}
 	return source, nil
 }
@@ -83,11 +86,11 @@ func (s *Source) Connection(cluster string) kafka.Options {
 }
 
 // snapshots reads all the clusters at once.
-func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*lag.Report {
-	reports := make([]*lag.Report, len(s.collectors))
+func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*health.Report {
+	reports := make([]*health.Report, len(s.collectors))
 	var all sync.WaitGroup
 	for i, c := range s.collectors {
-		all.Go(func() { reports[i] = c.Snapshot(ctx, patience) })
+		all.Go(func() { reports[i] = s.judges[i].Judge(c.Snapshot(ctx, patience), nil) })
 	}
 	all.Wait()
 	return reports
@@ -95,7 +98,7 @@ func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*lag.R
 
 // Show reads the source once and presents the clusters that answered. A cluster
 // that did not, or a name that none of them has, is an error after the rest is shown.
-func (c Console) Show(ctx context.Context, source *Source, patience time.Duration, present func([]*lag.Report) error) error {
+func (c Console) Show(ctx context.Context, source *Source, patience time.Duration, present func([]*health.Report) error) error {
 	reports, failures := c.read(ctx, source, patience)
 	c.problems(reports)
 	if len(reports) > 0 {
@@ -107,7 +110,7 @@ func (c Console) Show(ctx context.Context, source *Source, patience time.Duratio
 }
 
 // read returns no report when there is nothing to show.
-func (c Console) read(ctx context.Context, source *Source, patience time.Duration) (reports []*lag.Report, failures []string) {
+func (c Console) read(ctx context.Context, source *Source, patience time.Duration) (reports []*health.Report, failures []string) {
 	stop := c.progress("Reading from Kafka")
 	defer stop()
 	reports, failures = answered(source.snapshots(ctx, patience))
@@ -128,10 +131,10 @@ func (c Console) read(ctx context.Context, source *Source, patience time.Duratio
 
 // answered empties the report of each cluster that could not be read, and says
 // why it could not. If no cluster was read there are no reports.
-func answered(reports []*lag.Report) (_ []*lag.Report, failures []string) {
+func answered(reports []*health.Report) (_ []*health.Report, failures []string) {
 	for i, report := range reports {
 		if report.Err != nil {
-			reports[i] = &lag.Report{Cluster: report.Cluster, Err: report.Err}
+			reports[i] = &health.Report{Report: &lag.Report{Cluster: report.Cluster, Err: report.Err}}
 			failures = append(failures, fmt.Sprintf("cannot read cluster %s: %s", report.Cluster, report.Err))
 		}
 	}
@@ -148,7 +151,7 @@ func asError(failures []string) error {
 	return errors.New(strings.Join(failures, "; "))
 }
 
-func (c Console) problems(reports []*lag.Report) {
+func (c Console) problems(reports []*health.Report) {
 	for _, report := range reports {
 		for _, problem := range report.Problems {
 			c.note("Warning: cluster %s: %s", report.Cluster, problem)

@@ -7,13 +7,14 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
 
 // Topics prints each topic's retention, readers and partitions, and then how
 // the leaders of those partitions are spread over the brokers.
-func (c Console) Topics(reports []*lag.Report) error {
+func (c Console) Topics(reports []*health.Report) error {
 	p, separator := c.page(), ""
 	for _, report := range reports {
 		if report.Err != nil {
@@ -39,7 +40,7 @@ func (c Console) Topics(reports []*lag.Report) error {
 	return p.Flush()
 }
 
-func readersByTopic(report *lag.Report) map[string][]string {
+func readersByTopic(report *health.Report) map[string][]string {
 	readers := map[string][]string{}
 	for i := range report.Groups {
 		group := &report.Groups[i]
@@ -136,7 +137,7 @@ func brokerList(ids []int32) string {
 	return string(list[:len(list)-1])
 }
 
-func (p page) leaders(report *lag.Report) {
+func (p page) leaders(report *health.Report) {
 	leads, preferred := map[int32]int64{}, map[int32]int64{}
 	var partitions, outOfSync, displaced int
 	for _, topic := range report.Topics {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 // Watch describes the source at each poll interval until ctx ends. Only the
@@ -41,7 +41,7 @@ func (c Console) Watch(ctx context.Context, source *Source, format Format) error
 }
 
 // frame shows one poll: in place of the last if it is a table on a terminal, and otherwise after it.
-func (c Console) frame(reports []*lag.Report, failures []string, format Format, interval time.Duration) error {
+func (c Console) frame(reports []*health.Report, failures []string, format Format, interval time.Duration) error {
 	var drawn bytes.Buffer
 	redraw, canvas := format == Table && c.Screen != nil, c
 	if redraw {

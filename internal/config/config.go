@@ -11,8 +11,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector"
 	"lagwatch/exporter"
 	"lagwatch/internal/setting"
@@ -28,7 +28,7 @@ type Config struct {
 	Clusters  []collector.Cluster `koanf:"clusters"`
 	Metrics   exporter.Options    `koanf:"metrics"`
 	Receivers notify.Receivers    `koanf:"receivers"`
-	Alerting  alert.Options       `koanf:"alerting"`
+	Alerting  route.Options       `koanf:"alerting"`
 }
 
 // Default returns the documented defaults. It names no cluster.
@@ -38,7 +38,7 @@ func Default() Config {
 		DataDir:   defaultDataDir(),
 		Log:       defaultLogOptions(),
 		Web:       web.DefaultOptions(),
-		Alerting:  alert.DefaultOptions(),
+		Alerting:  route.DefaultOptions(),
 	}
 }
 

@@ -12,8 +12,8 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"lagwatch/alert"
 	"lagwatch/exporter"
+	"lagwatch/internal/alerting"
 	"lagwatch/internal/config"
 	"lagwatch/internal/store"
 	"lagwatch/internal/web"
@@ -25,7 +25,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
-	engine   *alert.Engine
+	engine   *alerting.Engine
 	exporter *exporter.Exporter
 	site     *web.Site
 
@@ -44,7 +44,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
-	if d.engine, err = alert.New(d.alerting(cfg), d.store, log); err == nil {
+	if d.engine, err = alerting.New(d.alerting(cfg), d.store, log); err == nil {
 		d.loops, err = d.newLoops(cfg)
 	}
 	if err != nil {
@@ -106,11 +106,11 @@ func (d *Daemon) present(cfg *config.Config) {
 	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
 }
 
-func (d *Daemon) alerting(cfg *config.Config) alert.Config {
+func (d *Daemon) alerting(cfg *config.Config) alerting.Config {
 	link := cfg.Web.ExternalURL
 	if link == "" && cfg.Web.ConfigFile == "" { // that file can turn TLS on at any time
 		machine, _ := os.Hostname()
 		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
-	return alert.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Clusters: cfg.ClusterNames(), ExternalURL: link}
+	return alerting.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Clusters: cfg.ClusterNames(), ExternalURL: link}
 }

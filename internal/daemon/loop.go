@@ -8,7 +8,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/collector"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/exporter"
 	"lagwatch/internal/config"
 )
@@ -19,6 +19,8 @@ type loop struct {
 	daemon    *Daemon
 	log       zerolog.Logger
 	collector *collector.Collector
+	judge     *health.Judge
+	cluster   string
 	interval  time.Duration
 	changes   chan change // holds the latest that has not been applied
 	stop      func()      // returns once the loop has ended and its connections are closed
@@ -52,13 +54,18 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 	if err != nil {
 		return nil, err
 	}
+	memory, err := d.store.Memory(cluster.Name)
+	if err != nil {
+		return nil, err
+	}
 	poller, err := collector.New(cluster, options, records, d.log)
 	if err != nil {
 		return nil, err
 	}
 	return &loop{
 		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),
-		collector: poller, interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
+		cluster: cluster.Name, collector: poller, judge: health.NewJudge(options.Options, memory),
+		interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
 	}, nil
 }
 
@@ -87,7 +94,7 @@ func (l *loop) start(ctx context.Context) {
 
 // poll reports whether the cluster could be read.
 func (l *loop) poll(ctx context.Context, began time.Time) bool {
-	report := l.collector.Poll(ctx)
+	report := l.judge.Judge(l.collector.Poll(ctx), l.daemon.engine.Incidents(l.cluster))
 	l.daemon.store.Save(report)
 	// A poll that we cut short may have seen a loss, but its gaps say nothing of Kafka.
 	if ctx.Err() == nil {
@@ -96,7 +103,7 @@ func (l *loop) poll(ctx context.Context, began time.Time) bool {
 	return report.Err == nil
 }
 
-func (l *loop) publish(report *lag.Report, began time.Time) {
+func (l *loop) publish(report *health.Report, began time.Time) {
 	var requests []exporter.Requests
 	for _, count := range l.collector.Requests() {
 		requests = append(requests, exporter.Requests(count))
@@ -143,5 +150,6 @@ func (l *loop) apply(next change) {
 		l.log.Error().Err(err).Msg("the reload failed for this cluster, which keeps its earlier configuration")
 		return
 	}
+	l.judge.Configure(next.options.Options)
 	l.interval = next.options.PollInterval
 }

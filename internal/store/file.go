@@ -19,7 +19,7 @@ import (
 
 // Format is the version of the file's layout. Raise it when an older release
 // would misread the file, and keep reading every earlier one.
-const Format = 1
+const Format = 2
 
 const (
 	metaBucket = "meta"
@@ -52,6 +52,11 @@ func openFile(path string) (*bbolt.DB, error) {
 	var db *bbolt.DB
 	if err == nil {
 		db, err = bbolt.Open(path, 0o600, &bbolt.Options{Timeout: lockPatience, FreelistType: bbolt.FreelistMapType, InitialMmapSize: mappedAtFirst()})
+	}
+	if err == nil {
+		if err = migrate(db, time.Now()); err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot bring the state file %s up to format %d, and it was left as it was: %s", path, Format, err.Error()), db.Close())
+		}
 	}
 	switch {
 	case err == nil:

@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strconv"
 	"sync"
+	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -15,8 +17,10 @@ import (
 const MaxEvents = 10_000
 
 const (
-	events  Table = "events"
-	records Table = "records"
+	events   Table = "events"
+	records  Table = "records"
+	verdicts Table = "verdicts"
+	clocks   Table = "clocks"
 )
 
 // eventLog holds every event in memory too, so that reading them needs no disk.
@@ -26,7 +30,7 @@ type eventLog struct {
 }
 
 // Save stages a report's events and records, and returns at once.
-func (s *Store) Save(report *lag.Report) {
+func (s *Store) Save(report *health.Report) {
 	changes := make([]Change, 0, len(report.Records)+len(report.Events))
 	cluster := Key(report.Cluster)
 	for _, record := range report.Records {
@@ -35,6 +39,16 @@ func (s *Store) Save(report *lag.Report) {
 		} else {
 			changes = append(changes, records.Put(key, record))
 		}
+	}
+	for _, record := range report.Memory.Groups {
+		if key := cluster + Key(record.Group); record.Gone {
+			changes = append(changes, verdicts.Delete(key))
+		} else {
+			changes = append(changes, verdicts.Put(key, record))
+		}
+	}
+	if report.Memory.Clock != 0 {
+		changes = append(changes, clocks.Put(cluster, report.Memory.Clock))
 	}
 	s.events.Lock()
 	defer s.events.Unlock()
@@ -59,6 +73,19 @@ func (s *Store) Save(report *lag.Report) {
 // Records returns the latest record of each of a cluster's groups.
 func (s *Store) Records(cluster string) ([]lag.Record, error) {
 	return Load[lag.Record](s, records, Key(cluster))
+}
+
+// Memory returns what a cluster's verdicts carry on from.
+func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
+	clock, err := Load[time.Duration](s, clocks, Key(cluster))
+	if err != nil {
+		return memory, err
+	}
+	if len(clock) > 0 {
+		memory.Clock = clock[0]
+	}
+	memory.Groups, err = Load[health.Record](s, verdicts, Key(cluster))
+	return memory, err
 }
 
 // Events returns the events that keep accepts, the last updated first. Neither

@@ -2,6 +2,7 @@ package text
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"time"
 )
@@ -15,12 +16,26 @@ func Count(n int64) string {
 	return text
 }
 
-// Records writes "1 record" or "1,200 records".
-func Records(n int64) string {
+// Plural writes "1 member" or "1,200 members".
+func Plural[T int | int64](n T, noun string) string {
 	if n == 1 {
-		return "1 record"
+		return "1 " + noun
 	}
-	return Count(n) + " records"
+	return Count(int64(n)) + " " + noun + "s"
+}
+
+// Records counts records.
+func Records(n int64) string { return Plural(n, "record") }
+
+// Partitions counts partitions.
+func Partitions(n int) string { return Plural(n, "partition") }
+
+// Rate writes a speed to two digits, or as a whole number.
+func Rate(perSecond float64) string {
+	if perSecond < 10 {
+		return strconv.FormatFloat(perSecond, 'g', 2, 64)
+	}
+	return Count(int64(math.Round(perSecond)))
 }
 
 // Span writes a duration for people, in at most two units: 45s, 12m30s, 2d4h.

@@ -3,7 +3,9 @@ package view
 import (
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // Figures are the sums, or the worst values, over a set of partitions. One
@@ -19,47 +21,48 @@ type Figures struct {
 
 // Group is a consumer group, with its figures over all its topics.
 type Group struct {
-	Cluster  string            `json:"cluster"`
-	Group    string            `json:"group"`
-	Protocol lag.Maybe[string] `json:"protocol"`
-	State    lag.Maybe[string] `json:"state"`
-	Members  lag.Maybe[int]    `json:"members"`
-	Dormant  bool              `json:"dormant"`
+	Cluster        string            `json:"cluster"`
+	Group          string            `json:"group"`
+	Protocol       lag.Maybe[string] `json:"protocol"`
+	State          lag.Maybe[string] `json:"state"`
+	Members        lag.Maybe[int]    `json:"members"`
+	Dormant        bool              `json:"dormant"`
+	NeedsAttention bool              `json:"needs_attention"`
 
-	Status     lag.Status        `json:"status"`
+	Status     health.Status     `json:"status"`
 	Evidence   string            `json:"evidence"`
 	Topics     int               `json:"topics"`
 	WorstTopic lag.Maybe[string] `json:"worst_topic"`
 	Figures
 
-	Patience     lag.Maybe[time.Duration] `json:"patience_seconds"`
+	Patience     lag.Maybe[time.Duration] `json:"patience_seconds"` // on its worst topic
 	OffsetExpiry lag.Maybe[time.Duration] `json:"offset_expiry_seconds"`
 	ExpiryAtMost bool                     `json:"offset_expiry_at_most"`
 }
 
 // NewGroup presents g.
-func NewGroup(cluster string, g *lag.Group) Group {
+func NewGroup(cluster string, g *health.Group) Group {
 	t := g.Totals()
 	row := Group{
 		Cluster: cluster, Group: g.Name, Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
-		Members: g.Members, Dormant: g.Dormant,
-		Status: g.Status, Evidence: g.Evidence(), Topics: len(g.Topics),
-		Figures:  Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
-		Patience: unlessZero(g.Patience), OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
+		Members: g.Members, Dormant: g.Dormant(), NeedsAttention: g.NeedsAttention(),
+		Status: g.Status, Evidence: text.GroupEvidence(g), Topics: len(g.Topics),
+		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
+		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
 	}
 	if worst := g.Worst(); worst != nil {
-		row.WorstTopic = lag.Some(worst.Topic)
+		row.WorstTopic, row.Patience = lag.Some(worst.Topic), lag.Some(worst.Allowance)
 	}
 	return row
 }
 
 // Consumption is a group on one topic.
 type Consumption struct {
-	Cluster  string     `json:"cluster"`
-	Group    string     `json:"group"`
-	Topic    string     `json:"topic"`
-	Status   lag.Status `json:"status"`
-	Evidence string     `json:"evidence"`
+	Cluster  string        `json:"cluster"`
+	Group    string        `json:"group"`
+	Topic    string        `json:"topic"`
+	Status   health.Status `json:"status"`
+	Evidence string        `json:"evidence"`
 	Figures
 
 	Consumed    lag.Maybe[float64]       `json:"consumed"`
@@ -67,17 +70,18 @@ type Consumption struct {
 	ProduceRate lag.Maybe[float64]       `json:"produce_rate"`
 	ConsumeRate lag.Maybe[float64]       `json:"consume_rate"`
 	CatchUp     lag.Maybe[time.Duration] `json:"catch_up_seconds"`
+	Patience    lag.Maybe[time.Duration] `json:"patience_seconds"`
 	LostTotal   int64                    `json:"lost_total"`
 	Rewinds     int64                    `json:"rewinds_total"`
 }
 
 // NewConsumption presents c.
-func NewConsumption(cluster string, c *lag.Consumption) Consumption {
+func NewConsumption(cluster string, c *health.Consumption) Consumption {
 	return Consumption{
-		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: c.Evidence(),
+		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: text.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
 		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
-		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp,
+		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: lag.Some(c.Allowance),
 		LostTotal: c.LostTotal, Rewinds: c.Rewinds,
 	}
 }

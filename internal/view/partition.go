@@ -1,10 +1,11 @@
-// Package view gives a lag.Report the shape that the JSON API and the command
+// Package view gives a health.Report the shape that the JSON API and the command
 // line share. The JSON names are an interface: add to them, never rename.
 package view
 
 import (
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -25,7 +26,7 @@ type Partition struct {
 
 	Age      lag.Maybe[time.Duration] `json:"lag_seconds"`
 	Headroom lag.Maybe[time.Duration] `json:"retention_headroom_seconds"`
-	Status   lag.Status               `json:"status"` // of the group on the whole topic
+	Status   health.Status            `json:"status"` // of the group on the whole topic
 
 	ConsumerID lag.Maybe[string] `json:"consumer_id"`
 	Host       lag.Maybe[string] `json:"host"`
@@ -33,7 +34,7 @@ type Partition struct {
 }
 
 // NewPartition presents one of c's positions.
-func NewPartition(cluster string, c *lag.Consumption, p lag.Position) Partition {
+func NewPartition(cluster string, c *health.Consumption, p lag.Position) Partition {
 	row := Partition{
 		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Partition: p.Partition,
 		Committed: p.Committed, Start: p.Start, End: p.End,

@@ -6,6 +6,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/lag"
 )
 
@@ -23,13 +24,13 @@ func (f filter) selectsAlert(a *notify.Identity, _ alert.State) bool {
 }
 
 // alerts returns one page of them, gravest first.
-func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[alert.Alert] {
+func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
 	alerts, total := s.sources.Alerts.Find(f.selectsAlert, 0, rows)
 	p := newPager(query, parameter, rows, total)
 	if p.Offset > 0 {
 		alerts, _ = s.sources.Alerts.Find(f.selectsAlert, p.Offset, rows)
 	}
-	return section[alert.Alert]{alerts, p}
+	return section[route.View]{alerts, p}
 }
 
 // events lists the newest first.
@@ -39,13 +40,13 @@ func (s *Site) events(f filter) []*lag.Event {
 
 // incidents are the alerts and events of a page.
 type incidents struct {
-	Alerts section[alert.Alert]
+	Alerts section[route.View]
 	Events section[*lag.Event]
 }
 
 type alertList struct {
 	incidents
-	Silences section[alert.Silence]
+	Silences section[route.Silence]
 }
 
 func (s *Site) alertsPage(req request) (any, error) {

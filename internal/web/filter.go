@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -68,7 +69,7 @@ func oneOrAll[T any](all []T, asked bool, find func(string) *T, name string) ite
 
 type groupRef struct {
 	cluster *cluster
-	*lag.Group
+	*health.Group
 }
 
 // groups lists by cluster and name. A search finds a group by its topics too.
@@ -84,7 +85,7 @@ func (f filter) groups() []groupRef {
 	return found
 }
 
-func (f filter) findsGroup(g *lag.Group) bool {
+func (f filter) findsGroup(g *health.Group) bool {
 	found := f.finds(g.Name)
 	for i := 0; !found && i < len(g.Topics); i++ {
 		found = f.finds(g.Topics[i].Topic)
@@ -94,7 +95,7 @@ func (f filter) findsGroup(g *lag.Group) bool {
 
 type consumptionRef struct {
 	cluster *cluster
-	*lag.Consumption
+	*health.Consumption
 }
 
 // consumptions lists by cluster, group and topic.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/view"
 )
@@ -70,14 +71,14 @@ func (req request) missing(kind, name string) error {
 
 // consumptionRows shows one page of them, worst first.
 func consumptionRows(all []consumptionRef, p pager) []consumptionRow {
-	sortBy(all, func(c *consumptionRef) *lag.Consumption { return c.Consumption }, lag.WorstFirst)
+	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
-		return consumptionRow{view.NewConsumption(c.cluster.name, c.Consumption), c.Group.Dormant, newPlot(c.trend())}
+		return consumptionRow{view.NewConsumption(c.cluster.name, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
 	})
 }
 
 func (c consumptionRef) trend() []point {
-	return c.cluster.history.trend([]*lag.Consumption{c.Consumption}, c.cluster.report.Time, c.Lag.Whole())
+	return c.cluster.history.trend([]*health.Consumption{c.Consumption}, c.cluster.report.Time, c.Lag.Whole())
 }
 
 func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {

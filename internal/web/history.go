@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -46,7 +47,7 @@ func (l level) records() float64 { return float64(math.Float32frombits(uint32(l)
 func newHistory() *history { return &history{lags: map[pair]*[historyPoints]level{}} }
 
 // record adds a point if one is due.
-func (h *history) record(report *lag.Report) {
+func (h *history) record(report *health.Report) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if n := len(h.times); n > 0 && report.Time.Sub(h.times[n-1]) < h.step-h.step/10 { // polls jitter
@@ -108,7 +109,7 @@ type point struct {
 
 // trend returns the summed lag of the given topics before now, and then the
 // current value. A sum that lacks a part is unknown.
-func (h *history) trend(topics []*lag.Consumption, now time.Time, current lag.Maybe[int64]) []point {
+func (h *history) trend(topics []*health.Consumption, now time.Time, current lag.Maybe[int64]) []point {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	points := make([]point, 0, len(h.times)+1)

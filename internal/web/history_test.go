@@ -8,14 +8,15 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
-func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...string) *lag.Report {
-	report := &lag.Report{Time: now, Groups: make([]lag.Group, len(names))}
+func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...string) *health.Report {
+	report := &health.Report{Time: now, Groups: make([]health.Group, len(names))}
 	for i, name := range names {
 		g := &report.Groups[i]
-		g.Name, g.Topics = name, []lag.Consumption{{Group: g, Topic: "orders", Lag: lags[name]}}
+		g.Name, g.Topics = name, []health.Consumption{{Group: g, Topic: "orders", Lag: lags[name]}}
 	}
 	return report
 }
@@ -36,13 +37,13 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 		polls := rapid.IntRange(1, 2000).Draw(t, "polls")
 		lagAt := func(poll int) lag.Total[int64] { return lag.Total[int64]{Value: int64(poll % 200), Any: poll%7 != 0} }
 		h, start := newHistory(), time.Unix(0, 0)
-		var report *lag.Report
+		var report *health.Report
 		for poll := range polls {
 			report = reportOfLags(start.Add(time.Duration(poll)*interval), map[string]lag.Total[int64]{"steady": lagAt(poll)}, fmt.Sprint("passing-", poll), "steady")
 			h.record(report)
 		}
 		c := &report.Groups[1].Topics[0]
-		points := h.trend([]*lag.Consumption{c}, report.Time, c.Lag.Whole())
+		points := h.trend([]*health.Consumption{c}, report.Time, c.Lag.Whole())
 		span := report.Time.Sub(points[0].time)
 		if len(h.lags) != 2 || len(points) > historyPoints+1 || len(points) < min(polls, historyPoints/2) || span > max(90*time.Minute, historyPoints*(historyStep+interval)) {
 			t.Fatalf("%d series and %d points over %v", len(h.lags), len(points), span)
@@ -62,7 +63,7 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 func TestHistorySpansAboutAnHourAtTheDefaultInterval(t *testing.T) {
 	h := newHistory()
 	for poll := range 1000 {
-		h.record(&lag.Report{Time: time.Unix(int64(15*poll), 0)})
+		h.record(&health.Report{Time: time.Unix(int64(15*poll), 0)})
 		if span := h.times[len(h.times)-1].Sub(h.times[0]); span > 65*time.Minute || poll > 260 && span < time.Hour {
 			t.Fatalf("after %d polls it spans %v", poll, span)
 		}

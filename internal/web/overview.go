@@ -1,7 +1,7 @@
 package web
 
 import (
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/view"
 )
 
@@ -43,11 +43,11 @@ func newOverview(groups []groupRef) overview {
 	counts := map[string]int{}
 	for _, g := range groups {
 		counts[bucket(g.Group)]++
-		if needsAttention(g.Group) {
+		if g.NeedsAttention() {
 			page.Attention++
 		}
 	}
-	page.Unknown = counts[lag.Unknown.String()]
+	page.Unknown = counts[health.Unknown.String()]
 	// Each status has a least width, so that one group in ten thousand shows.
 	const least = 0.02
 	x, rest := 0.0, 1-least*float64(len(counts))
@@ -63,10 +63,10 @@ func newOverview(groups []groupRef) overview {
 
 func newGroupRow(g groupRef) groupRow {
 	row := groupRow{Group: view.NewGroup(g.cluster.name, g.Group)}
-	var summed []*lag.Consumption // the topics that make up row.Lag
+	var summed []*health.Consumption // the topics that make up row.Lag
 	for i := range g.Topics {
 		c := &g.Topics[i]
-		if (c.Lag.Any || c.Lag.Partial) && (c.Status != lag.Abandoned || g.Status == lag.Abandoned) {
+		if (c.Lag.Any || c.Lag.Partial) && c.Counts() {
 			summed = append(summed, c)
 		}
 	}

@@ -6,32 +6,29 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
 // Beside the statuses, groups can be picked by these.
 const (
-	attention = "attention" // every status graver than unknown
+	attention = "attention" // a status graver than unknown, or an open incident
 	dormant   = "dormant"
 )
 
 // bucket is the one filter that g counts under. Dormant groups have their own,
 // so that hundreds of long-dead ones do not bury a live one with the same status.
-func bucket(g *lag.Group) string {
-	if g.Dormant {
+func bucket(g *health.Group) string {
+	if g.Dormant() {
 		return dormant
 	}
 	return g.Status.String()
 }
 
-func needsAttention(g *lag.Group) bool {
-	return !g.Dormant && g.Status.Gravity() > lag.Unknown.Gravity()
-}
-
 // buckets lists them gravest first.
 func buckets() []string {
-	statuses := lag.Statuses()
-	slices.SortFunc(statuses, func(a, b lag.Status) int { return cmp.Compare(b.Gravity(), a.Gravity()) })
+	statuses := health.Statuses()
+	slices.SortFunc(statuses, func(a, b health.Status) int { return cmp.Compare(b.Gravity(), a.Gravity()) })
 	var names []string
 	for _, status := range statuses {
 		names = append(names, status.String())
@@ -50,11 +47,11 @@ func pickGroups(groups []groupRef, query url.Values) ([]groupRef, error) {
 		return nil, err
 	}
 	groups = slices.DeleteFunc(groups, func(g groupRef) bool {
-		return status != "all" && status != bucket(g.Group) && (status != attention || !needsAttention(g.Group))
+		return status != "all" && status != bucket(g.Group) && (status != attention || !g.NeedsAttention())
 	})
 	switch order {
 	case "worst":
-		sortBy(groups, worstTopic, lag.WorstFirst)
+		sortBy(groups, worstTopic, health.WorstFirst)
 	case "name":
 		sortBy(groups, func(g *groupRef) string { return g.Name }, strings.Compare)
 	case "lag":
@@ -65,11 +62,11 @@ func pickGroups(groups []groupRef, query url.Values) ([]groupRef, error) {
 	return groups, nil
 }
 
-func worstTopic(g *groupRef) *lag.Consumption {
+func worstTopic(g *groupRef) *health.Consumption {
 	if worst := g.Worst(); worst != nil {
 		return worst
 	}
-	return &lag.Consumption{Group: g.Group, Status: g.Status}
+	return &health.Consumption{Consumption: &lag.Consumption{}, Group: g.Group, Status: g.Status}
 }
 
 // sortBy is a stable sort that works out each key once, and moves each item once.

@@ -6,15 +6,15 @@ import (
 	"io"
 	"net/http"
 
-	"lagwatch/alert"
+	"lagwatch/alert/route"
 )
 
 func (s *Site) listSilences(*http.Request) (any, error) {
-	return append([]alert.Silence{}, s.sources.Alerts.Silences()...), nil
+	return append([]route.Silence{}, s.sources.Alerts.Silences()...), nil
 }
 
 func (s *Site) addSilence(r *http.Request) (any, error) {
-	var silence alert.Silence
+	var silence route.Silence
 	decoder := json.NewDecoder(r.Body)
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&silence)

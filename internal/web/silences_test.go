@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/alert"
+	"lagwatch/alert/route"
 	"lagwatch/internal/setting"
 )
 
@@ -50,7 +50,7 @@ func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	r.await("/", `class="badge">1<`)
 	r.setToken(setting.InlineSecret("hunter2"))
 	code, body := r.send(http.MethodPost, silences, silenceJSON(), "Authorization", "bearer hunter2")
-	var added alert.Silence
+	var added route.Silence
 	if err := json.Unmarshal([]byte(body), &added); code != http.StatusOK || err != nil || added.ID == "" {
 		t.Fatalf("adding answers %d %s", code, body)
 	}

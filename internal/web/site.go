@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"lagwatch/alert"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
+	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -16,7 +16,7 @@ import (
 // Sources are what a Site shows beside the reports.
 type Sources struct {
 	Metrics http.Handler
-	Alerts  *alert.Engine
+	Alerts  *alerting.Engine
 	Store   *store.Store // for its events
 	Version string
 }
@@ -40,8 +40,8 @@ type state struct {
 
 type cluster struct {
 	name     string
-	report   *lag.Report // nil before the first poll
-	lastRead time.Time   // of the last poll that did not fail
+	report   *health.Report // nil before the first poll
+	lastRead time.Time      // of the last poll that did not fail
 	history  *history
 }
 
@@ -70,7 +70,7 @@ func (s *Site) Configure(options Options, clusters []string, pollInterval time.D
 
 // Publish shows a poll's report, failed or not. Call it once /metrics has that
 // report, since it also makes the site ready.
-func (s *Site) Publish(report *lag.Report) {
+func (s *Site) Publish(report *health.Report) {
 	s.change(func(next *state) {
 		c := next.cluster(report.Cluster)
 		if c == nil {

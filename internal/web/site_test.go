@@ -14,10 +14,11 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/alert/route"
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 )
 
@@ -30,9 +31,9 @@ type rig struct {
 func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
 	st, err := store.Open(tb.TempDir(), zerolog.Nop())
 	must(tb, err)
-	config := alert.Config{Options: alert.DefaultOptions(), Receivers: receivers, Clusters: clusters, ExternalURL: "http://lagwatch.test"}
+	config := alerting.Config{Options: route.DefaultOptions(), Receivers: receivers, Clusters: clusters, ExternalURL: "http://lagwatch.test"}
 	config.GroupWait = time.Millisecond
-	engine, err := alert.New(config, st, zerolog.Nop())
+	engine, err := alerting.New(config, st, zerolog.Nop())
 	must(tb, err)
 	ctx, stop := context.WithCancel(tb.Context())
 	stopped := make(chan struct{})
@@ -160,7 +161,7 @@ func TestReadyOnceEveryClusterIsTriedAndOneIsRead(t *testing.T) {
 
 func TestNotReadyWhileNoClusterWasEverRead(t *testing.T) {
 	r := newRig(t, nil, "prod")
-	r.Publish(&lag.Report{Cluster: "prod", Time: time.Now(), Err: errors.New("connection refused")})
+	r.Publish(&health.Report{Cluster: "prod", Time: time.Now(), Err: errors.New("connection refused")})
 	r.expect("/-/ready", http.StatusServiceUnavailable, "connection refused")
 }
 

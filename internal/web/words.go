@@ -23,7 +23,8 @@ func words() template.FuncMap {
 		"line":   text.Line,
 		"label":  label,
 		"number": func(n int) string { return text.Count(int64(n)) },
-		"plural": plural,
+		"plural": text.Plural[int],
+		"event":  text.Event,
 		"total":  text.Count,
 		"count":  orUnknown(text.Count),
 		"span":   orUnknown(text.Span),
@@ -70,14 +71,6 @@ func label(word any) string {
 	return strings.ToUpper(text[:1]) + text[1:]
 }
 
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return text.Count(int64(n)) + " " + noun
-}
-
-// share rounds as the evidence beside it does.
 func share(ratio float64) string { return fmt.Sprintf("%.0f%%", min(100, 100*ratio)) }
 
 // progress rounds down, so that 100% is never said of less.

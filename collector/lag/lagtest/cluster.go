@@ -1,4 +1,4 @@
-// Package lagtest is a scripted cluster. It gives real lag.Reports with no Kafka
+// Package lagtest is a scripted cluster. It gives real health.Reports with no Kafka
 // and no waiting, and knows the truth that they should show.
 //
 //	cluster := lagtest.New()
@@ -9,12 +9,14 @@
 package lagtest
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -30,13 +32,21 @@ type Cluster struct {
 	Groups map[string]*Group
 
 	Down             error // makes polls fail
+	GroupsHidden     bool  // the right to describe them is withdrawn
 	OffsetsRetention lag.Maybe[time.Duration]
 	ProbeBudget      int // per broker and poll
 	Probes           int // how many have been answered
 
-	tracker *lag.Tracker
-	records map[string][]byte
-	created byte
+	// Incidents gives the judge those that are open. It may be nil.
+	Incidents func() health.Incidents
+
+	tracker           *lag.Tracker
+	judge             *health.Judge
+	started           time.Time
+	clockError        time.Duration
+	records, verdicts map[string][]byte
+	clock             time.Duration
+	created           byte
 }
 
 // New returns an empty cluster with the default options.
@@ -49,22 +59,25 @@ func New() *Cluster {
 
 		OffsetsRetention: lag.Some(7 * 24 * time.Hour),
 		ProbeBudget:      1 << 30,
-		records:          map[string][]byte{},
+		records:          map[string][]byte{}, verdicts: map[string][]byte{},
 	}
 }
 
 // Advance moves the clock without polling.
 func (c *Cluster) Advance(d time.Duration) { c.Now = c.Now.Add(d) }
 
+// StepClock sets lagwatch's wall clock ahead, or back. Time itself, and Kafka's clock, carry on.
+func (c *Cluster) StepClock(d time.Duration) { c.clockError += d }
+
 // Poll moves the clock by one interval and polls.
-func (c *Cluster) Poll() *lag.Report {
+func (c *Cluster) Poll() *health.Report {
 	c.Advance(c.Options.PollInterval)
 	return c.PollNow()
 }
 
 // Run polls for d and returns the last report. Before each poll it calls the given functions.
-func (c *Cluster) Run(d time.Duration, each ...func()) *lag.Report {
-	var report *lag.Report
+func (c *Cluster) Run(d time.Duration, each ...func()) *health.Report {
+	var report *health.Report
 	for end := c.Now.Add(d); c.Now.Before(end); {
 		for _, f := range each {
 			f()
@@ -75,17 +88,41 @@ func (c *Cluster) Run(d time.Duration, each ...func()) *lag.Report {
 }
 
 // PollNow polls without moving the clock.
-func (c *Cluster) PollNow() *lag.Report {
+func (c *Cluster) PollNow() *health.Report {
 	c.Tracker().Observe(c.Sample())
 	c.answerProbes()
-	report := c.tracker.Report()
-	for _, record := range report.Records {
-		c.records[record.Group] = must(json.Marshal(record))
-		if record.Gone {
-			delete(c.records, record.Group)
-		}
+	return c.Judge(c.tracker.Report())
+}
+
+// Judge gives a report its verdicts, and keeps what a restart needs.
+func (c *Cluster) Judge(measured *lag.Report) *health.Report {
+	var open health.Incidents
+	if c.Tracker(); c.Incidents != nil {
+		open = c.Incidents()
 	}
+	report := c.judge.Judge(measured, open)
+	for _, record := range report.Records {
+		keep(c.records, record.Group, record, record.Gone)
+	}
+	for _, record := range report.Memory.Groups {
+		keep(c.verdicts, record.Group, record, record.Gone)
+	}
+	c.clock = cmp.Or(report.Memory.Clock, c.clock)
 	return report
+}
+
+func keep(stored map[string][]byte, group string, record any, gone bool) {
+	if stored[group] = must(json.Marshal(record)); gone {
+		delete(stored, group)
+	}
+}
+
+func load[T any](stored map[string][]byte) (records []T) {
+	for _, encoded := range stored {
+		var record T
+		records = append(records, *must(&record, json.Unmarshal(encoded, &record)))
+	}
+	return records
 }
 
 // Tracker returns the tracker that polls go to.
@@ -98,12 +135,12 @@ func (c *Cluster) Tracker() *lag.Tracker {
 
 // Restart replaces the tracker with one that has only the stored records.
 func (c *Cluster) Restart() {
-	var records []lag.Record
-	for _, stored := range c.records {
-		var record lag.Record
-		records = append(records, *must(&record, json.Unmarshal(stored, &record)))
-	}
-	c.tracker = lag.NewTracker(c.Name, c.Options, records)
+	c.Resume(load[lag.Record](c.records), health.Memory{Clock: c.clock, Groups: load[health.Record](c.verdicts)})
+}
+
+// Resume starts again from what a state file holds.
+func (c *Cluster) Resume(records []lag.Record, memory health.Memory) {
+	c.tracker, c.judge, c.started = lag.NewTracker(c.Name, c.Options, records), health.NewJudge(c.Options, memory), c.Now
 }
 
 func must[T any](value T, err error) T {
@@ -115,10 +152,12 @@ func must[T any](value T, err error) T {
 
 // Sample returns what a poll would read now.
 func (c *Cluster) Sample() *lag.Sample {
+	c.Tracker()
+	wall, uptime := c.Now.Add(c.clockError), c.Now.Sub(c.started)
 	if c.Down != nil {
-		return &lag.Sample{Time: c.Now, Err: c.Down}
+		return &lag.Sample{Time: wall, Uptime: uptime, Err: c.Down}
 	}
-	sample := &lag.Sample{Time: c.Now, GroupsListed: true, Probing: c.ProbeBudget > 0, OffsetsRetention: c.OffsetsRetention}
+	sample := &lag.Sample{Time: wall, Uptime: uptime, GroupsListed: true, GroupsHidden: c.GroupsHidden, Probing: c.ProbeBudget > 0, OffsetsRetention: c.OffsetsRetention}
 	for id := range int32(brokers) {
 		sample.Brokers = append(sample.Brokers, lag.Broker{ID: id, Address: fmt.Sprintf("kafka-%d:9092", id)})
 	}
@@ -127,11 +166,12 @@ func (c *Cluster) Sample() *lag.Sample {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Groups)) {
 		switch group := c.Groups[name]; {
+		case c.GroupsHidden:
 		case group.Unlisted:
 			sample.GroupsListed = false
 			sample.Problems = []string{"A broker did not list its groups."}
 		case !c.Options.Shard.Owns(name):
-			sample.GroupsLeftOut++
+			sample.LeftOut = append(sample.LeftOut, name)
 		default:
 			sample.Groups = append(sample.Groups, group.sample())
 		}

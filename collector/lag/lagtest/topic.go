@@ -150,7 +150,7 @@ func (t *Topic) sample() lag.Topic {
 		if !p.Unread {
 			log.Start, log.End, log.Stable = lag.Some(p.Start), lag.Some(p.End), lag.Some(p.End)
 			if !p.Unsized {
-				log.Size, log.SizedOffsets = lag.Some((p.End-p.Start)*RecordBytes), p.End-p.Start
+				log.Size, log.SizedOffsets, log.SizedEnd = lag.Some((p.End-p.Start)*RecordBytes), p.End-p.Start, p.End
 			}
 			if p.Open.Known {
 				log.Stable = p.Open

@@ -1,0 +1,103 @@
+// Package alert turns health.Reports into the transitions of alerts. It holds no
+// store and reads no clock, and leaves who hears of them to package route.
+//
+// A group on a topic has at most one open incident, whose stages are the built-in
+// alerts: they fire one by one, and resolve together. Any other alert follows its
+// own condition.
+package alert
+
+import (
+	"time"
+
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+)
+
+// State is where an alert is in its life.
+type State string
+
+// The states.
+const (
+	Pending  State = "pending" // the condition holds, but not yet for long enough
+	Firing   State = "firing"
+	Resolved State = "resolved" // or it ended while it was pending
+)
+
+// Alert is one rule holding for a group on a topic, or for a cluster. Its JSON is
+// part of the state file's format.
+type Alert struct {
+	Sequence uint64 `json:"sequence"`
+	notify.Identity
+	notify.Details
+	Advice    string   `json:"advice,omitempty"`
+	When      string   `json:"when,omitempty"`     // the rule's, so that a reload can tell if it changed
+	Notify    []string `json:"notify,omitempty"`   // the rule's
+	Committed int64    `json:"committed,omitzero"` // the sum of the commits when it fired
+
+	Since      time.Time `json:"since"` // for a stage, when the data began to wait
+	FiredAt    time.Time `json:"fired_at,omitzero"`
+	ClearedAt  time.Time `json:"cleared_at,omitzero"` // the recovery, while keep_firing_for runs
+	ResolvedAt time.Time `json:"resolved_at,omitzero"`
+	// Watched is the time that counts towards for, or once it fires, towards keep_firing_for.
+	Watched time.Duration `json:"watched,omitzero"`
+	// Deadline is when a forecast must go out, whatever else it would wait for.
+	Deadline time.Time `json:"deadline,omitzero"`
+
+	Lapsed  bool `json:"lapsed,omitzero"`  // its own condition was false when last known
+	Quiet   bool `json:"quiet,omitzero"`   // it needs no reminders at present
+	Dormant bool `json:"dormant,omitzero"` // its group is
+
+	Outcome   string `json:"outcome,omitempty"` // why it ended
+	Recovered bool   `json:"recovered,omitzero"`
+
+	rule    *rule
+	verdict verdict // of the last report
+}
+
+// Transition is a change in an alert. One that stays in its state only needs saving.
+type Transition struct {
+	*Alert
+	From State // empty for a new alert
+}
+
+// State returns where the alert is in its life.
+func (a *Alert) State() State {
+	switch {
+	case !a.ResolvedAt.IsZero():
+		return Resolved
+	case !a.FiredAt.IsZero():
+		return Firing
+	}
+	return Pending
+}
+
+// Subject is what the alert is about, within its cluster. The zero value is the cluster itself.
+func (a *Alert) Subject() health.Subject { return health.Subject{Group: a.Group, Topic: a.Topic} }
+
+// IsLoss reports whether it tells of something that happened, and so must be sent before it can resolve.
+func (a *Alert) IsLoss() bool { return a.Name == dataLost && a.When == "" }
+
+// IsNews reports whether a firing alert is worth announcing. A stage that the incident has left is not.
+func (a *Alert) IsNews() bool { return !a.Lapsed || !a.rule.stage || a.IsLoss() }
+
+// Covers reports whether whoever has heard of a needs no word of another alert on
+// the same subject. Both must be built in, and a warning never covers a critical.
+func (a *Alert) Covers(other *Alert) bool {
+	return other.Rank() > 0 && a.Rank() >= other.Rank() && a.Severity >= other.Severity
+}
+
+// Rank is higher for a graver built-in rule, and 0 for any other.
+func (a *Alert) Rank() int {
+	if a.rule == nil {
+		return 0
+	}
+	return a.rule.rank
+}
+
+// RunbookURL is that of its rule.
+func (a *Alert) RunbookURL() string {
+	if a.rule == nil {
+		return ""
+	}
+	return a.rule.source.RunbookURL
+}

@@ -1,0 +1,169 @@
+package alert
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/collector/health"
+)
+
+func (a *Alert) isFiringStage() bool { return a.State() == Firing && a.rule.stage }
+
+// advance moves on the alerts of one subject. Last is the cluster as of the report before.
+func (e *Evaluator) advance(alerts []*Alert, t target, last *cluster) {
+	now, step := t.report.Time, time.Duration(0)
+	if last.report != nil {
+		step = max(0, t.report.Watched-last.report.Watched)
+	}
+	t.delayAccepted = e.acceptsDelay(t, alerts[0].Subject())
+	for _, a := range alerts {
+		if reason := a.rule.exemption(t.c); reason != "" {
+			e.end(a, now, reason, false)
+			continue
+		}
+		next := a.test(t)
+		if t.blind() && a.verdict != unknown && a.State() == Firing { // keep the last figures that we had
+			a.describe(last.target(a.Subject()))
+			e.changed = append(e.changed, Transition{a, Firing})
+		}
+		if a.State() == Pending {
+			e.wait(a, next, step, t, alerts)
+		}
+		a.verdict = next
+	}
+
+	open := incidentOpen(alerts, t)
+	for _, a := range alerts {
+		if a.State() == Firing {
+			e.hold(a, open, step, t)
+		}
+	}
+	// The stages resolve together, once the longest of their holds has run out.
+	holds := func(a *Alert) bool { return a.ClearedAt.IsZero() || a.Watched < a.rule.keep }
+	incidentHolds := open != no || slices.ContainsFunc(alerts, func(a *Alert) bool { return a.isFiringStage() && holds(a) })
+	for _, a := range alerts {
+		if a.State() == Firing && (a.rule.stage && !incidentHolds || !a.rule.stage && a.verdict == no && !holds(a)) {
+			reason, recovered := outcome(a, t, alerts)
+			e.end(a, now, reason, recovered)
+		}
+	}
+}
+
+func (a *Alert) test(t target) verdict {
+	if a.State() == Pending && a.IsLoss() {
+		return yes // it has happened, however long its for
+	}
+	answer := a.rule.test(t)
+	if answer == yes && a.rule.severityOn(t) != a.Severity {
+		return min(unknown, certain(t.c.Group.Activity == health.Unjudged))
+	}
+	return answer
+}
+
+// acceptsDelay reports whether the group lags at a distance that its rules put up with.
+func (e *Evaluator) acceptsDelay(t target, s health.Subject) bool {
+	return t.c != nil && t.c.Progress() == health.Lagging && !slices.ContainsFunc(e.rules, func(r *rule) bool {
+		return r.name == consumerLagging && r.stage && r.selects(t.report.Cluster, s)
+	})
+}
+
+// wait moves on a pending alert. Only time during which we saw it hold counts.
+func (e *Evaluator) wait(a *Alert, next verdict, step time.Duration, t target, siblings []*Alert) {
+	switch next {
+	case unknown:
+		return
+	case no:
+		e.end(a, t.report.Time, "", false)
+		return
+	}
+	if a.verdict == yes {
+		a.Watched += step
+	}
+	if a.Watched >= a.rule.pendFor(t) {
+		a.fire(t, siblings)
+	}
+	e.changed = append(e.changed, Transition{a, Pending})
+}
+
+func (a *Alert) fire(t target, siblings []*Alert) {
+	if i := slices.IndexFunc(siblings, (*Alert).isFiringStage); a.rule.stage && i >= 0 {
+		a.Since = siblings[i].Since
+	} else if a.rule.stage && t.report.Time.Add(-t.c.Wait).Before(a.Since) {
+		a.Since = t.report.Time.Add(-t.c.Wait)
+	}
+	a.FiredAt, a.Watched, a.Deadline, a.verdict = t.report.Time, 0, a.rule.deadline(t), yes
+	a.describe(t, true)
+	if t.c != nil {
+		a.Committed = t.c.Committed.Value
+	}
+}
+
+// incidentOpen says whether a partition is late or at risk, or the condition of a stage holds.
+func incidentOpen(alerts []*Alert, t target) verdict {
+	if t.c == nil {
+		return no
+	}
+	open := no
+	if !t.delayAccepted || t.c.Status != health.Lagging {
+		open = yes - verdictOf(t.c.OnTime())
+	}
+	for _, a := range alerts {
+		if a.isFiringStage() {
+			open = max(open, a.verdict)
+		}
+	}
+	return open
+}
+
+// hold moves on a firing alert, and counts the time for which we have seen it clear.
+func (e *Evaluator) hold(a *Alert, incident verdict, step time.Duration, t target) {
+	before, goesOn := a.progress(), a.verdict
+	if a.rule.stage {
+		goesOn = incident
+	}
+	if a.verdict != unknown {
+		a.Lapsed = a.verdict == no
+	}
+	switch {
+	case goesOn == unknown:
+	case goesOn == yes:
+		a.ClearedAt, a.Watched = time.Time{}, 0
+	case a.ClearedAt.IsZero():
+		a.ClearedAt = t.report.Time
+	default:
+		a.Watched += step
+	}
+	if goesOn != unknown {
+		a.Dormant = t.c != nil && t.c.Group.Dormant()
+		a.Quiet = goesOn == no || a.Dormant || a.rule.once || a.rule.stage && needsNoReminder(t.c)
+	}
+	if a.progress() != before {
+		e.changed = append(e.changed, Transition{a, Firing})
+	}
+}
+
+// needsNoReminder is true of a group that keeps pace or catches up.
+func needsNoReminder(c *health.Consumption) bool {
+	return c.Status == health.Lagging || c.Status == health.CatchingUp
+}
+
+// progress is the part of a firing alert that a poll can change.
+type progress struct {
+	clearedAt              time.Time
+	watched                time.Duration
+	lapsed, quiet, dormant bool
+}
+
+func (a *Alert) progress() progress {
+	return progress{a.ClearedAt, a.Watched, a.Lapsed, a.Quiet, a.Dormant}
+}
+
+// end resolves an alert. It ended at the recovery, and not when its hold ran out.
+func (e *Evaluator) end(a *Alert, now time.Time, reason string, recovered bool) {
+	e.changed = append(e.changed, Transition{a, a.State()})
+	a.ClearedAt, a.ResolvedAt, a.Outcome, a.Recovered = cmp.Or(a.ClearedAt, now), now, reason, recovered
+	if a.ClearedAt.Before(a.Since) { // the clock was set back, and Alertmanager refuses an end before the start
+		a.Since = a.ClearedAt
+	}
+}

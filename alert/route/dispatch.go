@@ -1,0 +1,160 @@
+package route
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/collector/lag"
+)
+
+// channel is what shares a message.
+type channel struct {
+	receiver, cluster, name string
+	severity                notify.Severity
+}
+
+// batch is what one channel has to say, and when.
+type batch struct {
+	channel
+	news       []*Entry // that fired or ended, unknown to the receiver
+	known      []*Entry // that fire, as the receiver knows
+	reminders  []*Entry // those of known that are repeated
+	newsAt     time.Time
+	reminderAt time.Time
+}
+
+// earliest ignores a zero time.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
+}
+
+func reached(moment, now time.Time) bool { return !moment.IsZero() && !moment.After(now) }
+
+// Due returns the messages that are due. Call it again at Next.
+func (r *Router) Due(now time.Time) (messages []*notify.Message) {
+	if reached(r.silences.changesAt, now) {
+		r.sweepSilences(now)
+	}
+	if !reached(r.dueAt, now) {
+		return nil
+	}
+	maps.DeleteFunc(r.lastSent, func(_ channel, sent time.Time) bool { return now.Sub(sent) >= r.config.GroupInterval })
+	batches := map[channel]*batch{}
+	for e, siblings := range r.all() {
+		switch state := e.State(); {
+		case state == alert.Resolved && len(e.Notices) == 0:
+			e.Gone = true
+			r.touch(e)
+		case state != alert.Pending:
+			r.schedule(e, siblings, batches)
+		}
+	}
+	// After a message the next time is at once, since having been told changes what is due.
+	r.dueAt = time.Time{}
+	for _, b := range slices.SortedFunc(maps.Values(batches), oldestNewsFirst) {
+		if reached(b.reminderAt, now) {
+			messages = append(messages, r.remind(b, now))
+		}
+		if reached(b.newsAt, now) {
+			messages = append(messages, r.announce(b, now))
+		}
+		r.dueAt = earliest(r.dueAt, earliest(b.newsAt, b.reminderAt))
+	}
+	return messages
+}
+
+// Next is when Due or Refreshes will next have something to do, or zero.
+func (r *Router) Next() time.Time {
+	return earliest(earliest(r.dueAt, r.refreshAt), r.silences.changesAt)
+}
+
+func oldestNewsFirst(a, b *batch) int {
+	return cmp.Or(a.newsAt.Compare(b.newsAt), cmp.Compare(a.severity, b.severity), cmp.Compare(a.name, b.name), cmp.Compare(a.cluster, b.cluster))
+}
+
+// schedule puts an alert in the batch of each receiver that knows of it or should.
+func (r *Router) schedule(e *Entry, siblings []*Entry, batches map[channel]*batch) {
+	resolved := e.State() == alert.Resolved
+	for i := range r.config.Receivers {
+		to := &r.config.Receivers[i]
+		told := e.notice(to.Name)
+		audible := !resolved && r.reaches(e, to) && r.holdingBack(e, siblings, to) == nil
+		news := audible && e.IsNews() && (told == nil || told.Owed)
+		if told == nil && !news {
+			continue
+		}
+		key := channel{to.Name, e.Cluster, e.Name, e.Severity}
+		b := batches[key]
+		if b == nil {
+			b = &batch{channel: key}
+			batches[key] = b
+		}
+		if resolved || news {
+			b.news, b.newsAt = append(b.news, e), earliest(b.newsAt, r.newsTime(e, siblings, to, key))
+			continue
+		}
+		b.known = append(b.known, e)
+		if audible && !e.Quiet && e.Severity > notify.Info && to.Alertmanager == nil {
+			b.reminders, b.reminderAt = append(b.reminders, e), earliest(b.reminderAt, told.At.Add(r.config.RepeatInterval))
+		}
+	}
+}
+
+// reaches reports whether an alert is routed to a receiver, and not silenced.
+func (r *Router) reaches(e *Entry, to *notify.Receiver) bool {
+	return e.Severity >= to.Threshold() && (e.Notify == nil || slices.Contains(e.Notify, to.Name)) && r.silencing(e) == ""
+}
+
+// holdingBack returns the alert that speaks for e to a receiver: one at least as
+// grave, which it has heard of or is about to.
+func (r *Router) holdingBack(e *Entry, siblings []*Entry, to *notify.Receiver) *Entry {
+	for _, other := range siblings {
+		if other == e || other.State() != alert.Firing || !other.Covers(e.Alert) {
+			continue
+		}
+		told, heard := other.notice(to.Name) != nil, e.notice(to.Name) != nil
+		// Of two that rank alike, the one that it knows goes first, and else the older.
+		first := !e.Covers(other.Alert) || cmp.Or(lag.FalseFirst(heard, told), cmp.Compare(other.Sequence, e.Sequence)) < 0
+		if first && (told || other.IsNews() && r.reaches(other, to)) {
+			return other
+		}
+	}
+	return nil
+}
+
+// newsTime is when a receiver is to hear that an alert has fired or ended.
+func (r *Router) newsTime(e *Entry, siblings []*Entry, to *notify.Receiver, key channel) time.Time {
+	happened := cmp.Or(e.ResolvedAt, e.FiredAt)
+	switch {
+	case to.Alertmanager != nil: // it does its own grouping
+		return happened
+	case e.Dormant && e.Rank() > 0: // long-dead groups are found one by one, and share a message
+		return happened.Add(max(r.config.GroupWait, r.config.GroupInterval))
+	}
+	at := happened.Add(r.config.GroupWait)
+	if next := r.lastSent[key].Add(r.config.GroupInterval); next.After(at) && !e.urgent(siblings) {
+		at = next
+	}
+	if e.State() == alert.Firing {
+		at = earliest(at, e.Deadline)
+	}
+	return at
+}
+
+// urgent reports whether an alert skips group_interval: it is a critical, a
+// loss, or a turn for the worse.
+func (e *Entry) urgent(siblings []*Entry) bool {
+	if e.State() != alert.Firing {
+		return false
+	}
+	return e.Severity == notify.Critical || e.IsLoss() && e.Severity > notify.Info || slices.ContainsFunc(siblings, func(other *Entry) bool {
+		return other.State() == alert.Firing && e.Covers(other.Alert) && !other.Covers(e.Alert)
+	})
+}

@@ -1,0 +1,66 @@
+package route
+
+import (
+	"maps"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+)
+
+// mirror is what an Alertmanager has lately been told has ended, by fingerprint.
+// It is nil for any other kind of receiver.
+type mirror map[string]endedAlert
+
+type endedAlert struct {
+	notify.Alert
+	resolvedAt time.Time
+}
+
+func (m mirror) note(e *Entry, told notify.Alert) {
+	switch {
+	case m == nil:
+	case told.EndsAt.IsZero():
+		delete(m, e.fingerprint())
+	default:
+		m[e.fingerprint()] = endedAlert{told, e.ResolvedAt}
+	}
+}
+
+func (r *Router) configureMirrors() {
+	earlier := r.mirrors
+	r.mirrors = map[string]mirror{}
+	for _, to := range r.config.Receivers {
+		if to.Alertmanager != nil {
+			r.mirrors[to.Name] = mirror{}
+			maps.Copy(r.mirrors[to.Name], earlier[to.Name])
+		}
+	}
+}
+
+// Refreshes restates, when that is due, every alert that an Alertmanager was told
+// of, since it resolves one that it stops hearing about. That includes those
+// silenced or held back since, which would otherwise read as recovered.
+func (r *Router) Refreshes(now time.Time) (messages []*notify.Message) {
+	if !reached(r.refreshAt, now) {
+		return nil
+	}
+	r.refreshAt = time.Time{}
+	for receiver, ended := range r.mirrors {
+		r.refreshAt = now.Add(notify.RefreshInterval)
+		m := r.newMessage(receiver, 0)
+		for e := range r.all() {
+			if told := e.notice(receiver); told != nil && e.State() == alert.Firing {
+				m.Alerts = append(m.Alerts, r.told(e, told.Incident, true))
+			}
+		}
+		maps.DeleteFunc(ended, func(_ string, a endedAlert) bool { return now.Sub(a.resolvedAt) > notify.RefreshResolvedFor })
+		for _, a := range ended {
+			m.Alerts = append(m.Alerts, a.Alert)
+		}
+		if m.Repeat = true; len(m.Alerts) > 0 {
+			messages = append(messages, m)
+		}
+	}
+	return messages
+}

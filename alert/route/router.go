@@ -1,0 +1,219 @@
+// Package route decides who hears of an alert's transitions, and when. It holds
+// no store and reads no clock.
+//
+// It compares each alert with what each receiver has been told, and the difference
+// is the next message. Save both in one transaction, and a restart finds either
+// the message or the need for it.
+package route
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+)
+
+// Config is all that a reload can change.
+type Config struct {
+	Options
+	Receivers   notify.Receivers
+	ExternalURL string // where people reach the page; without it messages have no link
+}
+
+// Router is not safe for concurrent use.
+type Router struct {
+	config   Config
+	describe func(*alert.Alert)
+	entries  map[subject][]*Entry
+	silences silences
+
+	lastSent  map[channel]time.Time
+	mirrors   map[string]mirror // by receiver
+	dueAt     time.Time         // of the next message, if no alert changes first
+	refreshAt time.Time         // of the mirrors
+	changes   Changes
+}
+
+type subject struct {
+	cluster string
+	health.Subject
+}
+
+func subjectOf(id *notify.Identity) subject {
+	return subject{id.Cluster, health.Subject{Group: id.Group, Topic: id.Topic}}
+}
+
+// Entry is an alert and who has been told of it, until they have all been told
+// of its end. Its JSON is part of the state file's format.
+type Entry struct {
+	*alert.Alert
+	Notices []Notice `json:"notices,omitempty"`
+	Gone    bool     `json:"-"`
+
+	unsaved      bool
+	silence      string // the id of one that matches,
+	silenceEpoch uint64 // as of this set of silences
+}
+
+// Notice records that a receiver was told that an alert fires.
+type Notice struct {
+	Receiver string          `json:"receiver"`
+	At       time.Time       `json:"at"`
+	Message  string          `json:"message"`  // the id of the last
+	Incident string          `json:"incident"` // the id of the first
+	Failure  notify.Delivery `json:"failure,omitempty"`
+	// Owed says that it has yet to be: a loss ended before its message, or a reload may have mended a failure.
+	Owed bool `json:"owed,omitzero"`
+}
+
+func (e *Entry) notice(receiver string) *Notice {
+	for i := range e.Notices {
+		if e.Notices[i].Receiver == receiver {
+			return &e.Notices[i]
+		}
+	}
+	return nil
+}
+
+// fingerprint is the same for alerts with the same labels.
+func (e *Entry) fingerprint() string {
+	return fmt.Sprintf("%q %q %q %q %q %q", e.Name, e.Severity, e.Cluster, e.Group, e.Topic, e.Labels)
+}
+
+// Changes are what the state file lacks.
+type Changes struct {
+	Entries       []*Entry // they go on changing, so store copies
+	EndedSilences []string
+}
+
+// New carries on from stored entries and silences. Describe brings an alert's
+// details up to date before it is shown. Configure must follow.
+func New(entries []*Entry, stored []Silence, describe func(*alert.Alert)) (*Router, error) {
+	r := &Router{describe: describe, entries: map[subject][]*Entry{}, lastSent: map[channel]time.Time{}}
+	for _, e := range entries {
+		s := subjectOf(&e.Identity)
+		r.entries[s] = append(r.entries[s], e)
+	}
+	for _, source := range stored {
+		s, err := newSilence(source)
+		if err != nil {
+			return nil, fmt.Errorf("silence %s in the state file: %w", source.ID, err)
+		}
+		r.silences.all = append(r.silences.all, s)
+	}
+	return r, nil
+}
+
+// Configure forgets receivers that are gone. One that refused a message is told
+// again, since this may be the reload that mends it.
+func (r *Router) Configure(config Config, now time.Time) {
+	config.ExternalURL = strings.TrimRight(config.ExternalURL, "/")
+	r.config, r.dueAt, r.refreshAt = config, now, now
+	r.configureMirrors()
+	r.sweepSilences(now)
+	names := config.Receivers.Names()
+	for e := range r.all() {
+		before := len(e.Notices)
+		e.Notices = slices.DeleteFunc(e.Notices, func(n Notice) bool { return !slices.Contains(names, n.Receiver) })
+		for i := range e.Notices {
+			n := &e.Notices[i]
+			n.Owed = n.Owed || n.Failure != "" && e.State() == alert.Firing
+		}
+		if len(e.Notices) != before {
+			r.touch(e)
+		}
+	}
+}
+
+// all yields each entry, with the list of its subject's entries.
+func (r *Router) all() iter.Seq2[*Entry, []*Entry] {
+	return func(yield func(*Entry, []*Entry) bool) {
+		for _, siblings := range r.entries {
+			for _, e := range siblings {
+				if !e.Gone && !yield(e, siblings) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Apply takes in the transitions of one step.
+func (r *Router) Apply(transitions []alert.Transition, now time.Time) {
+	for _, t := range transitions {
+		s := subjectOf(&t.Identity)
+		if t.From == "" {
+			r.entries[s] = append(r.entries[s], &Entry{Alert: t.Alert})
+		}
+		siblings := r.entries[s]
+		e := siblings[slices.IndexFunc(siblings, func(e *Entry) bool { return e.Alert == t.Alert })]
+		switch {
+		case t.From == alert.Pending && e.State() == alert.Firing:
+			r.takeOver(e, siblings)
+		case t.From == alert.Firing && e.State() == alert.Resolved && e.IsLoss():
+			r.oweLoss(e, siblings)
+		}
+		r.touch(e)
+		r.dueAt = now
+	}
+}
+
+// takeOver lets an alert that fires again continue one whose end is still untold: nobody need hear of either.
+func (r *Router) takeOver(e *Entry, siblings []*Entry) {
+	for _, earlier := range siblings {
+		if earlier.State() == alert.Resolved && !earlier.Gone && !earlier.FiredAt.IsZero() && earlier.fingerprint() == e.fingerprint() {
+			e.Since, e.Notices, earlier.Gone = earlier.Since, earlier.Notices, true
+			r.touch(earlier)
+		}
+	}
+}
+
+// oweLoss makes sure that a loss is sent before its end.
+func (r *Router) oweLoss(e *Entry, siblings []*Entry) {
+	for i := range r.config.Receivers {
+		to := &r.config.Receivers[i]
+		told := slices.ContainsFunc(siblings, func(other *Entry) bool { return other.Covers(e.Alert) && other.notice(to.Name) != nil })
+		if !told && e.notice(to.Name) == nil && r.reaches(e, to) {
+			e.Notices = append(e.Notices, Notice{Receiver: to.Name, Owed: true})
+		}
+	}
+}
+
+// Undelivered marks the notices whose message will never arrive.
+func (r *Router) Undelivered(loss notify.Loss) {
+	for i := range loss.Message.Alerts {
+		for _, e := range r.entries[subjectOf(&loss.Message.Alerts[i].Identity)] {
+			if told := e.notice(loss.Message.Receiver); told != nil && told.Message == loss.Message.ID {
+				told.Failure = loss.Delivery
+				r.touch(e)
+			}
+		}
+	}
+}
+
+func (r *Router) touch(e *Entry) {
+	if !e.unsaved {
+		e.unsaved = true
+		r.changes.Entries = append(r.changes.Entries, e)
+	}
+}
+
+// Changes returns them once, and lets go of the entries that are gone.
+func (r *Router) Changes() Changes {
+	changes := r.changes
+	r.changes = Changes{}
+	for _, e := range changes.Entries {
+		e.unsaved = false
+		if s := subjectOf(&e.Identity); e.Gone {
+			if r.entries[s] = slices.DeleteFunc(r.entries[s], func(other *Entry) bool { return other == e }); len(r.entries[s]) == 0 {
+				delete(r.entries, s)
+			}
+		}
+	}
+	return changes
+}

@@ -1,0 +1,187 @@
+package route
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+)
+
+// The limits on silences.
+const (
+	MaxSilences = 1000
+
+	maxMatchers    = 20
+	maxSilenceText = 1000 // of the comment, and of the author
+	maxSilenceSpan = 366 * 24 * time.Hour
+)
+
+// ErrNoSilence is the answer to an id that names no silence.
+var ErrNoSilence = errors.New("there is no such silence; it may have ended")
+
+// Silence keeps the alerts that all its matchers accept from being sent, from
+// StartsAt up to EndsAt. Its JSON is the API's and the state file's.
+type Silence struct {
+	ID        string    `json:"id"`
+	Matchers  []Matcher `json:"matchers"`
+	StartsAt  time.Time `json:"starts_at,omitzero"`
+	EndsAt    time.Time `json:"ends_at"`
+	CreatedBy string    `json:"created_by"`
+	Comment   string    `json:"comment"`
+}
+
+// Silences returns those that are active or still to start, the first to end first.
+func (r *Router) Silences() []Silence {
+	list := make([]Silence, len(r.silences.all))
+	for i, s := range r.silences.all {
+		list[i] = s.Silence
+	}
+	slices.SortStableFunc(list, func(a, b Silence) int { return a.EndsAt.Compare(b.EndsAt) })
+	return list
+}
+
+// AddSilence returns the silence with its id. It starts now unless StartsAt is
+// later. Every error is the caller's fault.
+func (r *Router) AddSilence(wanted Silence, now time.Time) (Silence, error) {
+	wanted.ID, wanted.Matchers = strings.ToLower(rand.Text()[:10]), slices.Clone(wanted.Matchers)
+	if wanted.StartsAt.Before(now) {
+		wanted.StartsAt = now
+	}
+	wanted.StartsAt, wanted.EndsAt = wanted.StartsAt.UTC(), wanted.EndsAt.UTC()
+	if err := wanted.validate(now); err != nil {
+		return Silence{}, err
+	}
+	s, err := newSilence(wanted)
+	if err != nil {
+		return Silence{}, err
+	}
+	if len(r.silences.all) >= MaxSilences {
+		return Silence{}, fmt.Errorf("there are already %d silences; expire some, or cover several groups with one pattern", MaxSilences)
+	}
+	if err := r.knowsLabels(s.Matchers); err != nil {
+		return Silence{}, err
+	}
+	r.silences.all = append(r.silences.all, s)
+	r.sweepSilences(now)
+	return s.Silence, nil
+}
+
+// ExpireSilence ends a silence now and returns it. The only error is ErrNoSilence.
+func (r *Router) ExpireSilence(id string, now time.Time) (Silence, error) {
+	i := slices.IndexFunc(r.silences.all, func(s *silence) bool { return s.ID == id })
+	if i < 0 {
+		return Silence{}, ErrNoSilence
+	}
+	s := r.silences.all[i]
+	s.StartsAt, s.EndsAt = earliest(s.StartsAt, now.UTC()), now.UTC()
+	r.sweepSilences(now)
+	return s.Silence, nil
+}
+
+func (s Silence) validate(now time.Time) error {
+	switch {
+	case len(s.Matchers) == 0 || len(s.Matchers) > maxMatchers:
+		return fmt.Errorf("matchers: give from 1 to %d, such as consumergroup=orders", maxMatchers)
+	case !s.EndsAt.After(s.StartsAt):
+		return errors.New("ends_at: give a time in the future, and after starts_at")
+	case s.EndsAt.Sub(now) > maxSilenceSpan:
+		return errors.New("ends_at: a silence must end within a year; for longer, turn the rule off in the configuration")
+	case len(s.Comment) > maxSilenceText || len(s.CreatedBy) > maxSilenceText:
+		return fmt.Errorf("comment and created_by may have at most %d bytes each", maxSilenceText)
+	}
+	return nil
+}
+
+// knowsLabels refuses a label that no alert can have, since its silence would do nothing.
+func (r *Router) knowsLabels(matchers []Matcher) error {
+	known := append(notify.OwnLabels(), alert.ShardLabel)
+	for _, rule := range r.config.Rules {
+		known = slices.AppendSeq(known, maps.Keys(rule.Labels))
+	}
+	slices.Sort(known)
+	for i, m := range matchers {
+		if !slices.Contains(known, m.Name) {
+			return fmt.Errorf("matchers[%d]: no alert has the label %.80q; the labels are %s", i, m.Name, strings.Join(slices.Compact(known), ", "))
+		}
+	}
+	return nil
+}
+
+// silencing returns the id of an active silence that matches the alert, if any.
+func (r *Router) silencing(e *Entry) string {
+	if e.silenceEpoch != r.silences.epoch {
+		e.silence, e.silenceEpoch = "", r.silences.epoch
+		if i := slices.IndexFunc(r.silences.active, func(s *silence) bool { return s.matches(&e.Identity) }); i >= 0 {
+			e.silence = r.silences.active[i].ID
+		}
+	}
+	return e.silence
+}
+
+// silence is a Silence ready to match.
+type silence struct {
+	Silence
+	tests []func(string) bool // one for each matcher
+}
+
+func newSilence(source Silence) (*silence, error) {
+	s := &silence{Silence: source}
+	for i := range s.Matchers {
+		s.Matchers[i].Op = cmp.Or(s.Matchers[i].Op, "=")
+		test, err := s.Matchers[i].compile()
+		if err != nil {
+			return nil, fmt.Errorf("matchers[%d]: %w", i, err)
+		}
+		s.tests = append(s.tests, test)
+	}
+	if s.matches(&notify.Identity{}) {
+		return nil, errors.New(`matchers: at least one must need its label to be there; to silence everything, write alertname=~".+"`)
+	}
+	return s, nil
+}
+
+func (s *silence) matches(id *notify.Identity) bool {
+	for i, test := range s.tests {
+		if !test(id.Label(s.Matchers[i].Name)) {
+			return false
+		}
+	}
+	return true
+}
+
+// silences are those that have not ended.
+type silences struct {
+	all, active []*silence
+	epoch       uint64    // counts changes of active
+	changesAt   time.Time // when the next one starts or ends
+}
+
+// sweepSilences forgets those that have ended, and finds those that are active.
+func (r *Router) sweepSilences(now time.Time) {
+	ss := &r.silences
+	var active []*silence
+	ss.changesAt = time.Time{}
+	ss.all = slices.DeleteFunc(ss.all, func(s *silence) bool {
+		switch {
+		case reached(s.EndsAt, now):
+			r.changes.EndedSilences = append(r.changes.EndedSilences, s.ID)
+			return true
+		case reached(s.StartsAt, now):
+			active, ss.changesAt = append(active, s), earliest(ss.changesAt, s.EndsAt)
+		default:
+			ss.changesAt = earliest(ss.changesAt, s.StartsAt)
+		}
+		return false
+	})
+	if !slices.Equal(active, ss.active) {
+		ss.active, r.dueAt = active, now
+		ss.epoch++
+	}
+}

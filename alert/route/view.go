@@ -1,0 +1,144 @@
+package route
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+)
+
+// View is a pending or firing alert, as the API and the page show it.
+type View struct {
+	Name     string            `json:"name"`
+	Severity notify.Severity   `json:"severity"`
+	Cluster  string            `json:"cluster"`
+	Group    string            `json:"group,omitempty"`
+	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster
+	Labels   map[string]string `json:"labels,omitempty"` // beside those above: the rule's own, and shard
+
+	State   alert.State `json:"state"`
+	Since   time.Time   `json:"since"`
+	FiredAt time.Time   `json:"fired_at,omitzero"`
+	// Clearing says that the condition no longer holds: the alert waits for
+	// keep_firing_for, or for its incident to end.
+	Clearing   bool   `json:"clearing"`
+	Summary    string `json:"summary"`
+	RunbookURL string `json:"runbook_url,omitempty"`
+
+	HeldBackBy string     `json:"held_back_by,omitempty"` // the name of an alert that speaks for it
+	SilencedBy string     `json:"silenced_by,omitempty"`  // the id of a silence
+	Notified   []Notified `json:"notified,omitempty"`
+}
+
+// Notified is the last message that told one receiver of an alert.
+type Notified struct {
+	Receiver string          `json:"receiver"`
+	At       time.Time       `json:"at"` // when it was queued
+	Delivery notify.Delivery `json:"delivery"`
+	Message  string          `json:"-"`
+}
+
+// Selector picks among the pending and firing alerts. It must be quick.
+type Selector func(*notify.Identity, alert.State) bool
+
+// Find returns a page of the selected alerts, gravest first, and says how many
+// there are in all. The limit must be positive. Only that page is put in words,
+// so it costs little however many alerts fire.
+func (r *Router) Find(selects Selector, offset, limit int) (views []View, total int) {
+	var found []*Entry
+	var last *Entry // of those wanted, once that many have been seen
+	wanted := offset + limit
+	keepGravest := func() {
+		slices.SortFunc(found, gravestFirst)
+		found = found[:min(wanted, len(found))]
+	}
+	for e := range r.all() {
+		if e.State() == alert.Resolved || !selects(&e.Identity, e.State()) {
+			continue
+		}
+		if total++; last != nil && gravestFirst(e, last) > 0 {
+			continue
+		}
+		if found = append(found, e); len(found)/2 > wanted {
+			keepGravest()
+			last = found[wanted-1]
+		}
+	}
+	keepGravest()
+	views = []View{}
+	for _, e := range found[min(offset, len(found)):] {
+		views = append(views, r.view(e))
+	}
+	return views, total
+}
+
+func gravestFirst(a, b *Entry) int {
+	if order := cmp.Or(
+		cmp.Compare(a.State(), b.State()), // firing, then pending
+		cmp.Compare(b.Severity, a.Severity), cmp.Compare(b.Rank(), a.Rank()),
+	); order != 0 {
+		return order
+	}
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic))
+}
+
+func (r *Router) view(e *Entry) View {
+	r.describe(e.Alert)
+	view := View{
+		Name: e.Name, Severity: e.Severity, Cluster: e.Cluster, Group: e.Group, Topic: e.Topic, Labels: e.Labels,
+		State: e.State(), Since: e.Since, FiredAt: e.FiredAt, Clearing: e.Lapsed, Summary: e.Summary,
+		RunbookURL: e.RunbookURL(), SilencedBy: r.silencing(e),
+	}
+	if other := r.spokenFor(e, r.entries[subjectOf(&e.Identity)]); other != nil {
+		view.HeldBackBy = other.Name
+	}
+	for _, told := range e.Notices {
+		view.Notified = append(view.Notified, Notified{told.Receiver, told.At, cmp.Or(told.Failure, notify.Sent), told.Message})
+	}
+	return view
+}
+
+// spokenFor returns the alert that holds e back for every receiver that it would
+// reach. With no such receiver, it answers for one that hears all and was told nothing.
+func (r *Router) spokenFor(e *Entry, siblings []*Entry) (by *Entry) {
+	for i := range r.config.Receivers {
+		if to := &r.config.Receivers[i]; r.reaches(e, to) {
+			if by = r.holdingBack(e, siblings, to); by == nil {
+				return nil
+			}
+		}
+	}
+	if by == nil {
+		return r.holdingBack(e, siblings, &notify.Receiver{})
+	}
+	return by
+}
+
+// Calling counts the selected alerts that call for someone: those that fire,
+// are more than info, and are neither silenced nor held back.
+func (r *Router) Calling(selects Selector) (calling int) {
+	for e, siblings := range r.all() {
+		if e.State() == alert.Firing && e.Severity > notify.Info && selects(&e.Identity, alert.Firing) &&
+			r.silencing(e) == "" && r.spokenFor(e, siblings) == nil {
+			calling++
+		}
+	}
+	return calling
+}
+
+// Alerts yields those that are pending or firing, in no order.
+func (r *Router) Alerts() iter.Seq[*alert.Alert] {
+	return func(yield func(*alert.Alert) bool) {
+		for e := range r.all() {
+			if e.State() != alert.Resolved && !yield(e.Alert) {
+				return
+			}
+		}
+	}
+}
+
+// ActiveSilences counts them.
+func (r *Router) ActiveSilences() int { return len(r.silences.active) }

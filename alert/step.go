@@ -1,0 +1,208 @@
+package alert
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+)
+
+// Evaluator applies rules to reports. It is not safe for concurrent use.
+type Evaluator struct {
+	rules    Rules
+	clusters map[string]*cluster
+	sequence uint64 // of the newest alert
+	changed  []Transition
+}
+
+// cluster is one cluster's pending and firing alerts.
+type cluster struct {
+	report     *health.Report // the last; nil before the first
+	alerts     map[health.Subject][]*Alert
+	lossesSeen time.Time
+}
+
+// LossMark is the newest loss that the rules have been applied to. Save it with
+// the alerts that came of it. Its JSON is part of the state file's format.
+type LossMark struct {
+	Cluster string    `json:"cluster"`
+	At      time.Time `json:"at"`
+}
+
+// NewEvaluator carries on from stored alerts and marks. Configure must follow.
+func NewEvaluator(alerts []*Alert, marks []LossMark) *Evaluator {
+	e := &Evaluator{clusters: map[string]*cluster{}}
+	for _, a := range alerts {
+		a.verdict, e.sequence = unknown, max(e.sequence, a.Sequence)
+		if c := e.cluster(a.Cluster); a.State() != Resolved {
+			c.alerts[a.Subject()] = append(c.alerts[a.Subject()], a)
+		}
+	}
+	for _, mark := range marks {
+		e.cluster(mark.Cluster).lossesSeen = mark.At
+	}
+	return e
+}
+
+func (e *Evaluator) cluster(name string) *cluster {
+	if e.clusters[name] == nil {
+		e.clusters[name] = &cluster{alerts: map[health.Subject][]*Alert{}}
+	}
+	return e.clusters[name]
+}
+
+// LossMark returns a cluster's.
+func (e *Evaluator) LossMark(cluster string) LossMark {
+	return LossMark{cluster, e.cluster(cluster).lossesSeen}
+}
+
+// Incidents returns the subjects on which a stage fires.
+func (e *Evaluator) Incidents(cluster string) health.Incidents {
+	open := health.Incidents{}
+	for s, alerts := range e.cluster(cluster).alerts {
+		if slices.ContainsFunc(alerts, func(a *Alert) bool { return a.isFiringStage() && a.Severity > notify.Info }) {
+			open[s] = true
+		}
+	}
+	return open
+}
+
+// target finds a subject in the last report.
+func (c *cluster) target(s health.Subject) (t target, found bool) {
+	t = target{report: c.report, lossesSeen: c.lossesSeen}
+	if c.report == nil || s.Topic == "" {
+		return t, c.report != nil
+	}
+	if group := c.report.Group(s.Group); group != nil {
+		t.c = group.Topic(s.Topic)
+	}
+	return t, t.c != nil
+}
+
+// Step applies the rules to a cluster's next report. For a healthy group it tests
+// each rule and does nothing else: no pattern is matched and nothing is allocated.
+func (e *Evaluator) Step(report *health.Report) []Transition {
+	c := e.cluster(report.Cluster)
+	last, newestLoss := *c, c.lossesSeen
+	c.report = report
+	e.raise(c, health.Subject{}, target{report: report})
+	for i := range report.Groups {
+		group := &report.Groups[i]
+		for j := range group.Topics {
+			t := target{report: report, c: &group.Topics[j], lossesSeen: c.lossesSeen}
+			e.raise(c, health.Subject{Group: group.Name, Topic: t.c.Topic}, t)
+			for _, loss := range [...]time.Time{t.c.LastLoss, t.c.LastPossibleLoss, t.c.LastDoubtfulLoss} {
+				if loss.After(newestLoss) {
+					newestLoss = loss
+				}
+			}
+		}
+	}
+
+	expired := map[health.Subject]*lag.Event{}
+	for i := range report.Events {
+		if event := &report.Events[i]; event.Kind == lag.OffsetsExpired {
+			expired[health.Subject{Group: event.Group, Topic: event.Topic}] = event
+		}
+	}
+	for s, alerts := range c.alerts {
+		switch t, found := c.target(s); {
+		case expired[s] != nil, !found && report.Settled:
+			for _, a := range alerts {
+				e.end(a, report.Time, absence(report, s, expired[s]), false)
+			}
+		case found:
+			e.advance(alerts, t, &last)
+		}
+	}
+	c.lossesSeen = newestLoss
+	return e.transitions()
+}
+
+// raise starts an alert for each rule that holds, unless there is one.
+func (e *Evaluator) raise(c *cluster, s health.Subject, t target) {
+	for _, r := range e.rules {
+		if r.ofCluster != (t.c == nil) || r.test(t) != yes {
+			continue
+		}
+		severity := r.severityOn(t)
+		// Two rules of one name are both info on a dormant group, and may then be the same alert.
+		same := func(a *Alert) bool { return a.Severity == severity && r.labels(&a.Identity) }
+		if severity == 0 || r.exemption(t.c) != "" || slices.ContainsFunc(c.alerts[s], same) || !r.selects(t.report.Cluster, s) {
+			continue
+		}
+		id := notify.Identity{Name: r.name, Severity: severity, Cluster: t.report.Cluster, Group: s.Group, Topic: s.Topic, Labels: r.source.Labels}
+		if r.ofCluster && t.report.Shard.Count > 1 {
+			id.Labels = map[string]string{ShardLabel: t.report.Shard.String()}
+			maps.Copy(id.Labels, r.source.Labels)
+		}
+		e.sequence++
+		a := &Alert{Sequence: e.sequence, Identity: id, When: r.when, Notify: r.source.Notify, Since: t.report.Time, rule: r}
+		c.alerts[s] = append(c.alerts[s], a)
+		e.changed = append(e.changed, Transition{Alert: a})
+	}
+}
+
+// transitions returns what has changed, and lets go of the alerts that have ended.
+func (e *Evaluator) transitions() []Transition {
+	changed := e.changed
+	e.changed = nil
+	for _, t := range changed {
+		if alerts, s := e.clusters[t.Cluster].alerts, t.Subject(); t.State() == Resolved {
+			if alerts[s] = slices.DeleteFunc(alerts[s], func(a *Alert) bool { return a == t.Alert }); len(alerts[s]) == 0 {
+				delete(alerts, s)
+			}
+		}
+	}
+	return changed
+}
+
+// Configure takes new rules, and the names of the clusters that are polled. An
+// alert keeps its state as long as a rule would raise it with the same labels.
+func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []Transition {
+	e.rules = rules
+	for name, c := range e.clusters {
+		polled := slices.Contains(clusters, name)
+		if !polled {
+			c.report = nil
+		}
+		for _, alerts := range c.alerts {
+			for _, a := range alerts {
+				if polled {
+					e.rebind(a, now)
+				} else {
+					e.end(a, now, "The cluster was removed from the configuration.", false)
+				}
+			}
+		}
+	}
+	return e.transitions()
+}
+
+// rebind hands an alert to the rule that now stands for it, or ends it.
+func (e *Evaluator) rebind(a *Alert, now time.Time) {
+	var found *rule
+	reason := "Its rule was removed or turned off."
+	for _, r := range e.rules {
+		if r.name != a.Name || !r.selects(a.Cluster, a.Subject()) {
+			continue
+		}
+		reason = "Its rule now has another severity or other labels. If the condition holds, it fires under those."
+		// Of two that would do, the one that it was raised by is better.
+		if r.labels(&a.Identity) && r.allows(a) && (found == nil || r.when == a.When) {
+			found = r
+		}
+	}
+	// How long the old condition held says nothing of a new one.
+	if found == nil || found.when != a.When && a.State() == Pending {
+		e.end(a, now, reason, false)
+		return
+	}
+	if a.rule = found; found.when != a.When || !slices.Equal(found.source.Notify, a.Notify) {
+		a.When, a.Notify, a.verdict = found.when, found.source.Notify, unknown
+		e.changed = append(e.changed, Transition{a, a.State()})
+	}
+}

@@ -1,0 +1,128 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Activity tells groups that nobody expects to run from those that should page.
+// It is part of the state file's format.
+type Activity uint8
+
+// The kinds of activity. The last two are dormant.
+const (
+	Unjudged Activity = iota // we have not seen it run, and do not know its ages yet
+	Awake
+	LongDead // it had been dead for long when we first saw it
+	Replaced // another group with a random name took its place
+)
+
+// never is a time on the judge's clock before any that we saw.
+const never = -lag.Forever
+
+// group is what the judge keeps of one.
+type group struct {
+	name   string
+	stem   string         // the name without its random part, if it has one
+	topics []*consumption // sorted by topic
+	groupRecord
+
+	firstSeen  time.Duration // with a topic
+	activeAt   time.Duration // the last poll that showed a member or a commit that moved
+	occupiedAt time.Duration
+	emptyAt    time.Duration
+	newTopicAt time.Duration // when it last took up a topic beside those that it had
+
+	saved   groupRecord
+	changed bool // a topic's record has, since the last was given
+}
+
+func blankGroup(name string) *group {
+	return &group{name: name, stem: stem(name), firstSeen: never, activeAt: never, occupiedAt: never, emptyAt: never, newTopicAt: never}
+}
+
+func (j *Judge) newGroup(name string) *group {
+	g := blankGroup(name)
+	if g.changed = true; j.listed && g.stem != "" {
+		g.Appeared = j.report.Time
+	}
+	return g
+}
+
+func (g *group) judge(out *Group, measured *lag.Group, j *Judge) {
+	*out = Group{Group: measured, Status: OK, Topics: make([]Consumption, len(measured.Topics))}
+	known := len(g.topics) > 0
+	g.topics = lag.Merge(g.topics, measured.Topics,
+		func(c *consumption) string { return c.topic },
+		func(c *lag.Consumption) string { return c.Topic },
+		func(c *consumption, measured *lag.Consumption) *consumption {
+			if c == nil || measured == nil {
+				g.changed = true
+			}
+			if measured == nil {
+				return nil
+			}
+			if known && measured.Subscribed.Value && (c == nil || c.Subscription != Reading) {
+				g.newTopicAt = j.now
+			}
+			if c == nil {
+				c = newConsumption(measured.Topic, j)
+			}
+			return c
+		})
+	starting := g.observeMembers(measured, j)
+	for i, c := range g.topics {
+		out.Topics[i] = Consumption{Consumption: &measured.Topics[i], Group: out}
+		if starting {
+			c.restartStopped(j)
+		}
+		c.judge(&out.Topics[i], g, j)
+	}
+	if worst := out.Worst(); worst != nil {
+		out.Status = worst.Status
+	} else if !measured.Fetched {
+		out.Status = Unknown
+	}
+	if g.Activity == Unjudged && measured.Fetched && len(g.topics) > 0 {
+		g.judgeActivity(out, j)
+	}
+}
+
+// observeMembers reports whether members have just joined after a long absence.
+func (g *group) observeMembers(measured *lag.Group, j *Judge) (starting bool) {
+	if measured.Occupied.Value || slices.ContainsFunc(measured.Topics, func(c lag.Consumption) bool { return c.Moved }) {
+		g.Activity, g.activeAt = Awake, j.now
+	}
+	switch measured.Occupied {
+	case lag.Some(true):
+		starting = g.emptyAt-g.occupiedAt >= j.options.StallWindow
+		g.occupiedAt = j.now
+	case lag.Some(false):
+		g.emptyAt = j.now
+	}
+	return starting
+}
+
+// judgeActivity decides on a group that we have not seen running.
+func (g *group) judgeActivity(out *Group, j *Judge) {
+	if g.firstSeen == never {
+		g.firstSeen = j.now
+	}
+	watchedFor := j.now - g.firstSeen
+	dated, pending := true, false
+	for i := range out.Topics {
+		c := &out.Topics[i]
+		if c.Lost.Value > int64(c.Resting) || c.Age.Value >= lag.LongDead+watchedFor {
+			g.Activity = LongDead
+			return
+		}
+		dated = dated && !c.Age.Partial
+		pending = pending || c.Lag.Partial || j.report.Probing && c.Searching
+	}
+	// A group whose age cannot be found must not stay silent for ever.
+	if dated || watchedFor >= j.options.StallWindow && !pending {
+		g.Activity = Awake
+	}
+}

@@ -1,0 +1,107 @@
+package health
+
+import (
+	"slices"
+	"time"
+)
+
+// habit learns how long a group usually lets data wait on a topic, from long
+// waits that ended. It is replaced, never changed, and its JSON is part of the
+// state file's format.
+type habit struct {
+	Waits [5]time.Duration `json:"waits"` // newest first
+	Gaps  [4]time.Duration `json:"gaps"`  // between their ends
+
+	// Of the newest.
+	EndedAt   time.Time `json:"ended_at,omitzero"`
+	Partition int32     `json:"partition,omitzero"`
+
+	// Prompt reading on that partition since, and when it was last counted.
+	Prompt   int       `json:"prompt,omitzero"`
+	PromptAt time.Time `json:"prompt_at,omitzero"`
+}
+
+// usual is the second longest wait, so that one outage is no habit. Where data
+// arrives anywhere in a job's period the waits understate that period, and the
+// gap between them shows it, as far as the waits bear it out.
+func (h *habit) usual() time.Duration {
+	if h == nil || h.Waits[1] == 0 {
+		return 0
+	}
+	waits := h.Waits
+	slices.Sort(waits[:])
+	period := 3 * waits[len(waits)-1]
+	for _, gap := range h.Gaps {
+		if gap > 0 {
+			period = min(period, gap)
+		}
+	}
+	return max(waits[len(waits)-2], period)
+}
+
+// afterWait takes in a long wait that has just ended.
+func (h *habit) afterWait(wait time.Duration, partition int32, now time.Time, slack time.Duration) *habit {
+	next := habit{EndedAt: now, Partition: partition, PromptAt: now}
+	if h == nil {
+		next.Waits[0] = wait
+		return &next
+	}
+	gap := now.Sub(h.EndedAt)
+	sameCycle := gap < wait-wait/10-slack || gap <= slack
+	switch {
+	case sameCycle && wait <= h.Waits[0], partition != h.Partition && wait < h.Waits[0]/2:
+		return h
+	case sameCycle && wait < h.Waits[0]*3/2:
+		next = *h
+	case sameCycle:
+		next.Waits, next.Gaps = h.Waits, h.Gaps
+	default:
+		copy(next.Waits[1:], h.Waits[:])
+		copy(next.Gaps[1:], h.Gaps[:])
+		next.Gaps[0] = gap
+	}
+	next.Waits[0] = wait
+	return &next
+}
+
+// afterPromptCommit forgets the waits once prompt reading has lasted as long as
+// they did: they were outages, or the habit has stopped. A commit counts once in
+// each quarter of that time, and for less if the wait before it could be a job's luck.
+func (h *habit) afterPromptCommit(wait time.Duration, now time.Time) *habit {
+	const enough, surely = 12, 3
+	span := max(h.Waits[0], h.usual())
+	if now.Sub(h.PromptAt) < span/4 {
+		return h
+	}
+	next := *h
+	next.PromptAt, next.Prompt = now, h.Prompt+1
+	if wait < span/10 {
+		next.Prompt = h.Prompt + surely
+	}
+	if next.Prompt >= enough {
+		return nil
+	}
+	return &next
+}
+
+// learn takes in a commit, or the end of a transaction, that data had waited on for so long.
+func (c *consumption) learn(wait time.Duration, p *position, j *Judge) {
+	switch {
+	case wait >= j.long():
+		c.Habit = c.Habit.afterWait(wait, p.Partition, j.report.Time, j.brief())
+		return
+	case c.Habit != nil && c.Habit.Partition == p.Partition && p.Waited < j.long():
+		c.Habit = c.Habit.afterPromptCommit(wait, j.report.Time)
+	}
+	c.pace = max(c.pace, wait)
+}
+
+// allowance is how long unread data may wait.
+func (c *consumption) allowance(j *Judge) time.Duration {
+	return max(j.options.StallWindow, 2*c.Habit.usual())
+}
+
+// overdueAfter is how long data can wait on a group that commits at its usual pace.
+func (c *consumption) overdueAfter(j *Judge) time.Duration {
+	return j.brief() + max(c.pace, c.Habit.usual())*3/2
+}

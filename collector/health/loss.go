@@ -1,0 +1,173 @@
+package health
+
+import (
+	"maps"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// lossEpisode is how long after a loss the next one still belongs to the same event.
+const lossEpisode = 15 * time.Minute
+
+// Losses sums up what a group has lost on a topic, and outlives the evidence. It
+// is replaced, never changed, and its JSON is part of the state file's format.
+type Losses struct {
+	LostTotal int64 `json:"lost_total,omitzero"` // each lost offset counted once
+
+	LastLoss time.Time `json:"last_loss,omitzero"`
+	// LastPossibleLoss is when retention last passed a commit that was at risk, and which then moved.
+	LastPossibleLoss time.Time `json:"last_possible_loss,omitzero"`
+	// LastDoubtfulLoss is when it last took offsets that may have been markers.
+	LastDoubtfulLoss time.Time `json:"last_doubtful_loss,omitzero"`
+
+	// The latest events, which may go on.
+	Loss         *lag.Event `json:"loss,omitempty"`
+	PossibleLoss *lag.Event `json:"possible_loss,omitempty"`
+
+	Counted map[int32]counted `json:"losses,omitempty"`
+}
+
+var noLosses = &Losses{}
+
+// counted keeps a partition's lost offsets from being counted twice.
+type counted struct {
+	Through int64 `json:"through"`       // the lost offsets below this one are counted
+	Open    bool  `json:"open,omitzero"` // the group has not yet reset past them
+}
+
+// lossTally gathers what one poll found on a topic's partitions.
+type lossTally struct {
+	lost, possible   []partitionCount
+	skipped          lag.Maybe[int64]
+	likely, doubtful bool // of some that are possible
+	counted          map[int32]counted
+}
+
+type partitionCount struct {
+	partition int32
+	records   int64
+}
+
+func (l *lossTally) count(partition int32, next counted) {
+	if l.counted == nil {
+		l.counted = map[int32]counted{}
+	}
+	l.counted[partition] = next
+}
+
+// countLoss reports whether the partition is losing data.
+func (c *consumption) countLoss(tally *lossTally, before *partition, p *position, t *terms, j *Judge) (losing bool) {
+	start, done := p.Start.Value, c.Counted[p.Partition]
+	if done.Through > p.End.Value { // the log was truncated, and these offsets will be used again
+		done = counted{}
+		tally.count(p.Partition, done)
+	}
+	below := p.Behind && p.Place < start
+	fresh := partitionCount{p.Partition, start - max(p.Place, done.Through)}
+	switch {
+	case below && p.Place+p.InDoubt >= start:
+		if fresh.records > 0 {
+			tally.possible, tally.doubtful = append(tally.possible, fresh), true
+			tally.count(p.Partition, counted{Through: start})
+		}
+	case below && !done.Open && c.mayHaveRead(before, p, t, j):
+	case below:
+		if fresh.records > 0 {
+			tally.lost = append(tally.lost, fresh)
+			tally.count(p.Partition, counted{Through: start, Open: true})
+		}
+		return true
+	case done.Open:
+		tally.skipped = lag.Some(tally.skipped.Value + max(0, p.Place-done.Through))
+		tally.count(p.Partition, counted{Through: done.Through})
+	case before != nil && before.waited > 0 && start > max(before.offset, done.Through):
+		likely := c.likelyLost(before, t, j)
+		if likely || before.risk == closeToStart {
+			tally.possible = append(tally.possible, partitionCount{p.Partition, start - max(before.offset, done.Through)})
+			tally.likely = tally.likely || likely
+		}
+	}
+	return false
+}
+
+// mayHaveRead reports whether the group has probably read past a commit that is
+// below S: it is running, its commit is not overdue, and it is not known to be too slow.
+func (c *consumption) mayHaveRead(before *partition, p *position, t *terms, j *Judge) bool {
+	switch {
+	case !t.running || before != nil && before.risk.atRisk():
+		return false
+	case p.trend.span() > 0:
+		return p.stood <= t.overdueAfter && (p.trend.gain() > 0 || before.waited <= t.overdueAfter)
+	case p.Used.Value > NearLoss && j.now-c.movedAt <= t.grace: // it has just begun at the start of the log
+		return p.stood <= t.grace
+	}
+	return p.stood <= t.overdueAfter
+}
+
+// likelyLost reports whether a commit that has moved past S was probably reset:
+// retention was about to reach it, or had the time to while we could not look.
+func (c *consumption) likelyLost(before *partition, t *terms, j *Judge) bool {
+	stuck := before.risk.atRisk() || j.now-before.since >= t.allowance
+	waited := before.waited + j.report.Time.Sub(c.readAt)
+	return before.risk == aboutToLose || stuck && t.Window.Known && waited.Seconds() > NearLoss*t.Window.Value.Seconds()
+}
+
+func (c *consumption) recordLosses(tally *lossTally, g *group, j *Judge) {
+	if tally.counted == nil && tally.possible == nil {
+		return
+	}
+	now, next := j.report.Time.UTC(), *c.Losses
+	extend := func(last *lag.Event, goesOn, possible bool, found []partitionCount) *lag.Event {
+		event := lag.Event{Cluster: j.report.Cluster, Group: g.name, Topic: c.topic, Kind: lag.Loss, Possible: possible, Began: now}
+		if last != nil && (goesOn || now.Sub(last.Updated) <= lossEpisode) {
+			event = *last
+		}
+		event.Updated = now
+		for _, count := range found {
+			event.Add(count.partition, count.records)
+		}
+		return &event
+	}
+	if tally.lost != nil || tally.skipped.Known {
+		next.Loss = extend(c.Loss, c.awaitsReset(), false, tally.lost)
+		next.Loss.Skipped += tally.skipped.Value
+		j.report.Events = append(j.report.Events, *next.Loss)
+	}
+	for _, count := range tally.lost {
+		next.LostTotal, next.LastLoss = next.LostTotal+count.records, now
+	}
+	if tally.possible != nil {
+		next.PossibleLoss = extend(c.PossibleLoss, false, true, tally.possible)
+		j.report.Events = append(j.report.Events, *next.PossibleLoss)
+	}
+	if tally.likely {
+		next.LastPossibleLoss = now
+	}
+	if tally.doubtful {
+		next.LastDoubtfulLoss = now
+	}
+	next.Counted = map[int32]counted{}
+	maps.Copy(next.Counted, c.Counted)
+	maps.Copy(next.Counted, tally.counted)
+	c.Losses = &next
+}
+
+func (l *Losses) awaitsReset() bool {
+	for _, partition := range l.Counted {
+		if partition.Open {
+			return true
+		}
+	}
+	return false
+}
+
+// countUnread completes an event about commits that went while we were down.
+func (c *consumption) countUnread(event *lag.Event, topic *lag.Topic) {
+	for _, s := range c.partitions {
+		if topic != nil && int(s.number) < len(topic.Partitions) {
+			log := &topic.Partitions[s.number]
+			event.Add(s.number, max(0, log.End.Value-max(s.offset, log.Start.Value)))
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package health
+
+import (
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// partition is what the judge keeps of one with unread data. One that is caught
+// up, or whose commit has just moved and is hardly behind, has none.
+type partition struct {
+	number int32
+	held   bool // by an open transaction
+	// standsFromStart says that we did not see this wait begin.
+	standsFromStart bool
+	risk            risk
+	stored          bool
+
+	offset int64         // the group's place
+	since  time.Duration // when data began to wait on it, on the judge's clock
+	waited time.Duration // the oldest unread record's wait
+	*motion
+}
+
+// motion is the part that most partitions never need.
+type motion struct {
+	trend   *trend
+	rewinds *rewinds
+	turn    turnWait
+}
+
+func (s *partition) moving() *motion {
+	if s.motion == nil {
+		s.motion = &motion{}
+	}
+	return s.motion
+}
+
+// position is a partition while it is being judged.
+type position struct {
+	*lag.Position
+	motion
+	waiting     bool          // data that we know to be records waits on the consumer
+	wait, stood time.Duration // of the oldest, and of the commit
+}
+
+// follow returns the partition's next state. Before is nil if it had none.
+func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge) partition {
+	next := partition{number: p.Partition, offset: p.Place, since: j.now, standsFromStart: p.Change == lag.FirstSeen}
+	if before != nil {
+		next.motion, next.risk, next.stored = before.motion, before.risk, before.stored
+	}
+	switch {
+	case before == nil && p.Change == lag.Advanced:
+		c.learn(0, p, j)
+		c.mark(&next, 0, 0, p, t, j)
+	case before == nil || before.waited == 0:
+		if p.Change == lag.Unchanged {
+			next.since -= min(p.Waited, j.step)
+		}
+	case p.Place > before.offset, before.held && !p.Held:
+		stood := j.now - before.since
+		if before.standsFromStart {
+			c.learn(before.waited+j.step, p, j)
+		} else {
+			c.learn(stood, p, j)
+		}
+		// Offsets that retention took were not read.
+		c.mark(&next, max(0, p.Place-max(before.offset, p.Start.Value)), stood, p, t, j)
+	case p.Place == before.offset:
+		next.since, next.standsFromStart = before.since, before.standsFromStart
+	}
+	if from, rewound := t.RewoundFrom[p.Partition]; rewound {
+		next.motion = &motion{rewinds: next.moving().rewinds.after(from, p.Place, j.now)}
+		c.changed = true
+	}
+	if m := next.motion; m != nil {
+		if m.rewinds != nil && m.rewinds.over(p.Place, j.now, t.allowance) {
+			m.rewinds = nil
+		}
+		p.motion = *m
+	}
+
+	if p.waiting {
+		p.stood, p.wait = j.now-next.since, p.Waited
+		// The age is that of a marker, or of a transaction that began before the commit reached it.
+		if p.InDoubt > 0 || p.Held && !next.standsFromStart {
+			p.wait = p.stood
+		}
+		p.wait = max(p.wait, p.stood)
+		next.waited, next.held = max(p.wait, time.Nanosecond), p.Held
+	}
+	return next
+}
+
+// mark notes a commit that came after standing for so long.
+func (c *consumption) mark(s *partition, read int64, stood time.Duration, p *position, t *terms, j *Judge) {
+	backlog := p.waiting && (p.Waited > j.brief() || !p.Age.Known)
+	if s.motion == nil && !backlog {
+		return
+	}
+	m := s.moving()
+	if m.turn = (turnWait{}); !backlog || stood >= t.allowance { // the time that it stood says nothing of its speed
+		m.trend = nil
+	}
+	if !backlog {
+		return
+	}
+	if m.trend == nil {
+		m.trend = &trend{movingSince: j.now}
+	} else if stood > t.overdueAfter {
+		m.trend.movingSince = j.now
+	}
+	m.trend.add(mark{at: j.now, waited: p.Waited, read: read, end: p.End.Value}, t.trendWindow)
+}
+
+// needed reports whether the next poll can use the state.
+func (s *partition) needed(p *position) bool {
+	return p.rewinds != nil || p.waiting && (p.Change != lag.Advanced || p.trend != nil)
+}
+
+// progress judges a partition on its wait. The first case that fits decides. Any
+// partition with no progress is Stalled here; its topic then tells which are
+// waiting their turn, and whether the rest have stopped.
+func (p *position) progress(t *terms, j *Judge) (status Status, late bool) {
+	switch {
+	case p.rewinds.looping(j.now, t.allowance):
+		return Stalled, true
+	case p.wait < t.allowance && p.waiting && !p.Age.Known:
+		return Unknown, false
+	case p.wait < t.allowance:
+		return OK, false
+	case p.stood >= t.allowance && p.Held:
+		return Blocked, true
+	case p.stood >= t.allowance:
+		return Stalled, true
+	case p.trend.span() == 0:
+		return Unknown, true
+	}
+	switch catchesUp := p.trend.catchesUp(p, j.now); {
+	case catchesUp && p.stood <= t.overdueAfter:
+		return CatchingUp, true
+	case catchesUp || p.trend.span() < t.trendWindow/4:
+		return Unknown, true
+	case p.trend.losesGround(j.options.PollInterval):
+		return FallingBehind, true
+	}
+	return Lagging, true
+}

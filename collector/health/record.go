@@ -1,0 +1,149 @@
+package health
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Memory is what must outlive a restart. Store the latest Record of each group as
+// JSON, delete it when Gone, store the Clock unless it is 0, and hand all back to NewJudge.
+type Memory struct {
+	// Clock is for how long we have watched the cluster in all. Records hold times
+	// on it, so that they need not be written again as a commit stands.
+	Clock  time.Duration
+	Groups []Record
+}
+
+// Record is the memory of one group. It leaves out what changes at every poll, so
+// that a healthy group is written once. Its JSON is part of the state file's format.
+type Record struct {
+	Group string `json:"group"`
+	Gone  bool   `json:"-"`
+	groupRecord
+	Topics []storedTopic `json:"topics,omitempty"` // sorted by topic
+}
+
+type groupRecord struct {
+	Activity Activity  `json:"activity,omitzero"`
+	Appeared time.Time `json:"appeared,omitzero"` // if we saw it, and its name has a random token
+}
+
+type storedTopic struct {
+	Topic string `json:"topic"`
+	topicRecord
+	Partitions []storedPartition `json:"partitions,omitempty"` // sorted
+}
+
+type topicRecord struct {
+	TopicID      lag.TopicID   `json:"topic_id,omitzero"`
+	Consumed     bool          `json:"consumed,omitzero"` // we saw a subscription or a moving commit
+	Subscription Subscription  `json:"subscription,omitzero"`
+	LeftBehind   bool          `json:"left_behind,omitzero"`
+	Habit        *habit        `json:"habit,omitempty"`
+	Pace         time.Duration `json:"pace,omitzero"` // within a factor of two
+	*Losses
+}
+
+type storedPartition struct {
+	Partition int32         `json:"partition"`
+	Offset    int64         `json:"offset"`
+	Since     time.Duration `json:"since"`
+	Arrived   int64         `json:"arrived_ms,omitzero"` // of the oldest unread record
+	Held      bool          `json:"held,omitzero"`
+	Risk      risk          `json:"risk,omitzero"`
+	Rewinds   *rewinds      `json:"rewinds,omitempty"`
+	TurnDue   time.Duration `json:"turn_due,omitzero"`
+}
+
+// notePace stores the pace when it has moved far from the stored one.
+func (c *consumption) notePace(j *Judge) {
+	if c.pace > max(j.brief(), c.Pace*3/2) || c.pace < c.Pace/2 {
+		if c.Pace = c.pace; c.pace <= j.brief() {
+			c.Pace = 0
+		}
+	}
+}
+
+// noteStored decides whether a partition's state is worth keeping through a restart.
+func (c *consumption) noteStored(s, before *partition, g *group, j *Judge) {
+	stood, window := j.now-s.since, j.options.StallWindow
+	overdue := s.waited > 0 && stood > min(max(j.brief()+c.pace*3/2, window/20), window/4)
+	rewound := s.motion != nil && s.rewinds != nil
+	stored := g.Activity == Awake && (overdue || rewound || s.risk == aboutToLose)
+	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held
+	c.changed = c.changed || stored != s.stored || stored && differs && (overdue || !rewound)
+	s.stored = stored
+	j.saveClock = j.saveClock || stored && (stood <= c.allowance(j)+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
+}
+
+// save gives a record if anything in it has changed.
+func (g *group) save(j *Judge) {
+	record := g.groupRecord
+	if record.Activity == LongDead { // it is judged again, in case it ran while we were down
+		record.Activity = Unjudged
+	}
+	if record == g.saved && !g.changed {
+		return
+	}
+	topics := make([]storedTopic, len(g.topics))
+	for i, c := range g.topics {
+		topics[i] = storedTopic{Topic: c.topic, topicRecord: c.topicRecord}
+		for _, s := range c.partitions {
+			if s.stored {
+				topics[i].Partitions = append(topics[i].Partitions, s.toStored(j))
+			}
+		}
+	}
+	j.report.Memory.Groups = append(j.report.Memory.Groups, Record{Group: g.name, groupRecord: record, Topics: topics})
+	g.saved, g.changed, j.saveClock = record, false, true
+}
+
+func (s *partition) toStored(j *Judge) storedPartition {
+	stored := storedPartition{Partition: s.number, Offset: s.offset, Since: s.since, Held: s.held, Risk: s.risk}
+	if s.waited > 0 {
+		stored.Arrived = j.report.Time.Add(-s.waited).UnixMilli()
+	}
+	if s.motion != nil {
+		stored.Rewinds, stored.TurnDue = s.rewinds, s.turn.due
+	}
+	return stored
+}
+
+// restore takes in the stored records, once the first report gives the time.
+func (j *Judge) restore() {
+	if j.stored == nil {
+		return
+	}
+	for _, record := range j.stored {
+		g := blankGroup(record.Group)
+		g.groupRecord, g.saved = record.groupRecord, record.groupRecord
+		for _, topic := range record.Topics {
+			g.topics = append(g.topics, topic.restore(j))
+		}
+		j.groups = append(j.groups, g)
+	}
+	slices.SortFunc(j.groups, func(a, b *group) int { return strings.Compare(a.name, b.name) })
+	j.stored, j.listed = nil, true
+}
+
+func (stored *storedTopic) restore(j *Judge) *consumption {
+	c := newConsumption(stored.Topic, j)
+	c.topicRecord, c.pace, c.readAt, c.departure.overdue = stored.topicRecord, stored.Pace, j.report.Time, len(stored.Partitions) > 0
+	if c.Losses == nil {
+		c.Losses = noLosses
+	}
+	for _, p := range stored.Partitions {
+		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: true}
+		if p.Arrived != 0 {
+			s.waited = max(j.report.Time.Sub(time.UnixMilli(p.Arrived)), time.Nanosecond)
+		}
+		if p.Rewinds != nil || p.TurnDue != 0 {
+			s.motion = &motion{rewinds: p.Rewinds, turn: turnWait{due: p.TurnDue, busyAt: j.now}}
+		}
+		c.partitions = append(c.partitions, s)
+	}
+	return c
+}

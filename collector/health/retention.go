@@ -1,0 +1,85 @@
+package health
+
+import (
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+const (
+	// riskyUsed is the retention_used above which a partition must be escaping.
+	riskyUsed = 0.5
+	// NearLoss is the retention_used above which a loss is imminent.
+	NearLoss = 0.8
+)
+
+// risk is how near retention was to a partition when that could last be told.
+type risk uint8
+
+const (
+	safe         risk = iota
+	closeToStart      // past NearLoss, but escaping or not judged yet
+	endangered
+	aboutToLose
+)
+
+func (r risk) atRisk() bool { return r >= endangered }
+
+// atRisk judges a partition on its own headroom and its own speed. No allowance and no turn shields it.
+func (p *position) atRisk(s *partition, t *terms, j *Judge) lag.Maybe[bool] {
+	if !p.waiting || p.Unread == 0 {
+		return lag.Some(false)
+	}
+	if p.trend != nil && p.Used.Known {
+		p.trend.followUsed(p.Used.Value)
+	}
+	retention, poll := t.Logs.Retention, j.options.PollInterval
+	switch {
+	case p.Used.Value <= riskyUsed:
+		sizeLost := s.risk.atRisk() && retention.Bytes.Known && !p.Log.Size.Known
+		return lag.Maybe[bool]{Known: !p.UsedPartial && !sizeLost}
+	case p.stood > t.grace, s.standsFromStart && t.unattended:
+		return lag.Some(true)
+	case p.wait <= t.overdueAfter: // the next commit takes it all
+		return lag.Some(false)
+	case p.trend.span() == 0:
+		return lag.Maybe[bool]{}
+	case p.trend.span() >= t.trendWindow/2:
+		return lag.Some(!p.escapes(0, retention))
+	case p.escapes(poll, retention):
+		return lag.Some(false)
+	case !p.escapes(-poll, retention):
+		return lag.Some(true)
+	}
+	return lag.Maybe[bool]{}
+}
+
+// escapes reports whether the partition will catch up before its headroom ends,
+// or its speed takes retention_used under the line within one window. In that time
+// the window moves on by one, and the group by the log's seconds, or bytes, that it
+// reads as one is written.
+func (p *position) escapes(slack time.Duration, retention lag.Retention) bool {
+	read, written := p.trend.readRate(slack), p.trend.writeRate()
+	if takes := lag.TimeToCover(float64(p.Unread), read-written); takes.Known && (!p.Headroom.Known || takes.Value <= p.Headroom.Value) {
+		return true
+	}
+	if !p.BySize {
+		written = float64(p.Unread) / (p.Used.Value * retention.Time.Value.Seconds())
+	}
+	return !p.trend.rising && read > written*(p.Used.Value+1-riskyUsed)
+}
+
+func (s *partition) noteRisk(p *position, atRisk lag.Maybe[bool]) {
+	near, endangers := p.Used.Value > NearLoss, atRisk.Value || !atRisk.Known && s.risk.atRisk()
+	switch {
+	case !atRisk.Known && p.Used.Value <= riskyUsed:
+	case near && endangers:
+		s.risk = aboutToLose
+	case endangers:
+		s.risk = endangered
+	case near:
+		s.risk = closeToStart
+	default:
+		s.risk = safe
+	}
+}

@@ -1,0 +1,35 @@
+package health
+
+import "time"
+
+// rewinds follows a commit that goes back again and again to below where it once
+// was. One rewind is a replay, but a loop of them is no progress. It is replaced,
+// never changed, and its JSON is part of the state file's format.
+type rewinds struct {
+	From  int64         `json:"from"` // the commit before the first
+	Count int           `json:"count"`
+	First time.Duration `json:"first"`
+	Last  time.Duration `json:"last"`
+}
+
+// after takes in a rewind. One that stays above where the earlier ones began shows progress.
+func (r *rewinds) after(from, to int64, now time.Duration) *rewinds {
+	if r == nil || to >= r.From {
+		return &rewinds{From: from, Count: 1, First: now, Last: now}
+	}
+	return &rewinds{From: r.From, Count: r.Count + 1, First: r.First, Last: now}
+}
+
+// over reports whether the commit has risen for an allowance, and has passed where it was.
+// Passing it is not enough, since a second job under the same id does that all the time.
+func (r *rewinds) over(commit int64, now, allowance time.Duration) bool {
+	return commit > r.From && now-r.Last > allowance
+}
+
+func (r *rewinds) looping(now, allowance time.Duration) bool {
+	if r == nil || r.Count < 3 {
+		return false
+	}
+	period := (r.Last - r.First) / time.Duration(r.Count-1)
+	return now-r.First >= allowance && now-r.Last <= max(allowance, 2*period)
+}

@@ -1,0 +1,113 @@
+package lag
+
+// maxTail is the longest idle remainder that may be anything but unread records.
+const maxTail = 20
+
+// tail says what the first offsets from C are. Many clients never commit past a
+// transaction's marker or aborted records, and some commit the offset that they
+// processed. Describe rights cannot tell those from unread records, but history can.
+// Its JSON is part of the state file's format.
+type tail struct {
+	Markers uint8    `json:"markers,omitzero"`  // offsets that the group has in effect read
+	InDoubt uint8    `json:"in_doubt,omitzero"` // offsets after those that may be either
+	Since   appended `json:"since,omitzero"`
+}
+
+// appended is what reached the log while the commit stood.
+type appended uint8
+
+const (
+	nothing appended = iota
+	someOffsets
+	aRecord // a single offset: a transaction would have added a record and its marker
+)
+
+// restingPlace is where a group's commit stands once it has read everything. A
+// later value replaces an earlier one, never the reverse. It is part of the state file's format.
+type restingPlace uint8
+
+const (
+	notSeenAtRest restingPlace = iota
+	atEnd                      // though perhaps not after a transaction
+	atEndPastMarkers
+	shortOfEnd
+)
+
+// learnRestingPlace takes in one partition of a group that is running.
+func (c *consumptionHistory) learnRestingPlace(r, before *row, log *logHistory, t *Tracker) {
+	shown := notSeenAtRest
+	switch {
+	case r.change == Advanced && !before.uncommitted && log.wokeCommit(before.committed, r.committed, t):
+		shown = shortOfEnd
+	case r.committed != log.end || log.end == 0 || log.inTransaction():
+	case log.end == log.transactionEnd:
+		shown = atEndPastMarkers
+	default:
+		shown = atEnd
+	}
+	c.Rests = max(c.Rests, shown)
+}
+
+// wokeCommit reports whether a commit stood a little short of E while the log was
+// idle, and moved on as soon as more arrived.
+func (h *logHistory) wokeCommit(from, to int64, t *Tracker) bool {
+	short := h.idleEnd - from
+	return short > 0 && short <= maxTail && to >= h.idleEnd && t.now.since(h.resumedAt) <= t.options.PollInterval*3/2
+}
+
+// provesRecords reports whether a group that rests there would have read past a tail from C.
+func (p restingPlace) provesRecords(committed int64, log *logHistory) bool {
+	return p == atEndPastMarkers || p == atEnd && committed >= log.transactionEnd
+}
+
+// readableEnd is E, or the last stable offset for a commit that has not passed it.
+func (e extent) readableEnd(committed int64) int64 {
+	if committed <= e.stable {
+		return e.stable
+	}
+	return e.end
+}
+
+// readTail brings the row's tail up to date. What it decides stands until the commit moves.
+func (r *row) readTail(log *logHistory, rests restingPlace, empty bool) {
+	if r.change == FirstSeen && r.tail == (tail{}) && r.committed == log.start-1 && !rests.provesRecords(r.committed, log) {
+		r.tail.Markers = 1 // it may have rested on a marker until retention took it
+	}
+	end := log.readableEnd(r.committed)
+	added := end - r.place() - int64(r.tail.InDoubt)
+	if added <= 0 || end-r.committed > maxTail || rests.provesRecords(r.committed, log) {
+		return
+	}
+	if r.change != FirstSeen && end != log.before.readableEnd(r.committed) { // the log is not idle
+		if r.change == Unchanged {
+			r.tail.Since = max(r.tail.Since, log.appended())
+		}
+		return
+	}
+	first := r.tail == tail{}
+	switch {
+	case r.tail.Since == aRecord, r.tail.Since == someOffsets && empty:
+	case r.tail.InDoubt == 0 && r.committed < log.transactionEnd, first && (added == 1 || rests == shortOfEnd):
+		r.tail.Markers += uint8(added)
+	default:
+		r.tail.InDoubt += uint8(added)
+	}
+}
+
+func (h *logHistory) appended() appended {
+	if h.end == h.before.end+1 && !h.before.inTransaction() && !h.inTransaction() {
+		return aRecord
+	}
+	return someOffsets
+}
+
+// needsStoring reports whether a first look would read the row differently.
+func (r *row) needsStoring(log *logHistory, rests restingPlace) bool {
+	if r.place() >= log.end {
+		return r.tail.Markers > 0 && rests == atEnd
+	}
+	if r.tail.Markers == 0 && r.tail.InDoubt == 0 && log.end-r.committed > maxTail {
+		return r.uncommitted
+	}
+	return r.uncommitted || r.tail != tail{}
+}

@@ -1,0 +1,79 @@
+package alerting
+
+import (
+	"time"
+
+	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
+	"lagwatch/collector/health"
+	"lagwatch/internal/store"
+)
+
+// Incidents returns the subjects of a cluster that have an open incident. It never waits.
+func (e *Engine) Incidents(cluster string) health.Incidents {
+	return e.census.Load().incidents[cluster]
+}
+
+// Receivers says how delivery is going, in the configuration's order.
+func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
+
+// Find is route.Router.Find, with the messages that still wait shown as queued.
+// The selector must not call the Engine.
+func (e *Engine) Find(selects route.Selector, offset, limit int) (views []route.View, total int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	views, total = e.router.Find(selects, offset, limit)
+	for _, view := range views {
+		for i := range view.Notified {
+			if told := &view.Notified[i]; e.outbox.Waiting(told.Message) {
+				told.Delivery = notify.Queued
+			}
+		}
+	}
+	return views, total
+}
+
+// Calling counts the selected alerts that call for someone.
+func (e *Engine) Calling(selects route.Selector) int {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.router.Calling(selects)
+}
+
+// Silences returns those that are active or still to start, the first to end first.
+func (e *Engine) Silences() []route.Silence {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.router.Silences()
+}
+
+// AddSilence returns the silence with its id, once it is in force and on disk.
+// Every error is the caller's fault.
+func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err error) {
+	e.changeSilences(func() store.Receipt {
+		if added, err = e.router.AddSilence(wanted, time.Now()); err != nil {
+			return store.Receipt{}
+		}
+		return e.store.Write(store.Silences.Put(added.ID, added))
+	})
+	return added, err
+}
+
+// ExpireSilence ends a silence now and returns it. The only error is route.ErrNoSilence.
+func (e *Engine) ExpireSilence(id string) (ended route.Silence, err error) {
+	e.changeSilences(func() store.Receipt {
+		if ended, err = e.router.ExpireSilence(id, time.Now()); err != nil {
+			return store.Receipt{}
+		}
+		return e.store.Write(store.Silences.Delete(id))
+	})
+	return ended, err
+}
+
+func (e *Engine) changeSilences(change func() store.Receipt) {
+	e.mu.Lock()
+	saved := change()
+	e.mu.Unlock()
+	e.nudge()
+	saved.Wait()
+}

@@ -1,0 +1,242 @@
+// Package alerting runs the pure parts of alerting on a clock, a state file and an
+// outbox: package alert's steps, package route's messages, and their delivery.
+package alerting
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
+	"lagwatch/collector/health"
+	"lagwatch/internal/store"
+	"lagwatch/internal/text"
+)
+
+// maxLogged bounds the log lines of one step.
+const maxLogged = 20
+
+// Config is all that a reload can change, and the transport.
+type Config struct {
+	route.Options
+	Receivers notify.Receivers
+	// Clusters names those that are polled. The alerts of any other are resolved.
+	Clusters []string
+	// ExternalURL is where people reach the page. Without it messages have no link.
+	ExternalURL string
+	// Transport stands in for the network, if it is not nil.
+	Transport http.RoundTripper
+}
+
+// Engine evaluates rules and delivers their messages. It is safe for concurrent use.
+type Engine struct {
+	store  *store.Store
+	outbox *notify.Outbox
+	log    zerolog.Logger
+	wake   chan struct{}
+	census atomic.Pointer[census] // so that neither a poll nor a scrape waits for a step
+
+	inboxMu sync.Mutex                // not mu, for the same reason
+	inbox   map[string]*health.Report // by cluster
+
+	mu        sync.Mutex
+	clusters  []string
+	rules     alert.Rules
+	evaluator *alert.Evaluator
+	router    *route.Router
+}
+
+// New returns an engine that carries on from the state in st. It sends nothing before Run.
+func New(config Config, st *store.Store, log zerolog.Logger) (*Engine, error) {
+	e := &Engine{store: st, log: log, wake: make(chan struct{}, 1), inbox: map[string]*health.Report{}}
+	var err error
+	if e.outbox, err = notify.NewOutbox(st, log, config.Transport); err != nil {
+		return nil, err
+	}
+	if err := e.restore(); err != nil {
+		return nil, err
+	}
+	return e, e.Configure(config)
+}
+
+func (e *Engine) restore() error {
+	entries, err := store.Load[*route.Entry](e.store, store.Alerts, "")
+	if err != nil {
+		return err
+	}
+	marks, err := store.Load[alert.LossMark](e.store, store.LossMarks, "")
+	if err != nil {
+		return err
+	}
+	silences, err := store.Load[route.Silence](e.store, store.Silences, "")
+	if err != nil {
+		return err
+	}
+	alerts := make([]*alert.Alert, len(entries))
+	for i, entry := range entries {
+		alerts[i] = entry.Alert
+	}
+	e.evaluator = alert.NewEvaluator(alerts, marks)
+	e.router, err = route.New(entries, silences, e.evaluator.Describe)
+	return err
+}
+
+// Configure applies a reload. On an error nothing changes.
+func (e *Engine) Configure(config Config) error {
+	if err := config.Receivers.Validate(); err != nil {
+		return fmt.Errorf("receivers%w", err)
+	}
+	rules, err := config.Compile(config.Receivers)
+	if err != nil {
+		return fmt.Errorf("alerting.%w", err)
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if err := e.outbox.Configure(config.Receivers); err != nil {
+		return err
+	}
+	// No error, since one set of rules may serve deployments with different clusters.
+	for _, r := range config.Rules {
+		if len(r.Clusters) > 0 && !slices.ContainsFunc(config.Clusters, r.Clusters.Match) {
+			e.log.Warn().Str("rule", r.Name).Strs("clusters", config.Clusters).Msg("this rule matches none of the clusters, so it cannot fire")
+		}
+	}
+	now := time.Now()
+	e.clusters, e.rules = config.Clusters, rules
+	e.noteUndelivered()
+	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, ExternalURL: config.ExternalURL}, now)
+	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
+	e.count()
+	e.nudge()
+	return nil
+}
+
+// Observe hands over a poll's report, failed or not, and returns at once. If
+// the last one is still waiting, this one replaces it and takes over its events.
+func (e *Engine) Observe(report *health.Report) {
+	e.inboxMu.Lock()
+	defer e.inboxMu.Unlock()
+	if skipped := e.inbox[report.Cluster]; skipped != nil && len(skipped.Events) > 0 {
+		merged := *report
+		merged.Events = slices.Concat(skipped.Events, report.Events)
+		report = &merged
+	}
+	e.inbox[report.Cluster] = report
+	e.nudge()
+}
+
+func (e *Engine) nudge() {
+	select {
+	case e.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Run evaluates and delivers until ctx ends. Close the store only after it returns.
+func (e *Engine) Run(ctx context.Context) {
+	var delivery sync.WaitGroup
+	delivery.Go(func() { e.outbox.Run(ctx) })
+	for ctx.Err() == nil {
+		var due <-chan time.Time
+		if next := e.work(); !next.IsZero() {
+			due = time.After(time.Until(next))
+		}
+		select {
+		case <-ctx.Done():
+		case <-e.wake:
+		case <-e.outbox.Lost():
+		case <-due:
+		}
+	}
+	delivery.Wait()
+	e.work() // so that the last report is not lost
+}
+
+// work does all that is waiting or due, and returns when more will be.
+func (e *Engine) work() time.Time {
+	e.inboxMu.Lock()
+	reports := slices.Collect(maps.Values(e.inbox))
+	clear(e.inbox)
+	e.inboxMu.Unlock()
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	now := time.Now()
+	e.noteUndelivered()
+	var changes []store.Change
+	for _, report := range reports {
+		if !slices.Contains(e.clusters, report.Cluster) {
+			continue
+		}
+		before := e.evaluator.LossMark(report.Cluster)
+		e.apply(e.evaluator.Step(report), now)
+		if mark := e.evaluator.LossMark(report.Cluster); mark != before {
+			changes = append(changes, store.LossMarks.Put(store.Key(mark.Cluster), mark))
+		}
+	}
+	messages := e.router.Due(now)
+	if changes = append(changes, e.unsaved()...); len(changes) > 0 {
+		e.outbox.Add(messages, changes)
+		e.count()
+	} else if e.census.Load().silences != e.router.ActiveSilences() {
+		e.count()
+	}
+	for _, m := range e.router.Refreshes(now) {
+		e.outbox.Refresh(m)
+	}
+	return e.router.Next()
+}
+
+// unsaved returns what the state file lacks.
+func (e *Engine) unsaved() []store.Change {
+	changed := e.router.Changes()
+	changes := make([]store.Change, 0, len(changed.Entries))
+	for _, entry := range changed.Entries {
+		if key := fmt.Sprintf("%016x", entry.Sequence); entry.Gone {
+			changes = append(changes, store.Alerts.Delete(key))
+		} else {
+			changes = append(changes, store.Alerts.Put(key, route.Entry{Alert: new(*entry.Alert), Notices: slices.Clone(entry.Notices)}))
+		}
+	}
+	for _, id := range changed.EndedSilences {
+		changes = append(changes, store.Silences.Delete(id))
+	}
+	return changes
+}
+
+func (e *Engine) noteUndelivered() {
+	for _, loss := range e.outbox.Losses() {
+		e.router.Undelivered(loss)
+	}
+}
+
+// apply hands transitions to the router, and logs the alerts that fired or resolved.
+func (e *Engine) apply(transitions []alert.Transition, now time.Time) {
+	e.router.Apply(transitions, now)
+	news := slices.DeleteFunc(transitions, func(t alert.Transition) bool { return t.From == "" || t.From == t.State() || t.FiredAt.IsZero() })
+	for _, t := range news[:min(maxLogged, len(news))] {
+		level, summary := zerolog.InfoLevel, t.Outcome
+		if t.State() == alert.Firing {
+			if summary = t.Summary; t.Severity > notify.Info {
+				level = zerolog.WarnLevel
+			}
+		}
+		fields := map[string]any{"alert": t.Name, "severity": t.Severity.String(), "cluster": t.Cluster, "summary": text.Line(summary)}
+		if t.Topic != "" {
+			fields["group"], fields["topic"] = text.Line(t.Group), text.Line(t.Topic)
+		}
+		e.log.WithLevel(level).Fields(fields).Msgf("alert %s", t.State())
+	}
+	if more := len(news) - maxLogged; more > 0 {
+		e.log.Info().Int("count", more).Msg("more alerts fired or resolved; /api/v1/alerts lists those that fire")
+	}
+}

@@ -1,0 +1,76 @@
+package alerting
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+)
+
+// census has the alerts, incidents and silences as of the last change. It is replaced, never changed.
+type census struct {
+	alerts    map[censusKey]int
+	incidents map[string]health.Incidents // by cluster
+	silences  int
+}
+
+type censusKey struct {
+	name     string
+	severity notify.Severity
+	state    alert.State
+}
+
+func (e *Engine) count() {
+	next := &census{alerts: map[censusKey]int{}, incidents: map[string]health.Incidents{}, silences: e.router.ActiveSilences()}
+	for name, severity := range e.rules.Severities() {
+		next.alerts[censusKey{name, severity, alert.Pending}] = 0
+		next.alerts[censusKey{name, severity, alert.Firing}] = 0
+	}
+	for a := range e.router.Alerts() {
+		next.alerts[censusKey{a.Name, a.Severity, a.State()}]++
+	}
+	for _, name := range e.clusters {
+		next.incidents[name] = e.evaluator.Incidents(name)
+	}
+	e.census.Store(next)
+}
+
+// Collectors returns the engine's own metrics, to be registered once.
+func (e *Engine) Collectors() []prometheus.Collector {
+	return []prometheus.Collector{&metrics{
+		engine: e,
+		alerts: prometheus.NewDesc("lagwatch_alerts", "Alerts by rule, severity and state (pending or firing).",
+			[]string{"alertname", "severity", "state"}, nil),
+		silences: prometheus.NewDesc("lagwatch_silences", "Silences that are active.", nil, nil),
+		notifications: prometheus.NewDesc("lagwatch_notifications_total",
+			"Messages that were sent, refused by the receiver or dropped from its queue, and attempts that failed and are tried again.",
+			[]string{"receiver", "result"}, nil),
+		outbox: prometheus.NewDesc("lagwatch_outbox_messages", "Messages waiting to be delivered.", []string{"receiver"}, nil),
+	}}
+}
+
+type metrics struct {
+	engine                                  *Engine
+	alerts, silences, notifications, outbox *prometheus.Desc
+}
+
+func (m *metrics) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{m.alerts, m.silences, m.notifications, m.outbox} {
+		out <- desc
+	}
+}
+
+func (m *metrics) Collect(out chan<- prometheus.Metric) {
+	counted := m.engine.census.Load()
+	for key, n := range counted.alerts {
+		out <- prometheus.MustNewConstMetric(m.alerts, prometheus.GaugeValue, float64(n), key.name, key.severity.String(), string(key.state))
+	}
+	out <- prometheus.MustNewConstMetric(m.silences, prometheus.GaugeValue, float64(counted.silences))
+	for _, r := range m.engine.Receivers() {
+		out <- prometheus.MustNewConstMetric(m.outbox, prometheus.GaugeValue, float64(r.Queued), r.Name)
+		for result, n := range map[string]uint64{"sent": r.Sent, "failed": r.Failed, "refused": r.Refused, "dropped": r.Dropped} {
+			out <- prometheus.MustNewConstMetric(m.notifications, prometheus.CounterValue, float64(n), r.Name, result)
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package text
+
+import (
+	"fmt"
+	"math"
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+)
+
+// GroupEvidence gives the reason for a group's status.
+func GroupEvidence(g *health.Group) string {
+	if worst := g.Worst(); worst != nil {
+		return Evidence(worst)
+	}
+	if g.Status == health.Unknown {
+		return "The group's commits could not be read."
+	}
+	return "The group has no commits and owns no partition."
+}
+
+// Evidence gives the reason for the status in words that hold no name from Kafka.
+func Evidence(c *health.Consumption) string { return EvidenceOf(c, c.Status) }
+
+// EvidenceOf gives the reason why one status holds.
+func EvidenceOf(c *health.Consumption, status health.Status) string {
+	backlog, late := Records(c.Backlog.Value), gather(c, status)
+	switch status {
+	case health.Abandoned:
+		return fmt.Sprintf("The group no longer subscribes to this topic, and has left %s unread.", backlog)
+	case health.LosingData:
+		return Event(c.Loss)
+	case health.OutOfRange:
+		return fmt.Sprintf("The commit is past the end of the log on %s, as after a topic is recreated.", Partitions(int(c.OutOfRange)))
+	case health.AtRisk:
+		return riskEvidence(c)
+	case health.Stopped:
+		if c.Subscription == health.Dropped {
+			return fmt.Sprintf("No member subscribes to this topic any more, and %s.", late.standing(c))
+		}
+		return fmt.Sprintf("The group has no members, and %s.", late.standing(c))
+	case health.Stalled:
+		if c.Group.Occupied.Value {
+			return fmt.Sprintf("The group has members, but %s.", late.standing(c))
+		}
+		return fmt.Sprintf("The group commits, but %s.", late.standing(c))
+	case health.Blocked:
+		return fmt.Sprintf("An open transaction has held back %s for at least %s, with %s behind it.", Partitions(late.count), Span(late.stood), backlog)
+	case health.FallingBehind:
+		return fmt.Sprintf("The oldest of %s has waited %s, and the backlog grows by about %s a second.", backlog, Span(c.Wait), Rate(late.growth))
+	case health.Lagging:
+		return fmt.Sprintf("Commits move, but the oldest of %s has waited %s and the group is not catching up.", backlog, Span(c.Wait))
+	case health.Unknown:
+		return unknownEvidence(c)
+	case health.CatchingUp:
+		if c.CatchUp.Value >= time.Second {
+			return fmt.Sprintf("The backlog of %s is shrinking, and will be gone in about %s.", backlog, Span(c.CatchUp.Value))
+		}
+		return fmt.Sprintf("The backlog of %s is shrinking.", backlog)
+	case health.Recovering:
+		return "The group is on time again, and its alerts have yet to end."
+	case health.Uncommitted:
+		if c.Uncommitted.Value > 0 {
+			return fmt.Sprintf("The group has no commit on %s that it owns.", Partitions(c.Uncommitted.Value))
+		}
+		return fmt.Sprintf("The group has no commit on partitions that hold %s.", Records(c.NeverRead))
+	default:
+		return backlogEvidence(c)
+	}
+}
+
+// lateSummary sums up the late partitions of one status.
+type lateSummary struct {
+	count, looping int
+	stood          time.Duration
+	growth         float64
+}
+
+func gather(c *health.Consumption, status health.Status) (sum lateSummary) {
+	for _, p := range c.Late {
+		if p.Status != status {
+			continue
+		}
+		sum.count, sum.stood, sum.growth = sum.count+1, max(sum.stood, p.Stood), sum.growth+float64(p.Growth)
+		if p.Looping {
+			sum.looping++
+		}
+	}
+	return sum
+}
+
+func (s lateSummary) standing(c *health.Consumption) string {
+	if s.looping > 0 {
+		return fmt.Sprintf("the commit has kept going back on %s for at least %s", Partitions(s.looping), Span(s.stood))
+	}
+	return fmt.Sprintf("the commit has not moved on %s for at least %s, where the oldest record has waited %s", Partitions(s.count), Span(s.stood), Span(c.Wait))
+}
+
+func riskEvidence(c *health.Consumption) string {
+	p, limit, when := c.Risk, "time", "now"
+	if p.BySize {
+		limit = "size"
+	}
+	used := fmt.Sprintf("Unread data has used %.0f%% of the topic's %s limit", math.Min(100, 100*p.Used.Value), limit)
+	if p.Held {
+		used += " behind an open transaction"
+	}
+	if !p.Headroom.Known {
+		return used + "."
+	}
+	if p.Headroom.Value >= time.Second {
+		when = "in " + Span(p.Headroom.Value) + " at the earliest"
+	}
+	return fmt.Sprintf("%s, and can be deleted %s.", used, when)
+}
+
+func unknownEvidence(c *health.Consumption) string {
+	switch {
+	case c.Committed.Partial:
+		return "The group's commits could not be read."
+	case c.Unreadable > 0:
+		return fmt.Sprintf("The log of %s could not be read.", Partitions(int(c.Unreadable)))
+	case c.Age.Partial:
+		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", Records(c.Backlog.Value))
+	case !c.Group.Occupied.Known:
+		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", Span(c.Wait))
+	}
+	return fmt.Sprintf("The oldest of %s unread has waited %s, and the commit has not been watched long enough to tell how it moves.",
+		Records(c.Backlog.Value), Span(c.Wait))
+}
+
+func backlogEvidence(c *health.Consumption) string {
+	backlog := Records(c.Backlog.Value)
+	switch {
+	case c.Behind == 0 && c.Resting > 0:
+		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", Partitions(int(c.Resting)))
+	case c.Behind == 0:
+		return "The group is caught up."
+	case c.InDoubt == c.Behind:
+		return fmt.Sprintf("The last offsets on %s are in doubt: they may be unread records, or markers and aborted records.", Partitions(int(c.InDoubt)))
+	case c.Held+c.InDoubt == c.Behind:
+		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
+	}
+	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, Span(c.Wait))
+}
+
+// Event words an event in one sentence that holds no name from Kafka.
+func Event(e *lag.Event) string {
+	if e == nil {
+		return "Records were deleted before being read."
+	}
+	records := Records(e.Records)
+	switch {
+	case e.Kind == lag.Rewind:
+		return fmt.Sprintf("The commit moved back by %s.", records)
+	case e.Kind == lag.OffsetsExpired && e.Possible:
+		return fmt.Sprintf("The group's commits expired or were deleted with %s unread.", records)
+	case e.Kind == lag.OffsetsExpired:
+		return fmt.Sprintf("The group's commits expired with %s unread.", records)
+	case e.Possible:
+		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread.", records)
+	case e.Skipped > 0:
+		return fmt.Sprintf("Up to %s deleted before being read, and up to %s more may have been skipped by the reset.", records, Count(e.Skipped))
+	}
+	return fmt.Sprintf("Up to %s deleted before being read.", records)
+}
