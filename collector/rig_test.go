@@ -30,6 +30,7 @@ type rig struct {
 	logs    bytes.Buffer
 
 	collector *collector.Collector
+	judge     *health.Judge
 }
 
 func newRig(t *testing.T, options ...kfake.Opt) *rig {
@@ -50,8 +51,9 @@ func (r *rig) poll() *health.Report {
 			r.t.Fatal(err)
 		}
 		r.t.Cleanup(r.collector.Close)
+		r.judge = health.NewJudge(r.options.Options, health.Memory{})
 	}
-	return r.collector.Poll(r.t.Context())
+	return r.judge.Judge(r.collector.Poll(r.t.Context()), nil)
 }
 
 // cleanPoll is a poll that must read everything.

@@ -285,7 +285,7 @@ func checkFamiliesAreWhole(t *rapid.T, text string) {
 }
 
 func TestVanishedGroupsShowThoughThePollSucceeds(t *testing.T) {
-	report := &health.Report{Cluster: "prod", Time: time.Now(), Vanished: true}
+	report := &health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Vanished: true}}
 	text := get(exporting(Options{}, report), "").Body.String()
 	if want := `lagwatch_groups_vanished{kafka_cluster="prod"} 1`; !strings.Contains(text, want) {
 		t.Errorf("the scrape lacks %s", want)

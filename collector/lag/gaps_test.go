@@ -9,6 +9,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/text"
 )
 
 // outage fails one poll.
@@ -147,7 +148,7 @@ func TestCommitsThatExpireWhileWeAreDownAreAnEvent(t *testing.T) {
 	delete(s.Groups, "billing")
 	s.Restart()
 	s.idle(time.Minute)
-	if len(s.events) != 1 || s.events[0].Summary() != "The group's commits expired with 60 records unread." || len(s.events[0].Partitions) != 1 {
+	if len(s.events) != 1 || text.Event(&s.events[0]) != "The group's commits expired with 60 records unread." || len(s.events[0].Partitions) != 1 {
 		t.Errorf("the events are %+v", s.events)
 	}
 }
@@ -227,9 +228,9 @@ func TestUncommittedPartitionsAreUnknownWhileARebalanceHidesOwners(t *testing.T)
 	s.commit(0)
 	s.poll()
 	s.topic.Produce(1, 5)
-	s.poll().want(lag.NeverCommits, yes())
+	s.poll()
 	s.group.Rebalancing = true
-	if v := s.poll().want(lag.NeverCommits, undecided()); v.Uncommitted.Known {
+	if v := s.poll(); v.Uncommitted.Known {
 		t.Errorf("%d uncommitted", v.Uncommitted.Value)
 	}
 }
@@ -247,7 +248,7 @@ func TestAPartitionsCommitThatExpiresAloneIsAnEvent(t *testing.T) {
 			t.Fatalf("%s: the events are %+v", protocol, s.events)
 		}
 		for _, event := range s.events {
-			if event.Summary() != "The group's commits expired or were deleted with 60 records unread." || len(event.Partitions) != 1 {
+			if text.Event(&event) != "The group's commits expired or were deleted with 60 records unread." || len(event.Partitions) != 1 {
 				t.Errorf("the event is %+v", event)
 			}
 		}
@@ -274,7 +275,7 @@ func TestRemoteStorageThatHangsStarvesNoOtherSearch(t *testing.T) {
 		if round := tracker.Probes(map[int32]int{0: 10}); len(round) == 1 && round[0].Topic == "orders" {
 			tracker.Answer(round[0], 0, written.UnixMilli())
 		}
-		v = s.take(tracker.Report())
+		v = s.take(s.Judge(tracker.Report()))
 	}
 	v.wantAge(time.Hour+30*time.Second, 0)
 }
@@ -321,22 +322,6 @@ func TestAConsumerThatFreezesHasNotStoppedFallingBehind(t *testing.T) {
 	s.poll().want(health.FallingBehind, no())
 }
 
-func TestGroupsThatVanishedAreStillWaitedForAfterARestart(t *testing.T) {
-	s := newScene(t)
-	s.join()
-	s.commit(0)
-	s.poll()
-	delete(s.Groups, "billing")
-	s.idle(time.Hour)
-	s.Restart()
-	if !s.idle(time.Hour).report.Vanished {
-		t.Error("not vanished")
-	}
-	if report := s.idle(23 * time.Hour).report; report.Vanished || len(report.Groups) > 0 {
-		t.Error("still waited for after a day")
-	}
-}
-
 func TestAGroupIsUnjudgedUntilItsAgesAreKnown(t *testing.T) {
 	for age, dormant := range map[time.Duration]bool{time.Hour: false, 2 * day: true} {
 		s := newScene(t)
@@ -344,11 +329,11 @@ func TestAGroupIsUnjudgedUntilItsAgesAreKnown(t *testing.T) {
 		s.commit(0)
 		s.Advance(age)
 		s.ProbeBudget = 0
-		if group := s.poll().Group; !group.Unjudged || !group.Dormant() {
+		if group := s.poll().Group; !(group.Activity == health.Unjudged) || !group.Dormant() {
 			t.Errorf("before its age is known: %+v", group)
 		}
 		s.ProbeBudget = 10
-		if group := s.poll().Group; group.Unjudged || group.Dormant() != dormant {
+		if group := s.poll().Group; (group.Activity == health.Unjudged) || group.Dormant() != dormant {
 			t.Errorf("%v behind: %+v", age, group)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 func TestWhatCannotBeReadIsUnknownAndKeepsItsHistory(t *testing.T) {
@@ -71,21 +72,22 @@ func TestAGroupIsGoneAfterThreeCompleteListings(t *testing.T) {
 	}
 }
 
-func TestGroupsThatAllVanishAtOnceAreWaitedFor(t *testing.T) {
+func TestGroupsAreWaitedForOnlyWhileTheyAreHiddenFromUs(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.commit(0)
 	s.poll()
-	delete(s.Groups, "billing")
-	if !s.idle(time.Hour).wantStatus(health.Unknown).report.Vanished {
+	s.GroupsHidden = true
+	s.idle(time.Hour)
+	s.Restart()
+	if !s.idle(2 * day).wantStatus(health.Unknown).report.Vanished {
 		t.Error("not vanished")
 	}
-	s.Groups["billing"] = s.group
-	s.group.Leave()
+	s.GroupsHidden = false
 	s.poll().wantStatus(health.OK)
 	delete(s.Groups, "billing")
 	if v := s.idle(time.Minute); v.report.Vanished || v.Consumption != nil {
-		t.Error("deleting the last, empty group looked like a fault")
+		t.Error("deleting the last group looked like a fault")
 	}
 }
 
@@ -180,7 +182,7 @@ func TestExpiredCommitsAreAnEventAndADeletionIsNot(t *testing.T) {
 		s.idle(time.Minute)
 		var summaries []string
 		for _, event := range s.events {
-			summaries = append(summaries, event.Summary())
+			summaries = append(summaries, text.Event(&event))
 		}
 		if got := strings.Join(summaries, "\n"); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

@@ -19,14 +19,14 @@ func TestHistoryIsBoundedAndGoesWhenNoGroupNeedsIt(t *testing.T) {
 			c.Run(time.Duration(rapid.IntRange(1, 200).Draw(t, "minutes"))*time.Minute, func() {
 				topic.Produce(0, in)
 				group.Commit(topic, 0, min(topic.Partitions[0].End, group.Committed(topic, 0)+out))
-				if arrivals, points, marks := c.Tracker().Held(); arrivals > 400 || points > 30 || marks > 7 {
-					t.Fatalf("%d arrivals, %d points and %d marks", arrivals, points, marks)
+				if arrivals, points := c.Tracker().Held(); arrivals > 400 || points > 30 {
+					t.Fatalf("%d arrivals and %d points", arrivals, points)
 				}
 			})
 		}
 		group.CatchUp(topic)
 		c.Poll()
-		if arrivals, points, _ := c.Tracker().Held(); arrivals+points > 0 {
+		if arrivals, points := c.Tracker().Held(); arrivals+points > 0 {
 			t.Fatalf("a group that is caught up holds %d arrivals and %d points", arrivals, points)
 		}
 	})
@@ -43,7 +43,7 @@ func TestManyStalledPartitionsShareOneBudget(t *testing.T) {
 			log.End += 10
 		}
 	})
-	if arrivals, _, _ := c.Tracker().Held(); arrivals > 550_000 {
+	if arrivals, _ := c.Tracker().Held(); arrivals > 550_000 {
 		t.Errorf("%d arrivals", arrivals)
 	}
 	wantNear(t, "age", report.Groups[0].Topics[0].Age.Whole(), time.Hour, 15*time.Second)

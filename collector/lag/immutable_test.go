@@ -12,6 +12,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/text"
 )
 
 // TestNoLaterPollChangesAReport also shows that no order of odd events panics.
@@ -63,20 +64,20 @@ func disturb(c *lagtest.Cluster, random *rand.Rand) {
 
 // dump writes all that a reader can reach from a report.
 func dump(t *testing.T, report *health.Report) string {
-	stored, err := json.Marshal([]any{report.Topics, report.Events, report.Records})
+	stored, err := json.Marshal([]any{report.Topics, report.Events, report.Records, report.Memory})
 	if err != nil {
 		t.Fatal(err)
 	}
-	var text strings.Builder
-	text.Write(stored)
+	var out strings.Builder
+	out.Write(stored)
 	for _, group := range report.Groups {
 		for i := range group.Topics {
 			c := &group.Topics[i]
-			fmt.Fprintln(&text, c.Status, c.Lag, c.History, text.Evidence(c))
+			fmt.Fprintln(&out, c.Status, c.Lag, *c.Losses, c.Late, c.RewoundFrom, text.Evidence(c))
 			for p := range c.Positions() {
-				fmt.Fprintln(&text, p, p.Owner)
+				fmt.Fprintln(&out, p, p.Owner, p.Log)
 			}
 		}
 	}
-	return text.String()
+	return out.String()
 }

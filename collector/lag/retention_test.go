@@ -8,6 +8,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
+	"lagwatch/internal/text"
 )
 
 func TestForecastByTimeFollowsTheConfiguration(t *testing.T) {
@@ -100,7 +101,7 @@ func TestLossOutlivesTheResetAndARestart(t *testing.T) {
 	v := s.poll().wantCounts(0, 0, 0).wantStatus(health.OK)
 
 	first, last := s.events[0], s.events[len(s.events)-1]
-	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(last.Summary(), "up to 400 more") {
+	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(text.Event(&last), "up to 400 more") {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 	s.commit(40)
@@ -133,7 +134,7 @@ func TestAResetBetweenTwoPollsIsAPossibleLoss(t *testing.T) {
 		s.commit(305)
 		v := s.poll()
 		if len(s.events) != want || v.LostTotal != 0 || v.LastPossibleLoss.IsZero() == (want > 0) {
-			t.Fatalf("%v behind: %+v, with events %+v", age, v.History, s.events)
+			t.Fatalf("%v behind: %+v, with events %+v", age, *v.Losses, s.events)
 		}
 		if want > 0 && (!s.events[0].Possible || s.events[0].Records != 280) {
 			t.Errorf("the event is %+v", s.events[0])
@@ -170,6 +171,6 @@ func TestARecreatedTopicLosesItsHistory(t *testing.T) {
 	s.commit(2)
 	s.topic.DeleteBefore(0, 5)
 	if v := s.poll().wantAge(30*time.Second, time.Second); v.Rewinds != 0 || v.LostTotal != 13 {
-		t.Errorf("the history is %+v", v.History)
+		t.Errorf("the history is %+v", *v.Losses)
 	}
 }

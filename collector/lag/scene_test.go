@@ -115,7 +115,7 @@ func (v verdict) wantCounts(lagged, lost, backlog int64) verdict {
 	return v
 }
 
-func (v verdict) want(condition lag.Condition, want lag.Maybe[bool]) verdict {
+func (v verdict) want(condition health.Status, want lag.Maybe[bool]) verdict {
 	v.t.Helper()
 	if got := v.Is(condition); got != want {
 		v.t.Fatalf("at %s, %s is %+v, want %+v: %s", v.report.Time.Format(time.TimeOnly), condition, got, want, text.Evidence(v.Consumption))

@@ -75,18 +75,18 @@ func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
 	s.join()
 	s.commit(0)
 	slow := func(int) { s.produce(100); s.consume(80) }
-	v := s.run(11*time.Minute, slow, nil).wantStatus(health.FallingBehind).wantEvidence("about 20 a second").want(lag.Lagging, no())
+	v := s.run(11*time.Minute, slow, nil).wantStatus(health.FallingBehind).wantEvidence("about 20 a second").want(health.Lagging, no())
 	wantNear(t, "produce rate", v.ProduceRate, 100, 1)
 	wantNear(t, "consume rate", v.ConsumeRate, 80, 1)
 	if v.CatchUp.Known {
 		t.Errorf("catch-up is %v", v.CatchUp.Value)
 	}
-	s.run(45*time.Minute, slow, nil).want(lag.Lagging, yes())
+	s.run(45*time.Minute, slow, nil).want(health.Lagging, yes())
 
 	s.Restart()
-	s.run(time.Minute, slow, func(v verdict) { v.want(lag.Lagging, undecided()).want(health.FallingBehind, undecided()) })
-	s.run(10*time.Minute, slow, nil).want(lag.Lagging, yes())
-	s.idle(11*time.Minute).wantStatus(health.Stalled).want(lag.Lagging, undecided())
+	s.run(time.Minute, slow, func(v verdict) { v.want(health.Lagging, undecided()).want(health.FallingBehind, undecided()) })
+	s.run(10*time.Minute, slow, nil).want(health.Lagging, yes())
+	s.idle(11*time.Minute).wantStatus(health.Stalled).want(health.Lagging, undecided())
 }
 
 func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
@@ -184,12 +184,13 @@ func TestOwnedPartitionsWithNoCommitAddNothing(t *testing.T) {
 	s.produce(10)
 	s.topic.Produce(1, 500)
 	s.commit(4)
-	v := s.poll().wantCounts(6, 0, 6).wantStatus(health.Uncommitted).want(lag.NeverCommits, no())
+	v := s.poll().wantCounts(6, 0, 6).wantStatus(health.Uncommitted)
 	if v.Uncommitted != lag.Some(2) {
 		t.Errorf("uncommitted is %+v", v.Uncommitted)
 	}
 	s.topic.Produce(1, 1)
-	s.poll().want(lag.NeverCommits, yes())
+	s.commit(10)
+	s.idle(11*time.Minute).wantCounts(0, 0, 0).wantStatus(health.Stalled).wantAge(11*time.Minute, 15*time.Second)
 }
 
 func TestATopicThatALiveGroupLeftIsAbandonedAndLosesNothing(t *testing.T) {
@@ -200,17 +201,19 @@ func TestATopicThatALiveGroupLeftIsAbandonedAndLosesNothing(t *testing.T) {
 	s.catchUp()
 	s.poll()
 	s.group.Join(next).CatchUp(next)
-	s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, no())
+	if s.poll().wantStatus(health.Abandoned).LeftBehind {
+		t.Error("nothing has arrived")
+	}
 	s.produce(100)
 	s.topic.DeleteBefore(0, 50)
-	v := s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, yes())
-	if v.Group.Status != health.OK || v.Group.Totals().Lag.Value != 0 {
+	v := s.poll().wantStatus(health.Abandoned)
+	if !v.LeftBehind || v.Group.Status != health.OK || v.Group.Totals().Lag.Value != 0 {
 		t.Errorf("the group is %s with %+v", v.Group.Status, v.Group.Totals())
 	}
 
 	s.group.Leave()
 	s.Restart()
-	if v := s.poll().wantStatus(health.Abandoned).want(lag.LeftBehind, yes()); v.LostTotal != 0 || len(s.events) > 0 {
+	if v := s.poll().wantStatus(health.Abandoned); !v.LeftBehind || v.LostTotal != 0 || len(s.events) > 0 {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 }
@@ -229,7 +232,7 @@ func TestAShareGroupHasTheBrokersLag(t *testing.T) {
 		for _, probe := range tracker.Probes(map[int32]int{0: 1}) {
 			tracker.Answer(probe, 40, s.Now.UnixMilli())
 		}
-		if v := s.take(tracker.Report()).wantCounts(brokersLag, 0, brokersLag).wantAge(want, 0); v.Group.OffsetExpiry != (lag.Total[time.Duration]{}) {
+		if v := s.take(s.Judge(tracker.Report())).wantCounts(brokersLag, 0, brokersLag).wantAge(want, 0); v.Group.OffsetExpiry != (lag.Total[time.Duration]{}) {
 			t.Errorf("its offsets expire in %+v", v.Group.OffsetExpiry)
 		}
 	}

@@ -63,9 +63,7 @@ type consumer struct {
 	downUntil int
 	done      []int64
 
-	commits                    int // that moved
-	losing, lostMarker, warned bool
-	restingAt                  []int64 // the commits last reported as resting, by partition
+	restingAt []int64 // the commits last reported as resting, by partition
 }
 
 const (
@@ -202,7 +200,6 @@ func (w *world) work(c *consumer, second int) {
 }
 
 func (w *world) commit(c *consumer, second int, failed bool) {
-	moved := false
 	for partition, log := range w.topic.Partitions {
 		ends, done := w.written[partition], c.done[partition]
 		next := ends[max(0, second-c.delay)]
@@ -218,12 +215,9 @@ func (w *world) commit(c *consumer, second int, failed bool) {
 			next = min(next, done+int64(c.speed*usual+w.random.Float64()))
 		}
 		if next > done {
-			c.done[partition], moved = next, true
+			c.done[partition] = next
 			c.Commit(w.topic, partition, next)
 		}
-	}
-	if moved {
-		c.commits++
 	}
 }
 

@@ -7,7 +7,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/setting"
@@ -36,14 +38,19 @@ func manyPairs(pairs int, stalled bool) *health.Report {
 	})
 }
 
-// idleEngine has the built-in rules, one more and a receiver. It is never run, so it sends nothing.
+// idleConfig has the built-in rules, one more and a receiver.
+func idleConfig() Config {
+	config := Config{Options: route.DefaultOptions(), Receivers: notify.Receivers{webhook("ops")}, Clusters: []string{"default"}, ExternalURL: "http://lagwatch"}
+	config.Rules = []alert.Rule{{Name: "Behind", Groups: setting.MustPatterns("group-.*"), When: []string{"lag_seconds > 1d"}}}
+	return config
+}
+
+// idleEngine is never run, so it sends nothing.
 func idleEngine(tb testing.TB) *Engine {
 	st, err := store.Open(tb.TempDir(), zerolog.Nop())
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, st.Close()) })
-	config := Config{Options: DefaultOptions(), Receivers: notify.Receivers{webhook("ops")}, Clusters: []string{"default"}, ExternalURL: "http://lagwatch"}
-	config.Rules = []Rule{{Name: "Behind", Groups: setting.MustPatterns("group-.*"), When: []string{"lag_seconds > 1d"}}}
-	e, err := New(config, st, zerolog.Nop())
+	e, err := New(idleConfig(), st, zerolog.Nop())
 	must(tb, err)
 	return e
 }
@@ -89,7 +96,7 @@ func BenchmarkEvaluation(b *testing.B) {
 		steady("healthy", healthy, func(e *Engine) { e.poll(healthy) })
 		steady("all_firing", stalled, func(e *Engine) { e.poll(stalled) })
 		steady("list_all_firing", stalled, func(e *Engine) { e.Alerts() })
-		steady("reload_all_firing", stalled, func(e *Engine) { must(b, e.Configure(e.config)); e.work() })
+		steady("reload_all_firing", stalled, func(e *Engine) { must(b, e.Configure(idleConfig())); e.work() })
 		b.Run(fmt.Sprint(pairs, "/all_fire_and_are_stored"), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
@@ -56,7 +57,7 @@ func TestASlideIntoLossOnlyGetsGraverUntilTheRecovery(t *testing.T) {
 }
 
 func TestAMessageSaysWhatWhenWhereAndWhatNext(t *testing.T) {
-	inWorld(t, []Rule{{Name: "RetentionRisk", RunbookURL: "https://wiki.example.com/risk", Labels: map[string]string{"team": "pay"}}}, func(w *world) {
+	inWorld(t, []alert.Rule{{Name: "RetentionRisk", RunbookURL: "https://wiki.example.com/risk", Labels: map[string]string{"team": "pay"}}}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)
 		w.healthy("billing")
 		w.run(40*time.Minute, w.produce)
@@ -141,7 +142,7 @@ func TestALossIsToldEvenIfItsGroupGoesDuringGroupWait(t *testing.T) {
 }
 
 func TestAPossibleLossIsAWarning(t *testing.T) {
-	quiet := []Rule{{Name: "RetentionImminent", Enabled: new(bool)}}
+	quiet := []alert.Rule{{Name: "RetentionImminent", Enabled: new(bool)}}
 	inWorld(t, quiet, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)
 		billing := w.healthy("billing")
@@ -176,8 +177,8 @@ func TestLongDeadGroupsGetOneInfoMessage(t *testing.T) {
 }
 
 func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
-	named := Rule{Name: "Named", Groups: setting.MustPatterns("dead"), When: []string{"lag > 1"}}
-	inWorld(t, []Rule{behind("lag > 1"), named}, func(w *world) {
+	named := alert.Rule{Name: "Named", Groups: setting.MustPatterns("dead"), When: []string{"lag > 1"}}
+	inWorld(t, []alert.Rule{behind("lag > 1"), named}, func(w *world) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-48*time.Hour))
 		w.Group("dead").Commit(w.orders, 0, 5)
 		w.run(5 * time.Hour)
@@ -186,8 +187,8 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 }
 
 func TestARuleForNoClusterGetsAWarning(t *testing.T) {
-	mistyped := Rule{Name: "Mistyped", Clusters: setting.MustPatterns("prdo"), When: []string{"lag > 1"}}
-	inWorld(t, []Rule{behind("lag > 1"), mistyped}, func(w *world) {
+	mistyped := alert.Rule{Name: "Mistyped", Clusters: setting.MustPatterns("prdo"), When: []string{"lag > 1"}}
+	inWorld(t, []alert.Rule{behind("lag > 1"), mistyped}, func(w *world) {
 		if logs := w.logs.String(); strings.Count(logs, "cannot fire") != 1 || !strings.Contains(logs, "Mistyped") {
 			t.Errorf("the log is %s", logs)
 		}
@@ -195,7 +196,7 @@ func TestARuleForNoClusterGetsAWarning(t *testing.T) {
 }
 
 func TestOwnRulesWaitUntilAGroupIsKnownToBeDormantOrNot(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 1")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 1")}, func(w *world) {
 		w.ProbeBudget = 1
 		for minutes := range 5 {
 			w.orders.ProduceAt(0, 100, w.Now.Add(time.Duration(minutes-5)*time.Minute))
@@ -207,7 +208,7 @@ func TestOwnRulesWaitUntilAGroupIsKnownToBeDormantOrNot(t *testing.T) {
 }
 
 func TestAnAbandonedTopicGetsOneInfoMessageAndNoPage(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 1000")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 1000")}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)
 		next := w.Topic("orders-v2", 1)
 		w.healthy("billing").Join(next).CatchUp(next)
@@ -252,7 +253,7 @@ func TestEachBuiltInRuleFiresOnItsCondition(t *testing.T) {
 }
 
 func TestAnAlertStaysFiringWhileKafkaIsUnreachable(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(time.Minute, w.produce)
 		w.Down = errors.New("kafka-1:9092: connection refused")
@@ -293,8 +294,8 @@ func TestStoppedTurningStalledIsNoRecovery(t *testing.T) {
 }
 
 func TestAnAlertThatWasHeldBackIsNotAnnouncedAsItClears(t *testing.T) {
-	prompt := Rule{Name: "RetentionImminent", For: new(time.Duration), KeepFiringFor: new(time.Duration)}
-	inWorld(t, []Rule{prompt}, func(w *world) {
+	prompt := alert.Rule{Name: "RetentionImminent", For: new(time.Duration), KeepFiringFor: new(time.Duration)}
+	inWorld(t, []alert.Rule{prompt}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(10 * time.Hour)
 		billing := w.healthy("billing").Leave()
 		w.run(time.Minute, w.produce)
@@ -310,7 +311,7 @@ func TestAnAlertThatWasHeldBackIsNotAnnouncedAsItClears(t *testing.T) {
 
 func TestAGraverAlertHoldsBackOnlyWhereItIsHeard(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.config.Rules = []Rule{{Name: "DataLost", Notify: []string{"pager"}}}
+		w.config.Rules = []alert.Rule{{Name: "DataLost", Notify: []string{"pager"}}}
 		w.receivers(webhook("ops"), webhook("pager"))
 		w.healthy("billing").Leave()
 		w.run(time.Minute, w.produce)
@@ -322,7 +323,7 @@ func TestAGraverAlertHoldsBackOnlyWhereItIsHeard(t *testing.T) {
 }
 
 func TestAnOverrideReplacesABuiltInForItsGroupsOnly(t *testing.T) {
-	inWorld(t, []Rule{
+	inWorld(t, []alert.Rule{
 		{Name: "ConsumerStopped", Groups: setting.MustPatterns("nightly-.*"), Enabled: new(bool)},
 		{Name: "ConsumerStopped", Groups: setting.MustPatterns("pay.*", "nightly-pay"), Severity: notify.Critical},
 	}, func(w *world) {
@@ -357,11 +358,11 @@ func TestOffsetsThatExpireUnreadDoNotReadAsARecovery(t *testing.T) {
 
 func TestTheDocsCoverEveryBuiltInRule(t *testing.T) {
 	for page, form := range map[string]string{"runbook.md": "\n## %s\n", "alerts.md": "| [`%s`]("} {
-		text, err := os.ReadFile("../docs/" + page)
+		text, err := os.ReadFile("../../docs/" + page)
 		must(t, err)
-		for _, r := range builtins(0) {
-			if !strings.Contains(string(text), fmt.Sprintf(form, r.name)) {
-				t.Errorf("docs/%s lacks %s", page, r.name)
+		for _, name := range alert.Builtins() {
+			if !strings.Contains(string(text), fmt.Sprintf(form, name)) {
+				t.Errorf("docs/%s lacks %s", page, name)
 			}
 		}
 	}

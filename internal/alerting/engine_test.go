@@ -12,7 +12,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	"github.com/prometheus/common/expfmt"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
@@ -24,7 +26,7 @@ func status(code int) func(*http.Request) int { return func(*http.Request) int {
 func TestARuleWaitsForItsForAndStartsAgainAfterADip(t *testing.T) {
 	rule := behind("lag > 50", "members >= 1")
 	rule.For = new(5 * time.Minute)
-	inWorld(t, []Rule{rule}, func(w *world) {
+	inWorld(t, []alert.Rule{rule}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(4*time.Minute, w.produce)
 		w.expectAlerts("pending warning Behind billing")
@@ -38,7 +40,7 @@ func TestARuleWaitsForItsForAndStartsAgainAfterADip(t *testing.T) {
 }
 
 func TestLagThatHoversAtTheThresholdIsOneAlert(t *testing.T) {
-	inWorld(t, []Rule{{Name: "Behind", When: []string{"lag > 50"}}}, func(w *world) {
+	inWorld(t, []alert.Rule{{Name: "Behind", When: []string{"lag > 50"}}}, func(w *world) {
 		billing := w.healthy("billing")
 		for range 30 {
 			w.run(30*time.Second, w.produce)
@@ -51,7 +53,7 @@ func TestLagThatHoversAtTheThresholdIsOneAlert(t *testing.T) {
 }
 
 func TestNobodyHearsOfWhatWasUndoneBeforeTheyWereTold(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.config.GroupWait = time.Minute
 		w.reload()
 		billing := w.healthy("billing")
@@ -71,7 +73,7 @@ func TestNobodyHearsOfWhatWasUndoneBeforeTheyWereTold(t *testing.T) {
 }
 
 func TestThePartitionsThatWereReadCanFireButNotResolve(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.orders.Partitions[1].Unread = true
 		w.run(time.Minute, w.produce)
@@ -120,7 +122,7 @@ func TestLaterNewsWaitsForGroupIntervalUnlessItIsCritical(t *testing.T) {
 	for severity, gap := range map[notify.Severity]time.Duration{notify.Warning: 5 * time.Minute, notify.Critical: time.Minute} {
 		rule := behind("lag > 50")
 		rule.Severity = severity
-		inWorld(t, []Rule{rule}, func(w *world) {
+		inWorld(t, []alert.Rule{rule}, func(w *world) {
 			w.healthy("first")
 			second := w.healthy("second")
 			w.run(time.Minute, w.produce, func() { second.CatchUp(w.orders) })
@@ -134,8 +136,8 @@ func TestLaterNewsWaitsForGroupIntervalUnlessItIsCritical(t *testing.T) {
 }
 
 func TestOnlyTheGravestAlertIsRepeatedAndInfoNever(t *testing.T) {
-	note := Rule{Name: "Note", When: []string{"lag > 50"}, Severity: notify.Info}
-	inWorld(t, []Rule{note}, func(w *world) {
+	note := alert.Rule{Name: "Note", When: []string{"lag > 50"}, Severity: notify.Info}
+	inWorld(t, []alert.Rule{note}, func(w *world) {
 		w.Options.PollInterval = time.Minute
 		w.healthy("billing").Leave()
 		w.run(20*time.Minute, w.produce)
@@ -150,7 +152,7 @@ func TestOnlyTheGravestAlertIsRepeatedAndInfoNever(t *testing.T) {
 }
 
 func TestAResolveGoesToExactlyThoseWhoWereTold(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		grave := webhook("grave")
 		grave.MinSeverity = notify.Critical
 		w.receivers(webhook("ops"), grave)
@@ -174,7 +176,7 @@ func TestAnAlertWhoseSubjectGoesSaysWhy(t *testing.T) {
 		"The topic or":          func(w *world) { delete(w.Topics, "orders") },
 		"rule was removed":      func(w *world) { w.config.Rules = nil },
 		"another severity": func(w *world) {
-			w.config.Rules = []Rule{{Name: "Behind", When: []string{"lost > 0"}, Severity: notify.Info}}
+			w.config.Rules = []alert.Rule{{Name: "Behind", When: []string{"lost > 0"}, Severity: notify.Info}}
 		},
 		"The cluster was removed": func(w *world) { w.config.Clusters = nil },
 		"another shard": func(w *world) {
@@ -187,7 +189,7 @@ func TestAnAlertWhoseSubjectGoesSaysWhy(t *testing.T) {
 		"no longer subscribes": func(w *world) { w.Group("billing").Join(w.Topics["quiet"]) },
 	} {
 		t.Run(why, func(t *testing.T) {
-			inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+			inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 				w.Group("other").Join(w.Topic("quiet", 1))
 				w.healthy("billing")
 				w.run(time.Minute, w.produce)
@@ -203,15 +205,15 @@ func TestAnAlertWhoseSubjectGoesSaysWhy(t *testing.T) {
 }
 
 func TestAReloadKeepsTheStateOfUnchangedRules(t *testing.T) {
-	slow := Rule{Name: "Slow", When: []string{"lag > 50"}, For: new(5 * time.Minute)}
-	edited := Rule{Name: "Edited", When: []string{"lag > 50"}, For: new(5 * time.Minute)}
-	inWorld(t, []Rule{behind("lag > 50"), slow, edited}, func(w *world) {
+	slow := alert.Rule{Name: "Slow", When: []string{"lag > 50"}, For: new(5 * time.Minute)}
+	edited := alert.Rule{Name: "Edited", When: []string{"lag > 50"}, For: new(5 * time.Minute)}
+	inWorld(t, []alert.Rule{behind("lag > 50"), slow, edited}, func(w *world) {
 		w.healthy("billing")
 		w.run(4*time.Minute, w.produce)
 		edited.When = []string{"lag > 60"}
-		w.config.Rules = []Rule{edited, slow, behind("lag > 70")}
+		w.config.Rules = []alert.Rule{edited, slow, behind("lag > 70")}
 		w.reload()
-		if err := w.Configure(Config{Options: Options{RepeatInterval: 1, Rules: []Rule{behind("nonsense")}}}); err == nil {
+		if err := w.Configure(Config{Options: route.Options{RepeatInterval: 1, Rules: []alert.Rule{behind("nonsense")}}}); err == nil {
 			t.Error("a bad rule was accepted")
 		}
 		w.run(2 * time.Minute)
@@ -223,7 +225,7 @@ func TestAReloadKeepsTheStateOfUnchangedRules(t *testing.T) {
 func TestACrashAtAnyStageLosesNothing(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.For = new(2 * time.Minute)
-	inWorld(t, []Rule{rule}, func(w *world) {
+	inWorld(t, []alert.Rule{rule}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(2*time.Minute, w.produce)
 		w.crash() // pending
@@ -252,7 +254,7 @@ func TestACrashAtAnyStageLosesNothing(t *testing.T) {
 }
 
 func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.healthy("billing")
 		delivery := func(want notify.Delivery) {
 			t.Helper()
@@ -274,7 +276,7 @@ func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 }
 
 func TestNoSecretIsLoggedShownOrStored(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.receivers(notify.Receiver{Name: "ops", Webhook: &notify.Webhook{
 			URL: setting.InlineSecret("http://s3cr3t-host/s3cr3t-path"), Secret: setting.InlineSecret("s3cr3t-key"),
 			Headers: notify.Headers{"Authorization": setting.InlineSecret("s3cr3t-token")},
@@ -290,7 +292,7 @@ func TestNoSecretIsLoggedShownOrStored(t *testing.T) {
 }
 
 func TestMetricsCountAlertsAndMessages(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.healthy("billing")
 		w.run(time.Minute, w.produce)
 		text, err := testutil.CollectAndFormat(w.Collectors()[0], expfmt.TypeTextPlain, "lagwatch_alerts", "lagwatch_notifications_total", "lagwatch_outbox_messages")
@@ -313,8 +315,8 @@ func TestObserveNeverWaitsAndKeepsTheEventsOfASkippedReport(t *testing.T) {
 		w.stop = func() {}
 		w.mu.Lock() // as during a long evaluation
 		defer w.mu.Unlock()
-		w.Observe(&health.Report{Cluster: "c", Events: []lag.Event{{Group: "first"}}})
-		w.Observe(&health.Report{Cluster: "c", Settled: true, Events: []lag.Event{{Group: "second"}}})
+		w.Observe(&health.Report{Report: &lag.Report{Cluster: "c"}, Events: []lag.Event{{Group: "first"}}})
+		w.Observe(&health.Report{Report: &lag.Report{Cluster: "c", Settled: true}, Events: []lag.Event{{Group: "second"}}})
 		if got := w.inbox["c"]; !got.Settled || len(got.Events) != 2 {
 			t.Errorf("got %+v", got)
 		}
@@ -324,10 +326,10 @@ func TestObserveNeverWaitsAndKeepsTheEventsOfASkippedReport(t *testing.T) {
 // Whatever happens, a receiver hears firing and resolved in turn, and ends up with the truth.
 func TestEveryHistoryLeavesTheReceiverInStep(t *testing.T) {
 	for seed := range uint64(12) {
-		inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+		inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 			random, groups := rand.New(rand.NewPCG(seed, 0)), []string{"a", "b", "c"}
 			w.config.GroupInterval, w.config.RepeatInterval = time.Duration(seed%3)*time.Minute, 1000*time.Hour
-			w.config.Rules = append(w.config.Rules, Rule{Name: "ConsumerStalled", Enabled: new(bool)}, Rule{Name: "ConsumerLagging", Enabled: new(bool)})
+			w.config.Rules = append(w.config.Rules, alert.Rule{Name: "ConsumerStalled", Enabled: new(bool)}, alert.Rule{Name: "ConsumerLagging", Enabled: new(bool)})
 			w.reload()
 			for _, name := range groups {
 				w.healthy(name)

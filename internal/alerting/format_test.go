@@ -12,17 +12,19 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"go.etcd.io/bbolt"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/store"
 )
 
 func formatFile(format int) string { return fmt.Sprintf("testdata/format-%d.db", format) }
 
-func formatRules() []Rule {
+func formatRules() []alert.Rule {
 	rule := behind("lag > 50")
 	rule.For, rule.Labels = new(time.Hour), map[string]string{"team": "payments"}
-	return []Rule{rule, {Name: "DataLost", RunbookURL: "https://wiki.example.com/lost"}}
+	return []alert.Rule{rule, {Name: "DataLost", RunbookURL: "https://wiki.example.com/lost"}}
 }
 
 // writeFormatFile makes the file of a new format. That of a released one must never be made again.
@@ -91,19 +93,21 @@ func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
 			Sequence uint64         `json:"sequence"`
 			Message  notify.Message `json:"message"`
 		}
-		readsWhole[instance](w, store.Alerts, 5)
+		readsWhole[route.Entry](w, store.Alerts, 5)
 		readsWhole[queued](w, store.Outbox, 2)
-		readsWhole[lossMark](w, store.LossMarks, 1)
-		readsWhole[Silence](w, store.Silences, 1)
+		readsWhole[alert.LossMark](w, store.LossMarks, 1)
+		readsWhole[route.Silence](w, store.Silences, 1)
 		readsWhole[lag.Event](w, "events", 3)
 		readsWhole[lag.Record](w, "records", 4)
 		w.expectAlerts("firing critical DataLost audit", "firing critical DataLost billing",
 			"firing warning Behind idle", "firing warning ConsumerStopped audit", "pending warning Behind audit")
 		records, err := w.store.Records(w.Name)
 		must(t, err)
-		tracker := lag.NewTracker(w.Name, w.Options, records)
-		tracker.Observe(&lag.Sample{Time: time.Now(), Err: os.ErrDeadlineExceeded})
-		if lost := tracker.Report().Group("billing").Topic("orders").LostTotal; lost != 60 || len(w.Silences()) != 1 {
+		memory, err := w.store.Memory(w.Name)
+		must(t, err)
+		w.Resume(records, memory)
+		w.Down = os.ErrDeadlineExceeded
+		if lost := w.PollNow().Group("billing").Topic("orders").LostTotal; lost != 60 || len(w.Silences()) != 1 {
 			t.Errorf("%d records were lost, and the silences are %v", lost, w.Silences())
 		}
 

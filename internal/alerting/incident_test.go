@@ -8,11 +8,12 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
 )
 
-func off(name string) Rule { return Rule{Name: name, Enabled: new(bool)} }
+func off(name string) alert.Rule { return alert.Rule{Name: name, Enabled: new(bool)} }
 
 func TestAConsumerThatStartsAgainIsNotStalledBeforeItsFirstCommit(t *testing.T) {
 	for name, test := range map[string]struct {
@@ -20,7 +21,7 @@ func TestAConsumerThatStartsAgainIsNotStalledBeforeItsFirstCommit(t *testing.T) 
 		want  []string
 	}{
 		"after an alert":   {nil, []string{"warning ConsumerStopped +billing", "warning ConsumerStopped -billing"}},
-		"as a nightly job": {[]Rule{off("ConsumerStopped")}, nil},
+		"as a nightly job": {[]alert.Rule{off("ConsumerStopped")}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, test.rules, func(w *world) {
@@ -50,8 +51,8 @@ func TestADormantGroupThatWakesAndCatchesUpAlertsNobody(t *testing.T) {
 }
 
 func TestAStuckCommitResolvesNothingWhateverTheOtherRules(t *testing.T) {
-	critical := Rule{Name: "ConsumerStalled", Severity: notify.Critical}
-	for name, rules := range map[string][]Rule{
+	critical := alert.Rule{Name: "ConsumerStalled", Severity: notify.Critical}
+	for name, rules := range map[string][]alert.Rule{
 		"ConsumerStopped is off":        {off("ConsumerStopped")},
 		"ConsumerStalled is the graver": {critical},
 		"a rule tests the status":       {behind("status == stalled"), off("ConsumerStalled"), off("ConsumerStopped")},
@@ -76,7 +77,7 @@ func TestAStuckCommitResolvesNothingWhateverTheOtherRules(t *testing.T) {
 }
 
 func TestACommitPastTheEndIsNoRecovery(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)
 		w.orders.Produce(0, 1000)
 		w.healthy("billing").Leave()
@@ -91,7 +92,7 @@ func TestACommitPastTheEndIsNoRecovery(t *testing.T) {
 
 func TestALogThatGrowsPastAWrongCommitIsNoRecovery(t *testing.T) {
 	for commit, want := range map[int64]string{1000: "will be skipped.false", 0: "waited"} {
-		inWorld(t, []Rule{off("ConsumerStopped")}, func(w *world) {
+		inWorld(t, []alert.Rule{off("ConsumerStopped")}, func(w *world) {
 			billing := w.healthy("billing").Leave().Commit(w.orders, 0, 1000)
 			w.run(6 * time.Minute)
 			billing.Commit(w.orders, 0, commit)
@@ -126,7 +127,7 @@ func TestAForecastThatCameTrueDoesNotEndAsARecovery(t *testing.T) {
 }
 
 func TestCommitsThatVanishUnderAMemberAreNoRecovery(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(time.Minute, w.produce)
 		billing.DropCommits(w.orders)
@@ -187,7 +188,7 @@ func TestNothingResolvesUntilTheCommitMoves(t *testing.T) {
 
 // A handler written for Alertmanager closes the whole groupKey on a resolved status.
 func TestAWebhooksGroupIsResolvedOnlyWithItsLastAlert(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		first, second := w.healthy("first"), w.healthy("second")
 		w.run(time.Minute, w.produce)
 		first.CatchUp(w.orders)

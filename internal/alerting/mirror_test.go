@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/internal/setting"
 )
@@ -14,7 +15,7 @@ import (
 func TestAlertmanagerKeepsHearingOfAnAlertAtEveryReplica(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.Severity = notify.Info
-	inWorld(t, []Rule{rule, {Name: "ConsumerStalled", Enabled: new(bool)}}, func(w *world) {
+	inWorld(t, []alert.Rule{rule, {Name: "ConsumerStalled", Enabled: new(bool)}}, func(w *world) {
 		w.receivers(notify.Receiver{Name: "am", Alertmanager: &notify.Alertmanager{URLs: []setting.Secret{address("up"), address("down")}}})
 		w.answer(func(r *http.Request) int { return map[string]int{"up": 200, "down": 503}[r.URL.Host] })
 		billing := w.healthy("billing")
@@ -60,7 +61,7 @@ func TestAlertmanagerKeepsHearingOfAnAlertAtEveryReplica(t *testing.T) {
 func TestPagerDutyResolvesAnIncidentWithItsLastAlert(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.Severity = notify.Critical
-	inWorld(t, []Rule{rule}, func(w *world) {
+	inWorld(t, []alert.Rule{rule}, func(w *world) {
 		w.config.GroupInterval = 0
 		w.receivers(notify.Receiver{Name: "pager", PagerDuty: &notify.PagerDuty{URL: address("pager"), RoutingKey: setting.InlineSecret("key")}})
 		a, b, late := w.healthy("a"), w.healthy("b"), w.healthy("late")

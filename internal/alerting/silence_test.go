@@ -2,22 +2,20 @@ package alerting
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
-
-	"lagwatch/alert/notify"
+	"lagwatch/alert"
+	"lagwatch/alert/route"
 )
 
-func (w *world) silence(span time.Duration, matchers ...string) Silence {
+func (w *world) silence(span time.Duration, matchers ...string) route.Silence {
 	w.t.Helper()
-	wanted := Silence{EndsAt: time.Now().Add(span)}
+	wanted := route.Silence{EndsAt: time.Now().Add(span)}
 	for _, text := range matchers {
-		matcher, err := ParseMatcher(text)
+		matcher, err := route.ParseMatcher(text)
 		must(w.t, err)
 		wanted.Matchers = append(wanted.Matchers, matcher)
 	}
@@ -27,7 +25,7 @@ func (w *world) silence(span time.Duration, matchers ...string) Silence {
 }
 
 func TestASilenceOutlivesARestartAndItsEndReleasesTheAlert(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.healthy("billing")
 		w.healthy("billing-eu")
 		silence := w.silence(8*time.Minute, "consumergroup=~bill.ng", "alertname!=DataLost")
@@ -46,7 +44,7 @@ func TestASilenceOutlivesARestartAndItsEndReleasesTheAlert(t *testing.T) {
 }
 
 func TestASilenceStopsRepeatsButNotTheResolve(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(time.Minute, w.produce)
 		w.silence(24*time.Hour, "topic=orders")
@@ -58,10 +56,10 @@ func TestASilenceStopsRepeatsButNotTheResolve(t *testing.T) {
 }
 
 func TestASilenceWaitsForItsStartAndCanBeExpired(t *testing.T) {
-	inWorld(t, []Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.healthy("billing")
 		later := time.Now().Add(time.Hour)
-		_, err := w.AddSilence(Silence{Matchers: []Matcher{{Name: "topic", Value: "orders"}}, StartsAt: later, EndsAt: later.Add(time.Hour)})
+		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "topic", Value: "orders"}}, StartsAt: later, EndsAt: later.Add(time.Hour)})
 		must(t, err)
 		now := w.silence(time.Hour, "consumergroup=billing")
 		w.run(time.Minute, w.produce)
@@ -71,7 +69,7 @@ func TestASilenceWaitsForItsStartAndCanBeExpired(t *testing.T) {
 		w.wait(0)
 		w.expect("warning Behind +billing")
 		w.crash()
-		if _, err := w.ExpireSilence(now.ID); !errors.Is(err, ErrNoSilence) || len(w.Silences()) != 1 {
+		if _, err := w.ExpireSilence(now.ID); !errors.Is(err, route.ErrNoSilence) || len(w.Silences()) != 1 {
 			t.Errorf("got %v with %v", err, w.Silences())
 		}
 	})
@@ -79,60 +77,32 @@ func TestASilenceWaitsForItsStartAndCanBeExpired(t *testing.T) {
 
 func TestASilenceThatCannotWorkIsRefused(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		soon, topic := time.Now().Add(time.Hour), []Matcher{{"topic", "=", "orders"}}
-		for want, silence := range map[string]Silence{
+		soon, topic := time.Now().Add(time.Hour), []route.Matcher{{Name: "topic", Op: "=", Value: "orders"}}
+		for want, silence := range map[string]route.Silence{
 			"give from 1 to 20":      {EndsAt: soon},
 			"from 1 to 20":           {EndsAt: soon, Matchers: slices.Repeat(topic, 21)},
 			"in the future":          {Matchers: topic},
 			"within a year":          {Matchers: topic, EndsAt: soon.AddDate(2, 0, 0)},
 			"at most 1000 bytes":     {Matchers: topic, EndsAt: soon, Comment: strings.Repeat("x", 1001)},
-			"not an operator":        {EndsAt: soon, Matchers: []Matcher{{"topic", "~", "a"}}},
-			"regular expression":     {EndsAt: soon, Matchers: []Matcher{{"topic", "=~", "("}}},
-			"pattern may have":       {EndsAt: soon, Matchers: []Matcher{{"topic", "=~", strings.Repeat("x", 1025)}}},
-			"value may have":         {EndsAt: soon, Matchers: []Matcher{{"topic", "=", strings.Repeat("x", 40_000)}}},
-			"to silence everything":  {EndsAt: soon, Matchers: []Matcher{{"topic", "=~", ".*"}, {"severity", "!=", "info"}}},
-			`the label "group"; the`: {EndsAt: soon, Matchers: []Matcher{{"group", "=", "billing"}}},
+			"not an operator":        {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "~", Value: "a"}}},
+			"regular expression":     {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: "("}}},
+			"pattern may have":       {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: strings.Repeat("x", 1025)}}},
+			"value may have":         {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=", Value: strings.Repeat("x", 40_000)}}},
+			"to silence everything":  {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: ".*"}, {Name: "severity", Op: "!=", Value: "info"}}},
+			`the label "group"; the`: {EndsAt: soon, Matchers: []route.Matcher{{Name: "group", Op: "=", Value: "billing"}}},
 		} {
 			if _, err := w.AddSilence(silence); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)
 			}
 		}
 		w.mu.Lock()
-		for i := range MaxSilences {
-			s, _ := newSilence(Silence{ID: fmt.Sprint(i), Matchers: topic, StartsAt: time.Now(), EndsAt: soon})
-			w.silences.all = append(w.silences.all, s)
+		for range route.MaxSilences {
+			_, err := w.router.AddSilence(route.Silence{Matchers: topic, EndsAt: soon}, time.Now())
+			must(t, err)
 		}
 		w.mu.Unlock()
-		if _, err := w.AddSilence(Silence{Matchers: topic, EndsAt: soon}); err == nil || !strings.Contains(err.Error(), "already 1000") {
+		if _, err := w.AddSilence(route.Silence{Matchers: topic, EndsAt: soon}); err == nil || !strings.Contains(err.Error(), "already 1000") {
 			t.Errorf("got %v", err)
-		}
-	})
-}
-
-func TestMatchersAreReadAsPeopleTypeThem(t *testing.T) {
-	for text, want := range map[string]Matcher{
-		`topic=orders`:       {"topic", "=", "orders"},
-		`topic != "a b"`:     {"topic", "!=", "a b"},
-		`topic=~"a\.b"`:      {"topic", "=~", `a\.b`},
-		`topic!~a=b`:         {"topic", "!~", "a=b"},
-		`topic==orders`:      {"topic", "=", "orders"},
-		`consumergroup="=1"`: {"consumergroup", "=", "=1"},
-	} {
-		if got, err := ParseMatcher(text); err != nil || got != want {
-			t.Errorf("%s: got %#v, %v", text, got, err)
-		}
-	}
-	if _, err := ParseMatcher("billing"); err == nil {
-		t.Error("a bare word was accepted")
-	}
-}
-
-func TestAMatcherReadsBackAsItPrints(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		value := rapid.OneOf(rapid.String(), rapid.StringMatching(`[=~!" \\a]*`)).Draw(t, "value")
-		want := Matcher{rapid.SampledFrom(notify.OwnLabels()).Draw(t, "name"), rapid.SampledFrom(operators()).Draw(t, "op"), value}
-		if got, err := ParseMatcher(want.String()); err != nil || got != want {
-			t.Fatalf("%s: got %#v, %v", want, got, err)
 		}
 	})
 }

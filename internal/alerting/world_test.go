@@ -19,7 +19,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/setting"
@@ -64,8 +66,8 @@ func webhook(name string) notify.Receiver {
 }
 
 // behind is a rule with no delays of its own.
-func behind(when ...string) Rule {
-	return Rule{Name: "Behind", When: when, KeepFiringFor: new(time.Duration)}
+func behind(when ...string) alert.Rule {
+	return alert.Rule{Name: "Behind", When: when, KeepFiringFor: new(time.Duration)}
 }
 
 // inWorld runs a test with the default options, the given rules and a webhook named ops.
@@ -74,7 +76,7 @@ func inWorld(t *testing.T, rules []Rule, test func(*world)) {
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{Cluster: lagtest.New(), t: t, dir: t.TempDir()}
 		w.Now, w.orders = time.Now(), w.Topic("orders", 3)
-		w.config = Config{Options: DefaultOptions(), Receivers: notify.Receivers{webhook("ops")}, Clusters: []string{w.Name}, ExternalURL: "http://lagwatch/"}
+		w.config = Config{Options: route.DefaultOptions(), Receivers: notify.Receivers{webhook("ops")}, Clusters: []string{w.Name}, ExternalURL: "http://lagwatch/"}
 		w.config.Rules = rules
 		w.start()
 		defer func() { w.stop() }()
@@ -93,11 +95,13 @@ func (w *world) start() {
 	log := zerolog.New(zerolog.SyncWriter(&w.logs))
 	st, err := store.Open(w.dir, log)
 	must(w.t, err)
-	engine, err := newEngine(w.config, st, log, w)
+	w.config.Transport = w
+	engine, err := New(w.config, st, log)
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
 	running.Go(func() { engine.Run(ctx) })
+	w.Cluster.Incidents = func() health.Incidents { return engine.Incidents(w.Name) }
 	w.Engine, w.stop = engine, func() {
 		cancel()
 		running.Wait()
@@ -252,8 +256,8 @@ func (w *world) expectAt(receiver string, want ...string) {
 }
 
 // Alerts returns the pending and firing alerts, gravest first.
-func (e *Engine) Alerts() []Alert {
-	alerts, _ := e.Find(func(*notify.Identity, State) bool { return true }, 0, math.MaxInt)
+func (e *Engine) Alerts() []route.View {
+	alerts, _ := e.Find(func(*notify.Identity, alert.State) bool { return true }, 0, math.MaxInt)
 	return alerts
 }
 

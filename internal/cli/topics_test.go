@@ -12,7 +12,7 @@ func TestTopicsMarksTroubleAndCountsLeaders(t *testing.T) {
 	log := func(leader int32, replicas, isr []int32) lag.Log {
 		return lag.Log{Leader: leader, Replicas: replicas, ISR: isr, Start: lag.Some[int64](7), End: lag.Some[int64](900), Size: lag.Some[int64](2048)}
 	}
-	report := &health.Report{
+	report := &lag.Report{
 		Brokers: []lag.Broker{{ID: 1, Address: "kafka-1:9092"}, {ID: 2, Address: "kafka-2:9092"}},
 		Topics: []lag.Topic{
 			{Name: "orders", Retention: lag.Retention{Known: true, Time: lag.Some(time.Hour), Tiered: true}, Partitions: []lag.Log{
@@ -24,7 +24,7 @@ func TestTopicsMarksTroubleAndCountsLeaders(t *testing.T) {
 			{Name: "refunds", Partitions: []lag.Log{{Leader: lag.NoLeader, Replicas: []int32{3}}}},
 		},
 	}
-	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Topics([]*health.Report{report}) })
+	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Topics([]*health.Report{{Report: report}}) })
 	equalText(t, stdout, `
 Topic orders: 4 partitions
   Size: 8.0 KiB   Retention: 1h, tiered (sizes are local)

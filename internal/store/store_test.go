@@ -65,9 +65,9 @@ func TestRowsOutliveARestartInKeyOrder(t *testing.T) {
 func TestRecordsAreKeptByClusterUntilGone(t *testing.T) {
 	dir, long := t.TempDir(), strings.Repeat("g", 32767)
 	s := open(t, dir)
-	s.Save(&health.Report{Cluster: "prod", Records: []lag.Record{{Group: long}, {Group: "old"}}})
-	s.Save(&health.Report{Cluster: "prod2", Records: []lag.Record{{Group: "old"}}})
-	s.Save(&health.Report{Cluster: "prod", Records: []lag.Record{{Group: "old", Gone: true}}})
+	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod", Records: []lag.Record{{Group: long}, {Group: "old"}}}})
+	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod2", Records: []lag.Record{{Group: "old"}}}})
+	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod", Records: []lag.Record{{Group: "old", Gone: true}}}})
 	must(t, s.Close())
 
 	s = open(t, dir)
@@ -85,13 +85,13 @@ func TestAnEventThatGoesOnReplacesItsEarlierForm(t *testing.T) {
 	loss := lag.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: lag.Loss, Began: began, Updated: began, Records: 60}
 	rewind := lag.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: lag.Rewind, Began: began, Updated: began.Add(time.Second)}
 	s := open(t, dir)
-	s.Save(&health.Report{Events: []lag.Event{loss, rewind}})
+	s.Save(&health.Report{Report: &lag.Report{}, Events: []lag.Event{loss, rewind}})
 	must(t, s.Close())
 
 	s = open(t, dir)
 	defer s.Close()
 	loss.Records, loss.Updated = 90, began.Add(time.Minute)
-	s.Save(&health.Report{Events: []lag.Event{loss}})
+	s.Save(&health.Report{Report: &lag.Report{}, Events: []lag.Event{loss}})
 	if diff := cmp.Diff([]*lag.Event{&loss, &rewind}, s.Events(anyEvent)); diff != "" {
 		t.Error(diff)
 	}
@@ -101,7 +101,7 @@ func TestAnEventThatGoesOnReplacesItsEarlierForm(t *testing.T) {
 }
 
 func TestOnlyTheNewestEventsAreKept(t *testing.T) {
-	dir, report := t.TempDir(), &health.Report{}
+	dir, report := t.TempDir(), &health.Report{Report: &lag.Report{}}
 	for i := range MaxEvents + 50 {
 		at := time.Unix(int64(i), 0)
 		report.Events = append(report.Events, lag.Event{Kind: lag.Loss, Began: at, Updated: at})
@@ -118,7 +118,7 @@ func TestOnlyTheNewestEventsAreKept(t *testing.T) {
 }
 
 func TestRewindsDoNotPushALossOffTheRecord(t *testing.T) {
-	report := &health.Report{Events: []lag.Event{{Kind: lag.Loss, Began: time.Unix(0, 0), Updated: time.Unix(0, 0)}}}
+	report := &health.Report{Report: &lag.Report{}, Events: []lag.Event{{Kind: lag.Loss, Began: time.Unix(0, 0), Updated: time.Unix(0, 0)}}}
 	for i := range MaxEvents + 50 {
 		at := time.Unix(int64(1+i), 0)
 		report.Events = append(report.Events, lag.Event{Kind: lag.Rewind, Began: at, Updated: at})

@@ -139,7 +139,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 
 func TestPartitionWhoseReplicasAreUnknownIsNotCalledInSync(t *testing.T) {
 	r := newRig(t, nil, "prod")
-	r.Publish(&health.Report{Cluster: "prod", Time: time.Now(), Topics: []lag.Topic{{Name: "orders", Partitions: []lag.Log{{Leader: lag.NoLeader}}}}})
+	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Topics: []lag.Topic{{Name: "orders", Partitions: []lag.Log{{Leader: lag.NoLeader}}}}}})
 	r.expect("/api/v1/topics/partitions", http.StatusOK, `"leader_is_preferred":null,"under_replicated":null`)
 	if page := r.expect("/topic?name=orders", http.StatusOK); strings.Contains(page, "Under-replicated") {
 		t.Errorf("the page calls it under-replicated: %s", page)

@@ -13,10 +13,10 @@ import (
 )
 
 func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...string) *health.Report {
-	report := &health.Report{Time: now, Groups: make([]health.Group, len(names))}
+	report := &health.Report{Report: &lag.Report{Time: now}, Groups: make([]health.Group, len(names))}
 	for i, name := range names {
 		g := &report.Groups[i]
-		g.Name, g.Topics = name, []health.Consumption{{Group: g, Topic: "orders", Lag: lags[name]}}
+		g.Group, g.Topics = &lag.Group{Name: name}, []health.Consumption{{Group: g, Consumption: &lag.Consumption{Topic: "orders", Lag: lags[name]}}}
 	}
 	return report
 }
@@ -63,7 +63,7 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 func TestHistorySpansAboutAnHourAtTheDefaultInterval(t *testing.T) {
 	h := newHistory()
 	for poll := range 1000 {
-		h.record(&health.Report{Time: time.Unix(int64(15*poll), 0)})
+		h.record(&health.Report{Report: &lag.Report{Time: time.Unix(int64(15*poll), 0)}})
 		if span := h.times[len(h.times)-1].Sub(h.times[0]); span > 65*time.Minute || poll > 260 && span < time.Hour {
 			t.Fatalf("after %d polls it spans %v", poll, span)
 		}

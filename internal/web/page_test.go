@@ -139,7 +139,7 @@ func TestWhatIsMissingIsExplained(t *testing.T) {
 	if other.Owns("gone") {
 		other.Index = 1
 	}
-	r.Publish(&health.Report{Cluster: "prod", Time: time.Now(), Shard: other})
+	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Shard: other}})
 	r.expect("/group?name=gone", http.StatusNotFound, "another shard")
 }
 
@@ -166,7 +166,7 @@ func TestPageNeverCallsOldOrMissingFiguresFine(t *testing.T) {
 	c.Down = errors.New("connection refused")
 	r.poll(c)
 	notFine("Cluster prod cannot be read", "connection refused")
-	r.Publish(&health.Report{Cluster: "prod", Time: time.Now(), Vanished: true, Problems: []string{"broker 2 timed out"}})
+	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Vanished: true, Problems: []string{"broker 2 timed out"}}})
 	notFine("went missing at once", "broker 2 timed out")
 }
 

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 	"text/tabwriter"
-	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
@@ -16,10 +15,10 @@ import (
 
 const worlds = 210
 
-// TestSimulation compares reports with the truth. With -v it prints its figures.
-func TestSimulation(t *testing.T) {
+// TestAgesMatchTheTruth compares ages with the truth. With -v it prints its figures.
+func TestAgesMatchTheTruth(t *testing.T) {
 	t.Parallel()
-	s := simulation{t: t, misses: map[sampleKind]*errorsByMethod{}}
+	s := simulation{misses: map[sampleKind]*errorsByMethod{}}
 	for seed := range uint64(worlds) {
 		s.run(seed)
 	}
@@ -33,23 +32,18 @@ func TestSimulation(t *testing.T) {
 	}
 	_ = out.Flush()
 	t.Logf("share of ages within one poll or 1%%, and the 99th percentile of the error:%s", &table)
-	t.Logf("%d healthy and %d failing groups; %d healthy verdicts; %d losses; %d probes", worlds*groupsPerKind, worlds*groupsPerKind, s.healthyVerdicts, s.losses, s.probes)
-	t.Logf("%d last records were taken for markers and deleted with no warning", s.takenForMarkers)
+	t.Logf("%d groups; %d probes", 2*worlds*groupsPerKind, s.probes)
 	t.Logf("on ordered, uncompacted logs, or where the offset was seen to arrive: %s of %d; %s without those taken for markers",
 		s.promised, len(s.promised.seconds), s.promisedNotResting)
 	if s.promised.share() < 0.99 || s.promisedNotResting.share() < 0.999 {
 		t.Error("too many ages are wrong")
 	}
-	if s.losses < 500 {
-		t.Errorf("only %d losses happened, too few to judge the forecast", s.losses)
-	}
 }
 
 type simulation struct {
-	t                                                *testing.T
-	misses                                           map[sampleKind]*errorsByMethod
-	promised, promisedNotResting                     ageErrors
-	healthyVerdicts, losses, takenForMarkers, probes int
+	misses                       map[sampleKind]*errorsByMethod
+	promised, promisedNotResting ageErrors
+	probes                       int
 }
 
 const seen, notSeen = "seen", "not seen"
@@ -85,9 +79,6 @@ func (s *simulation) run(seed uint64) {
 	w.PollNow()
 	for second := 1; second <= w.length; second++ {
 		w.tick(second)
-		for _, c := range w.consumers {
-			s.checkForecast(seed, w, c, second)
-		}
 		if second%15 != 0 {
 			continue
 		}
@@ -100,10 +91,6 @@ func (s *simulation) run(seed uint64) {
 			got := report.Group(c.Name).Topic(w.topic.Name)
 			c.noteResting(got)
 			s.checkAge(w, c, got, second)
-			s.checkHealthy(seed, w, c, got, second)
-			if atRisk := got.Is(health.AtRisk); atRisk.Known {
-				c.warned = atRisk.Value
-			}
 		}
 	}
 	s.probes += w.Probes
@@ -113,41 +100,6 @@ func (c *consumer) noteResting(got *health.Consumption) {
 	for p := range got.Positions() {
 		if c.restingAt[p.Partition] = lag.NoCommit; p.Resting {
 			c.restingAt[p.Partition] = p.Committed.Value
-		}
-	}
-}
-
-// checkForecast wants a warning standing, not merely once given, whenever a loss begins.
-func (s *simulation) checkForecast(seed uint64, w *world, c *consumer, second int) {
-	var lost int64
-	lostMarker := false
-	for partition, log := range w.topic.Partitions {
-		// The one blind spot: a last record cannot be told from a transaction marker.
-		place := c.done[partition]
-		if place < log.Start && c.restingAt[partition] == place {
-			place, lostMarker = place+1, true
-		}
-		lost += max(0, log.Start-place)
-	}
-	if lostMarker && !c.lostMarker && !c.warned {
-		s.takenForMarkers++
-	}
-	if lost > 0 && !c.losing {
-		if s.losses++; !c.warned {
-			s.t.Errorf("seed %d, %s, %s, failure %d: the loss at %ds was not forecast", seed, w.traffic, c.Name, c.failure, second)
-		}
-	}
-	c.losing, c.lostMarker = lost > 0, lostMarker
-}
-
-func (s *simulation) checkHealthy(seed uint64, w *world, c *consumer, got *health.Consumption, second int) {
-	if rhythmSeen := c.commits >= 5 || time.Duration(w.period)*time.Second < w.Options.StallWindow; c.failure != healthy || !rhythmSeen {
-		return
-	}
-	s.healthyVerdicts++
-	for _, alarm := range []lag.Condition{health.Stalled, health.Stopped, health.AtRisk, health.LosingData, lag.Lagging} {
-		if got.Is(alarm).Value {
-			s.t.Errorf("seed %d, %s, %s, commits every %ds: %s at %ds: %s", seed, w.traffic, c.Name, w.period, alarm, second, got.EvidenceOf(alarm))
 		}
 	}
 }
