@@ -40,7 +40,7 @@ func stages(hold time.Duration) []rule {
 	return []rule{{
 		name: dataLost, rank: 8, severity: notify.Critical, keep: lossHold,
 		advice:    "Get the consumer running, or raise the topic's retention, to stop further loss. Then replay what is missing from its source.",
-		condition: condition{stage: true, test: func(t target) verdict { return max(t.is(health.LosingData), certain(newLoss(t) != 0)) }, grade: gradeLoss},
+		condition: condition{stage: true, test: func(t target) verdict { return max(losing(t), certain(newLoss(t) != 0)) }, grade: gradeLoss},
 	}, {
 		name: "RetentionImminent", rank: 7, severity: notify.Critical, pend: time.Minute, keep: hold,
 		advice:    "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
@@ -130,6 +130,9 @@ func progressIs(statuses ...health.Status) condition {
 	}
 }
 
+// losing leaves out a commit below S that the group may yet prove to have read past.
+func losing(t target) verdict { return min(t.is(health.LosingData), certain(t.c.AwaitsReset())) }
+
 // newLoss returns how grave the losses are that the rules have yet to see. The
 // last run may have saved one and died before its alert; that one is news however old.
 func newLoss(t target) notify.Severity {
@@ -150,7 +153,7 @@ func gradeLoss(t target, r *rule) notify.Severity {
 	switch {
 	case t.c.Group.Activity != health.Awake:
 		return 0
-	case t.is(health.LosingData) == yes:
+	case losing(t) == yes:
 		return r.severity
 	}
 	return min(r.severity, newLoss(t))

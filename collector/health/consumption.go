@@ -17,6 +17,7 @@ type consumption struct {
 	movedAt   time.Duration
 	readAt    time.Time
 	departure departure
+	restored  bool // from an earlier run
 	changed   bool // a stored partition has
 }
 
@@ -208,6 +209,9 @@ func (c *consumption) judgeLate(out *Consumption, late []latePartition, t *terms
 		if p.late {
 			out.Late = append(out.Late, p.LatePartition)
 		}
+	}
+	if out.Group.Occupied.Value && noProgress == Stalled {
+		out.undecided &^= 1 << Stopped
 	}
 }
 

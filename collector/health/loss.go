@@ -56,7 +56,8 @@ func (l *lossTally) count(partition int32, next counted) {
 	l.counted[partition] = next
 }
 
-// countLoss reports whether the partition is losing data.
+// countLoss reports whether the partition is losing data. With no history at all, a
+// commit below S says so at once, though it is counted only when a few polls confirm it.
 func (c *consumption) countLoss(tally *lossTally, before *partition, p *position, t *terms, j *Judge) (losing bool) {
 	start, done := p.Start.Value, c.Counted[p.Partition]
 	if done.Through > p.End.Value { // the log was truncated, and these offsets will be used again
@@ -72,6 +73,7 @@ func (c *consumption) countLoss(tally *lossTally, before *partition, p *position
 			tally.count(p.Partition, counted{Through: start})
 		}
 	case below && !done.Open && c.mayHaveRead(before, p, t, j):
+		return c.movedAt == never && !c.restored
 	case below:
 		if fresh.records > 0 {
 			tally.lost = append(tally.lost, fresh)
@@ -95,7 +97,7 @@ func (c *consumption) countLoss(tally *lossTally, before *partition, p *position
 // below S: it is running, its commit is not overdue, and it is not known to be too slow.
 func (c *consumption) mayHaveRead(before *partition, p *position, t *terms, j *Judge) bool {
 	switch {
-	case !t.running || before != nil && before.risk.atRisk():
+	case !t.running, t.unattended && j.now-c.movedAt > t.grace, before != nil && before.risk.atRisk():
 		return false
 	case p.trend.span() > 0:
 		return p.stood <= t.overdueAfter && (p.trend.gain() > 0 || before.waited <= t.overdueAfter)
@@ -130,7 +132,7 @@ func (c *consumption) recordLosses(tally *lossTally, g *group, j *Judge) {
 		return &event
 	}
 	if tally.lost != nil || tally.skipped.Known {
-		next.Loss = extend(c.Loss, c.awaitsReset(), false, tally.lost)
+		next.Loss = extend(c.Loss, c.AwaitsReset(), false, tally.lost)
 		next.Loss.Skipped += tally.skipped.Value
 		j.report.Events = append(j.report.Events, *next.Loss)
 	}
@@ -153,7 +155,8 @@ func (c *consumption) recordLosses(tally *lossTally, g *group, j *Judge) {
 	c.Losses = &next
 }
 
-func (l *Losses) awaitsReset() bool {
+// AwaitsReset reports whether a commit is still below offsets that are counted as lost.
+func (l *Losses) AwaitsReset() bool {
 	for _, partition := range l.Counted {
 		if partition.Open {
 			return true

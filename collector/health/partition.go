@@ -116,7 +116,7 @@ func (c *consumption) mark(s *partition, read int64, stood time.Duration, p *pos
 
 // needed reports whether the next poll can use the state.
 func (s *partition) needed(p *position) bool {
-	return p.rewinds != nil || p.waiting && (p.Change != lag.Advanced || p.trend != nil)
+	return p.rewinds != nil || p.waiting && (p.Change != lag.Advanced || p.trend != nil || p.stood > 0)
 }
 
 // progress judges a partition on its wait. The first case that fits decides. Any

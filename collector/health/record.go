@@ -132,7 +132,7 @@ func (j *Judge) restore() {
 func (stored *storedTopic) restore(j *Judge) *consumption {
 	c := newConsumption(stored.Topic, j)
 	c.topicRecord, c.pace, c.readAt, c.departure.overdue = stored.topicRecord, stored.Pace, j.report.Time, len(stored.Partitions) > 0
-	if c.Losses == nil {
+	if c.restored = true; c.Losses == nil {
 		c.Losses = noLosses
 	}
 	for _, p := range stored.Partitions {

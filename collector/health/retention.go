@@ -70,7 +70,7 @@ func (p *position) escapes(slack time.Duration, retention lag.Retention) bool {
 }
 
 func (s *partition) noteRisk(p *position, atRisk lag.Maybe[bool]) {
-	near, endangers := p.Used.Value > NearLoss, atRisk.Value || !atRisk.Known && s.risk.atRisk()
+	near, endangers := p.Used.Value > NearLoss || p.Place < p.Start.Value, atRisk.Value || !atRisk.Known && s.risk.atRisk()
 	switch {
 	case !atRisk.Known && p.Used.Value <= riskyUsed:
 	case near && endangers:

@@ -98,7 +98,7 @@ func (s *simulation) run(seed uint64) {
 
 func (c *consumer) noteResting(got *health.Consumption) {
 	for p := range got.Positions() {
-		if c.restingAt[p.Partition] = lag.NoCommit; p.Resting {
+		if c.restingAt[p.Partition] = lag.NoCommit; p.Place > p.Committed.Value {
 			c.restingAt[p.Partition] = p.Committed.Value
 		}
 	}

@@ -59,16 +59,16 @@ func TestAnOldLogEndFromABrokerThatJustCameBackIsUnknown(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.produce(200)
-	s.commit(195)
+	s.commit(175)
 	s.idle(9 * time.Minute)
 	s.outage()
-	s.log.End = 190
+	s.log.End = 170
 	s.poll().wantStatus(health.Unknown)
 	s.log.End = 200
 	s.idle(2 * time.Minute).wantStatus(health.Stalled)
 
 	s.outage()
-	s.log.End = 190
+	s.log.End = 170
 	s.idle(45 * time.Second).wantStatus(health.OutOfRange)
 }
 
@@ -100,7 +100,7 @@ func TestOldCommitsOnATopicThatComesIntoViewWakeNoGroup(t *testing.T) {
 	delete(s.Topics, "orders")
 	s.idle(time.Hour)
 	s.Topics["orders"] = s.topic
-	if group := s.poll().wantStatus(health.LosingData).Group; !group.Dormant() || !group.ExpiryAtMost {
+	if group := s.idle(11 * time.Minute).wantStatus(health.LosingData).Group; !group.Dormant() || !group.ExpiryAtMost {
 		t.Errorf("dormant is %t, and the expiry is a bound: %t", group.Dormant(), group.ExpiryAtMost)
 	}
 }
@@ -164,7 +164,7 @@ func TestATopicThatIsReadAgainWithoutASubscriptionIsNotAbandoned(t *testing.T) {
 	s.commit(20)
 	s.poll().want(health.Abandoned, no())
 	s.topic.DeleteBefore(0, 50)
-	if v := s.poll().wantStatus(health.LosingData); v.LostTotal != 30 {
+	if v := s.idle(time.Minute).wantStatus(health.LosingData); v.LostTotal != 30 {
 		t.Errorf("%d lost", v.LostTotal)
 	}
 }
@@ -312,8 +312,8 @@ func TestAConsumerThatFreezesHasNotStoppedFallingBehind(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.commit(0)
-	s.run(11*time.Minute, func(int) { s.produce(100); s.consume(80) }, nil).wantStatus(health.FallingBehind)
-	s.run(20*time.Minute, func(int) { s.produce(100) }, func(v verdict) {
+	s.run(time.Hour, func(int) { s.produce(100); s.consume(80) }, nil).wantStatus(health.FallingBehind)
+	s.run(9*time.Minute, func(int) { s.produce(100) }, func(v verdict) {
 		if v.Is(health.FallingBehind) == no() {
 			t.Fatalf("cleared at %s", v.report.Time.Format(time.TimeOnly))
 		}
@@ -329,11 +329,11 @@ func TestAGroupIsUnjudgedUntilItsAgesAreKnown(t *testing.T) {
 		s.commit(0)
 		s.Advance(age)
 		s.ProbeBudget = 0
-		if group := s.poll().Group; !(group.Activity == health.Unjudged) || !group.Dormant() {
+		if group := s.poll().Group; group.Activity != health.Unjudged || group.Dormant() {
 			t.Errorf("before its age is known: %+v", group)
 		}
 		s.ProbeBudget = 10
-		if group := s.poll().Group; (group.Activity == health.Unjudged) || group.Dormant() != dormant {
+		if group := s.poll().Group; group.Activity == health.Unjudged || group.Dormant() != dormant {
 			t.Errorf("%v behind: %+v", age, group)
 		}
 	}

@@ -23,7 +23,7 @@ func TestWhatCannotBeReadIsUnknownAndKeepsItsHistory(t *testing.T) {
 			s.join()
 			s.commit(0)
 			s.poll()
-			s.produce(10)
+			s.produce(100)
 			s.idle(11 * time.Minute).wantStatus(health.Stalled)
 			probes := s.Probes
 

@@ -67,7 +67,8 @@ func TestAQuickReplayOfAFullTopicIsCatchingUp(t *testing.T) {
 	s.commit(0)
 	s.pollNow().want(health.AtRisk, undecided())
 	replay := func(int) { s.produce(10); s.consume(110) }
-	v := s.run(30*time.Minute, replay, func(v verdict) { v.wantStatus(health.CatchingUp) })
+	s.run(15*time.Second, replay, nil).wantStatus(health.Unknown)
+	v := s.run(30*time.Minute-15*time.Second, replay, func(v verdict) { v.wantStatus(health.CatchingUp) })
 	wantNear(t, "catch-up", v.CatchUp, 30*time.Minute, 15*time.Second)
 	s.run(31*time.Minute, replay, nil).wantStatus(health.OK)
 }
@@ -89,7 +90,7 @@ func TestLossOutlivesTheResetAndARestart(t *testing.T) {
 	s.join()
 	s.produce(500)
 	s.commit(40)
-	s.poll()
+	s.idle(time.Minute)
 	s.topic.DeleteBefore(0, 70)
 	s.poll()
 	s.topic.DeleteBefore(0, 100)
@@ -105,7 +106,7 @@ func TestLossOutlivesTheResetAndARestart(t *testing.T) {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 	s.commit(40)
-	if v := s.poll().wantStatus(health.LosingData); v.LostTotal != 60 {
+	if v := s.idle(5 * time.Minute).wantStatus(health.LosingData); v.LostTotal != 60 {
 		t.Errorf("%d lost after going back to the same commit", v.LostTotal)
 	}
 }
@@ -129,7 +130,7 @@ func TestAResetBetweenTwoPollsIsAPossibleLoss(t *testing.T) {
 		s.join()
 		s.fill(age, 1)
 		s.commit(20)
-		s.poll()
+		s.idle(7 * time.Minute)
 		s.topic.DeleteBefore(0, 300)
 		s.commit(305)
 		v := s.poll()
@@ -166,11 +167,11 @@ func TestARecreatedTopicLosesItsHistory(t *testing.T) {
 	s.idle(time.Hour)
 
 	s.topic = s.Topic("orders", 1)
-	s.produce(10)
+	s.produce(100)
 	s.poll().wantStatus(health.OutOfRange).wantCounts(0, 0, 0).wantAge(0, 0).want(health.Stalled, no())
 	s.commit(2)
 	s.topic.DeleteBefore(0, 5)
-	if v := s.poll().wantAge(30*time.Second, time.Second); v.Rewinds != 0 || v.LostTotal != 13 {
+	if v := s.idle(time.Minute).wantAge(75*time.Second, time.Second); v.Rewinds != 0 || v.LostTotal != 13 {
 		t.Errorf("the history is %+v", *v.Losses)
 	}
 }

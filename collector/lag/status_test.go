@@ -36,7 +36,7 @@ func TestATransactionMarkerIsNoLag(t *testing.T) {
 	s.Restart()
 	s.poll().wantStatus(health.OK)
 
-	s.produce(2)
+	s.produce(1)
 	s.poll().wantAge(10*time.Second, 5*time.Second).wantStatus(health.OK)
 	s.idle(11 * time.Minute).wantStatus(health.Stalled)
 	s.Restart()
@@ -63,7 +63,7 @@ func TestAnOpenTransactionIsNotTheConsumersFault(t *testing.T) {
 	s.produce(100)
 	s.catchUp()
 	s.log.Open = lag.Some[int64](100)
-	v := s.run(time.Hour, func(int) { s.produce(5) }, func(v verdict) { v.wantStatus(health.OK).wantAge(0, 0) })
+	v := s.run(time.Hour, func(int) { s.produce(5) }, func(v verdict) { v.want(health.Stalled, no()).wantAge(0, 0) }).wantStatus(health.Blocked)
 	wantNear(t, "headroom", v.wantEvidence("open transaction").Headroom.Whole(), 7*day-time.Hour, time.Minute)
 
 	s.commit(500) // only a consumer that ignores transactions gets here
@@ -75,18 +75,20 @@ func TestASlowConsumerFallsBehindAndThenLags(t *testing.T) {
 	s.join()
 	s.commit(0)
 	slow := func(int) { s.produce(100); s.consume(80) }
-	v := s.run(11*time.Minute, slow, nil).wantStatus(health.FallingBehind).wantEvidence("about 20 a second").want(health.Lagging, no())
+	s.run(45*time.Minute, slow, func(v verdict) { v.wantStatus(health.OK) })
+	v := s.run(6*time.Minute, slow, nil).wantStatus(health.FallingBehind).wantEvidence("about 20 a second")
 	wantNear(t, "produce rate", v.ProduceRate, 100, 1)
 	wantNear(t, "consume rate", v.ConsumeRate, 80, 1)
 	if v.CatchUp.Known {
 		t.Errorf("catch-up is %v", v.CatchUp.Value)
 	}
-	s.run(45*time.Minute, slow, nil).want(health.Lagging, yes())
+	level := func(int) { s.produce(100); s.consume(100) }
+	s.run(15*time.Minute, level, nil).wantStatus(health.Lagging)
 
 	s.Restart()
-	s.run(time.Minute, slow, func(v verdict) { v.want(health.Lagging, undecided()).want(health.FallingBehind, undecided()) })
-	s.run(10*time.Minute, slow, nil).want(health.Lagging, yes())
-	s.idle(11*time.Minute).wantStatus(health.Stalled).want(health.Lagging, undecided())
+	s.run(time.Minute, level, func(v verdict) { v.wantStatus(health.Unknown).want(health.Lagging, undecided()) })
+	s.run(3*time.Minute, level, nil).wantStatus(health.Lagging)
+	s.idle(11 * time.Minute).wantStatus(health.Stalled)
 }
 
 func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
@@ -174,7 +176,7 @@ func TestOurOwnPauseIsNotHeldAgainstAConsumer(t *testing.T) {
 	s.poll()
 	s.run(time.Minute, func(int) { s.produce(10) }, nil)
 	s.Advance(time.Hour)
-	s.pollNow().want(health.Stalled, no())
+	s.pollNow().wantStatus(health.Unknown)
 }
 
 func TestOwnedPartitionsWithNoCommitAddNothing(t *testing.T) {

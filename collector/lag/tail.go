@@ -22,8 +22,8 @@ const (
 	aRecord // a single offset: a transaction would have added a record and its marker
 )
 
-// restingPlace is where a group's commit stands once it has read everything. A
-// later value replaces an earlier one, never the reverse. It is part of the state file's format.
+// restingPlace is where a group's commit stands once it has read everything.
+// It is part of the state file's format.
 type restingPlace uint8
 
 const (
@@ -31,7 +31,16 @@ const (
 	atEnd                      // though perhaps not after a transaction
 	atEndPastMarkers
 	shortOfEnd
+	eitherWay
 )
+
+// and takes in what one more rest has shown.
+func (p restingPlace) and(shown restingPlace) restingPlace {
+	if p != notSeenAtRest && shown != notSeenAtRest && (p == shortOfEnd) != (shown == shortOfEnd) {
+		return eitherWay
+	}
+	return max(p, shown)
+}
 
 // learnRestingPlace takes in one partition of a group that is running.
 func (c *consumptionHistory) learnRestingPlace(r, before *row, log *logHistory, t *Tracker) {
@@ -45,7 +54,7 @@ func (c *consumptionHistory) learnRestingPlace(r, before *row, log *logHistory, 
 	default:
 		shown = atEnd
 	}
-	c.Rests = max(c.Rests, shown)
+	c.Rests = c.Rests.and(shown)
 }
 
 // wokeCommit reports whether a commit stood a little short of E while the log was

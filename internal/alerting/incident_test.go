@@ -17,7 +17,7 @@ func off(name string) alert.Rule { return alert.Rule{Name: name, Enabled: new(bo
 
 func TestAConsumerThatStartsAgainIsNotStalledBeforeItsFirstCommit(t *testing.T) {
 	for name, test := range map[string]struct {
-		rules []Rule
+		rules []alert.Rule
 		want  []string
 	}{
 		"after an alert":   {nil, []string{"warning ConsumerStopped +billing", "warning ConsumerStopped -billing"}},

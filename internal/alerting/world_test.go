@@ -71,7 +71,7 @@ func behind(when ...string) alert.Rule {
 }
 
 // inWorld runs a test with the default options, the given rules and a webhook named ops.
-func inWorld(t *testing.T, rules []Rule, test func(*world)) {
+func inWorld(t *testing.T, rules []alert.Rule, test func(*world)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		w := &world{Cluster: lagtest.New(), t: t, dir: t.TempDir()}

@@ -27,7 +27,7 @@ Group billing on cluster shop: losing_data
   Kafka lists it as Stable, with 1 member (classic protocol).
 
 Topic orders: losing_data
-  Up to 60 records deleted before being read: the commit is below the start of the log.
+  Up to 60 records deleted before being read.
 
     LAG  LOST  READABLE  AGE  HEADROOM  RETENTION-USED
     485    60       425  45m     6d23h            0.4%

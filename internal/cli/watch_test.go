@@ -18,7 +18,7 @@ func watch(t *testing.T, console Console, format Format) (cluster *fake.Cluster,
 	cluster = fake.Start(func(err error) { t.Error(err) })
 	t.Cleanup(cluster.Close)
 	cluster.CreateTopic("orders", 1)
-	cluster.Produce("orders", 0, 10)
+	cluster.Produce("orders", 0, 100)
 	cluster.Commit("billing", "orders", 4)
 
 	options := collector.DefaultOptions()

@@ -30,7 +30,10 @@ func EvidenceOf(c *health.Consumption, status health.Status) string {
 	case health.Abandoned:
 		return fmt.Sprintf("The group no longer subscribes to this topic, and has left %s unread.", backlog)
 	case health.LosingData:
-		return Event(c.Loss)
+		if c.AwaitsReset() {
+			return Event(c.Loss)
+		}
+		return fmt.Sprintf("Up to %s deleted before being read.", Records(c.Lost.Value))
 	case health.OutOfRange:
 		return fmt.Sprintf("The commit is past the end of the log on %s, as after a topic is recreated.", Partitions(int(c.OutOfRange)))
 	case health.AtRisk:
