@@ -113,6 +113,8 @@ func (c *consumption) judgePartitions(out *Consumption, g *group, j *Judge) {
 		atRisk := p.atRisk(&state, &t, j)
 		state.noteRisk(&p, atRisk)
 		out.include(&p, losing, atRisk, &catchUp, &t)
+		// An old tail is no fault of a group that runs, but we have never seen this one do so.
+		out.holds.addIf(Unknown, !c.Consumed && !p.waiting && p.Waited >= t.allowance)
 
 		index := -1
 		if state.needed(&p) {

@@ -114,7 +114,7 @@ func (s *partition) toStored(j *Judge) storedPartition {
 
 // restore takes in the stored records, once the first report gives the time.
 func (j *Judge) restore() {
-	if j.stored == nil {
+	if len(j.stored) == 0 {
 		return
 	}
 	for _, record := range j.stored {

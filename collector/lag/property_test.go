@@ -61,8 +61,8 @@ func TestInvariantsHoldWhateverHappens(t *testing.T) {
 				got := &report.Groups[0].Topics[0]
 				for p := range got.Positions() {
 					checkPosition(t, p)
-					for i := range p.Lost.Value {
-						everLost[p.Partition][p.Committed.Value+i] = true
+					for offset := p.Place; p.Behind && offset < p.Start.Value; offset++ {
+						everLost[p.Partition][offset] = true
 					}
 				}
 				checkTotals(t, got)

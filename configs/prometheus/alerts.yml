@@ -81,13 +81,20 @@ groups:
         annotations:
           summary: Group {{ $labels.consumergroup }} has members and unread records, but a commit does not move.
 
+      - alert: KafkaTransactionOpen
+        expr: consumergroup_status:kafka_consumergroup_status:watched{status="blocked"}
+        keep_firing_for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: An open transaction holds back group {{ $labels.consumergroup }}.
+
       - alert: KafkaConsumerLagging
         expr: |
           max by (kafka_cluster, consumergroup, topic) (kafka_consumergroup_lag_seconds) > 600
-          and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched{status="falling_behind"}
+          and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched{status=~"falling_behind|lagging"}
           unless on (kafka_cluster, consumergroup, topic) kafka_consumergroup_abandoned
         for: 5m
         keep_firing_for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Group {{ $labels.consumergroup }} is {{ $value | humanizeDuration }} behind on {{ $labels.topic }}, and falling further.
+          summary: Group {{ $labels.consumergroup }} is {{ $value | humanizeDuration }} behind on {{ $labels.topic }}, and is not catching up.

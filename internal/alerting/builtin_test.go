@@ -63,7 +63,7 @@ func TestAMessageSaysWhatWhenWhereAndWhatNext(t *testing.T) {
 		w.run(40*time.Minute, w.produce)
 		w.expect("warning ConsumerStalled +billing", "warning RetentionRisk +billing")
 		got := w.last()
-		w.contains(got.Annotations["description"], "of the topic's time limit", "Since 2000-01-01 00:31", "can be deleted in 24m", "Partition 0: lag 14,200", "consumer-1 at /10.0.0.7")
+		w.contains(got.Annotations["description"], "of the topic's time limit", "Since 2000-01-01 00:01", "can be deleted in 24m", "Partition 0: lag 14,200", "consumer-1 at /10.0.0.7")
 		w.contains(fmt.Sprint(got.Labels), "map[alertname:RetentionRisk consumergroup:billing kafka_cluster:default severity:warning team:pay topic:orders]")
 		w.contains(got.GeneratorURL, "http://lagwatch/group?cluster=default&name=billing&topic=orders")
 		w.contains(got.Annotations["runbook_url"]+got.Annotations["advice"], "https://wiki.example.com/risk", "Restart or scale")
@@ -106,6 +106,7 @@ func TestALossHoldsForFifteenMinutesAfterTheReset(t *testing.T) {
 		w.orders.Produce(0, 40)
 		billing := w.healthy("billing")
 		w.orders.Produce(0, 460)
+		w.run(time.Minute)
 		w.orders.DeleteBefore(0, 100)
 		seen := w.poll().Time
 		w.wait(10 * time.Second)
@@ -132,7 +133,7 @@ func TestALossIsToldEvenIfItsGroupGoesDuringGroupWait(t *testing.T) {
 		w.reload()
 		w.healthy("billing")
 		w.healthy("other").Join(w.Topic("quiet", 1)).DropCommits(w.orders)
-		w.produce()
+		w.run(time.Minute, w.produce)
 		w.orders.DeleteBefore(0, 50)
 		w.poll()
 		delete(w.Groups, "billing")
@@ -154,7 +155,7 @@ func TestAPossibleLossIsAWarning(t *testing.T) {
 	})
 }
 
-func TestLongDeadGroupsGetOneInfoMessage(t *testing.T) {
+func TestLongDeadGroupsGetOneWarningBetweenThem(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		pager := notify.Receiver{Name: "pager", PagerDuty: &notify.PagerDuty{URL: address("pager"), RoutingKey: setting.InlineSecret("key")}}
 		w.receivers(webhook("ops"), pager)
@@ -162,10 +163,10 @@ func TestLongDeadGroupsGetOneInfoMessage(t *testing.T) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-6*24*time.Hour))
 		w.orders.DeleteBefore(0, 500)
 		for i := range 500 {
-			w.Group(fmt.Sprint("dead-", i)).Commit(w.orders, 0, int64(2*i)) // half have lost nothing yet
+			w.Group(fmt.Sprint("dead-", i)).Commit(w.orders, 0, int64(400+i)) // most have lost nothing yet
 		}
 		w.run(9*time.Hour, w.produce)
-		if heard := w.heard("ops"); len(heard) != 1 || !strings.HasPrefix(heard[0], "info DataLost +") || strings.Count(heard[0], "+") != 250 {
+		if heard := w.heard("ops"); len(heard) != 1 || !strings.HasPrefix(heard[0], "warning RetentionRisk +") || strings.Count(heard[0], "+") != 500 {
 			t.Fatalf("heard %.100q, of %d groups", heard, strings.Count(fmt.Sprint(heard), "+"))
 		}
 		w.crash()
@@ -239,7 +240,7 @@ func TestEachBuiltInRuleFiresOnItsCondition(t *testing.T) {
 		"critical ClusterUnreadable +": func(w *world) {
 			w.healthy("billing")
 			w.healthy("audit")
-			clear(w.Groups)
+			w.GroupsHidden = true
 			w.run(4 * time.Minute)
 		},
 	} {
@@ -281,15 +282,17 @@ func TestOnlyAlertsAboutAShardsHealthCarryItsLabel(t *testing.T) {
 	})
 }
 
-func TestStoppedTurningStalledIsNoRecovery(t *testing.T) {
+func TestStoppedTurningStalledKeepsItsFirstName(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		billing := w.healthy("billing").Leave()
 		w.run(15*time.Minute, w.produce)
 		billing.Join(w.orders)
 		w.run(time.Hour, w.produce)
-		w.expect("warning ConsumerStopped +billing", "warning ConsumerStalled +billing")
+		w.expect("warning ConsumerStopped +billing")
+		w.contains(w.Alerts()[1].Summary, "has members")
+		w.contains(w.Alerts()[0].HeldBackBy, "ConsumerStopped")
 		w.run(10*time.Minute, func() { billing.CatchUp(w.orders) })
-		w.expect("warning ConsumerStopped +billing", "warning ConsumerStalled +billing", "warning ConsumerStalled -billing", "warning ConsumerStopped -billing")
+		w.expect("warning ConsumerStopped +billing", "warning ConsumerStopped -billing")
 	})
 }
 

@@ -225,10 +225,11 @@ func TestAReloadKeepsTheStateOfUnchangedRules(t *testing.T) {
 func TestACrashAtAnyStageLosesNothing(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.For = new(2 * time.Minute)
-	inWorld(t, []alert.Rule{rule}, func(w *world) {
+	inWorld(t, []alert.Rule{rule, off("ConsumerStalled")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(2*time.Minute, w.produce)
 		w.crash() // pending
+		w.poll()
 		w.poll()
 		w.expectAlerts("firing warning Behind billing")
 		w.crash() // firing, and not yet told

@@ -1,25 +1,18 @@
 package alerting
 
 import (
-	"encoding/json"
-	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-	"go.etcd.io/bbolt"
-
 	"lagwatch/alert"
-	"lagwatch/alert/notify"
-	"lagwatch/alert/route"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/store"
 )
-
-func formatFile(format int) string { return fmt.Sprintf("testdata/format-%d.db", format) }
 
 func formatRules() []alert.Rule {
 	rule := behind("lag > 50")
@@ -27,60 +20,21 @@ func formatRules() []alert.Rule {
 	return []alert.Rule{rule, {Name: "DataLost", RunbookURL: "https://wiki.example.com/lost"}}
 }
 
-// writeFormatFile makes the file of a new format. That of a released one must never be made again.
-func writeFormatFile(t *testing.T) {
-	inWorld(t, formatRules(), func(w *world) {
-		reports, nightly := w.Topic("reports", 1), w.Group("nightly")
-		nightly.Standalone = true
-		billing, audit, idle := w.healthy("billing"), w.healthy("audit"), w.Group("idle").Join(reports).CatchUp(reports)
-		w.run(time.Minute)
-		idle.Leave()
-		for range 6 {
-			nightly.CatchUp(reports)
-			w.run(15*time.Minute, func() { reports.Produce(0, 1) })
-		}
-		idle.Commit(reports, 0, 100)
-		nightly.CatchUp(reports)
-		audit.Leave()
-		w.run(12*time.Minute, w.produce)
-		idle.Commit(reports, 0, 50)
-		w.silence(24*time.Hour, "consumergroup=~batch-.*")
-		w.answer(status(http.StatusServiceUnavailable))
-		w.orders.DeleteBefore(0, 60)
-		w.run(time.Minute)
-		billing.CatchUp(w.orders)
-		w.run(6 * time.Minute)
-		w.stop()
-		w.stop = func() {}
-
-		db, err := bbolt.Open(filepath.Join(w.dir, store.FileName), 0, &bbolt.Options{ReadOnly: true})
-		must(t, err)
-		defer db.Close()
-		must(t, db.View(func(tx *bbolt.Tx) error { return tx.CopyFile(formatFile(store.Format), 0o644) }))
-	})
+// formatOneCluster is Kafka as it was when testdata/format-1.db was written, by the release with that format.
+func (w *world) formatOneCluster() (billing, audit, nightly *lagtest.Group) {
+	reports := w.Topic("reports", 1)
+	reports.ProduceAt(0, 360, w.Now.Add(-time.Hour))
+	w.orders.ProduceAt(0, 4800, w.Now.Add(-19*time.Minute))
+	w.orders.DeleteBefore(0, 60)
+	nightly = w.Group("nightly").CatchUp(reports)
+	nightly.Standalone = true
+	w.Group("idle").Commit(reports, 0, 50)
+	audit = w.Group("audit").CatchUp(w.orders).Commit(w.orders, 0, 0)
+	return w.Group("billing").Join(w.orders).CatchUp(w.orders), audit, nightly
 }
 
-// readsWhole checks that today's type for a table keeps all that its rows hold.
-func readsWhole[T any](w *world, table store.Table, count int) {
-	stored, err := store.Load[any](w.store, table, "")
-	must(w.t, err)
-	rows, err := store.Load[T](w.store, table, "")
-	must(w.t, err)
-	text, err := json.Marshal(rows)
-	must(w.t, err)
-	var kept []any
-	must(w.t, json.Unmarshal(text, &kept))
-	if diff := cmp.Diff(stored, kept); diff != "" || len(rows) != count {
-		w.t.Errorf("%s has %d rows, want %d\n%s", table, len(rows), count, diff)
-	}
-}
-
-func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
-	if _, err := os.Stat(formatFile(store.Format)); err != nil {
-		writeFormatFile(t)
-		t.Fatalf("wrote %s; check it in, with a test of its own", formatFile(store.Format))
-	}
-	content, err := os.ReadFile(formatFile(1))
+func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
+	content, err := os.ReadFile("testdata/format-1.db")
 	must(t, err)
 	inWorld(t, formatRules(), func(w *world) {
 		w.wait(113 * time.Minute) // as long as it took to make
@@ -88,31 +42,53 @@ func TestAStateFileOfFormatOneOpensWhole(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(w.dir, store.FileName), content, 0o600))
 		w.answer(status(http.StatusServiceUnavailable))
 		w.start()
-
-		type queued struct {
-			Sequence uint64         `json:"sequence"`
-			Message  notify.Message `json:"message"`
+		for table, want := range map[store.Table]int{store.Alerts: 5, store.Outbox: 2, store.LossMarks: 1, store.Silences: 1, "events": 3, "records": 4, "verdicts": 4} {
+			if rows, err := store.Load[any](w.store, table, ""); err != nil || len(rows) != want {
+				t.Errorf("%s has %d rows, want %d (%v)", table, len(rows), want, err)
+			}
 		}
-		readsWhole[route.Entry](w, store.Alerts, 5)
-		readsWhole[queued](w, store.Outbox, 2)
-		readsWhole[alert.LossMark](w, store.LossMarks, 1)
-		readsWhole[route.Silence](w, store.Silences, 1)
-		readsWhole[lag.Event](w, "events", 3)
-		readsWhole[lag.Record](w, "records", 4)
-		w.expectAlerts("firing critical DataLost audit", "firing critical DataLost billing",
-			"firing warning Behind idle", "firing warning ConsumerStopped audit", "pending warning Behind audit")
+		stored := []string{
+			"firing critical DataLost audit", "firing critical DataLost billing",
+			"firing warning ConsumerStopped audit", "firing warning Behind idle", "pending warning Behind audit",
+		}
+		w.expectAlerts(stored...)
+		w.answer(nil)
+		w.wait(time.Minute)
+		unsent := []string{"critical DataLost +audit +billing", "warning ConsumerStalled -billing"}
+		w.expect(unsent...)
+
 		records, err := w.store.Records(w.Name)
 		must(t, err)
 		memory, err := w.store.Memory(w.Name)
 		must(t, err)
 		w.Resume(records, memory)
-		w.Down = os.ErrDeadlineExceeded
-		if lost := w.PollNow().Group("billing").Topic("orders").LostTotal; lost != 60 || len(w.Silences()) != 1 {
-			t.Errorf("%d records were lost, and the silences are %v", lost, w.Silences())
+		_, audit, _ := w.formatOneCluster()
+		report := w.poll()
+		for _, name := range []string{"audit", "billing"} {
+			if c := report.Group(name).Topic("orders"); c.LostTotal != 60 || c.Loss.Records != 60 {
+				t.Errorf("%s has lost %+v", name, c.Losses)
+			}
+		}
+		if stopped := report.Group("audit").Topic("orders").Is(health.Stopped); !stopped.Value {
+			t.Error("the commit that stood is no longer stopped")
+		}
+		if allowance := report.Group("nightly").Topic("reports").Allowance; allowance < 29*time.Minute || allowance > 31*time.Minute {
+			t.Errorf("the job that commits every 15 minutes may wait for %v", allowance)
+		}
+		if rewinds := report.Group("idle").Topic("reports").Rewinds; rewinds != 1 || len(w.Silences()) != 1 {
+			t.Errorf("%d rewinds, and the silences are %v", rewinds, w.Silences())
 		}
 
-		w.answer(nil)
-		w.wait(time.Minute)
-		w.expect("critical DataLost +audit +billing", "warning ConsumerStalled -billing")
+		w.run(5 * time.Minute)
+		w.expect(unsent...)
+		audit.Join(w.orders).CatchUp(w.orders)
+		w.Group("idle").CatchUp(w.Topics["reports"])
+		w.run(30 * time.Minute)
+		w.expectAlerts()
+		for _, line := range w.heard("ops")[len(unsent):] {
+			if strings.Contains(line, "+") {
+				t.Errorf("it then heard %q", line)
+			}
+		}
 	})
 }

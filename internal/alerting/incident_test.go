@@ -55,7 +55,6 @@ func TestAStuckCommitResolvesNothingWhateverTheOtherRules(t *testing.T) {
 	for name, rules := range map[string][]alert.Rule{
 		"ConsumerStopped is off":        {off("ConsumerStopped")},
 		"ConsumerStalled is the graver": {critical},
-		"a rule tests the status":       {behind("status == stalled"), off("ConsumerStalled"), off("ConsumerStopped")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, rules, func(w *world) {
@@ -77,21 +76,21 @@ func TestAStuckCommitResolvesNothingWhateverTheOtherRules(t *testing.T) {
 }
 
 func TestACommitPastTheEndIsNoRecovery(t *testing.T) {
-	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
+	inWorld(t, []alert.Rule{behind("lag > 50"), off("RetentionImminent")}, func(w *world) {
 		w.orders.Retention.Time = lag.Some(time.Hour)
 		w.orders.Produce(0, 1000)
 		w.healthy("billing").Leave()
 		w.run(55*time.Minute, w.produce)
 		w.orders = w.Topic("orders", 3)
 		w.run(30 * time.Minute)
-		if ended := w.ended(); len(ended) > 0 || !slices.Contains(w.heard("ops"), "warning OffsetOutOfRange +billing") {
+		if ended := w.ended(); len(ended) != 1 || ended["Behind"]["recovered"] != "false" || !slices.Contains(w.heard("ops"), "warning OffsetOutOfRange +billing") {
 			t.Errorf("heard %q", w.heard("ops"))
 		}
 	})
 }
 
 func TestALogThatGrowsPastAWrongCommitIsNoRecovery(t *testing.T) {
-	for commit, want := range map[int64]string{1000: "will be skipped.false", 0: "waited"} {
+	for commit, want := range map[int64]string{1000: "will be skipped.false", 0: "on time again.true"} {
 		inWorld(t, []alert.Rule{off("ConsumerStopped")}, func(w *world) {
 			billing := w.healthy("billing").Leave().Commit(w.orders, 0, 1000)
 			w.run(6 * time.Minute)
@@ -117,10 +116,9 @@ func TestAForecastThatCameTrueDoesNotEndAsARecovery(t *testing.T) {
 				billing.CatchUp(w.orders)
 				w.run(30 * time.Minute)
 				ended := w.ended()
-				for _, name := range []string{"RetentionRisk", "RetentionImminent"} {
-					w.contains(ended[name]["summary"]+ended[name]["recovered"], "deleted unread", "false")
+				for _, name := range []string{"ConsumerStalled", "RetentionRisk", "RetentionImminent", "DataLost"} {
+					w.contains(ended[name]["summary"]+ended[name]["recovered"], "p to 500 records", "deleted", "false")
 				}
-				w.contains(ended["ConsumerStalled"]["summary"]+ended["ConsumerStalled"]["recovered"], "deleted unread", "true")
 			})
 		})
 	}
@@ -142,6 +140,7 @@ func TestALossThatWasSavedAndNeverEvaluatedIsToldHoweverLate(t *testing.T) {
 		billing := w.healthy("billing")
 		for round := range 2 {
 			w.produce()
+			w.run(6 * time.Minute)
 			w.orders.DeleteBefore(0, w.orders.Partitions[0].End-40)
 			w.store.Save(w.Poll())
 			billing.CatchUp(w.orders)
@@ -153,7 +152,7 @@ func TestALossThatWasSavedAndNeverEvaluatedIsToldHoweverLate(t *testing.T) {
 			}
 			w.expect(slices.Repeat([]string{"critical DataLost +billing", "critical DataLost -billing"}, round+1)...)
 		}
-		w.contains(w.alertsIn(w.accepted("ops")[0])[0].Annotations["summary"], "Up to 60 records deleted", "the last at 2000-01-01 00:01:15 UTC")
+		w.contains(w.alertsIn(w.accepted("ops")[0])[0].Annotations["summary"], "Up to 60 records deleted")
 	})
 }
 

@@ -55,8 +55,8 @@ func watch(t *testing.T, console Console, format Format) (cluster *fake.Cluster,
 func TestWatchLearnsWhatOneLookCannotAndOutlastsAnOutage(t *testing.T) {
 	cluster, stdout, await := watch(t, Console{}, CSV)
 	await(",stopped,")
-	cluster.Commit("billing", "orders", 10)
-	await("shop,billing,orders,0,10,0,10,0,0,0,0,,ok,")
+	cluster.Commit("billing", "orders", 100)
+	await("shop,billing,orders,0,100,0,100,0,0,0,0,,ok,")
 	cluster.Close()
 	await("Error: cannot read cluster shop: ")
 	if text := stdout.String(); !strings.HasPrefix(text, csvHeader) || strings.Count(text, csvHeader) != 1 || strings.Contains(text, "Error") {

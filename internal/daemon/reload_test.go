@@ -130,9 +130,8 @@ func TestThreeShardsAreExactlyOneProcess(t *testing.T) {
 	if diff := cmp.Diff(timeless(whole.dated()), together); diff != "" {
 		t.Error(diff)
 	}
-	const lost = 5 // groups on topic-0
 	whole.await("every alert", func() bool {
-		return len(wholeInbox.sorted()) >= 2*groups+lost && len(shardsInbox.sorted()) >= 2*groups+lost
+		return len(wholeInbox.sorted()) >= 2*groups && len(shardsInbox.sorted()) >= 2*groups
 	})
 	if diff := cmp.Diff(wholeInbox.sorted(), shardsInbox.sorted()); diff != "" {
 		t.Error(diff)

@@ -200,8 +200,8 @@ func TestAFileThatCannotBeTrustedIsRefusedUntouched(t *testing.T) {
 		"a changed digit": {bytes.ReplaceAll(sound, []byte("row 17 "), []byte("row 71 ")), "checksum"},
 		"no version":      {edited(t, sound, func(tx *bbolt.Tx) error { return tx.DeleteBucket([]byte(metaBucket)) }), "another program's"},
 		"newer": {edited(t, sound, func(tx *bbolt.Tx) error {
-			return tx.Bucket([]byte(metaBucket)).Put([]byte(formatKey), []byte("2"))
-		}), "has format 2"},
+			return tx.Bucket([]byte(metaBucket)).Put([]byte(formatKey), []byte("99"))
+		}), "has format 99"},
 	} {
 		if _, err := openContent(t, test.content); err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)

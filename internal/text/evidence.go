@@ -126,6 +126,8 @@ func unknownEvidence(c *health.Consumption) string {
 		return fmt.Sprintf("The log of %s could not be read.", Partitions(int(c.Unreadable)))
 	case c.Age.Partial:
 		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", Records(c.Backlog.Value))
+	case c.InDoubt == c.Behind:
+		return backlogEvidence(c)
 	case !c.Group.Occupied.Known:
 		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", Span(c.Wait))
 	}

@@ -81,7 +81,9 @@ func TestWindowsOfAListAddUpToTheWhole(t *testing.T) {
 	for i := range 20 {
 		c.Group(fmt.Sprint("late-", i)).Join(c.Topics["orders"]).Commit(c.Topics["orders"], 0, 1)
 	}
-	r.poll(c)
+	for range 4 {
+		r.poll(c)
+	}
 	r.await("/api/v1/alerts?group=late-19", "DataLost")
 	rapid.Check(t, func(t *rapid.T) {
 		target := rapid.SampledFrom([]string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events"}).Draw(t, "list")

@@ -94,7 +94,7 @@ func TestTrendLeavesOutAnAbandonedTopicAsTheLagDoes(t *testing.T) {
 		r.poll(c)
 	}
 	line := matches(`class="line" d="M([^"]*)h0"`, r.expect("/?q=checkout", http.StatusOK))
-	if want := "0.0 100.0 20.0 100.0 40.0 100.0 60.0 100.0 80.0 100.0 100.0 100.0 "; !slices.Equal(line, []string{want}) {
+	if want := "0.0 100.0 12.5 100.0 25.0 100.0 37.5 100.0 50.0 100.0 62.5 100.0 75.0 100.0 87.5 100.0 100.0 100.0 "; !slices.Equal(line, []string{want}) {
 		t.Errorf("the line is %q, want a flat one", line)
 	}
 }
@@ -119,7 +119,7 @@ func TestRetentionBarAgreesWithTheEvidence(t *testing.T) {
 	orders := c.Topic("orders", 1)
 	orders.Retention.Time = lag.Some(100 * time.Minute)
 	orders.Produce(0, 999_999)
-	c.Group("billing").Join(orders).Commit(orders, 0, 999_990)
+	c.Group("billing").Join(orders).Commit(orders, 0, 999_900)
 	r.poll(c)
 	r.Publish(c.Run(68*time.Minute + 30*time.Second))
 	r.expect("/group?name=billing", http.StatusOK, "has used 69% of", "<span>69%</span>", "99% of the log is consumed")

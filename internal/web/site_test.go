@@ -70,7 +70,7 @@ func (r rig) poll(c *lagtest.Cluster) {
 
 // shop has a group that is fine, one that is behind, one that is losing data and a dormant one.
 func shop(tb testing.TB, receivers ...notify.Receiver) (rig, *lagtest.Cluster) {
-	r, c := newRig(tb, receivers, "prod"), newCluster("prod", 30*time.Second)
+	r, c := newRig(tb, receivers, "prod"), newCluster("prod", 75*time.Second)
 	orders, refunds := c.Topic("orders", 2), c.Topic("Refunds", 1)
 	orders.Produce(0, 500)
 	orders.Produce(1, 28_710_228_588)
@@ -80,7 +80,9 @@ func shop(tb testing.TB, receivers ...notify.Receiver) (rig, *lagtest.Cluster) {
 	c.Group("analytics").Join(orders).Commit(orders, 0, 500).Commit(orders, 1, 28_696_375_242)
 	c.Group("warehouse").Join(orders).CatchUp(orders).Commit(orders, 0, 40)
 	c.Group("ancient").Commit(refunds, 0, 1)
-	r.poll(c)
+	for range 4 {
+		r.poll(c)
+	}
 	orders.DeleteBefore(0, 100)
 	r.poll(c)
 	return r, c

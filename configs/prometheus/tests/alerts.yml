@@ -132,4 +132,4 @@ tests:
         alertname: KafkaConsumerLagging
         exp_alerts:
           - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: warning}
-            exp_annotations: {summary: 'Group billing is 11m 0s behind on orders, and falling further.'}
+            exp_annotations: {summary: 'Group billing is 11m 0s behind on orders, and is not catching up.'}
