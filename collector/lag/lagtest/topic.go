@@ -30,6 +30,9 @@ type Partition struct {
 	// disk. A search for any time up to it finds nothing, as on Kafka.
 	Undeleted time.Time
 	Unsized   bool // its leader does not give its size
+	// ExtraBytes is added to its size: purged records whose segment is still on
+	// disk, or, below zero, what compaction has removed.
+	ExtraBytes int64
 
 	batches []Batch
 }
@@ -150,7 +153,7 @@ func (t *Topic) sample() lag.Topic {
 		if !p.Unread {
 			log.Start, log.End, log.Stable = lag.Some(p.Start), lag.Some(p.End), lag.Some(p.End)
 			if !p.Unsized {
-				log.Size, log.SizedOffsets, log.SizedEnd = lag.Some((p.End-p.Start)*RecordBytes), p.End-p.Start, p.End
+				log.Size, log.SizedOffsets, log.SizedEnd = lag.Some((p.End-p.Start)*RecordBytes+p.ExtraBytes), p.End-p.Start, p.End
 			}
 			if p.Open.Known {
 				log.Stable = p.Open

@@ -1,0 +1,182 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"lagwatch/test/harness"
+)
+
+// scaledDown is the default settings with seconds for minutes, roughly.
+const scaledDown = `
+poll_interval: 500ms
+refresh_interval: 1s
+stall_window: 6s
+trend_window: 6s
+alerting:
+  group_wait: 100ms
+  group_interval: 1s
+  rules:
+    - {name: DataLost, keep_firing_for: 5s}
+    - {name: RetentionImminent, for: 1s, keep_firing_for: 3s}
+    - {name: RetentionRisk, for: 2s, keep_firing_for: 3s}
+    - {name: ConsumerStopped, keep_firing_for: 3s}
+    - {name: ConsumerStalled, keep_firing_for: 3s}
+    - {name: ConsumerLagging, for: 3s, keep_firing_for: 3s}
+    - {name: TransactionOpen, keep_firing_for: 3s}
+    - {name: OldTimestamps, for: 3s}
+    - {name: TopicAbandoned, for: 6s}
+    - {name: NeverCommits, for: 18s}
+`
+
+const (
+	// allowance and allowancePolls are the stall window of scaledDown.
+	allowance      = 6 * time.Second
+	allowancePolls = 12
+
+	// smallSegments lets retention delete soon after it may.
+	smallSegments = "segment.ms=500"
+)
+
+// scene is a group and a topic of one name on the shared broker, and a daemon that watches them.
+type scene struct {
+	watcher
+	k      *harness.Kafka
+	name   string
+	forgot int // how many alerts came before the last call of forget
+}
+
+// newScene creates the topic. No other test's names may begin with name.
+func newScene(t *testing.T, name string, partitions int32, configs ...string) *scene {
+	t.Helper()
+	t.Parallel()
+	s := &scene{watcher: watcher{t: t}, k: harness.SharedKafka(t), name: name}
+	harness.Binary(t) // built before any record starts to wait
+	s.k.CreateTopic(name, partitions, configs...)
+	return s
+}
+
+func (s *scene) watch() {
+	s.t.Helper()
+	s.watcher = watchKafka(s.t, s.k, s.name, scaledDown)
+}
+
+// watchHealthy starts the daemon, and lets it see the group keep up.
+func (s *scene) watchHealthy() {
+	s.t.Helper()
+	s.watch()
+	s.awaitStatus(s.name, "ok")
+	s.AwaitPolls(4)
+}
+
+func (s *scene) startAgain() {
+	s.t.Helper()
+	s.Start()
+	s.AwaitReady()
+}
+
+func (s *scene) awaitStatus(topic, status string) {
+	s.t.Helper()
+	s.Await(topic+" to be "+status, func() error {
+		var topics struct {
+			Items []struct{ Status, Evidence string }
+		}
+		s.JSON("/api/v1/groups/topics?group="+s.name+"&topic="+topic, &topics)
+		if len(topics.Items) != 1 || topics.Items[0].Status != status {
+			return fmt.Errorf("the API has %+v", topics.Items)
+		}
+		return nil
+	})
+}
+
+// awaitCommit waits until the daemon shows a commit on the only partition.
+func (s *scene) awaitCommit(offset, lag int64) {
+	s.t.Helper()
+	s.awaitGroup(s.name, func(g groupMetrics) []error {
+		return []error{g.is(float64(offset), "current_offset"), g.is(float64(lag), "lag")}
+	})
+}
+
+// expire has retention delete all of partition 0, and waits until the daemon has seen it.
+func (s *scene) expire() {
+	s.t.Helper()
+	_, end := s.k.Offsets(s.name, 0)
+	s.k.Configure(s.name, "retention.ms=1000")
+	s.AwaitMetrics("retention to delete the log", func(m harness.Metrics) error {
+		return m.Is(float64(end), "kafka_topic_partition_oldest_offset", "topic="+s.name, "partition=0")
+	})
+}
+
+// forget leaves the alerts so far out of later checks.
+func (s *scene) forget() { s.forgot = len(s.hook.Alerts()) }
+
+// heard returns the warnings and criticals that have the given status.
+func (s *scene) heard(status string) []harness.Alert {
+	return slices.DeleteFunc(s.hook.Alerts()[s.forgot:], func(a harness.Alert) bool {
+		return a.Status != status || a.Labels["severity"] == "info"
+	})
+}
+
+// await returns the first warning or critical with that status and name.
+func (s *scene) await(status, name string) (found harness.Alert) {
+	s.t.Helper()
+	s.Await(status+" "+name, func() error {
+		for _, found = range s.heard(status) {
+			if found.Labels["alertname"] == name {
+				return nil
+			}
+		}
+		return fmt.Errorf("received only %q; %s", s.hook.Alerts(), s.group(s.name).Evidence)
+	})
+	return found
+}
+
+// checkTold fails the test unless these are the warnings and criticals that fired, in order.
+func (s *scene) checkTold(want ...string) {
+	s.t.Helper()
+	var names, summaries []string
+	for _, a := range s.heard("firing") {
+		names, summaries = append(names, a.Labels["alertname"]), append(summaries, a.Annotations["summary"])
+	}
+	if !slices.Equal(names, want) {
+		s.t.Errorf("told of %v, want %v: %q", names, want, summaries)
+	}
+}
+
+func (s *scene) checkQuiet() {
+	s.t.Helper()
+	s.checkTold()
+}
+
+func (s *scene) checkNoResolve() {
+	s.t.Helper()
+	for _, a := range s.heard("resolved") {
+		s.t.Errorf("%s: %v", a, a.Annotations)
+	}
+}
+
+func (s *scene) checkSeverity(a harness.Alert, want string) {
+	s.t.Helper()
+	if got := a.Labels["severity"]; got != want {
+		s.t.Errorf("%s is a %s, want a %s: %v", a, got, want, a.Annotations)
+	}
+}
+
+func (s *scene) checkRecovered(a harness.Alert, want bool) {
+	s.t.Helper()
+	if a.Annotations["recovered"] != fmt.Sprint(want) {
+		s.t.Errorf("%s has %v, want recovered=%t", a, a.Annotations, want)
+	}
+}
+
+// checkLost checks the count of lost records, which leaves out possible losses.
+func (s *scene) checkLost(topic string, low, high float64) {
+	s.t.Helper()
+	s.checkGroup(s.name, func(g groupMetrics) []error {
+		return []error{g.between(low, high, "lost_records_total", "topic="+topic)}
+	})
+}

@@ -1,0 +1,73 @@
+package verdicts
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag/lagtest"
+)
+
+// almostExpired is 98% of a week's retention.
+const almostExpired = week * 98 / 100
+
+// expectOneWarningBeforeTheLoss runs through the first deletion, a restart and two repeat intervals.
+func (w *world) expectOneWarningBeforeTheLoss(deleted func() bool) {
+	w.t.Helper()
+	w.runUntil("the first deletion", week-almostExpired+time.Hour, deleted)
+	if len(w.told()) == 0 {
+		w.fatalf("nobody was told before the loss")
+	}
+	w.run(repeatInterval)
+	w.restart()
+	w.run(repeatInterval + time.Hour)
+
+	w.expectStages("RetentionRisk")
+	told := w.told()
+	if slices.ContainsFunc(told, func(h heard) bool { return h.message != told[0].message || h.severity() != "warning" }) {
+		w.fatalf("want one message, a warning")
+	}
+}
+
+func TestLongDeadGroupsGetOneWarningBetweenThem(t *testing.T) {
+	type variant struct{ groups, topics, probes int }
+	forEach(t, map[string]variant{
+		"one group":                      {1, 1, 2000},
+		"200 groups":                     {200, 1, 2000},
+		"ages that are found one by one": {12, 12, 4},
+	}, func(w *world, v variant) {
+		w.pollEvery(5 * time.Minute)
+		w.ProbeBudget = v.probes
+		var topics []*lagtest.Topic
+		for i := range v.topics {
+			topic := w.Topic(fmt.Sprint("orders-", i), 1)
+			for age := almostExpired; age > 0; age -= time.Hour {
+				topic.ProduceAt(0, 1000, w.Now.Add(-age))
+			}
+			w.retain(topic, week)
+			w.traffic(topic, 20)
+			topics = append(topics, topic)
+		}
+		for i := range v.groups {
+			w.Group(fmt.Sprint("report-", i)).Commit(topics[i%v.topics], 0, int64(i))
+		}
+		w.expectOneWarningBeforeTheLoss(func() bool { return topics[0].Partitions[0].Start > 0 })
+	})
+}
+
+func TestDeadGroupIsWarnedOfAgainAfterTheStateFileIsDeleted(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.pollEvery(5 * time.Minute)
+		orders, billing, hang := w.healthy(1)
+		w.retain(orders, week)
+		hang()
+		billing.Leave()
+		w.await("ConsumerStopped", allowance)
+
+		w.unwatched(almostExpired - w.waited(billing, orders, 0))
+		w.deleteState()
+		w.forget()
+		w.expectOneWarningBeforeTheLoss(func() bool { return orders.Partitions[0].Start > billing.Committed(orders, 0) })
+	})
+}
