@@ -39,11 +39,11 @@ func builtins(hold time.Duration) []rule {
 func stages(hold time.Duration) []rule {
 	return []rule{{
 		name: dataLost, rank: 8, severity: notify.Critical, keep: lossHold,
-		advice:    "Get the consumer running, or raise the topic's retention, to stop further loss. Then replay what is missing from its source.",
+		advice:    "Replay what is missing from its source.",
 		condition: condition{stage: true, test: func(t target) verdict { return max(losing(t), certain(newLoss(t) != 0)) }, grade: gradeLoss},
 	}, {
 		name: "RetentionImminent", rank: 7, severity: notify.Critical, pend: time.Minute, keep: hold,
-		advice:    "Raise the topic's retention now, which buys time, then restart or scale the consumer.",
+		advice:    "Raise the topic's retention now, which buys time.",
 		condition: condition{stage: true, test: retentionImminent, evidence: evidenceOf(health.AtRisk), timeLeft: headroom},
 	}, {
 		name: offsetOutOfRange, rank: 6, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
@@ -51,7 +51,7 @@ func stages(hold time.Duration) []rule {
 		condition: condition{stage: true, test: func(t target) verdict { return t.is(health.OutOfRange) }, evidence: evidenceOf(health.OutOfRange)},
 	}, {
 		name: "RetentionRisk", rank: 5, severity: notify.Warning, pend: 5 * time.Minute, keep: warningHold,
-		advice:    "Restart or scale the consumer, or raise the topic's retention, before the time runs out.",
+		advice:    "Raise the topic's retention if the fix will take long.",
 		condition: condition{stage: true, test: retentionRisk, evidence: riskEvidence, timeLeft: headroom, grade: gradeRisk},
 	}, {
 		name: "OffsetsExpiring", rank: 4, severity: notify.Warning, keep: warningHold,
@@ -161,10 +161,14 @@ func gradeLoss(t target, r *rule) notify.Severity {
 
 // retentionRisk is also the one warning that a long-dead group gets, whether its data is at risk or lost.
 func retentionRisk(t target) verdict {
-	if t.c.Group.Activity == health.LongDead {
-		return max(t.is(health.AtRisk), t.is(health.LosingData))
+	if t.c.Group.Activity != health.LongDead {
+		return t.is(health.AtRisk)
 	}
-	return t.is(health.AtRisk)
+	// They are to share a message, so it waits for the others to be found while it has the time.
+	if left := t.c.Headroom.Value; t.report.Dating && (left == 0 || left > time.Hour) {
+		return unknown
+	}
+	return max(t.is(health.AtRisk), t.is(health.LosingData))
 }
 
 func gradeRisk(t target, r *rule) notify.Severity {

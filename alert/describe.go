@@ -47,12 +47,33 @@ func (a *Alert) describe(t target, found bool) {
 		return
 	}
 	a.Lag, a.Age, a.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
+	if d := t.c.Diagnosis; d != nil && !a.rule.once {
+		a.explain(t, d)
+		if d.Cause != health.UnknownCause {
+			return // its words name the partitions and members at fault
+		}
+	}
 	for _, p := range t.c.WorstPartitions(worstPartitions) {
 		partition := notify.Partition{Number: p.Partition, State: partitionState(&p)}
 		if p.Owner != nil {
 			partition.Client, partition.Host = p.Owner.ClientID, p.Owner.Host
 		}
 		a.Partitions = append(a.Partitions, partition)
+	}
+}
+
+// explain adds the cause. For a stage about progress, it takes the place of the symptom.
+func (a *Alert) explain(t target, d *health.Diagnosis) {
+	a.Cause, a.Wait, a.Fine, a.Total = d.Cause.String(), t.c.Wait, d.Fine, t.c.Partitions()
+	switch cause := text.Cause(t.c); {
+	case cause == "":
+	case a.rule.stage && a.rule.advice == "" && t.c.Status.Faulty():
+		a.Summary = cause
+	default:
+		a.Summary += " " + cause
+	}
+	if len(t.report.Brokers) > 0 && !t.c.Group.Dormant() {
+		a.Steps = text.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
 	}
 }
 

@@ -213,10 +213,12 @@ func (r *rule) adviceOn(t target) string {
 	switch {
 	case t.c != nil && t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
 		return "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it."
-	case t.c != nil && r.builtin && r.advice == "":
-		return text.Advice(t.c)
+	case t.c == nil || r.once:
+		return r.advice
+	case r.name == dataLost: // what a restart would skip comes first
+		return strings.TrimSpace(text.Advice(t.c) + " " + r.advice)
 	}
-	return r.advice
+	return strings.TrimSpace(r.advice + " " + text.Advice(t.c))
 }
 
 // selects reports whether the rule is the one of its name for a subject.

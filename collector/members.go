@@ -91,6 +91,7 @@ func (p *poll) describeConsumer(ctx context.Context, s *share, b batch) error {
 				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
 			}
 		}
+		r.group.Epoch = group.Epoch
 		r.finish()
 	}
 	return nil
@@ -115,6 +116,7 @@ func (p *poll) describeShare(ctx context.Context, s *share, b batch) error {
 				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
 			}
 		}
+		r.group.Epoch = group.GroupEpoch
 		r.finish()
 	}
 	return nil
@@ -145,6 +147,7 @@ func (p *poll) describeStreams(ctx context.Context, s *share, b batch) error {
 				}
 			}
 		}
+		r.group.Epoch = group.Epoch
 		r.finish()
 	}
 	return nil

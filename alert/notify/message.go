@@ -125,7 +125,14 @@ type Details struct {
 	Lag        *int64         `json:"lag,omitempty"`
 	Age        *time.Duration `json:"age,omitempty"`
 	Headroom   *time.Duration `json:"headroom,omitempty"`
-	Partitions []Partition    `json:"partitions,omitempty"` // the worst few
+	Partitions []Partition    `json:"partitions,omitempty"` // the worst few, where no cause names them
+
+	Cause string        `json:"cause,omitempty"`
+	Wait  time.Duration `json:"wait,omitzero"` // how late it is
+	// Of its partitions, how many are not behind, and how many there are.
+	Fine  int         `json:"fine,omitzero"`
+	Total int         `json:"total,omitzero"`
+	Steps []text.Step `json:"steps,omitempty"`
 }
 
 // Partition is one partition of an alert. Client and Host are empty when it has no owner.
@@ -196,6 +203,7 @@ func (a *Alert) annotations() map[string]string {
 		"summary":     a.subject().String() + ": " + text.Line(a.Summary),
 		"description": strings.Join(description, "\n"),
 		"advice":      a.Advice,
+		"cause":       a.Cause,
 		"runbook_url": a.RunbookURL,
 	}
 	if a.Lag != nil {

@@ -17,6 +17,10 @@ type consumption struct {
 	movedAt   time.Duration
 	readAt    time.Time
 	departure departure
+	diagnosis *Diagnosis
+	speed     float64 // of one member, in offsets a second
+	scaling   scaling
+	lateTotal time.Duration
 	restored  bool // from an earlier run
 	changed   bool // a stored partition has
 }
@@ -37,8 +41,10 @@ type terms struct {
 	// Waiting may not eat into the time that is left to act, so retention caps these.
 	grace, trendWindow time.Duration
 
-	running    bool // something may be reading
-	unattended bool // nothing is, as far as one look shows
+	running    bool          // something may be reading
+	unattended bool          // nothing is, as far as one look shows
+	emptyAt    time.Duration // the last poll that showed no members, in a group that has them at times
+	keptUp     bool          // we have watched it for long enough to know its input
 }
 
 func (c *consumption) terms(out *Consumption, g *group, j *Judge) terms {
@@ -49,6 +55,10 @@ func (c *consumption) terms(out *Consumption, g *group, j *Judge) terms {
 	empty := out.Group.Occupied == lag.Some(false)
 	t.running = c.Subscription == Reading && (!empty || out.Group.Standalone || j.now-c.movedAt <= t.overdueAfter)
 	t.unattended = !t.running || empty && g.Activity != Awake
+	if t.emptyAt = g.emptyAt; out.Group.Standalone {
+		t.emptyAt = never
+	}
+	t.keptUp = j.now-c.departure.firstSeen >= t.trendWindow
 	return t
 }
 
@@ -63,7 +73,7 @@ func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
 	switch {
 	case c.Subscription.abandoned():
 		c.changed, c.partitions = c.changed || len(c.partitions) > 0, nil
-	case out.Behind > 0 || out.Moved || len(c.partitions) > 0:
+	case out.Waiting > 0 || out.Moved || len(c.partitions) > 0:
 		c.judgePartitions(out, g, j)
 	}
 	if !out.Lag.Partial {
@@ -75,6 +85,11 @@ func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
 	out.Allowance, out.Subscription, out.LeftBehind, out.Losses = c.allowance(j), c.Subscription, c.LeftBehind, c.Losses
 	out.InIncident = j.incidents[Subject{g.name, c.topic}]
 	out.conclude()
+	c.explain(out, g, j)
+	if out.Late > 0 {
+		c.lateTotal += j.step
+	}
+	out.LateTotal = c.lateTotal
 
 	c.notePace(j)
 	g.changed, c.changed = g.changed || c.changed || c.topicRecord != before, false
@@ -123,8 +138,8 @@ func (c *consumption) judgePartitions(out *Consumption, g *group, j *Judge) {
 		} else {
 			c.changed = c.changed || state.stored
 		}
-		if status, isLate := p.progress(&t, j); status != OK {
-			late = append(late, latePartition{p.summary(status, &t, j), isLate, index, p.Owner, p.Unread, p.trend})
+		if verdict := p.verdict(&t, j); verdict.Status != OK || verdict.Stood > 0 || p.trend != nil {
+			late = append(late, behindPartition{verdict, index, p.Owner, p.Unread, p.wait, p.trend})
 		}
 	}
 	for i := range earlier {
@@ -152,15 +167,19 @@ func (s *partition) paused(j *Judge) partition {
 	return next
 }
 
-func (p *position) summary(status Status, t *terms, j *Judge) LatePartition {
-	late := LatePartition{Partition: p.Partition, Status: status, Stood: p.stood}
-	if p.rewinds.looping(j.now, t.allowance) {
-		late.Looping, late.Stood = true, j.now-p.rewinds.First
+func (p *position) verdict(t *terms, j *Judge) Partition {
+	verdict := Partition{Number: p.Partition}
+	verdict.Status, verdict.Late = p.progress(t, j)
+	switch {
+	case p.rewinds.looping(j.now, p.wait, t.allowance):
+		verdict.Looping, verdict.Stood = true, j.now-p.rewinds.First
+	case p.stood > min(max(t.overdueAfter, j.options.StallWindow/10), t.grace):
+		verdict.Stood = p.stood
 	}
 	if p.trend.span() > 0 {
-		late.Growth = float32(-p.trend.gain())
+		verdict.Written, verdict.Read = float32(p.trend.writeRate()), float32(p.trend.readRate(0))
 	}
-	return late
+	return verdict
 }
 
 // include takes in one partition's figures, and its verdict on retention.
@@ -189,8 +208,8 @@ func (c *Consumption) include(p *position, losing bool, atRisk lag.Maybe[bool], 
 }
 
 // judgeLate settles the partitions that make no progress, which takes the whole topic.
-func (c *consumption) judgeLate(out *Consumption, late []latePartition, t *terms, j *Judge) {
-	stalled := slices.ContainsFunc(late, func(p latePartition) bool { return p.Status == Stalled })
+func (c *consumption) judgeLate(out *Consumption, late []behindPartition, t *terms, j *Judge) {
+	stalled := slices.ContainsFunc(late, func(p behindPartition) bool { return p.Status == Stalled })
 	if stalled && t.running && out.Group.Protocol != lag.Share {
 		c.takeTurns(late, t, j)
 	}
@@ -201,15 +220,16 @@ func (c *consumption) judgeLate(out *Consumption, late []latePartition, t *terms
 	case !occupied.Known:
 		noProgress = Unknown
 	}
+	out.Behind = slices.Grow(out.Behind, len(late))
 	for _, p := range late {
 		if p.Status == Stalled {
 			p.Status = noProgress
 		}
-		if out.holds.addIf(p.Status, true); p.Status == Unknown {
+		if out.holds.addIf(p.Status, p.Status != OK); p.Status == Unknown {
 			out.undecided |= lateStatuses
 		}
-		if p.late {
-			out.Late = append(out.Late, p.LatePartition)
+		if out.Behind = append(out.Behind, p.Partition); p.Late {
+			out.Late++
 		}
 	}
 	if out.Group.Occupied.Value && noProgress == Stalled {

@@ -35,6 +35,8 @@ type group struct {
 	emptyAt    time.Duration
 	newTopicAt time.Duration // when it last took up a topic beside those that it had
 
+	rebalances []time.Duration // the latest polls that showed one, not too close together
+
 	saved   groupRecord
 	changed bool // a topic's record has, since the last was given
 }
@@ -95,6 +97,12 @@ func (g *group) observeMembers(measured *lag.Group, j *Judge) (starting bool) {
 	if measured.Occupied.Value || slices.ContainsFunc(measured.Topics, func(c lag.Consumption) bool { return c.Moved }) {
 		g.Activity, g.activeAt = Awake, j.now
 	}
+	if n := len(g.rebalances); measured.Rebalancing {
+		if n >= 2 && g.rebalances[n-1]-g.rebalances[n-2] < j.options.StallWindow/10 {
+			n--
+		}
+		g.rebalances = append(g.rebalances[max(0, n-maxRebalances):n], j.now)
+	}
 	switch measured.Occupied {
 	case lag.Some(true):
 		starting = g.emptyAt-g.occupiedAt >= j.options.StallWindow
@@ -105,13 +113,28 @@ func (g *group) observeMembers(measured *lag.Group, j *Judge) (starting bool) {
 	return starting
 }
 
+// maxRebalances cover two stall windows.
+const maxRebalances = 20
+
+func (g *group) rebalancesSince(since time.Duration) []time.Duration {
+	i, _ := slices.BinarySearch(g.rebalances, since)
+	return g.rebalances[i:]
+}
+
+func (g *group) lastRebalance() time.Duration {
+	if len(g.rebalances) == 0 {
+		return never
+	}
+	return g.rebalances[len(g.rebalances)-1]
+}
+
 // judgeActivity decides on a group that we have not seen running.
 func (g *group) judgeActivity(out *Group, j *Judge) {
 	if g.firstSeen == never {
 		g.firstSeen = j.now
 	}
 	watchedFor := j.now - g.firstSeen
-	dated, pending := true, false
+	dated, unread, searching := true, false, false
 	for i := range out.Topics {
 		c := &out.Topics[i]
 		if c.Lost.Value > int64(c.Resting) || c.Age.Value >= lag.LongDead+watchedFor {
@@ -119,10 +142,11 @@ func (g *group) judgeActivity(out *Group, j *Judge) {
 			return
 		}
 		dated = dated && !c.Age.Partial
-		pending = pending || c.Lag.Partial || j.report.Probing && c.Searching
+		unread, searching = unread || c.Lag.Partial, searching || j.report.Probing && c.Searching
 	}
+	j.report.Dating = j.report.Dating || searching
 	// A group whose age cannot be found must not stay silent for ever.
-	if dated || watchedFor >= j.options.StallWindow && !pending {
+	if dated || watchedFor >= j.options.StallWindow && !unread && !searching {
 		g.Activity = Awake
 	}
 }

@@ -35,7 +35,7 @@ type Judge struct {
 	incidents Incidents
 	saveClock bool
 	scratch   []partition
-	late      []latePartition
+	late      []behindPartition
 }
 
 // NewJudge starts from the memory of an earlier run, if any.

@@ -14,7 +14,7 @@ type partition struct {
 	// standsFromStart says that we did not see this wait begin.
 	standsFromStart bool
 	risk            risk
-	stored          bool
+	stored, exact   bool // in the record; and with its commit as it stands
 
 	offset int64         // the group's place
 	since  time.Duration // when data began to wait on it, on the judge's clock
@@ -27,6 +27,8 @@ type motion struct {
 	trend   *trend
 	rewinds *rewinds
 	turn    turnWait
+	// earlierRate is the input that it kept up with, or 0 if we did not see that.
+	earlierRate float64
 }
 
 func (s *partition) moving() *motion {
@@ -60,7 +62,8 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 		}
 	case p.Place > before.offset, before.held && !p.Held:
 		stood := j.now - before.since
-		if before.standsFromStart {
+		// Age alone does not tell a wait from a steady delay, unless a job came or the commit ended it.
+		if before.standsFromStart && (p.Waited < before.waited/2 || t.emptyAt >= before.since-j.brief()) {
 			c.learn(before.waited+j.step, p, j)
 		} else {
 			c.learn(stood, p, j)
@@ -71,8 +74,14 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 		next.since, next.standsFromStart = before.since, before.standsFromStart
 	}
 	if from, rewound := t.RewoundFrom[p.Partition]; rewound {
-		next.motion = &motion{rewinds: next.moving().rewinds.after(from, p.Place, j.now)}
-		c.changed = true
+		m := next.moving()
+		m.rewinds, c.changed = m.rewinds.after(from, p.Place, j.now), true
+		// A replay starts afresh, but one that was late already is no nearer to being on time.
+		if before == nil || before.waited < t.allowance {
+			m.trend = nil
+		} else if m.trend != nil {
+			c.mark(&next, 0, 0, p, t, j)
+		}
 	}
 	if m := next.motion; m != nil {
 		if m.rewinds != nil && m.rewinds.over(p.Place, j.now, t.allowance) {
@@ -100,14 +109,20 @@ func (c *consumption) mark(s *partition, read int64, stood time.Duration, p *pos
 		return
 	}
 	m := s.moving()
-	if m.turn = (turnWait{}); !backlog || stood >= t.allowance { // the time that it stood says nothing of its speed
+	if m.trend.span() > 0 || !backlog {
+		m.turn = turnWait{}
+	}
+	if !backlog || stood >= t.allowance { // the time that it stood says nothing of its speed
 		m.trend = nil
 	}
 	if !backlog {
 		return
 	}
 	if m.trend == nil {
-		m.trend = &trend{movingSince: j.now}
+		m.trend = &trend{began: j.now, movingSince: j.now}
+		if m.earlierRate == 0 && t.keptUp {
+			m.earlierRate = p.Log.EarlierRate
+		}
 	} else if stood > t.overdueAfter {
 		m.trend.movingSince = j.now
 	}
@@ -124,7 +139,7 @@ func (s *partition) needed(p *position) bool {
 // waiting their turn, and whether the rest have stopped.
 func (p *position) progress(t *terms, j *Judge) (status Status, late bool) {
 	switch {
-	case p.rewinds.looping(j.now, t.allowance):
+	case p.rewinds.looping(j.now, p.wait, t.allowance):
 		return Stalled, true
 	case p.wait < t.allowance && p.waiting && !p.Age.Known:
 		return Unknown, false
@@ -134,6 +149,8 @@ func (p *position) progress(t *terms, j *Judge) (status Status, late bool) {
 		return Blocked, true
 	case p.stood >= t.allowance:
 		return Stalled, true
+	case p.trend.span() == 0 && p.trend != nil && j.now <= p.turn.due: // its turn has come
+		return CatchingUp, true
 	case p.trend.span() == 0:
 		return Unknown, true
 	}

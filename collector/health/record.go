@@ -43,19 +43,21 @@ type topicRecord struct {
 	Subscription Subscription  `json:"subscription,omitzero"`
 	LeftBehind   bool          `json:"left_behind,omitzero"`
 	Habit        *habit        `json:"habit,omitempty"`
-	Pace         time.Duration `json:"pace,omitzero"` // within a factor of two
+	Pace         time.Duration `json:"pace,omitzero"`  // within a factor of two
+	Speed        float64       `json:"speed,omitzero"` // within a quarter
 	*Losses
 }
 
 type storedPartition struct {
-	Partition int32         `json:"partition"`
-	Offset    int64         `json:"offset"`
-	Since     time.Duration `json:"since"`
-	Arrived   int64         `json:"arrived_ms,omitzero"` // of the oldest unread record
-	Held      bool          `json:"held,omitzero"`
-	Risk      risk          `json:"risk,omitzero"`
-	Rewinds   *rewinds      `json:"rewinds,omitempty"`
-	TurnDue   time.Duration `json:"turn_due,omitzero"`
+	Partition   int32         `json:"partition"`
+	Offset      int64         `json:"offset"`
+	Since       time.Duration `json:"since"`
+	Arrived     int64         `json:"arrived_ms,omitzero"` // of the oldest unread record
+	Held        bool          `json:"held,omitzero"`
+	Risk        risk          `json:"risk,omitzero"`
+	Rewinds     *rewinds      `json:"rewinds,omitempty"`
+	TurnDue     time.Duration `json:"turn_due,omitzero"`
+	EarlierRate float64       `json:"earlier_rate,omitzero"`
 }
 
 // notePace stores the pace when it has moved far from the stored one.
@@ -72,11 +74,14 @@ func (c *consumption) noteStored(s, before *partition, g *group, j *Judge) {
 	stood, window := j.now-s.since, j.options.StallWindow
 	overdue := s.waited > 0 && stood > min(max(j.brief()+c.pace*3/2, window/20), window/4)
 	rewound := s.motion != nil && s.rewinds != nil
-	stored := g.Activity == Awake && (overdue || rewound || s.risk == aboutToLose)
-	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held
-	c.changed = c.changed || stored != s.stored || stored && differs && (overdue || !rewound)
-	s.stored = stored
-	j.saveClock = j.saveClock || stored && (stood <= c.allowance(j)+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
+	slow := s.motion != nil && s.earlierRate > 0 && s.waited > j.brief()+j.long()/2
+	// Only these two need the commit itself, so the others are not stored again as it moves.
+	exact := overdue || s.risk == aboutToLose
+	stored := g.Activity == Awake && (exact || rewound || slow)
+	differs := before == nil || !before.exact || before.since != s.since || before.risk != s.risk || before.held != s.held
+	c.changed = c.changed || stored != s.stored || stored && (exact && differs || !exact && before != nil && before.exact)
+	s.stored, s.exact = stored, exact
+	j.saveClock = j.saveClock || stored && (exact && stood <= c.allowance(j)+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
 }
 
 // save gives a record if anything in it has changed.
@@ -103,11 +108,11 @@ func (g *group) save(j *Judge) {
 
 func (s *partition) toStored(j *Judge) storedPartition {
 	stored := storedPartition{Partition: s.number, Offset: s.offset, Since: s.since, Held: s.held, Risk: s.risk}
-	if s.waited > 0 {
+	if s.waited > 0 && s.exact {
 		stored.Arrived = j.report.Time.Add(-s.waited).UnixMilli()
 	}
 	if s.motion != nil {
-		stored.Rewinds, stored.TurnDue = s.rewinds, s.turn.due
+		stored.Rewinds, stored.TurnDue, stored.EarlierRate = s.rewinds, s.turn.due, s.earlierRate
 	}
 	return stored
 }
@@ -131,17 +136,17 @@ func (j *Judge) restore() {
 
 func (stored *storedTopic) restore(j *Judge) *consumption {
 	c := newConsumption(stored.Topic, j)
-	c.topicRecord, c.pace, c.readAt, c.departure.overdue = stored.topicRecord, stored.Pace, j.report.Time, len(stored.Partitions) > 0
-	if c.restored = true; c.Losses == nil {
+	c.topicRecord, c.pace, c.readAt, c.departure.overdue = stored.topicRecord, stored.Pace, j.report.Time, slices.ContainsFunc(stored.Partitions, func(p storedPartition) bool { return p.Arrived != 0 })
+	if c.restored, c.speed = true, stored.Speed; c.Losses == nil {
 		c.Losses = noLosses
 	}
 	for _, p := range stored.Partitions {
-		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: true}
+		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: true, exact: p.Arrived != 0}
 		if p.Arrived != 0 {
 			s.waited = max(j.report.Time.Sub(time.UnixMilli(p.Arrived)), time.Nanosecond)
 		}
-		if p.Rewinds != nil || p.TurnDue != 0 {
-			s.motion = &motion{rewinds: p.Rewinds, turn: turnWait{due: p.TurnDue, busyAt: j.now}}
+		if p.Rewinds != nil || p.TurnDue != 0 || p.EarlierRate != 0 {
+			s.motion = &motion{rewinds: p.Rewinds, turn: turnWait{due: p.TurnDue, busyAt: j.now}, earlierRate: p.EarlierRate}
 		}
 		c.partitions = append(c.partitions, s)
 	}

@@ -2,6 +2,7 @@ package health
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"lagwatch/collector/lag"
@@ -13,6 +14,8 @@ type Report struct {
 	*lag.Report
 	Groups []Group     // those of the lag.Report
 	Events []lag.Event // those of the lag.Report, and losses
+	// Dating says that searches for ages may yet show more groups to be long dead.
+	Dating bool
 	// Memory has the records that changed, and the clock if they need it saved.
 	Memory Memory
 }
@@ -59,6 +62,21 @@ func (g *Group) NeedsAttention() bool {
 	return false
 }
 
+// MembersNeeded is the most that any of its topics needs. It is unknown while a topic that is behind cannot tell.
+func (g *Group) MembersNeeded() (most lag.Maybe[int]) {
+	for i := range g.Topics {
+		switch c := &g.Topics[i]; {
+		case c.MembersNeeded.Known:
+			most = lag.Some(max(most.Value, c.MembersNeeded.Value))
+		case c.Status != Abandoned && (len(c.Behind) > 0 || c.Lag.Partial):
+			return lag.Maybe[int]{}
+		case c.Status != Abandoned && c.ProduceRate.Value > 0: // all that we know is that today's members keep up
+			most.Value = max(most.Value, g.Members.Value)
+		}
+	}
+	return most
+}
+
 // Totals are a group's figures over its topics: sums, or the worst.
 type Totals struct {
 	Lag, Lost, Backlog lag.Total[int64]
@@ -100,21 +118,58 @@ type Consumption struct {
 	Stood     time.Duration // the longest that we have watched data wait on one commit
 	CatchUp   lag.Maybe[time.Duration]
 
-	Late    []LatePartition // sorted by partition
-	Risk    *lag.Position   // the partition at risk that has used most of its retention
-	Held    int32           // partitions whose unread data lies behind an open transaction
-	InDoubt int32           // partitions whose only unread offsets may be markers
+	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
+	MembersNeeded lag.Maybe[int]
+	LateTotal     time.Duration // for how long it has been late in this run
+
+	Behind  []Partition   // those that are late, overdue or have a backlog; sorted
+	Late    int32         // how many of them are
+	Risk    *lag.Position // the partition at risk that has used most of its retention
+	Held    int32         // partitions whose unread data lies behind an open transaction
+	InDoubt int32         // partitions whose only unread offsets may be markers
 
 	*Losses // never nil
 }
 
-// LatePartition is one whose oldest unread record has waited past the allowance.
-type LatePartition struct {
-	Partition int32
-	Status    Status
-	Looping   bool          // its commit keeps going back
-	Stood     time.Duration // with no progress
-	Growth    float32       // of its backlog, in offsets a second
+// Partition is the verdict on one partition.
+type Partition struct {
+	Number  int32
+	Status  Status // on its wait alone
+	Late    bool
+	Looping bool          // its commit keeps going back
+	Stood   time.Duration // with no progress, once that is overdue
+	// Offsets a second from commit to commit. Both are 0 until a backlog has shown them.
+	Written, Read float32
+}
+
+// Partition returns the verdict on a partition, which is OK for one that is not behind.
+func (c *Consumption) Partition(number int32) Partition {
+	if i, found := slices.BinarySearchFunc(c.Behind, number, func(p Partition, n int32) int { return cmp.Compare(p.Number, n) }); found {
+		return c.Behind[i]
+	}
+	return Partition{Number: number, Status: OK}
+}
+
+// ConsumeRateOf returns a partition's offsets a second. One that keeps up reads what is written.
+func (c *Consumption) ConsumeRateOf(p *lag.Position) lag.Maybe[float64] {
+	switch verdict := c.Partition(p.Partition); {
+	case !p.Lag.Known:
+	case verdict.Stood > 0 || c.Status == Abandoned:
+		return lag.Some(0.0)
+	case verdict.Read > 0:
+		return lag.Some(float64(verdict.Read))
+	case verdict.Status == OK && c.ConsumeRate.Known:
+		return p.Log.Rate
+	}
+	return lag.Maybe[float64]{}
+}
+
+// Cause returns why it is late, or NoCause.
+func (c *Consumption) Cause() Cause {
+	if c.Diagnosis == nil {
+		return NoCause
+	}
+	return c.Diagnosis.Cause
 }
 
 // Is reports whether a status holds on any partition, whatever graver one does
@@ -129,7 +184,7 @@ func (c *Consumption) Is(status Status) lag.Maybe[bool] {
 
 // OnTime reports whether no partition is late, at risk, losing data or out of range.
 func (c *Consumption) OnTime() lag.Maybe[bool] {
-	if len(c.Late) > 0 || c.holds&(1<<LosingData|1<<OutOfRange|1<<AtRisk) != 0 {
+	if c.Late > 0 || c.holds&(1<<LosingData|1<<OutOfRange|1<<AtRisk) != 0 {
 		return lag.Some(false)
 	}
 	return lag.Maybe[bool]{Value: !c.holds.has(Unknown), Known: !c.holds.has(Unknown)}
@@ -138,8 +193,10 @@ func (c *Consumption) OnTime() lag.Maybe[bool] {
 // Progress returns the gravest status of a late partition, or OK if none is.
 func (c *Consumption) Progress() Status {
 	worst := OK
-	for i := range c.Late {
-		worst = min(worst, c.Late[i].Status)
+	for i := range c.Behind {
+		if p := &c.Behind[i]; p.Late {
+			worst = min(worst, p.Status)
+		}
 	}
 	return worst
 }

@@ -8,6 +8,7 @@ import "time"
 type rewinds struct {
 	From  int64         `json:"from"` // the commit before the first
 	Count int           `json:"count"`
+	Same  bool          `json:"same,omitzero"` // one has come from as far as the first did
 	First time.Duration `json:"first"`
 	Last  time.Duration `json:"last"`
 }
@@ -17,7 +18,7 @@ func (r *rewinds) after(from, to int64, now time.Duration) *rewinds {
 	if r == nil || to >= r.From {
 		return &rewinds{From: from, Count: 1, First: now, Last: now}
 	}
-	return &rewinds{From: r.From, Count: r.Count + 1, First: r.First, Last: now}
+	return &rewinds{From: r.From, Count: r.Count + 1, Same: r.Same || from >= r.From-(r.From-to)/10, First: r.First, Last: now}
 }
 
 // over reports whether the commit has risen for an allowance, and has passed where it was.
@@ -26,10 +27,12 @@ func (r *rewinds) over(commit int64, now, allowance time.Duration) bool {
 	return commit > r.From && now-r.Last > allowance
 }
 
-func (r *rewinds) looping(now, allowance time.Duration) bool {
-	if r == nil || r.Count < 3 {
+// looping takes three rewinds, or two from the same place. They must have gone on
+// for an allowance, or have kept data waiting for that long.
+func (r *rewinds) looping(now, wait, allowance time.Duration) bool {
+	if r == nil || r.Count < 3 && (!r.Same || r.Last-r.First > allowance) {
 		return false
 	}
 	period := (r.Last - r.First) / time.Duration(r.Count-1)
-	return now-r.First >= allowance && now-r.Last <= max(allowance, 2*period)
+	return max(now-r.First, wait) >= allowance && now-r.Last <= max(allowance, 2*period)
 }

@@ -11,7 +11,9 @@ import (
 // trend follows a partition that still has a backlog after each commit. Between
 // commits a backlog always grows, so those polls tell nothing.
 type trend struct {
-	marks       []mark        // oldest first; the last is the latest commit
+	marks       []mark // oldest first; the last is the latest commit
+	origin      mark   // an earlier one, for a longer view
+	began       time.Duration
 	movingSince time.Duration // with no commit overdue
 	clearBy     time.Duration // as first forecast, or 0
 
@@ -30,6 +32,11 @@ func (t *trend) add(next mark, window time.Duration) {
 	n := len(t.marks)
 	if n > 0 {
 		next.read += t.last().read
+	}
+	if n == 0 {
+		t.origin = next
+	} else if next.at-t.origin.at > 6*window {
+		t.origin = t.marks[0]
 	}
 	if n >= 2 && t.marks[n-1].at-t.marks[n-2].at < window/4 {
 		t.marks = t.marks[:n-1]
@@ -59,14 +66,33 @@ func (t *trend) readRate(slack time.Duration) float64 {
 	return float64(t.last().read-t.marks[0].read) / (t.span() + slack).Seconds()
 }
 
+// readRateSince leaves out earlier commits, and is unknown unless the rest span at least so long.
+func (t *trend) readRateSince(since, least time.Duration) lag.Maybe[float64] {
+	for _, m := range t.marks {
+		if span := t.last().at - m.at; m.at >= since && span >= least {
+			return lag.Some(float64(t.last().read-m.read) / span.Seconds())
+		}
+	}
+	return lag.Maybe[float64]{}
+}
+
+func (t *trend) writeRateFrom(m mark) float64 {
+	return float64(t.last().end-m.end) / (t.last().at - m.at).Seconds()
+}
+
+func (t *trend) meanWriteRate() float64 { return t.writeRateFrom(t.marks[0]) }
+
 // writeRate leaves out a burst that is over.
 func (t *trend) writeRate() float64 {
-	since := func(m mark) float64 { return float64(t.last().end-m.end) / (t.last().at - m.at).Seconds() }
-	whole := since(t.marks[0])
-	if recent := since(t.marks[max(0, len(t.marks)-3)]); recent < whole/2 {
+	if recent := t.writeRateFrom(t.marks[max(0, len(t.marks)-3)]); recent < t.meanWriteRate()/2 {
 		return recent
 	}
-	return whole
+	return t.meanWriteRate()
+}
+
+// holdsItsDelay reports whether the wait at each commit stays the same, as far as ages can tell.
+func (t *trend) holdsItsDelay(noise time.Duration) bool {
+	return (t.last().waited - t.origin.waited).Abs() <= noise+t.last().waited/50
 }
 
 // gain is the offsets a second by which the backlog shrinks.

@@ -12,17 +12,17 @@ type turnWait struct {
 	busyAt time.Duration // when the owner was last seen draining one
 }
 
-// latePartition is a late or undated one, until its topic has been judged as a whole.
-type latePartition struct {
-	LatePartition
-	late   bool
+// behindPartition is one that is behind, until its topic has been judged as a whole.
+type behindPartition struct {
+	Partition
 	state  int // index into the topic's partitions, or -1
 	owner  *lag.Member
 	unread int64
+	wait   time.Duration
 	trend  *trend
 }
 
-// workload is one owner's late partitions.
+// workload is one owner's backlogs.
 type workload struct {
 	unread   int64
 	gain     float64       // of those that it is draining
@@ -31,13 +31,13 @@ type workload struct {
 }
 
 // takeTurns excuses the partitions that stand still because their owner reads one backlog at a time.
-func (c *consumption) takeTurns(late []latePartition, t *terms, j *Judge) {
+func (c *consumption) takeTurns(late []behindPartition, t *terms, j *Judge) {
 	owners := map[*lag.Member]workload{}
 	for _, p := range late {
 		w := owners[p.owner]
 		w.unread += p.unread
 		switch {
-		case p.Stood > t.overdueAfter || p.Looping:
+		case p.Stood > 0, p.wait < t.allowance/2 && p.Status == OK: // the oldest of a burst are read first, so it need not be late yet
 		case p.trend.span() == 0:
 			w.unjudged = true
 		case p.trend.gain() > 0:

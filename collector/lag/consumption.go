@@ -123,12 +123,12 @@ func (c *consumptionHistory) move(before *row, commit Commit, log *logHistory) r
 	r := row{partition: commit.Partition, owner: commit.Owner, committed: commit.Offset, uncommitted: commit.Offset == NoCommit}
 	switch {
 	case before.committed == NoCommit && (r.uncommitted || !before.uncommitted), r.uncommitted && !before.uncommitted:
-		r.change = FirstSeen
+		r.change, r.pollsUnmoved = FirstSeen, ManyPolls
 		c.restore(&r, log)
 		return r
 	case r.uncommitted || !before.uncommitted && r.committed == before.committed:
 		r = *before
-		r.owner = commit.Owner
+		r.owner, r.pollsUnmoved = commit.Owner, min(r.pollsUnmoved, ManyPolls-1)+1
 		if r.change != FirstSeen || log.before.at != never { // else it has yet to be compared with its log
 			r.change = Unchanged
 		}

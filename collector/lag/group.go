@@ -14,13 +14,14 @@ type groupHistory struct {
 	protocol Protocol
 	topics   []*consumptionHistory // sorted by topic
 
-	sample    *GroupSample // during a poll that listed it
-	occupied  Maybe[bool]  // it has members
-	commits   bool         // it has a commit on some partition
-	active    bool         // in this run it has had a member or a commit that moved
-	missed    int          // complete listings in a row without it
-	fetchedAt instant
-	expiry    expiryClock
+	sample     *GroupSample // during a poll that listed it
+	occupied   Maybe[bool]  // it has members
+	commits    bool         // it has a commit on some partition
+	active     bool         // in this run it has had a member or a commit that moved
+	missed     int          // complete listings in a row without it
+	fetchedAt  instant
+	expiry     expiryClock
+	membership membership
 
 	saved   groupRecord
 	changed bool // a topic's record has, since the last was given
@@ -64,6 +65,7 @@ func (g *groupHistory) observe(sample *GroupSample, t *Tracker) {
 			g.occupied = Some(sample.State != "Empty")
 		}
 	}
+	g.membership.observe(sample)
 	if !g.fetched() {
 		for _, c := range g.topics {
 			c.observeNothing(t)
@@ -111,10 +113,11 @@ func (g *groupHistory) observeTopic(c *consumptionHistory, commits *TopicCommits
 func (g *groupHistory) report(group *Group, t *Tracker) {
 	*group = Group{
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
+		Rebalancing: g.membership.rebalancing, Rebalances: g.membership.rebalances,
 		Topics: make([]Consumption, len(g.topics)), now: t.now, skew: t.skew,
 	}
 	if g.sample != nil {
-		group.State, group.Standalone, group.members = g.sample.State, g.sample.Standalone, g.sample.Members
+		group.State, group.Standalone, group.MemberList = g.sample.State, g.sample.Standalone, g.sample.Members
 		group.Members = Maybe[int]{len(g.sample.Members), g.sample.Described}
 	}
 	for i, c := range g.topics {

@@ -37,7 +37,7 @@ type logHistory struct {
 	unconfirmed unconfirmedPolls
 
 	firstSeen, grewAt instant
-	rate              float64     // offsets a second
+	rate, earlierRate float64     // offsets a second
 	growth            *sizeGrowth // where a size limit applies
 
 	transactionEnd int64 // the marker of the last transaction that we saw open is below this
@@ -123,8 +123,10 @@ func (h *logHistory) observe(log *Log, t *Tracker) {
 		}
 		h.grewAt = t.now
 	}
-	t.average(&h.rate, now.end-h.before.end, t.now.since(h.before.at), t.now.since(h.firstSeen))
-	log.Rate = Some(h.rate)
+	written, span, watched := now.end-h.before.end, t.now.since(h.before.at), t.now.since(h.firstSeen)
+	average(&h.rate, written, span, watched, t.options.TrendWindow/2)
+	average(&h.earlierRate, written, span, watched, 3*t.options.TrendWindow)
+	log.Rate, log.EarlierRate = Some(h.rate), h.earlierRate
 }
 
 // wasReadAt reports whether one of its last two readings was at that poll.

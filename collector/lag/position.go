@@ -18,9 +18,10 @@ type Position struct {
 	Age, Headroom         Maybe[time.Duration]
 	Used                  Maybe[float64]
 
-	Log         *Log // nil if it was not read
-	Change      Change
-	Uncommitted bool
+	Log          *Log // nil if it was not read
+	Change       Change
+	PollsUnmoved uint8 // since the commit last did
+	Uncommitted  bool
 
 	// Place is the first offset that the group has yet to read: C, after any markers.
 	// With no commit it is the first that we saw arrive.
@@ -100,8 +101,9 @@ func (c *Consumption) locate(r *row, p *Position) {
 	offsets := c.offsets(r, log)
 	p.Partition, p.Committed, p.Lag = r.partition, offsets.Committed, offsets.Lag
 	p.Log, p.Change, p.Place, p.Uncommitted = log, r.change, r.place(), r.uncommitted && r.change != NotRead
+	p.PollsUnmoved = r.pollsUnmoved
 	if r.owner != NoOwner {
-		p.Owner = &c.group.members[r.owner]
+		p.Owner = &c.group.MemberList[r.owner]
 	}
 	if log == nil {
 		return

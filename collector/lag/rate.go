@@ -3,10 +3,10 @@ package lag
 import "time"
 
 // average moves a mean towards the value of the latest span. It is a plain mean
-// until half the trend window has been watched, and a moving one from then on.
-func (t *Tracker) average(mean *float64, offsets int64, span, watched time.Duration) {
+// until the window has been watched, and a moving one from then on.
+func average(mean *float64, offsets int64, span, watched, window time.Duration) {
 	if span > 0 {
-		weight := min(1, span.Seconds()/min(watched, t.options.TrendWindow/2).Seconds())
+		weight := min(1, span.Seconds()/min(watched, window).Seconds())
 		*mean += weight * (float64(offsets)/span.Seconds() - *mean)
 	}
 }
@@ -28,7 +28,7 @@ func (r *consumeRate) measure(t *Tracker) Maybe[float64] {
 		r.first, r.last = t.now, t.now
 	case r.pending > 0:
 		r.gap, r.last = t.now.since(r.last), t.now
-		t.average(&r.mean, r.pending, r.gap, t.now.since(r.first))
+		average(&r.mean, r.pending, r.gap, t.now.since(r.first), t.options.TrendWindow/2)
 	}
 	r.pending = 0
 	if idle := t.now.since(r.last); idle > 2*(r.gap+t.options.PollInterval) {

@@ -60,6 +60,9 @@ type Group struct {
 	Fetched    bool        // this poll read its commits
 	Commits    bool        // it has a commit on some partition
 
+	Rebalancing bool  // its members or epoch changed since the last poll, or it is between assignments
+	Rebalances  int64 // seen in this run
+
 	// OffsetExpiry is the time until an inactive group's commits can be dropped.
 	// It is Partial when that could not be read.
 	OffsetExpiry     Total[time.Duration]
@@ -68,7 +71,8 @@ type Group struct {
 
 	Topics []Consumption // sorted by topic
 
-	members   []Member
+	MemberList []Member
+
 	now, skew instant
 }
 
@@ -97,8 +101,8 @@ type Consumption struct {
 	// Window is how long the topic keeps a record, by time or by size at today's rate.
 	Window Maybe[time.Duration]
 
-	// Counts of partitions. The last three are named for what their Positions say.
-	Unreadable, OutOfRange, Resting, Behind int32
+	// Counts of partitions. Waiting has those whose Position is Behind.
+	Unreadable, OutOfRange, Resting, Waiting int32
 
 	Subscribed   Maybe[bool] // unknown unless the group is stable
 	NeverCommits bool        // records arrive on a partition that it owns, and it commits nowhere

@@ -1,6 +1,9 @@
 package lag
 
-import "time"
+import (
+	"math"
+	"time"
+)
 
 // row is a group on one partition. Each poll makes new rows from the last, and
 // its report shares them, so a row is small and holds no pointer.
@@ -14,9 +17,10 @@ type row struct {
 	arrivedOrEarlier bool // arrived is only the latest that it can have come
 	search           searchState
 
-	change      Change
-	uncommitted bool
-	tail        tail
+	change       Change
+	uncommitted  bool
+	tail         tail
+	pollsUnmoved uint8
 }
 
 // Change is what a commit did since the last poll that read it.
@@ -30,6 +34,9 @@ const (
 	Advanced // or it is the partition's first commit
 	Rewound
 )
+
+// ManyPolls is the most that PollsUnmoved counts, and also stands for a commit that we have never seen move.
+const ManyPolls = math.MaxUint8
 
 type searchState uint8
 

@@ -80,6 +80,7 @@ type Log struct {
 
 	// The Tracker fills these in.
 	Rate           Maybe[float64] // offsets a second
+	EarlierRate    float64        // the same over a longer past
 	bytesPerOffset float64        // 0 where no size limit applies, or it is not known
 }
 
@@ -121,6 +122,7 @@ type GroupSample struct {
 	Fetched   bool // its commits were read
 	Described bool // its members were read
 	Members   []Member
+	Epoch     int32 // of the group; 0 with the classic protocol
 	// Subscribed lists the topics its members ask for, sorted. It is nil unless
 	// the group is stable and every member's subscription could be read.
 	Subscribed []string

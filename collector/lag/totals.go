@@ -75,7 +75,7 @@ func (c *Consumption) include(p *Position, sums *logSums) {
 	if !p.Behind {
 		return
 	}
-	c.Behind++
+	c.Waiting++
 	c.Age.Partial = c.Age.Partial || !p.Age.Known
 	c.Searching = c.Searching || p.searching
 	c.Used.Partial = c.Used.Partial || p.UsedPartial

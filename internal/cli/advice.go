@@ -43,7 +43,7 @@ func (p page) nextStart(all []place) {
 				text.Records(predict(all, unlessCommitted(earliest)).reads)))
 		return
 	}
-	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", partitionList(invalid)))
+	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", text.PartitionList(invalid)))
 	p.paragraph("On the next start, counting records on the whole topic:")
 	p.outcomes("SETTING", "", predict(all, unlessCommitted(earliest)), predict(all, unlessCommitted(latest)))
 
@@ -74,7 +74,7 @@ func (p page) caveats(all []place, topic *lag.Topic) {
 	var caveats []string
 	if beyond := partitionsWhere(all, place.beyondEnd); len(beyond) > 0 {
 		caveats = append(caveats,
-			fmt.Sprintf("The commit on %s lies beyond the end and does not tell what was read, so READ-AGAIN and SKIPPED are upper bounds.", partitionList(beyond)),
+			fmt.Sprintf("The commit on %s lies beyond the end and does not tell what was read, so READ-AGAIN and SKIPPED are upper bounds.", text.PartitionList(beyond)),
 			"A client that committed a leader epoch, as Java's does, may take it for truncation and start at the end even with earliest.",
 			"Once the log grows past the commit, a consumer skips all before it without an error. A reset avoids both.")
 	}
@@ -137,24 +137,4 @@ func bootstrapServer(report *health.Report, connection kafka.Options) string {
 		return report.Brokers[0].Address
 	}
 	return strings.Join(connection.Brokers, ",")
-}
-
-// partitionList writes "partition 3" or "partitions 0-2, 5" for sorted partitions.
-func partitionList(partitions []int32) string {
-	if len(partitions) == 1 {
-		return fmt.Sprintf("partition %d", partitions[0])
-	}
-	var runs []string
-	for first := 0; first < len(partitions); {
-		last := first
-		for last+1 < len(partitions) && partitions[last+1] == partitions[last]+1 {
-			last++
-		}
-		run := fmt.Sprint(partitions[first])
-		if last > first {
-			run += fmt.Sprint("-", partitions[last])
-		}
-		runs, first = append(runs, run), last+1
-	}
-	return "partitions " + strings.Join(runs, ", ")
 }

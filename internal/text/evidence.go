@@ -81,11 +81,11 @@ type lateSummary struct {
 }
 
 func gather(c *health.Consumption, status health.Status) (sum lateSummary) {
-	for _, p := range c.Late {
+	for _, p := range c.Behind {
 		if p.Status != status {
 			continue
 		}
-		sum.count, sum.stood, sum.growth = sum.count+1, max(sum.stood, p.Stood), sum.growth+float64(p.Growth)
+		sum.count, sum.stood, sum.growth = sum.count+1, max(sum.stood, p.Stood), sum.growth+float64(p.Written-p.Read)
 		if p.Looping {
 			sum.looping++
 		}
@@ -126,7 +126,7 @@ func unknownEvidence(c *health.Consumption) string {
 		return fmt.Sprintf("The log of %s could not be read.", Partitions(int(c.Unreadable)))
 	case c.Age.Partial:
 		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", Records(c.Backlog.Value))
-	case c.InDoubt == c.Behind:
+	case c.InDoubt == c.Waiting:
 		return backlogEvidence(c)
 	case !c.Group.Occupied.Known:
 		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", Span(c.Wait))
@@ -138,13 +138,13 @@ func unknownEvidence(c *health.Consumption) string {
 func backlogEvidence(c *health.Consumption) string {
 	backlog := Records(c.Backlog.Value)
 	switch {
-	case c.Behind == 0 && c.Resting > 0:
+	case c.Waiting == 0 && c.Resting > 0:
 		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", Partitions(int(c.Resting)))
-	case c.Behind == 0:
+	case c.Waiting == 0:
 		return "The group is caught up."
-	case c.InDoubt == c.Behind:
+	case c.InDoubt == c.Waiting:
 		return fmt.Sprintf("The last offsets on %s are in doubt: they may be unread records, or markers and aborted records.", Partitions(int(c.InDoubt)))
-	case c.Held+c.InDoubt == c.Behind:
+	case c.Held+c.InDoubt == c.Waiting:
 		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
 	}
 	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, Span(c.Wait))

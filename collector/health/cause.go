@@ -1,0 +1,144 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// Cause says why a group is late on a topic.
+type Cause uint8
+
+// The causes. Where two fit, the first counts: more members can only fix the last few.
+const (
+	NoCause Cause = iota // it is not late
+	NoMembers
+	TopicDropped
+	RebalanceLoop
+	RewindLoop
+	OpenTransaction
+	Broker
+	AllStuck
+	StuckMember
+	StuckPartition
+	HotPartition
+	SlowMember
+	ProducerSurge
+	ConsumerSlowdown
+	UnderCapacity
+	SteadyDelay
+	UnknownCause // there is no clear evidence, and a wrong cause is worse than none
+)
+
+var causeNames = [...]string{
+	"", "no_members", "topic_dropped", "rebalance_loop", "rewind_loop", "open_transaction", "broker", "all_stuck", "stuck_member",
+	"stuck_partition", "hot_partition", "slow_member", "producer_surge", "consumer_slowdown", "under_capacity", "steady_delay", "unknown",
+}
+
+func (c Cause) String() string { return causeNames[c] }
+
+// MarshalText writes the cause's name.
+func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// Causes lists them all, in order of precedence.
+func Causes() (causes []Cause) {
+	for c := NoMembers; c <= UnknownCause; c++ {
+		causes = append(causes, c)
+	}
+	return causes
+}
+
+// Diagnosis is a cause with its evidence. Only the fields that bear on the cause are set.
+type Diagnosis struct {
+	Cause      Cause
+	Since      time.Time    // when it began, as far as we saw
+	Partitions []int32      // at fault, sorted
+	Members    []lag.Member // at fault
+	Fine       int          // partitions that are not behind
+
+	Offset       int64 // where the first partition at fault stands
+	Leader       int32 // of the partitions at fault
+	OwnerKeepsUp bool  // on its other partitions
+	Rebalances   int   // polls that showed one, since it began
+
+	// Offsets a second on the partitions at fault, and what they are compared with:
+	// their earlier input, another partition's input, or a peer's speed.
+	Written, Read, Compared float64
+}
+
+// explain finds the cause and the members needed. It looks again only at a topic that has a backlog.
+func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
+	troubled := out.Late > 0 || out.holds.has(AtRisk) || out.holds.has(LosingData)
+	if !troubled {
+		c.diagnosis = nil
+	}
+	if !troubled && c.speed == 0 && len(out.Behind) == 0 {
+		return
+	}
+	t, cause := c.terms(out, g, j), UnknownCause
+	var e *evidence
+	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving) {
+		e = c.gatherEvidence(out, &t, g, j)
+		found := e.diagnose()
+		if cause = found.Cause; cause >= ProducerSurge && cause <= UnderCapacity {
+			c.measureSpeed(e)
+		}
+		// A group that is catching up, or whose evidence is hidden for now, is late for the reason that it was.
+		if troubled && (c.diagnosis == nil && (out.Status != CatchingUp) || out.Status.Faulty() && cause != UnknownCause) {
+			c.diagnosis = found
+		}
+	}
+	if out.Diagnosis = c.diagnosis; troubled && c.diagnosis == nil {
+		out.Diagnosis = &Diagnosis{Cause: UnknownCause}
+	}
+	out.MembersNeeded = c.membersNeeded(out, e, cause, &t, j)
+}
+
+// diagnose returns the first cause that the evidence shows.
+func (e *evidence) diagnose() *Diagnosis {
+	for _, test := range []func(*evidence) *Diagnosis{
+		noReader, rebalanceLoop, rewindLoop, openTransaction, oneBroker, stuck, // in cause_stuck.go
+		steadyDelay, hotPartition, slowMember, tooSlow, // in cause_slow.go
+	} {
+		if d := test(e); d != nil {
+			return d
+		}
+	}
+	return e.blame(UnknownCause, e.all.where(func(f *fact) bool { return f.late }))
+}
+
+// blame starts a diagnosis of some partitions.
+func (e *evidence) blame(cause Cause, atFault facts) *Diagnosis {
+	d := &Diagnosis{Cause: cause, Written: atFault.sum(written), Read: atFault.sum(read)}
+	began := time.Duration(0)
+	for i, f := range atFault {
+		if d.Partitions = append(d.Partitions, f.partition); i == 0 {
+			d.Offset, d.Leader = f.offset, f.leader
+		}
+		if began = max(began, f.stood); f.trend != nil {
+			began = max(began, e.judge.now-f.trend.began)
+		} else if !f.rewinding {
+			began = max(began, f.wait)
+		}
+	}
+	d.Since = e.judge.report.Time.Add(-began)
+	d.Rebalances = len(e.group.rebalancesSince(e.judge.now - began - e.overdueAfter))
+	d.Fine = len(e.all.where(func(f *fact) bool { return !f.late && !f.standing && !d.blames(f.partition) }))
+	return d
+}
+
+// naming adds the owners of the partitions at fault. Any member of a share group may read any partition.
+func (e *evidence) naming(d *Diagnosis, atFault facts) *Diagnosis {
+	for _, owned := range atFault.byOwner() {
+		if e.out.Group.Protocol != lag.Share {
+			d.Members = append(d.Members, *owned[0].owner)
+		}
+	}
+	return d
+}
+
+func (d *Diagnosis) blames(partition int32) bool {
+	_, found := slices.BinarySearch(d.Partitions, partition)
+	return found
+}
