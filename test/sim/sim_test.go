@@ -1,0 +1,93 @@
+// Package sim scores what a webhook hears from lagwatch against a model of
+// Kafka's brokers and clients. The truth comes from the model alone, and only
+// lagwatch_test.go imports the product.
+//
+//	go test ./test/sim -v                                           a few worlds
+//	go test ./test/sim -v -tags long -run TestLong -sim.seed 5000   2,000 healthy and 2,000 failing groups
+//	go test ./test/sim -v -run TestReplay -sim.replay 7/app31       one group, poll by poll
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+)
+
+var (
+	firstSeed = flag.Uint64("sim.seed", 1, "the first world's seed; the others count up from it")
+	worlds    = flag.Int("sim.worlds", 0, "how many worlds to run, in place of the test's own number")
+	listAside = flag.Bool("sim.aside", false, "also list the entries that are not misses")
+	replay    = flag.String("sim.replay", "", "the seed/group that TestReplay traces")
+)
+
+func TestVerdictsMatchTheModel(t *testing.T) { simulate(t, 3) }
+
+func simulate(t *testing.T, count int) {
+	if *worlds > 0 {
+		count = *worlds
+	}
+	sheets := make([]*sheet, count)
+	t.Run("seed", func(t *testing.T) {
+		for i := range sheets {
+			seed := *firstSeed + uint64(i)
+			t.Run(fmt.Sprint(seed), func(t *testing.T) {
+				t.Parallel()
+				w := newWorld(seed)
+				sheets[i] = score(w, run(t, w, nil))
+				checkModel(t, w)
+			})
+		}
+	})
+	all := newSheet()
+	for _, s := range sheets {
+		if s != nil {
+			all.merge(s)
+		}
+	}
+	if *listAside {
+		t.Log("not misses:\n" + strings.Join(all.list(aside), "\n"))
+	}
+	if misses := all.list(miss); len(misses) > 0 {
+		t.Errorf("%d misses:\n%s", len(misses), strings.Join(misses, "\n"))
+	}
+	t.Logf("%d healthy and %d failing groups from seed %d\n%s", count*healthyPerWorld, count*failingPerWorld, *firstSeed, all)
+}
+
+// checkModel fails if a group that the model calls healthy is not.
+func checkModel(t *testing.T, w *world) {
+	for _, g := range w.groups {
+		for _, s := range g.subscriptions {
+			if len(g.faults) == 0 && len(s.losses) > 0 {
+				t.Errorf("the model is wrong: healthy %s (%s) lost records of %s at %s", g.app, g, s.topic, clock(s.losses[0].deleted))
+			}
+		}
+	}
+}
+
+func TestReplay(t *testing.T) {
+	if *replay == "" {
+		t.Skip("needs -sim.replay")
+	}
+	number, app, _ := strings.Cut(*replay, "/")
+	seed, err := strconv.ParseUint(number, 10, 64)
+	w := newWorld(seed)
+	i := slices.IndexFunc(w.groups, func(g *group) bool { return g.app == app })
+	if err != nil || i < 0 {
+		t.Fatalf("-sim.replay is %q, want a seed and a group such as 7/app31", *replay)
+	}
+	g := w.groups[i]
+	fmt.Printf("%s: %s\nfaults: %v\nlagwatch: from %s, down %v\n", g.app, g, g.faults, clock(w.installed), w.outages)
+	for _, s := range g.subscriptions {
+		fmt.Println(s.topic)
+	}
+	fmt.Println("time topic members partition:start/commit/end[last stable](true wait)... | status | allowance | evidence")
+	sheet := score(w, run(t, w, g))
+	for _, entry := range slices.Concat(sheet.list(miss), sheet.list(aside)) {
+		if strings.Contains(entry, " "+*replay+":") {
+			fmt.Println(entry)
+		}
+	}
+}
