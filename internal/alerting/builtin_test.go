@@ -289,7 +289,7 @@ func TestStoppedTurningStalledKeepsItsFirstName(t *testing.T) {
 		billing.Join(w.orders)
 		w.run(time.Hour, w.produce)
 		w.expect("warning ConsumerStopped +billing")
-		w.contains(w.Alerts()[1].Summary, "has members")
+		w.contains(w.Alerts()[1].Summary, "has been stuck")
 		w.contains(w.Alerts()[0].HeldBackBy, "ConsumerStopped")
 		w.run(10*time.Minute, func() { billing.CatchUp(w.orders) })
 		w.expect("warning ConsumerStopped +billing", "warning ConsumerStopped -billing")
