@@ -34,21 +34,24 @@ type Group struct {
 	Topics     int               `json:"topics"`
 	WorstTopic lag.Maybe[string] `json:"worst_topic"`
 	Figures
+	Explanation // of its worst topic that has a cause
 
-	Patience     lag.Maybe[time.Duration] `json:"patience_seconds"` // on its worst topic
-	OffsetExpiry lag.Maybe[time.Duration] `json:"offset_expiry_seconds"`
-	ExpiryAtMost bool                     `json:"offset_expiry_at_most"`
+	MembersNeeded lag.Maybe[int]           `json:"members_needed"`
+	Patience      lag.Maybe[time.Duration] `json:"patience_seconds"` // on its worst topic
+	OffsetExpiry  lag.Maybe[time.Duration] `json:"offset_expiry_seconds"`
+	ExpiryAtMost  bool                     `json:"offset_expiry_at_most"`
 }
 
 // NewGroup presents g.
-func NewGroup(cluster string, g *health.Group) Group {
+func NewGroup(report *health.Report, g *health.Group) Group {
 	t := g.Totals()
 	row := Group{
-		Cluster: cluster, Group: g.Name, Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
+		Cluster: report.Cluster, Group: g.Name, Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
 		Members: g.Members, Dormant: g.Dormant(), NeedsAttention: g.NeedsAttention(),
 		Status: g.Status, Evidence: text.GroupEvidence(g), Topics: len(g.Topics),
 		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
 		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
+		Explanation: NewExplanation(report, WorstDiagnosed(g)), MembersNeeded: g.MembersNeeded(),
 	}
 	if worst := g.Worst(); worst != nil {
 		row.WorstTopic, row.Patience = lag.Some(worst.Topic), lag.Some(worst.Allowance)
@@ -64,25 +67,28 @@ type Consumption struct {
 	Status   health.Status `json:"status"`
 	Evidence string        `json:"evidence"`
 	Figures
+	Explanation
 
-	Consumed    lag.Maybe[float64]       `json:"consumed"`
-	Uncommitted lag.Maybe[int]           `json:"uncommitted_partitions"`
-	ProduceRate lag.Maybe[float64]       `json:"produce_rate"`
-	ConsumeRate lag.Maybe[float64]       `json:"consume_rate"`
-	CatchUp     lag.Maybe[time.Duration] `json:"catch_up_seconds"`
-	Patience    lag.Maybe[time.Duration] `json:"patience_seconds"`
-	LostTotal   int64                    `json:"lost_total"`
-	Rewinds     int64                    `json:"rewinds_total"`
+	MembersNeeded lag.Maybe[int]           `json:"members_needed"`
+	Consumed      lag.Maybe[float64]       `json:"consumed"`
+	Uncommitted   lag.Maybe[int]           `json:"uncommitted_partitions"`
+	ProduceRate   lag.Maybe[float64]       `json:"produce_rate"`
+	ConsumeRate   lag.Maybe[float64]       `json:"consume_rate"`
+	CatchUp       lag.Maybe[time.Duration] `json:"catch_up_seconds"`
+	Patience      lag.Maybe[time.Duration] `json:"patience_seconds"`
+	LostTotal     int64                    `json:"lost_total"`
+	Rewinds       int64                    `json:"rewinds_total"`
 }
 
 // NewConsumption presents c.
-func NewConsumption(cluster string, c *health.Consumption) Consumption {
+func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 	return Consumption{
-		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: text.Evidence(c),
+		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: text.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
 		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: lag.Some(c.Allowance),
 		LostTotal: c.LostTotal, Rewinds: c.Rewinds,
+		Explanation: NewExplanation(report, c), MembersNeeded: c.MembersNeeded,
 	}
 }
 

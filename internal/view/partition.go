@@ -46,3 +46,26 @@ func NewPartition(cluster string, c *health.Consumption, p lag.Position) Partiti
 	}
 	return row
 }
+
+// WatchedPartition adds what only a series of polls can show.
+type WatchedPartition struct {
+	Partition
+
+	Late        lag.Maybe[bool]          `json:"late"`
+	Stuck       lag.Maybe[time.Duration] `json:"stuck_seconds"` // null unless its commit is overdue
+	ProduceRate lag.Maybe[float64]       `json:"produce_rate"`
+	ConsumeRate lag.Maybe[float64]       `json:"consume_rate"`
+}
+
+// NewWatchedPartition presents one of c's positions.
+func NewWatchedPartition(cluster string, c *health.Consumption, p lag.Position) WatchedPartition {
+	verdict := c.Partition(p.Partition)
+	row := WatchedPartition{Partition: NewPartition(cluster, c, p), Stuck: unlessZero(verdict.Stood), ConsumeRate: c.ConsumeRateOf(&p)}
+	if p.Log != nil {
+		row.ProduceRate = p.Log.Rate
+	}
+	if read := p.Log != nil && p.Change != lag.NotRead; verdict.Late || (read && verdict.Status != health.Unknown) {
+		row.Late = lag.Some(verdict.Late)
+	}
+	return row
+}

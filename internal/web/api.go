@@ -52,18 +52,18 @@ func (s *Site) list(items lister, parameters ...string) endpoint {
 
 func listGroups(req request, w window) (any, int, error) {
 	groups, err := pickGroups(req.groups(), req.query)
-	return present(cut(groups, w), func(g groupRef) view.Group { return view.NewGroup(g.cluster.name, g.Group) }), len(groups), err
+	return present(cut(groups, w), func(g groupRef) view.Group { return view.NewGroup(g.cluster.report, g.Group) }), len(groups), err
 }
 
 func listConsumptions(req request, w window) (any, int, error) {
 	all := req.consumptions()
 	return present(cut(all, w), func(c consumptionRef) view.Consumption {
-		return view.NewConsumption(c.cluster.name, c.Consumption)
+		return view.NewConsumption(c.cluster.report, c.Consumption)
 	}), len(all), nil
 }
 
 func listPositions(req request, w window) (any, int, error) {
-	rows, total := []view.Partition{}, 0
+	rows, total := []view.WatchedPartition{}, 0
 	for _, c := range req.consumptions() {
 		if w.overlaps(total, c.Partitions()) {
 			rows = appendPositions(rows, c, window{w.Offset - total, w.Limit})
@@ -73,15 +73,27 @@ func listPositions(req request, w window) (any, int, error) {
 	return rows, total, nil
 }
 
-func appendPositions(rows []view.Partition, c consumptionRef, w window) []view.Partition {
+func appendPositions(rows []view.WatchedPartition, c consumptionRef, w window) []view.WatchedPartition {
 	index := 0
 	for p := range c.Positions() {
 		if w.holds(index) {
-			rows = append(rows, view.NewPartition(c.cluster.name, c.Consumption, p))
+			rows = append(rows, view.NewWatchedPartition(c.cluster.name, c.Consumption, p))
 		}
 		index++
 	}
 	return rows
+}
+
+func listMembers(req request, w window) (any, int, error) {
+	rows, total := []view.Member{}, 0
+	for _, g := range req.groups() {
+		if w.overlaps(total, len(g.MemberList)) {
+			skip := max(0, w.Offset-total)
+			rows = append(rows, cut(view.NewMembers(g.cluster.name, g.Group, req.topic), window{skip, w.Limit - len(rows)})...)
+		}
+		total += len(g.MemberList)
+	}
+	return rows, total, nil
 }
 
 func listTopics(req request, w window) (any, int, error) {

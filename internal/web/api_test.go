@@ -86,7 +86,7 @@ func TestWindowsOfAListAddUpToTheWhole(t *testing.T) {
 	}
 	r.await("/api/v1/alerts?group=late-19", "DataLost")
 	rapid.Check(t, func(t *rapid.T) {
-		target := rapid.SampledFrom([]string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events"}).Draw(t, "list")
+		target := rapid.SampledFrom([]string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events"}).Draw(t, "list")
 		limit := rapid.IntRange(1, 9).Draw(t, "limit")
 		whole, joined := r.list(target), list{}
 		for offset := 0; offset <= whole.Total; offset += limit {
@@ -128,7 +128,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	r, _ := shop(t, notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret(answering(t, http.StatusOK, nil))}})
 	r.await("/api/v1/alerts", `"delivery":"sent"`)
 	_, fields, _ := strings.Cut(string(manual), "## Fields")
-	for _, name := range []string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events", "receivers"} {
+	for _, name := range []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "receivers"} {
 		_, row, _ := strings.Cut(fields, "\n| `"+name+"` |")
 		row, _, _ = strings.Cut(row, "\n")
 		for field := range r.list(name).Items[0] {

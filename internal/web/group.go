@@ -45,7 +45,7 @@ func (s *Site) groupPage(req request) (any, error) {
 	found.scope = []cluster{*g.cluster}
 	topics := found.consumptions()
 
-	page := groupDetail{Group: view.NewGroup(g.cluster.name, g.Group)}
+	page := groupDetail{Group: view.NewGroup(g.cluster.report, g.Group)}
 	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
@@ -73,7 +73,7 @@ func (req request) missing(kind, name string) error {
 func consumptionRows(all []consumptionRef, p pager) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
-		return consumptionRow{view.NewConsumption(c.cluster.name, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
+		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
 	})
 }
 
@@ -92,7 +92,7 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 	}
 	p := newPager(req.query, "page", pageRows, len(order))
 	return &consumptionDetail{
-		Consumption: view.NewConsumption(c.cluster.name, c.Consumption),
+		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
 		Window:      c.Window,
 		Chart:       newChart(c.trend(), req.now),
 		Partitions:  cut(order, p.window),

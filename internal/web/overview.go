@@ -62,7 +62,7 @@ func newOverview(groups []groupRef) overview {
 }
 
 func newGroupRow(g groupRef) groupRow {
-	row := groupRow{Group: view.NewGroup(g.cluster.name, g.Group)}
+	row := groupRow{Group: view.NewGroup(g.cluster.report, g.Group)}
 	var summed []*health.Consumption // the topics that make up row.Lag
 	for i := range g.Topics {
 		c := &g.Topics[i]

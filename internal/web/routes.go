@@ -21,6 +21,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /api/v1/groups", s.list(listGroups, "group", "topic", "q", "status", "sort"))
 	routes.Handle("GET /api/v1/groups/topics", s.list(listConsumptions, "group", "topic"))
 	routes.Handle("GET /api/v1/groups/partitions", s.list(listPositions, "group", "topic"))
+	routes.Handle("GET /api/v1/groups/members", s.list(listMembers, "group", "topic"))
 	routes.Handle("GET /api/v1/topics", s.list(listTopics, "topic", "q", "sort"))
 	routes.Handle("GET /api/v1/topics/partitions", s.list(listLogs, "topic"))
 	routes.Handle("GET /api/v1/alerts", s.list(s.listAlerts, "group", "topic", "q", "state"))
@@ -34,7 +35,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 }
 
 func noSuchRoute(r *http.Request) (any, error) {
-	lists := []string{"groups", "groups/topics", "groups/partitions", "topics", "topics/partitions", "alerts", "events", "receivers", "silences"}
+	lists := []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "receivers", "silences"}
 	return nil, refuse(http.StatusNotFound, "there is nothing at %s; under /api/v1/ are %s, and a name goes in the query, as in /api/v1/groups?group=NAME",
 		r.URL.Path, strings.Join(lists, ", "))
 }

@@ -1,0 +1,52 @@
+package view
+
+import (
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
+)
+
+// Explanation says why a group is late, and what to do. All of it is null while
+// the group is on time. In the sentences, names stand between backticks.
+type Explanation struct {
+	Cause     lag.Maybe[string]    `json:"cause"`
+	Diagnosis lag.Maybe[string]    `json:"diagnosis"`
+	Advice    lag.Maybe[string]    `json:"advice"`
+	Commands  []text.Step          `json:"commands"`
+	LateSince lag.Maybe[time.Time] `json:"late_since"`
+}
+
+// NewExplanation presents c's diagnosis. C may be nil.
+func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
+	if c == nil || c.Diagnosis == nil {
+		return Explanation{}
+	}
+	since := c.Diagnosis.Since
+	if since.IsZero() {
+		since = report.Time.Add(-c.Wait)
+	}
+	return Explanation{
+		Cause: lag.Some(c.Cause().String()), Diagnosis: unlessZero(text.Cause(c)), Advice: unlessZero(text.Advice(c)),
+		Commands:  append([]text.Step{}, text.Steps(c, "--bootstrap-server", brokerAddress(report))...),
+		LateSince: lag.Some(since.UTC().Truncate(time.Second)),
+	}
+}
+
+func brokerAddress(report *health.Report) string {
+	if len(report.Brokers) == 0 {
+		return "HOST:PORT"
+	}
+	return report.Brokers[0].Address
+}
+
+// WorstDiagnosed returns the worst of g's topics that have a cause, or nil.
+func WorstDiagnosed(g *health.Group) (worst *health.Consumption) {
+	for i := range g.Topics {
+		if c := &g.Topics[i]; c.Diagnosis != nil && (worst == nil || health.WorstFirst(c, worst) < 0) {
+			worst = c
+		}
+	}
+	return worst
+}
