@@ -66,6 +66,9 @@ func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
 	before := c.topicRecord
 	c.checkTopicID(out.TopicID)
 	c.observeSubscription(out.Consumption, g, j)
+	if hidden := out.HiddenWait; hidden.Lasted >= j.long() {
+		c.Habit = c.Habit.afterWait(hidden.Lasted, hidden.Partition, j.report.Time, j.brief())
+	}
 	if out.Moved {
 		c.movedAt = j.now
 		c.pace -= time.Duration(float64(c.pace) * min(1, j.step.Seconds()/(2*j.options.StallWindow).Seconds()))

@@ -3,6 +3,8 @@ package health
 import (
 	"slices"
 	"time"
+
+	"lagwatch/collector/lag"
 )
 
 // habit learns how long a group usually lets data wait on a topic, from long
@@ -21,22 +23,27 @@ type habit struct {
 	PromptAt time.Time `json:"prompt_at,omitzero"`
 }
 
-// usual is the second longest wait, so that one outage is no habit. Where data
-// arrives anywhere in a job's period the waits understate that period, and the
-// gap between them shows it, as far as the waits bear it out.
+// usual is the median wait, so that one outage is no habit. Where data arrives
+// anywhere in a job's period, the waits understate that period and the gap between
+// them may be several. The allowance then covers the gap, as far as the waits bear it out.
 func (h *habit) usual() time.Duration {
 	if h == nil || h.Waits[1] == 0 {
 		return 0
 	}
-	waits := h.Waits
-	slices.Sort(waits[:])
-	period := 3 * waits[len(waits)-1]
-	for _, gap := range h.Gaps {
-		if gap > 0 {
-			period = min(period, gap)
+	sorted, gap := h.Waits, lag.Forever
+	slices.Sort(sorted[:])
+	waits := sorted[slices.IndexFunc(sorted[:], func(wait time.Duration) bool { return wait > 0 }):]
+	for _, between := range h.Gaps {
+		if between > 0 {
+			gap = min(gap, between)
 		}
 	}
-	return max(waits[len(waits)-2], period)
+	median := waits[(len(waits)-1)/2]
+	longest := min(waits[len(waits)-1], 4*median)
+	if gap <= longest*3/2 {
+		return max(median, gap)
+	}
+	return max(median, min(gap/2+gap/100, 2*longest))
 }
 
 // afterWait takes in a long wait that has just ended.

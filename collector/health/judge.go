@@ -115,4 +115,4 @@ func (j *Judge) find(groupName, topic string) *consumption {
 func (j *Judge) brief() time.Duration { return 2 * j.options.PollInterval }
 
 // long is the shortest wait that could lengthen an allowance.
-func (j *Judge) long() time.Duration { return j.options.StallWindow / 2 }
+func (j *Judge) long() time.Duration { return max(j.options.StallWindow/2, 2*j.brief()) }

@@ -62,10 +62,11 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 		}
 	case p.Place > before.offset, before.held && !p.Held:
 		stood := j.now - before.since
-		// Age alone does not tell a wait from a steady delay, unless a job came or the commit ended it.
-		if before.standsFromStart && (p.Waited < before.waited/2 || t.emptyAt >= before.since-j.brief()) {
-			c.learn(before.waited+j.step, p, j)
-		} else {
+		switch {
+		case before.offset < p.Start.Value, next.motion != nil && next.rewinds != nil: // no habit ends in a loss or a loop
+		case before.held, before.standsFromStart && t.cameFor(before, p, j):
+			c.learn(max(stood, before.waited+j.step), p, j)
+		default:
 			c.learn(stood, p, j)
 		}
 		// Offsets that retention took were not read.
@@ -92,14 +93,19 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 
 	if p.waiting {
 		p.stood, p.wait = j.now-next.since, p.Waited
-		// The age is that of a marker, or of a transaction that began before the commit reached it.
-		if p.InDoubt > 0 || p.Held && !next.standsFromStart {
+		if p.InDoubt > 0 { // the age may be that of a marker
 			p.wait = p.stood
 		}
 		p.wait = max(p.wait, p.stood)
 		next.waited, next.held = max(p.wait, time.Nanosecond), p.Held
 	}
 	return next
+}
+
+// cameFor reports whether a job came for data whose wait we did not see begin, or one
+// commit took most of it. Otherwise its age may be a steady delay, and not a wait.
+func (t *terms) cameFor(before *partition, p *position, j *Judge) bool {
+	return p.Age.Known && p.Waited < before.waited/2 || t.emptyAt >= before.since-j.brief()
 }
 
 // mark notes a commit that came after standing for so long.

@@ -35,6 +35,8 @@ func (p *position) atRisk(s *partition, t *terms, j *Judge) lag.Maybe[bool] {
 	}
 	retention, poll := t.Logs.Retention, j.options.PollInterval
 	switch {
+	case p.InDoubt > 0 && !p.BySize && p.Used.Known && p.stood < retention.Time.Value/2: // the old offsets may be markers
+		return lag.Some(false)
 	case p.Used.Value <= riskyUsed:
 		sizeLost := s.risk.atRisk() && retention.Bytes.Known && !p.Log.Size.Known
 		return lag.Maybe[bool]{Known: !p.UsedPartial && !sizeLost}
@@ -42,7 +44,7 @@ func (p *position) atRisk(s *partition, t *terms, j *Judge) lag.Maybe[bool] {
 		return lag.Some(true)
 	case p.wait <= t.overdueAfter: // the next commit takes it all
 		return lag.Some(false)
-	case p.trend.span() == 0:
+	case p.trend.span() == 0, p.UsedAtMost:
 		return lag.Maybe[bool]{}
 	case p.trend.span() >= t.trendWindow/2:
 		return lag.Some(!p.escapes(0, retention))

@@ -20,11 +20,12 @@ type consumptionHistory struct {
 	// In this poll.
 	moved       bool // a commit appeared or changed
 	rewoundFrom map[int32]int64
+	hiddenWait  HiddenWait
 }
 
 // observeNothing carries the rows through a poll that did not read them.
 func (c *consumptionHistory) observeNothing(t *Tracker) {
-	c.topic, c.read, c.moved, c.rewoundFrom = t.topics[c.Topic], false, false, nil
+	c.topic, c.read, c.moved, c.rewoundFrom, c.hiddenWait = t.topics[c.Topic], false, false, nil, HiddenWait{}
 	c.rows = slices.DeleteFunc(slices.Clone(c.rows), func(r row) bool { return c.topic.log(r.partition).replaced })
 	for i := range c.rows {
 		c.rows[i].owner, c.rows[i].change = NoOwner, NotRead
@@ -39,7 +40,7 @@ func (c *consumptionHistory) observe(sample *TopicCommits, g *groupHistory, t *T
 		return
 	}
 	wasRead, rests := c.read || g.fetchedAt == t.previous && c.rows == nil, c.Rests
-	c.read, c.moved, c.rewoundFrom, c.shareLag = true, false, nil, sample.ShareLag
+	c.read, c.moved, c.rewoundFrom, c.hiddenWait, c.shareLag = true, false, nil, HiddenWait{}, sample.ShareLag
 	g.notePartialExpiry(c, sample, t)
 
 	commits, earlier := c.withUncommitted(sample.Commits, g), c.rows
@@ -161,11 +162,15 @@ func (c *consumptionHistory) restore(r *row, log *logHistory) {
 // compare sets a row against its log.
 func (c *consumptionHistory) compare(r, before *row, log *logHistory, rests restingPlace, g *groupHistory, t *Tracker) {
 	markers := r.tail.Markers
+	c.noteHiddenWait(r, before, log, t)
 	switch {
 	case r.uncommitted && (!g.commits || g.protocol == Share): // nothing waits on a group that commits nowhere
-		if r.committed = log.end; log.grew() {
-			r.tail.Since = someOffsets
+		if r.committed = log.end; log.grew() && r.arrived == never {
+			r.tail.Since, r.arrived = someOffsets, t.now
 		}
+		return
+	case r.uncommitted && before.arrived != never && before.committed == log.before.end: // the group has begun to commit
+		r.forgetDates()
 	case r.committed == NoCommit && r.partition >= c.Partitions:
 		r.committed = log.start
 	case r.committed == NoCommit:
@@ -184,6 +189,22 @@ func (c *consumptionHistory) compare(r, before *row, log *logHistory, rests rest
 	}
 	if readable {
 		r.date(log, c.topic.current.Retention, t)
+	}
+}
+
+// noteHiddenWait looks for a commit that shows that records had been waiting where we
+// counted none: on a group's very first commit, or in a tail that it has now read.
+func (c *consumptionHistory) noteHiddenWait(r, before *row, log *logHistory, t *Tracker) {
+	since := never
+	switch {
+	case r.change != Advanced:
+	case before.uncommitted && before.committed == log.before.end:
+		since = before.arrived
+	case before.tail.Markers+before.tail.InDoubt > 0 && before.place()+int64(before.tail.InDoubt) == log.end:
+		since = log.grewAt
+	}
+	if since != never && t.now.since(since) > c.hiddenWait.Lasted {
+		c.hiddenWait = HiddenWait{r.partition, t.now.since(since)}
 	}
 }
 

@@ -78,7 +78,10 @@ func (h *topicHistory) observe(topic *Topic, t *Tracker) {
 				history.growth = &sizeGrowth{}
 			}
 			log.bytesPerOffset = history.growth.bytesPerOffset(log, topic.Retention)
-			h.window = shorter(h.window, TimeToCover(float64(limit.Value), log.Rate.Value*log.bytesPerOffset))
+			// A few refreshes would have shown a purge.
+			if log.sizeAtMost = log.sizeAtMost && t.now.since(history.firstSeen) < 8*t.options.PollInterval; !log.sizeAtMost {
+				h.window = shorter(h.window, TimeToCover(float64(limit.Value), log.Rate.Value*log.bytesPerOffset))
+			}
 		}
 	}
 }

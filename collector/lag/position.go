@@ -39,6 +39,7 @@ type Position struct {
 	Resting     bool // only offsets that are taken for markers lie between C and E
 	Held        bool // all that is unread lies in or behind an open transaction
 	BySize      bool // size, not time, gives Used
+	UsedAtMost  bool // that size may yet prove to be mostly purged records
 	UsedPartial bool // a limit applies that cannot be forecast yet
 
 	headroomPartial, neverCommits, searching bool
@@ -160,7 +161,7 @@ func (c *Consumption) forecast(r *row, log *Log, p *Position) {
 	}
 	bytes, limit := log.bytesFor(p.Unread, c.Logs.Retention), float64(max(1, c.Logs.Retention.Bytes.Value))
 	if used := bytes / limit; used > p.Used.Value {
-		p.Used, p.BySize = Some(used), true
+		p.Used, p.BySize, p.UsedAtMost = Some(used), true, log.sizeAtMost
 	}
 	switch room := limit - bytes; {
 	case room <= 0:

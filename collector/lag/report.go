@@ -109,6 +109,7 @@ type Consumption struct {
 	Searching    bool        // a search for an age is open
 	Moved        bool        // a commit appeared or changed since the last poll
 
+	HiddenWait  HiddenWait      // the longest that ended since the last poll
 	RewoundFrom map[int32]int64 // the commits that moved back since the last poll
 	Rewinds     int64           // ever
 
@@ -116,4 +117,10 @@ type Consumption struct {
 	rows     []row
 	group    *Group
 	shareLag ShareLag
+}
+
+// HiddenWait is a wait for a commit that only its end has shown.
+type HiddenWait struct {
+	Partition int32
+	Lasted    time.Duration
 }

@@ -81,6 +81,7 @@ type Log struct {
 	// The Tracker fills these in.
 	Rate           Maybe[float64] // offsets a second
 	EarlierRate    float64        // the same over a longer past
+	sizeAtMost     bool           // no growth has shown that none of its bytes are purged records
 	bytesPerOffset float64        // 0 where no size limit applies, or it is not known
 }
 

@@ -15,7 +15,9 @@ func (g *sizeGrowth) bytesPerOffset(log *Log, retention Retention) float64 {
 		return 0
 	}
 	// At the limit, S moves because segments go, which hides a part of the growth.
-	if g.size > 0 && size > g.size && log.SizedEnd > g.end && (start == g.start || size < limit) {
+	// If S passed half of the log and the size still grew, it was a purge.
+	purged := 2*(start-g.start) >= g.end-g.start
+	if g.size > 0 && size > g.size && log.SizedEnd > g.end && (start == g.start || size < limit || purged) {
 		kept := max(0, 1-2*float64(size-g.size)/float64(max(1, limit)))
 		g.bytes, g.offsets = kept*g.bytes+float64(size-g.size), kept*g.offsets+float64(log.SizedEnd-g.end)
 	}
@@ -28,6 +30,7 @@ func (g *sizeGrowth) bytesPerOffset(log *Log, retention Retention) float64 {
 	case size < limit && !exact: // the least that it can be; it cannot reach the limit without growing
 		return float64(size) / float64(log.SizedEnd)
 	case log.SizedOffsets > 0:
+		log.sizeAtMost = !exact
 		return float64(size) / float64(log.SizedOffsets)
 	}
 	return 0

@@ -31,12 +31,15 @@ const (
 	atEnd                      // though perhaps not after a transaction
 	atEndPastMarkers
 	shortOfEnd
+	oneShort // it commits the offset that it processed
 	eitherWay
 )
 
+func (p restingPlace) short() bool { return p == shortOfEnd || p == oneShort }
+
 // and takes in what one more rest has shown.
 func (p restingPlace) and(shown restingPlace) restingPlace {
-	if p != notSeenAtRest && shown != notSeenAtRest && (p == shortOfEnd) != (shown == shortOfEnd) {
+	if p != notSeenAtRest && shown != notSeenAtRest && p.short() != shown.short() {
 		return eitherWay
 	}
 	return max(p, shown)
@@ -46,6 +49,8 @@ func (p restingPlace) and(shown restingPlace) restingPlace {
 func (c *consumptionHistory) learnRestingPlace(r, before *row, log *logHistory, t *Tracker) {
 	shown := notSeenAtRest
 	switch {
+	case r.change == Advanced && before.tail.Markers == 1 && r.committed == before.committed+1 && r.committed == log.end-1 && !before.uncommitted:
+		shown = oneShort // one offset came, so it was no transaction
 	case r.change == Advanced && !before.uncommitted && log.wokeCommit(before.committed, r.committed, t):
 		shown = shortOfEnd
 	case r.committed != log.end || log.end == 0 || log.inTransaction():
@@ -84,7 +89,13 @@ func (r *row) readTail(log *logHistory, rests restingPlace, empty bool) {
 	}
 	end := log.readableEnd(r.committed)
 	added := end - r.place() - int64(r.tail.InDoubt)
-	if added <= 0 || end-r.committed > maxTail || rests.provesRecords(r.committed, log) {
+	if added <= 0 || end-r.committed > maxTail {
+		return
+	}
+	if rests.provesRecords(r.committed, log) {
+		if r.change == Unchanged { // a later transaction must not turn them into markers
+			r.tail.Since = aRecord
+		}
 		return
 	}
 	if r.change != FirstSeen && end != log.before.readableEnd(r.committed) { // the log is not idle
@@ -93,10 +104,12 @@ func (r *row) readTail(log *logHistory, rests restingPlace, empty bool) {
 		}
 		return
 	}
-	first := r.tail == tail{}
+	followed, transaction := r.tail == tail{}, r.tail.InDoubt == 0 && r.place() < log.transactionEnd
 	switch {
 	case r.tail.Since == aRecord, r.tail.Since == someOffsets && empty:
-	case r.tail.InDoubt == 0 && r.committed < log.transactionEnd, first && (added == 1 || rests == shortOfEnd):
+	case rests == oneShort && r.committed >= log.transactionEnd:
+		r.tail.Markers = 1
+	case followed && (added == 1 || rests.short()), transaction && (r.tail.Markers == 0 || rests.short()):
 		r.tail.Markers += uint8(added)
 	default:
 		r.tail.InDoubt += uint8(added)
@@ -115,7 +128,7 @@ func (r *row) needsStoring(log *logHistory, rests restingPlace) bool {
 	if r.place() >= log.end {
 		return r.tail.Markers > 0 && rests == atEnd
 	}
-	if r.tail.Markers == 0 && r.tail.InDoubt == 0 && log.end-r.committed > maxTail {
+	if r.tail.Markers == 0 && r.tail.InDoubt == 0 && (log.end-r.committed > maxTail || rests.provesRecords(r.committed, log)) {
 		return r.uncommitted
 	}
 	return r.uncommitted || r.tail != tail{}

@@ -3,7 +3,7 @@ package lag
 // report sums up the partitions.
 func (c *consumptionHistory) report(out *Consumption, group *Group, g *groupHistory, t *Tracker) {
 	*out = Consumption{
-		Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved, RewoundFrom: c.rewoundFrom,
+		Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved, RewoundFrom: c.rewoundFrom, HiddenWait: c.hiddenWait,
 		Subscribed: g.subscribes(c.Topic), rows: c.rows, group: group, shareLag: c.shareLag,
 	}
 	if c.topic != nil && c.topic.current != nil {
