@@ -87,6 +87,9 @@ func (r *row) readTail(log *logHistory, rests restingPlace, empty bool) {
 	if r.change == FirstSeen && r.tail == (tail{}) && r.committed == log.start-1 && !rests.provesRecords(r.committed, log) {
 		r.tail.Markers = 1 // it may have rested on a marker until retention took it
 	}
+	if log.before.inTransaction() && r.committed <= log.before.stable && log.start > log.before.stable {
+		r.tail.Since = aRecord // retention took what the group was waiting for
+	}
 	end := log.readableEnd(r.committed)
 	added := end - r.place() - int64(r.tail.InDoubt)
 	if added <= 0 || end-r.committed > maxTail {

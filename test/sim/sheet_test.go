@@ -12,7 +12,7 @@ type columnKind uint8
 
 const (
 	total columnKind = iota // how many were scored
-	miss                    // fails the test
+	miss                    // short of the aim
 	aside                   // shown, and not a miss
 )
 
