@@ -26,7 +26,7 @@ var (
 
 func TestVerdictsMatchTheModel(t *testing.T) {
 	if *replay != "" {
-		trace(t)
+		replayGroup(t)
 		return
 	}
 	simulate(t, 3)
@@ -87,7 +87,7 @@ func checkModel(t *testing.T, w *world) {
 	}
 }
 
-func trace(t *testing.T) {
+func replayGroup(t *testing.T) {
 	number, app, _ := strings.Cut(*replay, "/")
 	seed, err := strconv.ParseUint(number, 10, 64)
 	w := newWorld(seed)
