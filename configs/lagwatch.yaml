@@ -29,6 +29,7 @@ clusters:
 
 #metrics:
 #  granularity: partition                  # or topic
+#  members: false                          # true adds the lag of each client
 
 # Without a receiver, alerts show only on the page, in the log and in the metrics.
 #receivers:

@@ -82,6 +82,18 @@ func BenchmarkRender(b *testing.B) {
 	})
 }
 
+// BenchmarkRenderMembers is BenchmarkRender's still case with metrics.members.
+func BenchmarkRenderMembers(b *testing.B) {
+	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
+		report := cluster.Poll()
+		e := exporting(Options{Members: true}, report)
+		b.ReportAllocs()
+		for b.Loop() {
+			e.Publish(report, time.Now(), nil)
+		}
+	})
+}
+
 type discard struct{ header http.Header }
 
 func (d discard) Header() http.Header       { return d.header }

@@ -107,7 +107,7 @@ func (e *Exporter) Publish(report *health.Report, began time.Time, requests []Re
 		}
 		families := make([]rendering, len(e.families))
 		for i, f := range e.families {
-			if next.options.Granularity == ByPartition || !slices.Contains(f.labels, partitionLabel) {
+			if next.options.exports(f) {
 				families[i] = e.sheet.render(f, report, c.families[i])
 			}
 		}

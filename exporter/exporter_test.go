@@ -92,10 +92,13 @@ func TestTextOfAGroupThatLostData(t *testing.T) {
 		`kafka_consumergroup_retention_used_ratio` + both + `} 0.500139`,
 		`kafka_consumergroup_uncommitted_partitions` + both + `} 0`,
 		`kafka_consumergroup_rewinds_total` + both + `} 0`,
+		`kafka_consumergroup_late_seconds_total` + both + `} 0`,
+		`kafka_consumergroup_cause` + both + `,cause="no_members"} 1`,
 		`kafka_consumergroup_status` + group + `,status="losing_data"} 1`,
 		`kafka_consumergroup_info` + group + `,state="Empty",protocol="classic"} 1`,
 		`kafka_consumergroup_dormant` + group + `} 1`,
 		`kafka_consumergroup_offset_expiry_seconds` + group + `} 604800`,
+		`kafka_consumergroup_rebalances_total` + group + `} 0`,
 		`kafka_topic_retention_seconds` + topic + `} 3600`,
 		`kafka_topic_retention_bytes` + topic + `} 1073741824`,
 		`kafka_topic_size_bytes` + topic + `} 40000`,
@@ -153,12 +156,14 @@ func TestFailedPollLeavesNoStaleNumber(t *testing.T) {
 		`kafka_consumergroup_dormant{consumergroup="billing",kafka_cluster="default"}`:                           1,
 		`kafka_consumergroup_lost_records_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`: 60,
 		`kafka_consumergroup_rewinds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`:      0,
+		`kafka_consumergroup_late_seconds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`: 0,
+		`kafka_consumergroup_rebalances_total{consumergroup="billing",kafka_cluster="default"}`:                  0,
 	}
 	if diff := cmp.Diff(want, scrape.Kafka()); diff != "" {
 		t.Error(diff)
 	}
 	for family, want := range map[string]float64{
-		"lagwatch_up": 0, "lagwatch_polls_total": 2, "lagwatch_poll_failures_total": 1, "lagwatch_series": 4,
+		"lagwatch_up": 0, "lagwatch_polls_total": 2, "lagwatch_poll_failures_total": 1, "lagwatch_series": 6,
 		"lagwatch_last_poll_timestamp_seconds": float64(good.Time.UnixMilli()) / 1e3,
 	} {
 		if got, ok := scrape[exportertest.Key(family, "kafka_cluster", "default")]; !ok || got != want {

@@ -74,6 +74,9 @@ func ownFamilies() []family {
 			perConsumption(func(c *health.Consumption) lag.Maybe[int] { return c.Uncommitted })},
 		{"kafka_consumergroup_rewinds_total", "Times that the commit has moved back.",
 			perConsumption(func(c *health.Consumption) lag.Maybe[int64] { return lag.Some(c.Rewinds) })},
+		{"kafka_consumergroup_late_seconds_total", "Time for which the group has been late on the topic, since lagwatch started.",
+			perConsumption(func(c *health.Consumption) lag.Maybe[time.Duration] { return lag.Some(c.LateTotal) })},
+		{"kafka_consumergroup_cause", "1 while the group is late, at risk or losing data on the topic, and otherwise absent; the label says why.", perCause()},
 
 		{"kafka_consumergroup_status", "Always 1; the label gives the group's present status.", perGroupStatus()},
 		{"kafka_consumergroup_info", "Always 1; the labels give the group's state and protocol as the broker reports them.", perGroupState()},
@@ -85,6 +88,11 @@ func ownFamilies() []family {
 			perGroup(func(g *health.Group) lag.Maybe[int] { return known(1, g.NeedsAttention()) })},
 		{"kafka_consumergroup_offset_expiry_seconds", "Time until an inactive group's commits can be dropped; an upper bound if it went inactive unseen.",
 			perGroup(func(g *health.Group) lag.Maybe[time.Duration] { return g.OffsetExpiry.Whole() })},
+		{"kafka_consumergroup_members_needed", "Members that would keep pace and clear the backlog, or today's count where more would not help; absent until a backlog has shown a member's speed.",
+			perGroup((*health.Group).MembersNeeded)},
+		{"kafka_consumergroup_rebalances_total", "Rebalances seen since lagwatch started; several between two polls count as one.",
+			perGroup(func(g *health.Group) lag.Maybe[int64] { return lag.Some(g.Rebalances) })},
+		{"kafka_consumergroup_member_lag", "Lag on the partitions that a client owns, over all topics; only with `metrics.members: true`.", perClient()},
 
 		{"kafka_topic_retention_seconds", "The topic's retention.ms; absent where time deletes nothing.",
 			perTopic(func(t *lag.Topic) lag.Maybe[time.Duration] { return t.Retention.Time })},

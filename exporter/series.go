@@ -6,6 +6,7 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/view"
 )
 
 // series says which series a family has in a report. Only a known value gets one.
@@ -20,6 +21,7 @@ const (
 	groupLabel     = "consumergroup"
 	topicLabel     = "topic"
 	partitionLabel = "partition"
+	clientLabel    = "client_id"
 )
 
 func perCluster(value func(*health.Report) lag.Maybe[int]) series {
@@ -127,4 +129,29 @@ func writeCommits(out *sheet, start prefix, consumption *health.Consumption, val
 	for offsets := range consumption.Offsets() {
 		out.writePartition(labels, offsets.Partition, value(offsets))
 	}
+}
+
+func perCause() series {
+	return eachGroup([]string{topicLabel, "cause"}, func(out *sheet, labels prefix, group *health.Group) {
+		for i := range group.Topics {
+			if c := &group.Topics[i]; c.Diagnosis != nil {
+				writeSample(out, labels.with(topicLabel, c.Topic).with("cause", c.Cause().String()), lag.Some(1))
+			}
+		}
+	})
+}
+
+// perClient sums the members that share a client id and a host, since a series may come only once.
+func perClient() series {
+	return eachGroup([]string{clientLabel, "host"}, func(out *sheet, labels prefix, group *health.Group) {
+		members := view.NewMembers("", group, "")
+		var sum lag.Total[int64]
+		for i, m := range members {
+			sum.Sum(lag.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})
+			if next := i + 1; next == len(members) || members[next].ClientID != m.ClientID || members[next].Host != m.Host {
+				writeSample(out, labels.with(clientLabel, m.ClientID).with("host", m.Host), sum.Whole())
+				sum = lag.Total[int64]{}
+			}
+		}
+	})
 }

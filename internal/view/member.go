@@ -24,8 +24,8 @@ type Member struct {
 	ConsumeRate    lag.Maybe[float64]       `json:"consume_rate"`
 }
 
-// NewMembers presents g's members in order of client id, with their figures on
-// one topic, or on all if topic is "".
+// NewMembers presents g's members in order of client id and host, with their
+// figures on one topic, or on all if topic is "".
 func NewMembers(cluster string, g *health.Group, topic string) []Member {
 	rows := make([]Member, len(g.MemberList))
 	byOwner := make(map[*lag.Member]*Member, len(rows))
@@ -50,7 +50,7 @@ func NewMembers(cluster string, g *health.Group, topic string) []Member {
 		}
 	}
 	slices.SortFunc(rows, func(a, b Member) int {
-		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.MemberID, b.MemberID))
+		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Host, b.Host), cmp.Compare(a.MemberID, b.MemberID))
 	})
 	return rows
 }
