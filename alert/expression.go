@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -36,13 +37,17 @@ func verdictOf(answer lag.Maybe[bool]) verdict {
 
 // comparison is one element of a rule's when.
 type comparison struct {
-	signal    signal // only the name is set for status
+	signal    signal // only the name is set for status and cause
 	operator  string
 	threshold float64
 	status    health.Status
+	cause     health.Cause
 }
 
-const statusSignal = "status"
+const (
+	statusSignal = "status"
+	causeSignal  = "cause"
+)
 
 func parseComparison(text string) (comparison, error) {
 	const operatorCharacters = "<>=!"
@@ -63,37 +68,55 @@ func parseComparison(text string) (comparison, error) {
 	}
 	name := strings.ToLower(strings.TrimSpace(left))
 	value := strings.Trim(strings.TrimSpace(right), `"'`)
-	if name == statusSignal {
-		c.signal.name = name
-		return c, c.parseStatus(value)
+	var err error
+	switch c.signal.name = name; name {
+	case statusSignal:
+		c.status, err = parseCode(&c, value, "statuses", health.Statuses())
+		return c, err
+	case causeSignal:
+		c.cause, err = parseCode(&c, value, "causes", health.Causes())
+		return c, err
 	}
 	var names []string
 	for _, s := range signals() {
 		if names = append(names, s.name); s.name == name {
-			var err error
 			c.signal = s
 			c.threshold, err = s.unit.parse(value)
 			return c, err
 		}
 	}
-	return c, fmt.Errorf("the signals are %s and %s", strings.Join(names, ", "), statusSignal)
+	return c, fmt.Errorf("the signals are %s, %s and %s", strings.Join(names, ", "), causeSignal, statusSignal)
 }
 
-func (c *comparison) parseStatus(value string) error {
+// parseCode reads the value of a signal that is one of some codes.
+func parseCode[T fmt.Stringer](c *comparison, value, plural string, codes []T) (none T, _ error) {
 	if c.operator != "==" && c.operator != "!=" {
-		return errors.New("a status takes == or !=")
+		return none, fmt.Errorf("a %s takes == or !=", c.signal.name)
 	}
 	var names []string
-	for _, status := range health.Statuses() {
-		if names = append(names, status.String()); strings.EqualFold(value, status.String()) {
-			c.status = status
-			return nil
+	for _, code := range codes {
+		if names = append(names, code.String()); strings.EqualFold(value, code.String()) {
+			return code, nil
 		}
 	}
-	return fmt.Errorf("the statuses are %s", strings.Join(names, ", "))
+	return none, fmt.Errorf("the %s are %s", plural, strings.Join(names, ", "))
+}
+
+// testCause holds only while there is a cause, so != means late for another reason.
+func (c *comparison) testCause(of *health.Consumption) verdict {
+	switch {
+	case of.Cause() != health.NoCause:
+		return certain((of.Cause() == c.cause) == (c.operator == "=="))
+	case of.OnTime().Known:
+		return no
+	}
+	return unknown
 }
 
 func (c *comparison) test(of *health.Consumption) verdict {
+	if c.signal.name == causeSignal {
+		return c.testCause(of)
+	}
 	if c.signal.name == statusSignal {
 		if c.operator == "!=" {
 			return yes - verdictOf(of.Is(c.status))
@@ -140,6 +163,8 @@ func (c *comparison) evidence(of *health.Consumption) string {
 		return text.EvidenceOf(of, c.status)
 	case c.signal.name == statusSignal:
 		return text.Evidence(of)
+	case c.signal.name == causeSignal:
+		return cmp.Or(text.Cause(of), text.Evidence(of))
 	}
 	figure, bound := c.signal.read(of), ""
 	switch {

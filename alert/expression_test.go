@@ -2,6 +2,7 @@ package alert
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -67,7 +68,7 @@ func TestAFigureThatDoesNotApplyMeetsNoComparison(t *testing.T) {
 }
 
 func FuzzParseComparison(f *testing.F) {
-	for _, seed := range []string{"lag > 1,000", "lag_seconds>=1h30m", "retention_used < 80%", "status != 'ok'", "members = 0", "=<", "lag > 0x1p4", ""} {
+	for _, seed := range []string{"lag > 1,000", "lag_seconds>=1h30m", "retention_used < 80%", "status != 'ok'", "members = 0", "cause != broker", "produce_rate > 0.5/s", "=<", "lag > 0x1p4", ""} {
 		f.Add(seed)
 	}
 	consumptions := []*health.Consumption{stopped(false), stopped(true)}
@@ -85,4 +86,52 @@ func FuzzParseComparison(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestCauseAndRatesCanBeCompared(t *testing.T) {
+	cluster := lagtest.New()
+	orders := cluster.Topic("orders", 1)
+	billing := cluster.Group("billing").Join(orders)
+	produce := func() { orders.Produce(0, 150) }
+	onTime := cluster.Run(20*time.Minute, produce, func() { billing.CatchUp(orders) }).Group("billing").Topic("orders")
+	billing.Leave()
+	late := cluster.Run(time.Hour, produce).Group("billing").Topic("orders")
+	orders.Partitions[0].Unread = true
+	unread := cluster.Poll().Group("billing").Topic("orders")
+
+	for text, want := range map[string][3]verdict{
+		"cause == no_members":     {no, yes, unknown},
+		"cause == Hot_Partition":  {no, no, unknown},
+		"cause != steady_delay":   {no, yes, unknown},
+		"produce_rate > 9.5":      {yes, yes, unknown},
+		"produce_rate >= 1,000/s": {no, no, unknown},
+		"consume_rate < 0.5/s":    {no, yes, unknown},
+	} {
+		c, err := parseComparison(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := [3]verdict{c.test(onTime), c.test(late), c.test(unread)}; got != want {
+			t.Errorf("%s: got %v, want %v", text, got, want)
+		}
+	}
+	for text, want := range map[string]string{
+		"cause == no_members": "The group has no members", "produce_rate > 0.125": "produce_rate is 10/s (the rule: > 0.12",
+	} {
+		if c, _ := parseComparison(text); !strings.HasPrefix(c.evidence(late), want) {
+			t.Errorf("%s: the evidence is %q", text, c.evidence(late))
+		}
+	}
+}
+
+func TestBadCauseOrRateIsToldWhatToWrite(t *testing.T) {
+	for text, want := range map[string]string{
+		"cause > broker": "a cause takes == or !=", "cause == slow": "the causes are no_members, topic_dropped", "cause ==": "the causes are",
+		"produce_rate > 1,5": "write records a second", "produce_rate > -1": "write records a second", "consume_rate < NaN": "write records a second",
+		"consume_rate < 5/m": "write records a second", "rate > 1": "consume_rate, cause and status",
+	} {
+		if _, err := parseComparison(text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", text, err, want)
+		}
+	}
 }

@@ -35,15 +35,19 @@ func signals() []signal {
 		{"retention_used", share, func(c of) total { return c.Used }, false},
 		{"retention_headroom", duration, func(c of) total { return scaled(c.Headroom, time.Second) }, true},
 		{"offset_expiry", duration, func(c of) total { return scaled(c.Group.OffsetExpiry, time.Second) }, true},
-		{"members", count, func(c of) total {
-			members := c.Group.Members
-			return total{Value: float64(members.Value), Any: members.Known, Partial: !members.Known}
-		}, false},
+		{"members", count, func(c of) total { return measured(c.Group.Members) }, false},
+		{"produce_rate", rate, func(c of) total { return measured(c.ProduceRate) }, false},
+		{"consume_rate", rate, func(c of) total { return measured(c.ConsumeRate) }, false},
 	}
 }
 
 func scaled[T lag.Number](t lag.Total[T], unit T) lag.Total[float64] {
 	return lag.Total[float64]{Value: float64(t.Value) / float64(unit), Any: t.Any, Partial: t.Partial}
+}
+
+// measured is for a figure that always applies, so that one which is missing settles nothing.
+func measured[T int | float64](m lag.Maybe[T]) lag.Total[float64] {
+	return lag.Total[float64]{Value: float64(m.Value), Any: m.Known, Partial: !m.Known}
 }
 
 // unit is how a signal's values are written.
@@ -53,6 +57,7 @@ const (
 	count unit = iota
 	duration
 	share
+	rate
 )
 
 func (u unit) parse(text string) (float64, error) {
@@ -73,6 +78,15 @@ func (u unit) parse(text string) (float64, error) {
 			return 0, errors.New("write a share up to 1, such as 0.8 or 80%")
 		}
 		return n, nil
+	case rate:
+		digits := strings.TrimSpace(strings.TrimSuffix(text, "/s"))
+		if n, err := strconv.ParseFloat(digits, 64); err == nil && n >= 0 && n < math.MaxInt64 {
+			return n, nil
+		}
+		if n, err := count.parse(digits); err == nil { // with commas
+			return n, nil
+		}
+		return 0, errors.New("write records a second, such as 500 or 0.5/s")
 	}
 	n, err := strconv.ParseFloat(strings.ReplaceAll(text, ",", ""), 64)
 	whole := err == nil && n >= 0 && n < math.MaxInt64 && n == math.Trunc(n)
@@ -88,6 +102,8 @@ func (u unit) format(value float64) string {
 		return text.Span(time.Duration(value * float64(time.Second)))
 	case share:
 		return fmt.Sprintf("%.0f%%", value*100)
+	case rate:
+		return text.Rate(value) + "/s"
 	}
 	return text.Count(int64(value))
 }
