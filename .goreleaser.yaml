@@ -28,6 +28,7 @@ archives:
       - LICENSE
       - README.md
       - docs
+      - configs/keda
       - configs/lagwatch.yaml
       - configs/prometheus
       - configs/systemd/lagwatch.service

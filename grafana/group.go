@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/grafana/grafana-foundation-sdk/go/common"
+	"github.com/grafana/grafana-foundation-sdk/go/prometheus"
 	"github.com/grafana/grafana-foundation-sdk/go/statetimeline"
 	"github.com/grafana/grafana-foundation-sdk/go/table"
 	"github.com/grafana/grafana-foundation-sdk/go/units"
@@ -50,6 +51,13 @@ func groupDetail() *board {
 		WithPanel(fault("Records lost", "Offsets deleted before the group committed them, in the time shown.", "sum("+added("lost_records_total", "$__range")+")")).
 		WithPanel(number("Commits expire in", "At most this long until Kafka can drop an inactive group's commits.", units.Seconds, "min(kafka_consumergroup_offset_expiry_seconds{"+ofGroup+"})")).
 		WithPanel(statusTimeline()).
+		WithPanel(timeline("Cause", "Why the group was late on each topic. It is empty while the group is on time.",
+			line(topic+": {{cause}}", "max by (topic, cause) (kafka_consumergroup_cause{"+onTopics+"})"))).
+		WithPanel(chart("Members, and members needed", "Needed to keep pace and clear the backlog. That is unknown until a backlog has shown a member's speed.", units.Short,
+			line("members", "max(kafka_consumergroup_members{"+ofGroup+"})"),
+			line("needed", "max(kafka_consumergroup_members_needed{"+ofGroup+"})")).Decimals(0).LineInterpolation(common.LineInterpolationStepAfter)).
+		WithPanel(chart("Rebalances", "In the five minutes before. Several between two polls count as one.", units.Short,
+			line("rebalances", "round(max(increase(kafka_consumergroup_rebalances_total{"+ofGroup+"}[5m])))")).Decimals(0)).
 		WithRow(row("Topics")).
 		WithPanel(topicTable()).
 		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, line(topic, perTopic("lag_sum")))).
@@ -67,8 +75,13 @@ func groupDetail() *board {
 }
 
 func statusTimeline() *statetimeline.PanelBuilder {
-	return colorByStatus(panel(statetimeline.NewPanelBuilder(), "Status", "The status of the group's worst topic.",
-		line("{{status}}", "max by (status) (kafka_consumergroup_status{"+ofGroup+"})"))).
+	return colorByStatus(timeline("Status", "The status of the group's worst topic.",
+		line("{{status}}", "max by (status) (kafka_consumergroup_status{"+ofGroup+"})")))
+}
+
+// timeline has a band for each series, for as long as it exists.
+func timeline(title, description string, lines *prometheus.DataqueryBuilder) *statetimeline.PanelBuilder {
+	return panel(statetimeline.NewPanelBuilder(), title, description, lines).
 		Span(24).Height(5).ShowValue(common.VisibilityModeNever).
 		Tooltip(common.NewVizTooltipOptionsBuilder().Mode(common.TooltipDisplayModeSingle).Sort(common.SortOrderNone)).
 		Legend(common.NewVizLegendOptionsBuilder().ShowLegend(false))
@@ -78,6 +91,7 @@ func topicTable() *table.PanelBuilder {
 	return grid("Topics", "A dash is a value that is unknown or does not apply.", "Retention used",
 		column{title: "Topic", label: "topic"},
 		column{title: "Lag", unit: records, expr: perTopic("lag_sum")},
+		column{title: "Late for", unit: units.Seconds, expr: added("late_seconds_total", "$__range")},
 		column{title: "Lost now", unit: records, expr: perTopic("lost_records")},
 		column{title: "Age", unit: units.Seconds, expr: perTopic("lag_seconds")},
 		column{title: "Retention used", unit: units.PercentUnit, expr: perTopic("retention_used_ratio")},

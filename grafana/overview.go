@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strings"
 
 	"lagwatch/collector/health"
 
@@ -57,11 +56,12 @@ func overview() *board {
 		WithPanel(fault("Unreadable clusters", "Clusters whose last poll failed. Their figures are missing from every other panel.",
 			"count(min by (kafka_cluster) (lagwatch_up{"+inClusters+"}) == 0) or 0 * count(lagwatch_up{"+inClusters+"})")).
 		WithPanel(number("Groups", "Consumer groups. Dormant ones are left out, here and below.", records, all)).
-		WithPanel(fault("Need attention", "Groups that are losing data, out of range, at risk, stopped, stalled or falling behind.",
-			groups(`kafka_consumergroup_status{`+inGroups+`, status=~"`+troubled()+`"}`)+" or 0 * "+all)).
+		WithPanel(fault("Need attention", "Groups with a status graver than unknown or an open incident, as on lagwatch's own page.",
+			groups("kafka_consumergroup_needs_attention{"+inGroups+"}")+" or 0 * "+all)).
 		WithPanel(number("Oldest unread record", "How long it has waited, over all groups.", units.Seconds, "max"+figure("lag_seconds"))).
 		WithPanel(number("Least headroom", "The shortest time until any group's unread data can be deleted.", units.Seconds, "min"+figure("retention_headroom_seconds"))).
 		WithPanel(fault("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+lost("$__range"))).
+		WithPanel(causeTable()).
 		WithPanel(groupTable()).
 		WithRow(row("The ten worst groups at each moment")).
 		WithPanel(chart("Age of the oldest unread record", "On each group's worst partition.", units.Seconds, worstTen(perGroup("max", figure("lag_seconds"))))).
@@ -76,27 +76,32 @@ func overview() *board {
 			line("{{kafka_cluster}}: under-replicated", "sum by (kafka_cluster) (max by (kafka_cluster, topic, partition) (kafka_topic_partition_under_replicated_partition{"+inClusters+"}))")))
 }
 
-// troubled matches the statuses that are graver than unknown.
-func troubled() string {
-	var names []string
-	for _, status := range health.Statuses() {
-		if status.Faulty() {
-			names = append(names, status.String())
-		}
-	}
-	return strings.Join(names, "|")
-}
-
 func worstTen(expr string) *prometheus.DataqueryBuilder {
 	return line("{{consumergroup}} ({{kafka_cluster}})", "topk(10, "+expr+")")
 }
 
-func groupTable() *table.PanelBuilder {
+// groupLink makes a group's name open its dashboard.
+func groupLink() properties {
 	link := map[string]string{
 		"title": "Open this group",
 		"url": "/d/lagwatch-group?${__url_time_range}&${datasource:queryparam}" +
 			"&var-cluster=${__data.fields.Cluster:percentencode}&var-group=${__value.raw:percentencode}",
 	}
+	return properties{{Id: "links", Value: []map[string]string{link}}}
+}
+
+func causeTable() *table.PanelBuilder {
+	causes := fmt.Sprintf("max by (%s, topic, cause) %s", byGroup, live("kafka_consumergroup_cause{"+inGroups+"}"))
+	return grid("Why groups are late", "Each cause has an entry in lagwatch's runbook. The table is empty while all are on time.", "Age",
+		column{title: "Group", label: "consumergroup"},
+		column{title: "Cluster", label: "kafka_cluster"},
+		column{title: "Topic", label: "topic"},
+		column{title: "Cause", label: "cause", expr: causes},
+		column{title: "Age", unit: units.Seconds, expr: fmt.Sprintf("%s and on (%s, topic) %s", figure("lag_seconds"), byGroup, causes)},
+	).Height(7).OverrideByName("Group", groupLink())
+}
+
+func groupTable() *table.PanelBuilder {
 	return grid("Groups", "Sums, or the worst value, over the topics whose figures are known. A name opens the group.", "Retention used",
 		column{title: "Group", label: "consumergroup"},
 		column{title: "Cluster", label: "kafka_cluster"},
@@ -107,7 +112,7 @@ func groupTable() *table.PanelBuilder {
 		column{title: "Headroom", unit: units.Seconds, expr: perGroup("min", figure("retention_headroom_seconds"))},
 		column{title: "Lost now", unit: records, expr: perGroup("sum", figure("lost_records"))},
 	).
-		OverrideByName("Group", properties{{Id: "links", Value: []map[string]string{link}}}).
+		OverrideByName("Group", groupLink()).
 		OverrideByName("Status", statusCell()).
 		OverrideByName("Retention used", retentionCell())
 }
