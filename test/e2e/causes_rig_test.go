@@ -1,0 +1,174 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"lagwatch/test/harness"
+)
+
+// Speeds, in records a second on one partition.
+const (
+	usualInput = 20
+	fullSpeed  = 1000
+)
+
+// fault is a scene whose group speaks one protocol.
+type fault struct {
+	*scene
+	protocol   []kgo.Opt
+	partitions int32
+	workers    []*worker
+}
+
+// onBothProtocols plays a fault with classic members and with KIP-848 ones.
+func onBothProtocols(t *testing.T, name string, partitions int32, play func(*fault)) {
+	t.Parallel()
+	for protocol, options := range map[string][]kgo.Opt{"classic": nil, "kip848": {kgo.ServerSideBalancer()}} {
+		t.Run(protocol, func(t *testing.T) {
+			play(&fault{scene: newScene(t, "why-"+name+"-"+protocol, partitions), protocol: options, partitions: partitions})
+		})
+	}
+}
+
+// worker is a member that reads each of its partitions at a limited speed.
+type worker struct {
+	*harness.Consumer
+	clientID string
+	speed    atomic.Int64
+}
+
+// hire adds members, which fail on each record that accepts refuses.
+func (f *fault) hire(members int, speed int64, accepts func(*kgo.Record) bool, options ...kgo.Opt) {
+	f.t.Helper()
+	for range members {
+		w, busyUntil := &worker{clientID: fmt.Sprint("worker-", len(f.workers))}, map[int32]time.Time{}
+		w.speed.Store(speed)
+		w.Consumer = f.k.Process(f.name, f.name, func(r *kgo.Record) bool {
+			speed, now := w.speed.Load(), time.Now()
+			if speed == 0 || busyUntil[r.Partition].After(now) || !accepts(r) {
+				return false
+			}
+			// It makes up for a turn that came late, but does not save up while it is idle.
+			start := slices.MaxFunc([]time.Time{busyUntil[r.Partition], now.Add(-time.Second)}, time.Time.Compare)
+			busyUntil[r.Partition] = start.Add(time.Second / time.Duration(speed))
+			return true
+		}, slices.Concat(f.protocol, options, []kgo.Opt{kgo.ClientID(w.clientID)})...)
+		f.workers = append(f.workers, w)
+	}
+}
+
+func anyRecord(*kgo.Record) bool { return true }
+
+func (f *fault) setSpeed(speed int64) {
+	for _, w := range f.workers {
+		w.speed.Store(speed)
+	}
+}
+
+func (f *fault) dismiss() {
+	for _, w := range f.workers {
+		w.Leave()
+	}
+	f.workers = nil
+}
+
+// owners returns each partition's client id, once the members have equal shares.
+func (f *fault) owners() (owners []string) {
+	f.t.Helper()
+	f.Await("an even assignment", func() error {
+		var rows struct {
+			Items []struct {
+				ClientID string `json:"client_id"`
+			}
+		}
+		f.JSON("/api/v1/groups/partitions?group="+f.name+"&topic="+f.name, &rows)
+		owners = nil
+		shares := map[string]int{}
+		for _, row := range rows.Items {
+			owners = append(owners, row.ClientID)
+			shares[row.ClientID]++
+		}
+		for _, w := range f.workers {
+			if shares[w.clientID] != int(f.partitions)/len(f.workers) {
+				return fmt.Errorf("the owners are %q", owners)
+			}
+		}
+		return nil
+	})
+	return owners
+}
+
+// feed writes so many records a second to each of some partitions, or of all. Each holds its own offset.
+func (f *fault) feed(perSecond int, partitions ...int32) (stop func()) {
+	if len(partitions) == 0 {
+		for p := range f.partitions {
+			partitions = append(partitions, p)
+		}
+	}
+	client, began, written := f.k.Client(kgo.RecordPartitioner(kgo.ManualPartitioner())), time.Now(), 0
+	return f.k.Every(steadily, func() {
+		for ; float64(written) < float64(perSecond)*time.Since(began).Seconds(); written++ {
+			for _, p := range partitions {
+				client.TryProduce(f.t.Context(), &kgo.Record{Topic: f.name, Partition: p, Value: fmt.Appendf(nil, "record %d of partition %d", written, p)}, nil)
+			}
+		}
+	})
+}
+
+// begin starts the daemon, and the input once the partitions have their owners.
+func (f *fault) begin() (stopInput func()) {
+	f.t.Helper()
+	f.watch()
+	f.owners()
+	return f.feed(usualInput)
+}
+
+// beginHealthy also lets the daemon learn the rates at which the group keeps up.
+func (f *fault) beginHealthy() (stopInput func()) {
+	f.t.Helper()
+	stopInput = f.begin()
+	f.awaitStatus(f.name, "ok")
+	f.AwaitPolls(2 * allowancePolls)
+	f.checkQuiet()
+	return stopInput
+}
+
+// expect checks the cause in the first message, and that its summary and advice hold some words.
+func (f *fault) expect(cause string, words ...string) harness.Alert {
+	f.t.Helper()
+	f.Await("a message", func() error {
+		if len(f.heard("firing")) == 0 {
+			return fmt.Errorf("there is none; %s", f.group(f.name).Evidence)
+		}
+		return nil
+	})
+	first := f.heard("firing")[0]
+	if got := first.Annotations["cause"]; got != cause {
+		f.t.Fatalf("%s has the cause %q, want %s: %v", first, got, cause, first.Annotations)
+	}
+	f.checkSays(first.Annotations["summary"]+" "+first.Annotations["advice"], words...)
+	for _, key := range slices.Sorted(maps.Keys(first.Annotations)) {
+		f.t.Logf("%s: %s", key, first.Annotations[key])
+	}
+	return first
+}
+
+func (f *fault) checkSays(said string, words ...string) {
+	f.t.Helper()
+	said = strings.Join(strings.Fields(said), " ")
+	for _, want := range words {
+		if !strings.Contains(said, want) {
+			f.t.Errorf("%q is not in: %s", want, said)
+		}
+	}
+}
