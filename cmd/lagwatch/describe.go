@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/collector/health"
 	"lagwatch/internal/cli"
 )
 
@@ -29,9 +28,11 @@ The first nine columns are those of kafka-consumer-groups --describe. Then come:
   CONSUMED  share of the retained log that is behind the commits
 A dash is a value that could not be read or does not apply.
 
-It asks Kafka directly, changes nothing and needs no running daemon.`,
+It changes nothing. It asks Kafka, or with --url a running daemon, whose history
+gives every status at once.`,
 		Example: `  lagwatch describe --bootstrap-server localhost:9092
   lagwatch describe --bootstrap-server localhost:9092 --group payments --watch
+  lagwatch describe --url http://127.0.0.1:9308
   lagwatch describe --config lagwatch.yaml --topic orders --output csv > orders.csv
   lagwatch describe --config lagwatch.yaml --output json | jq '.[] | select(.lost > 0)'`,
 		Args:              noNames("--group"),
@@ -40,18 +41,17 @@ It asks Kafka directly, changes nothing and needs no running daemon.`,
 			if in.pollInterval < shortestInterval {
 				return usagef("--interval: %s is too short; the least is %s", in.pollInterval, shortestInterval)
 			}
-			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
+			return in.read(cmd, func(console cli.Console, reader cli.Reader) error {
 				if watch {
-					return console.Watch(cmd.Context(), source, format)
+					return console.Watch(cmd.Context(), reader, format, in.pollInterval)
 				}
-				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*health.Report) error {
-					return console.Describe(reports, format)
-				})
+				return console.Describe(cmd.Context(), reader, format)
 			})
 		},
 	}
 	in.addGroupFlag(cmd, "only the group of this `name`; may be repeated")
 	in.addTopicFlag(cmd)
+	in.addURLFlag(cmd)
 	cmd.Flags().VarP(&format, "output", "o", "shape of the output")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "poll until interrupted")
 	cmd.Flags().DurationVar(&in.pollInterval, "interval", 5*time.Second, "time between polls of --watch")

@@ -1,36 +1,43 @@
 package main
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
-	"lagwatch/collector/health"
 	"lagwatch/internal/cli"
 )
 
 func newExplainCommand() *cobra.Command {
-	var in inspection
+	in := inspection{pollInterval: cli.LookInterval}
 	cmd := &cobra.Command{
 		Use:   "explain --group NAME",
-		Short: "Say what is wrong with a group, and what each way out would do",
-		Long: `Say in plain words how a consumer group stands, and draw its place in each log.
+		Short: "Say why a group is late, what to do, and what each way out would cost",
+		Long: `Say in plain words how a consumer group stands, why it is late and what to do,
+and draw its place in each log.
+
+With --url it asks a running daemon, which has the history. Alone, it watches a
+late group for up to --watch-for, and names a cause only if that shows one.
 
 It predicts what auto.offset.reset earliest, latest and none would do on the
 next start, previews a reset to either end, and prints Kafka's command for it.
 It never runs that command, and changes nothing.`,
-		Example: `  lagwatch explain --bootstrap-server localhost:9092 --group payments
+		Example: `  lagwatch explain --url http://127.0.0.1:9308 --group payments
+  lagwatch explain --bootstrap-server localhost:9092 --group payments
   lagwatch explain --config lagwatch.yaml --cluster prod --group payments --topic orders`,
 		Args:              noNames("--group"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
-				return console.Show(cmd.Context(), source, cli.AgePatience, func(reports []*health.Report) error {
-					return console.Explain(reports, source.Connection)
-				})
-			})
+			if in.watchFor < 0 {
+				return usagef("--watch-for: it cannot be negative; write a duration such as 20s, or 0 for one look")
+			}
+			return in.read(cmd, func(console cli.Console, reader cli.Reader) error { return console.Explain(cmd.Context(), reader) })
 		},
 	}
 	in.addGroupFlag(cmd, "`name` of the group to explain")
 	in.addTopicFlag(cmd)
+	in.addURLFlag(cmd)
+	cmd.Flags().DurationVar(&in.watchFor, "watch-for", 20*time.Second, "how long to watch a late group when there is no daemon; 0 for one look")
 	_ = cmd.MarkFlagRequired("group") // the flag exists
 	return cmd
 }

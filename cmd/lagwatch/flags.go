@@ -57,6 +57,12 @@ func applyEnvironment(flags *pflag.FlagSet) (err error) {
 	return err
 }
 
+// typed reports whether a flag is on the command line, and not only in the environment.
+func typed(cmd *cobra.Command, name string) bool {
+	flag := cmd.Flag(name)
+	return flag != nil && flag.Changed && flag.Annotations[variableAnnotation] == nil
+}
+
 // refuseEmptyFlags catches --slack-url "$UNSET", which would run with nobody to tell.
 func refuseEmptyFlags(flags *pflag.FlagSet) error {
 	for _, name := range []string{"config", "command-config", "slack-url", "webhook-url", "web.config.file", "data-dir"} {

@@ -20,17 +20,23 @@ import (
 type inspection struct {
 	groups, topics []string
 	pollInterval   time.Duration // 0 for the configuration's
+	watchFor       time.Duration
+	url            string
 }
 
 // Names are arrays, not lists, since a group's name may hold a comma.
 func (in *inspection) addGroupFlag(cmd *cobra.Command, usage string) {
 	cmd.Flags().StringArrayVar(&in.groups, "group", nil, usage)
-	_ = cmd.RegisterFlagCompletionFunc("group", in.complete(cli.Query.GroupNames)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("group", in.complete("groups", cli.Query.GroupNames)) // the flag exists
 }
 
 func (in *inspection) addTopicFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&in.topics, "topic", nil, "only the topic of this `name`; may be repeated")
-	_ = cmd.RegisterFlagCompletionFunc("topic", in.complete(cli.Query.TopicNames)) // the flag exists
+	_ = cmd.RegisterFlagCompletionFunc("topic", in.complete("topics", cli.Query.TopicNames)) // the flag exists
+}
+
+func (in *inspection) addURLFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&in.url, "url", "", "ask the daemon at this `URL`, and not Kafka; with user:password@ if it has basic auth")
 }
 
 // noNames is cobra.NoArgs for a command whose names go in a flag.
@@ -54,7 +60,33 @@ func (in *inspection) query(cmd *cobra.Command) (cli.Query, error) {
 	if in.pollInterval > 0 {
 		cfg.Collector.PollInterval = in.pollInterval
 	}
-	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Groups: in.groups, Topics: in.topics, Log: log}, nil
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Groups: in.groups, Topics: in.topics, WatchFor: in.watchFor, Log: log}, nil
+}
+
+// daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.
+func (in *inspection) daemon(cmd *cobra.Command) (*cli.Daemon, error) {
+	switch {
+	case in.url == "" && typed(cmd, "url"):
+		return nil, usagef("--url is empty; give it a value, or leave it out")
+	case typed(cmd, "url") && typed(cmd, "bootstrap-server"):
+		return nil, usagef("give --url to ask a daemon, or --bootstrap-server to ask Kafka, but not both")
+	case in.url == "", !typed(cmd, "url") && (typed(cmd, "bootstrap-server") || typed(cmd, "command-config") || typed(cmd, "config")):
+		return nil, nil
+	}
+	client, err := newDaemonClient(in.url)
+	return &cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String(), Groups: in.groups, Topics: in.topics}, err
+}
+
+// read gives a command the daemon or the clusters.
+func (in *inspection) read(cmd *cobra.Command, use func(cli.Console, cli.Reader) error) error {
+	daemon, err := in.daemon(cmd)
+	switch {
+	case err != nil:
+		return err
+	case daemon != nil:
+		return use(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon)
+	}
+	return in.run(cmd, func(console cli.Console, source *cli.Source) error { return use(console, source) })
 }
 
 // run opens the clusters for the time of one command.
@@ -71,20 +103,22 @@ func (in *inspection) run(cmd *cobra.Command, use func(cli.Console, *cli.Source)
 	return use(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), source)
 }
 
-// complete offers names from the cluster. It leaves out those that would need
+// complete offers names from the daemon or the cluster. It leaves out those that would need
 // quotes, since a shell's completion script may expand what it is given.
-func (in *inspection) complete(list func(cli.Query, context.Context) []string) cobra.CompletionFunc {
+func (in *inspection) complete(kind string, list func(cli.Query, context.Context) []string) cobra.CompletionFunc {
 	const patience = 3 * time.Second // somebody is waiting at a prompt
-	return func(cmd *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	return func(cmd *cobra.Command, _ []string, prefix string) ([]cobra.Completion, cobra.ShellCompDirective) {
 		_ = applyEnvironment(cmd.Flags()) // completion has nowhere to report a fault
-		query, err := in.query(cmd)
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
 		ctx, cancel := context.WithTimeout(cmd.Context(), patience)
 		defer cancel()
-		return slices.DeleteFunc(list(query, ctx), func(name string) bool {
-			return !strings.HasPrefix(name, typed) || text.Shell(name) != name
+		var names []string
+		if daemon, err := in.daemon(cmd); err == nil && daemon != nil {
+			names = daemon.Names(ctx, kind)
+		} else if query, err := in.query(cmd); err == nil {
+			names = list(query, ctx)
+		}
+		return slices.DeleteFunc(names, func(name string) bool {
+			return !strings.HasPrefix(name, prefix) || text.Shell(name) != name
 		}), cobra.ShellCompDirectiveNoFileComp
 	}
 }

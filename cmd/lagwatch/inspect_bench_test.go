@@ -35,7 +35,7 @@ func BenchmarkCommands(b *testing.B) {
 		}
 	}
 	for _, line := range []string{
-		"describe --group group-7", "explain --group group-7", "topics --topic topic-7", "describe --group gruop-7",
+		"describe --group group-7", "explain --group group-7 --watch-for 0", "topics --topic topic-7", "describe --group gruop-7",
 		"describe", "describe --output json", "describe --output csv", "topics",
 	} {
 		b.Run(line, func(b *testing.B) {

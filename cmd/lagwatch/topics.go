@@ -23,7 +23,7 @@ and counts the leaders on each broker.`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return in.run(cmd, func(console cli.Console, source *cli.Source) error {
-				return console.Show(cmd.Context(), source, 0, console.Topics) // it shows no age to wait for
+				return console.Topics(cmd.Context(), source)
 			})
 		},
 	}

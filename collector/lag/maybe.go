@@ -2,6 +2,7 @@ package lag
 
 import (
 	"encoding/json"
+	"math"
 	"strconv"
 	"time"
 )
@@ -27,6 +28,24 @@ func (m Maybe[T]) MarshalJSON() ([]byte, error) {
 		return strconv.AppendFloat(nil, float64(value.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64), nil
 	}
 	return json.Marshal(m.Value)
+}
+
+// UnmarshalJSON reads what MarshalJSON writes.
+func (m *Maybe[T]) UnmarshalJSON(encoded []byte) (err error) {
+	if *m = (Maybe[T]{Known: string(encoded) != "null"}); !m.Known {
+		return nil
+	}
+	switch value := any(&m.Value).(type) {
+	case *int64:
+		*value, err = strconv.ParseInt(string(encoded), 10, 64)
+	case *time.Duration:
+		var seconds float64
+		seconds, err = strconv.ParseFloat(string(encoded), 64)
+		*value = time.Duration(math.Round(seconds*1000)) * time.Millisecond
+	default:
+		err = json.Unmarshal(encoded, value)
+	}
+	return err
 }
 
 // Number is what a Total can hold.

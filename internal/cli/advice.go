@@ -3,18 +3,16 @@ package cli
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/text"
 )
 
 // waysForward says what the next start and an offset reset would do.
-func (p page) waysForward(report *health.Report, c *health.Consumption, connection kafka.Options) {
+func (p page) waysForward(g *group, c *consumption, kafkaTools tools) {
 	p.put("\n")
-	all := places(report, c)
+	all := places(c)
 	switch {
 	case c.Status == health.Abandoned:
 		p.paragraph("If the group has left this topic for good, Kafka's --delete-offsets removes its commits there.")
@@ -22,7 +20,7 @@ func (p page) waysForward(report *health.Report, c *health.Consumption, connecti
 	case all == nil:
 		p.paragraph("Some offsets could not be read, so what a restart or a reset would do is unknown.")
 		return
-	case c.Group.Protocol == lag.Share:
+	case g.protocol() == lag.Share:
 		p.paragraph("A share group ignores auto.offset.reset: the broker keeps its place.",
 			"It can finish records out of order, so the counts below are estimates.")
 	default:
@@ -31,8 +29,8 @@ func (p page) waysForward(report *health.Report, c *health.Consumption, connecti
 	p.put("\n")
 	p.paragraph(fmt.Sprintf("An offset reset moves the group on the topic's %s:", counted(len(all), "partition")))
 	p.outcomes("RESET", "--to-", predict(all, earliest), predict(all, latest))
-	p.caveats(all, report.Topic(c.Topic))
-	p.resetCommands(report, c, connection)
+	p.caveats(all, c.compacted)
+	p.resetCommands(g, c.Topic, kafkaTools)
 }
 
 func (p page) nextStart(all []place) {
@@ -70,7 +68,7 @@ func (p page) outcomes(title, prefix string, fromEarliest, fromLatest outcome) {
 }
 
 // caveats says where the counts are less than exact.
-func (p page) caveats(all []place, topic *lag.Topic) {
+func (p page) caveats(all []place, compacted bool) {
 	var caveats []string
 	if beyond := partitionsWhere(all, place.beyondEnd); len(beyond) > 0 {
 		caveats = append(caveats,
@@ -78,7 +76,7 @@ func (p page) caveats(all []place, topic *lag.Topic) {
 			"A client that committed a leader epoch, as Java's does, may take it for truncation and start at the end even with earliest.",
 			"Once the log grows past the commit, a consumer skips all before it without an error. A reset avoids both.")
 	}
-	if topic.Retention.Compacted {
+	if compacted {
 		caveats = append(caveats, "The topic is compacted, so it may hold fewer records than these counts of offsets.")
 	}
 	if len(caveats) > 0 {
@@ -87,27 +85,20 @@ func (p page) caveats(all []place, topic *lag.Topic) {
 	}
 }
 
-func (p page) resetCommands(report *health.Report, c *health.Consumption, connection kafka.Options) {
+func (p page) resetCommands(g *group, topic string, kafkaTools tools) {
 	var advice []string
-	switch members := c.Group.Members; {
+	switch members := g.Members; {
 	case !members.Known:
 		advice = append(advice, "Stop the group first if it is running: Kafka resets only a group with no members.")
 	case members.Value > 0:
 		advice = append(advice, fmt.Sprintf("Stop the group first: it has %s, and Kafka resets only a group with none.", counted(members.Value, "member")))
-	case c.Group.Protocol == lag.Classic || c.Group.Protocol == lag.Consumer:
+	case g.protocol() == lag.Classic || g.protocol() == lag.Consumer:
 		advice = append(advice, "The group has no members, so Kafka will reset it. A running client that uses assign is no member, and would commit over the reset.")
 	}
 	advice = append(advice, "These commands change nothing until --dry-run is replaced with --execute:")
 
-	tool, topicFlag := resetTool(c.Group.Protocol)
-	command := []string{tool, "--bootstrap-server", bootstrapServer(report, connection)}
-	ownProperties := connection.PropertiesFile == "" && (connection.TLS != nil || connection.SASL != nil)
-	if connection.PropertiesFile != "" {
-		command = append(command, "--command-config", string(connection.PropertiesFile))
-	} else if ownProperties {
-		command = append(command, "--command-config", "client.properties")
-	}
-	command = append(command, "--group", c.Group.Name, topicFlag, c.Topic, "--reset-offsets")
+	tool, topicFlag := resetTool(g.protocol())
+	command := slices.Concat([]string{tool}, kafkaTools.flags(), []string{"--group", g.Group.Group, topicFlag, topic, "--reset-offsets"})
 
 	p.put("\n")
 	p.paragraph(advice...)
@@ -115,10 +106,12 @@ func (p page) resetCommands(report *health.Report, c *health.Consumption, connec
 	for _, to := range []string{"--to-earliest", "--to-latest"} {
 		p.line(normal, "    %s %s --dry-run", text.Command(command...), to)
 	}
-	if ownProperties {
-		p.line(faint, "    client.properties stands for a file with this cluster's TLS and SASL settings.")
+	if caveat := kafkaTools.caveat(); caveat != "" {
+		p.line(faint, "    %s", caveat)
 	}
 }
+
+func (g *group) protocol() lag.Protocol { return lag.Protocol(g.Protocol.Value) }
 
 func resetTool(protocol lag.Protocol) (tool, topicFlag string) {
 	switch protocol {
@@ -129,12 +122,4 @@ func resetTool(protocol lag.Protocol) (tool, topicFlag string) {
 	default:
 		return "kafka-consumer-groups.sh", "--topic"
 	}
-}
-
-// bootstrapServer prefers the addresses that the user gave, which a properties file may hold instead.
-func bootstrapServer(report *health.Report, connection kafka.Options) string {
-	if len(connection.Brokers) == 0 && len(report.Brokers) > 0 {
-		return report.Brokers[0].Address
-	}
-	return strings.Join(connection.Brokers, ",")
 }

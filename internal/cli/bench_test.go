@@ -8,7 +8,6 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/kafka"
 )
 
 // behind returns a report in which each group is behind on 5 topics of 20 partitions.
@@ -44,11 +43,11 @@ func BenchmarkOutput(b *testing.B) {
 			name string
 			run  func() error
 		}{
-			{"describe", func() error { return console.Describe(commits, Table) }},
-			{"describe-json", func() error { return console.Describe(commits, JSON) }},
-			{"describe-csv", func() error { return console.Describe(commits, CSV) }},
-			{"explain", func() error { return console.Explain(commits, func(string) kafka.Options { return kafka.Options{} }) }},
-			{"topics", func() error { return console.Topics(partitions) }},
+			{"describe", func() error { return console.describe(newClusters(commits), Table) }},
+			{"describe-json", func() error { return console.describe(newClusters(commits), JSON) }},
+			{"describe-csv", func() error { return console.describe(newClusters(commits), CSV) }},
+			{"explain", func() error { return console.explain([]cluster{newClusterInDepth(commits[0], looks{}, tools{})}) }},
+			{"topics", func() error { return console.topics(partitions) }},
 		} {
 			b.Run(fmt.Sprintf("%s/rows=%d", command.name, rows), func(b *testing.B) {
 				b.ReportAllocs()

@@ -1,5 +1,5 @@
 // Package cli presents lag.Reports to a person at a terminal, or to a script.
-// A Source reads the clusters, and a Console prints what it read.
+// A Source reads the clusters, or a Daemon asks one that does, and a Console prints what they read.
 package cli
 
 import (

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -10,80 +11,44 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
+	"lagwatch/internal/view"
 )
 
-// A listing is a group on a topic of some cluster.
-type listing struct {
-	cluster string
-	*health.Consumption
-}
-
-// worstFirst orders the groups by their worst topic, and keeps a group's topics together.
-func worstFirst(reports ...*health.Report) []listing {
-	var groups [][]listing
-	for _, report := range reports {
-		for i := range report.Groups {
-			if topics := topicsWorstFirst(report.Cluster, &report.Groups[i]); len(topics) > 0 {
-				groups = append(groups, topics)
-			}
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b []listing) int {
-		switch first, second := a[0].Consumption, b[0].Consumption; {
-		// To one look, a group that stopped an hour ago and lost data is dormant
-		// too. So a dormant group goes after others in trouble, but not after all.
-		case troubled(first) == troubled(second):
-			return health.WorstFirst(first, second)
-		case troubled(first):
-			return -1
-		}
-		return 1
-	})
-	return slices.Concat(groups...)
-}
-
-func troubled(c *health.Consumption) bool { return c.Status.Faulty() }
-
-func topicsWorstFirst(cluster string, group *health.Group) []listing {
-	topics := make([]listing, len(group.Topics))
-	for i := range topics {
-		topics[i] = listing{cluster, &group.Topics[i]}
-	}
-	slices.SortStableFunc(topics, func(a, b listing) int { return health.WorstFirst(a.Consumption, b.Consumption) })
-	return topics
-}
-
 // Describe prints a row for each group and partition, worst group first.
-func (c Console) Describe(reports []*health.Report, format Format) error {
+func (c Console) Describe(ctx context.Context, reader Reader, format Format) error {
+	return c.present(ctx, reader, false, func(clusters []cluster) error { return c.describe(clusters, format) })
+}
+
+func (c Console) describe(clusters []cluster, format Format) error {
 	p := c.page()
 	if format == CSV {
 		p.put(csvHeader)
 	}
-	listings := worstFirst(reports...)
-	hidden, err := p.rows(listings, format, len(reports) > 1)
+	listings := worstFirst(clusters)
+	hidden, err := p.rows(listings, format, len(clusters) > 1)
 	if err != nil {
 		return err
 	}
-	c.unreadGroups(reports)
+	c.unreadGroups(clusters)
 	if format == Table {
-		c.footnotes(listings, hidden)
+		c.footnotes(listings, hidden, clusters[0].fromDaemon)
 	}
 	return nil
 }
 
 // unreadGroups names the groups whose absence from the rows is no good news.
-func (c Console) unreadGroups(reports []*health.Report) {
-	for _, report := range reports {
-		for i := range report.Groups {
-			if group := &report.Groups[i]; len(group.Topics) == 0 && group.Status == health.Unknown {
-				c.note("Group %s has no row: its commits could not be read.", orEmpty(group.Name))
+func (c Console) unreadGroups(clusters []cluster) {
+	for _, cluster := range clusters {
+		for i := range cluster.groups {
+			if g := &cluster.groups[i]; g.Topics == 0 && g.Status == health.Unknown {
+				c.note("Group %s has no row: its commits could not be read.", orEmpty(g.Group.Group))
 			}
 		}
 	}
 }
 
 // rows writes and flushes the listings, and returns the columns that the terminal had no room for.
-func (p page) rows(listings []listing, format Format, manyClusters bool) (hidden []string, err error) {
+func (p page) rows(listings []*consumption, format Format, manyClusters bool) (hidden []string, err error) {
 	switch format {
 	case JSON:
 		err = writeJSON(p, listings)
@@ -95,7 +60,7 @@ func (p page) rows(listings []listing, format Format, manyClusters bool) (hidden
 	return hidden, errors.Join(err, p.Flush())
 }
 
-func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []string) {
+func writeLagTable(p page, listings []*consumption, manyClusters bool) (hidden []string) {
 	if len(listings) == 0 {
 		return nil
 	}
@@ -108,12 +73,12 @@ func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []stri
 	)
 	rows := len(listings)
 	for _, l := range listings {
-		rows += l.Partitions()
+		rows += l.rows
 	}
 	t.reserve(rows)
 	for _, l := range listings {
-		for position := range l.Positions() {
-			addPartitionRow(t, l, position)
+		for position := range l.partitions {
+			addPartitionRow(t, l, &position.Partition)
 		}
 		addTotalRow(t, l)
 	}
@@ -122,18 +87,18 @@ func writeLagTable(p page, listings []listing, manyClusters bool) (hidden []stri
 	return hidden
 }
 
-func addPartitionRow(t *table, l listing, p lag.Position) {
-	t.text(normal, l.cluster)
-	t.text(normal, orEmpty(l.Group.Name))
+func addPartitionRow(t *table, l *consumption, p *view.Partition) {
+	t.text(normal, l.Cluster)
+	t.text(normal, orEmpty(l.Group))
 	t.text(normal, l.Topic)
 	t.number(normal, lag.Some(int64(p.Partition)))
 	t.number(normal, p.Committed)
 	t.number(normal, p.End)
 	t.number(normal, p.Lag)
-	if owner := p.Owner; owner != nil {
-		t.text(normal, orEmpty(owner.ID))
-		t.text(normal, orEmpty(owner.Host))
-		t.text(normal, orEmpty(owner.ClientID))
+	if p.ConsumerID.Known {
+		t.text(normal, orEmpty(p.ConsumerID.Value))
+		t.text(normal, orEmpty(p.Host.Value))
+		t.text(normal, orEmpty(p.ClientID.Value))
 	} else {
 		addUnknown(t, 3)
 	}
@@ -144,17 +109,17 @@ func addPartitionRow(t *table, l listing, p lag.Position) {
 	t.text(normal, "")
 }
 
-func addTotalRow(t *table, l listing) {
-	t.text(bold, l.cluster)
-	t.text(bold, orEmpty(l.Group.Name))
+func addTotalRow(t *table, l *consumption) {
+	t.text(bold, l.Cluster)
+	t.text(bold, orEmpty(l.Group))
 	t.text(bold, l.Topic)
 	t.text(bold, "total")
 	addUnknown(t, 2)
-	t.number(bold, l.Lag.Whole())
+	t.number(bold, l.Lag)
 	addUnknown(t, 3)
-	t.span(bold, l.Age.Whole())
-	t.number(lossStyle(l.Lost.Whole(), bold), l.Lost.Whole())
-	t.span(bold, l.Headroom.Whole())
+	t.span(bold, l.Age)
+	t.number(lossStyle(l.Lost, bold), l.Lost)
+	t.span(bold, l.Headroom)
 	t.text(statusStyle(l.Status), l.Status.String())
 	t.text(bold, orUnknown(l.Consumed, percent))
 }
@@ -187,7 +152,7 @@ func percent(share float64) string {
 }
 
 // footnotes say what the table leaves out, and where to look next.
-func (c Console) footnotes(listings []listing, hidden []string) {
+func (c Console) footnotes(listings []*consumption, hidden []string, fromDaemon bool) {
 	if len(listings) == 0 {
 		c.note("No consumer group has a commit or an assigned partition here.")
 		return
@@ -195,20 +160,20 @@ func (c Console) footnotes(listings []listing, hidden []string) {
 	if len(hidden) > 0 {
 		c.note("No room for %s: widen the terminal or pipe the output.", strings.Join(hidden, ", "))
 	}
-	if slices.ContainsFunc(listings, func(l listing) bool { return l.Age.Partial && !l.Lag.Partial }) {
+	if !fromDaemon && slices.ContainsFunc(listings, func(l *consumption) bool { return l.Lag.Known && !l.Age.Known }) {
 		c.note("Some ages were not found. The search is held to probes_per_second, so fewer groups or --watch may find them.")
 	}
-	if slices.ContainsFunc(listings, func(l listing) bool { return needsHistory(l.Consumption) }) {
+	if !fromDaemon && slices.ContainsFunc(listings, needsHistory) {
 		c.note(historyNote)
 	}
-	if worst := listings[0]; troubled(worst.Consumption) {
-		c.note("For the cause and the ways out, with the same connection flags: %s", text.Command("lagwatch", "explain", "--group", worst.Group.Name))
+	if worst := listings[0]; worst.Status.Faulty() || worst.Cause.Known {
+		c.note("For the cause and the ways out, with the same connection flags: %s", text.Command("lagwatch", "explain", "--group", worst.Group))
 	}
 }
 
-const historyNote = "A status is unknown where one look cannot tell; describe --watch and the daemon keep the history that it needs."
+const historyNote = "A status is unknown where one look cannot tell; describe --watch and the daemon (--url) keep the history that it needs."
 
 // needsHistory reports whether the status is unknown although everything was read.
-func needsHistory(c *health.Consumption) bool {
-	return c.Status == health.Unknown && c.Lag.Whole().Known && c.Age.Whole().Known && c.Group.Members.Known
+func needsHistory(c *consumption) bool {
+	return c.Status == health.Unknown && c.Lag.Known && c.Age.Known
 }

@@ -36,7 +36,7 @@ func shop() *lagtest.Cluster {
 
 func describe(t *testing.T, console Console, report *health.Report, format Format) (stdout, stderr string) {
 	t.Helper()
-	return capture(t, console, func(c Console) error { return c.Describe([]*health.Report{report}, format) })
+	return capture(t, console, func(c Console) error { return c.describe([]cluster{newCluster(report)}, format) })
 }
 
 func TestTableIsAlignedWithTheWorstGroupFirst(t *testing.T) {
@@ -56,8 +56,8 @@ func TestDormantGroupComesBetweenLiveTroubleAndHealth(t *testing.T) {
 	cluster := shop()
 	cluster.Group("ancient").Commit(cluster.Topics["orders"], 0, 0)
 	var order []string
-	for _, l := range worstFirst(cluster.PollNow()) {
-		order = append(order, l.Group.Name)
+	for _, l := range worstFirst(newClusters([]*health.Report{cluster.PollNow()})) {
+		order = append(order, l.Group)
 	}
 	equalText(t, strings.Join(order, " "), "billing ancient 감사")
 }
@@ -148,7 +148,7 @@ func TestFailedWriteFailsTheCommand(t *testing.T) {
 	reader, closed := io.Pipe()
 	reader.Close()
 	for _, format := range []Format{Table, JSON, CSV} {
-		if err := (Console{Out: closed, Err: io.Discard}).Describe([]*health.Report{shop().PollNow()}, format); !errors.Is(err, io.ErrClosedPipe) {
+		if err := (Console{Out: closed, Err: io.Discard}).describe([]cluster{newCluster(shop().PollNow())}, format); !errors.Is(err, io.ErrClosedPipe) {
 			t.Errorf("%s: %v", format, err)
 		}
 	}

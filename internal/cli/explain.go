@@ -1,100 +1,129 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"fmt"
-	"math"
+	"slices"
 	"strings"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/text"
+	"lagwatch/internal/view"
 )
 
-// Explain says in plain words how each group of the reports stands, and what each
-// way forward would do. A cluster's connection goes into the commands that it prints.
-func (c Console) Explain(reports []*health.Report, connection func(cluster string) kafka.Options) error {
+// Explain says in plain words how each group stands, why it is late, and what each way forward would do.
+func (c Console) Explain(ctx context.Context, reader Reader) error {
+	return c.present(ctx, reader, true, c.explain)
+}
+
+func (c Console) explain(clusters []cluster) error {
 	p, separator := c.page(), ""
-	for _, report := range reports {
-		for i := range report.Groups {
-			group := &report.Groups[i]
+	for _, cluster := range clusters {
+		for i := range cluster.groups {
+			g := &cluster.groups[i]
 			p.put(separator)
 			separator = "\n"
-			p.groupSummary(report.Cluster, group)
-			for _, l := range topicsWorstFirst(report.Cluster, group) {
-				p.topicSummary(l.Consumption)
-				p.bars(l.Consumption)
-				p.waysForward(report, l.Consumption, connection(report.Cluster))
+			p.groupSummary(g)
+			for _, topic := range g.topicsWorstFirst() {
+				p.topicSummary(topic)
+				p.figures(topic)
+				p.bars(topic)
+				p.waysForward(g, topic, cluster.tools)
 			}
 		}
 	}
 	return p.Flush()
 }
 
-func (p page) heading(title string, status health.Status) {
+// heading says "late" where that is known and the status is not.
+func (p page) heading(title string, status health.Status, e *view.Explanation) {
 	p.words(bold, title+": ")
+	if status == health.Unknown && e.Cause.Known {
+		p.line(yellow, "late")
+		return
+	}
 	p.line(statusStyle(status), "%s", status)
 }
 
-func (p page) groupSummary(cluster string, group *health.Group) {
-	p.heading(fmt.Sprintf("Group %s on cluster %s", orEmpty(group.Name), cluster), group.Status)
+func (p page) groupSummary(g *group) {
+	p.heading(fmt.Sprintf("Group %s on cluster %s", orEmpty(g.Group.Group), g.Cluster), g.Status, &g.Explanation)
 	var facts []string
-	if group.Members.Known {
+	if g.Members.Known {
 		facts = append(facts, fmt.Sprintf("Kafka lists it as %s, with %s (%s protocol).",
-			group.State, counted(group.Members.Value, "member"), group.Protocol))
+			g.State.Value, counted(g.Members.Value, "member"), g.Protocol.Value))
 	}
-	if len(group.Topics) == 0 && group.Status == health.Unknown {
-		facts = append(facts, text.GroupEvidence(group))
-	} else if len(group.Topics) == 0 {
+	if g.Topics == 0 && g.Status == health.Unknown {
+		facts = append(facts, g.Evidence)
+	} else if len(g.topics) == 0 {
 		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
 	}
-	if expiry := group.OffsetExpiry.Whole(); expiry.Known {
+	if g.OffsetExpiry.Known {
 		within := "in"
-		if group.ExpiryAtMost {
+		if g.ExpiryAtMost {
 			within = "in at most"
 		}
-		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, text.Span(expiry.Value)))
+		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, text.Span(g.OffsetExpiry.Value)))
 	}
 	p.paragraph(facts...)
 }
 
-func (p page) topicSummary(c *health.Consumption) {
+// topicSummary gives the symptom, the cause and the action.
+func (p page) topicSummary(c *consumption) {
 	p.put("\n")
-	p.heading("Topic "+c.Topic, c.Status)
-	facts := []string{text.Evidence(c)}
-	if needsHistory(c) {
-		facts = append(facts, historyNote)
+	p.heading("Topic "+c.Topic, c.Status, &c.Explanation)
+	if needsHistory(c) && c.Cause.Known && c.Age.Value > 0 {
+		p.paragraph(fmt.Sprintf("The oldest of %s unread has waited %s.", text.Records(c.Backlog.Value), text.Span(c.Age.Value)))
+	} else {
+		p.paragraph(c.Evidence)
 	}
-	p.paragraph(facts...)
+	if !c.Cause.Known || c.Status == health.CatchingUp && !c.Diagnosis.Known {
+		return
+	}
+	p.put("\n")
+	if c.Diagnosis.Known {
+		p.paragraph("Cause: "+c.Cause.Value+".", c.Diagnosis.Value, c.seen)
+	} else if c.seen != "" {
+		p.paragraph("Cause: unknown.", c.seen, "A daemon has the history: ask it with --url.")
+	} else {
+		p.paragraph("Cause: unknown. The offsets and members show no clear one.")
+	}
+	p.paragraph("Next:", c.Advice.Value)
+	for _, step := range c.Commands {
+		p.put("\n")
+		p.line(faint, "    # %s", step.Purpose)
+		p.line(normal, "    %s", step.Command)
+	}
+}
+
+func (p page) figures(c *consumption) {
 	p.put("\n")
 	t := newTable(figures("LAG"), figures("LOST"), figures("READABLE"), figures("AGE"), figures("HEADROOM"), figures("RETENTION-USED"))
-	t.number(normal, c.Lag.Whole())
-	t.number(lossStyle(c.Lost.Whole(), normal), c.Lost.Whole())
-	t.number(normal, c.Backlog.Whole())
-	t.span(normal, c.Age.Whole())
-	t.span(normal, c.Headroom.Whole())
-	t.text(normal, orUnknown(c.Used.Whole(), percent))
+	t.number(normal, c.Lag)
+	t.number(lossStyle(c.Lost, normal), c.Lost)
+	t.number(normal, c.Backlog)
+	t.span(normal, c.Age)
+	t.span(normal, c.Headroom)
+	t.text(normal, orUnknown(c.Used, percent))
 	p.table(4, t)
 }
 
-// bars draws each partition that is not at its end, worst first.
-func (p page) bars(c *health.Consumption) {
+// bars draws the partitions that are in trouble, or if none is, those on which records wait.
+func (p page) bars(c *consumption) {
 	t := newTable(figures("PARTITION"), words("LOG"), figures("START"), figures("COMMIT"), figures("END"), figures("AGE"), words("OWNER"))
 	var pictures []string
-	for _, position := range c.WorstPartitions(math.MaxInt) {
-		if position.Resting || !position.Start.Known {
-			continue
-		}
-		picture := bar(position.Start.Value, position.Committed.Value, position.End.Value)
+	for _, row := range worstPartitions(c) {
+		picture := bar(row.Start.Value, row.Committed.Value, row.End.Value)
 		pictures = append(pictures, picture)
-		t.number(normal, lag.Some(int64(position.Partition)))
-		t.text(lossStyle(position.Lost, normal), picture)
-		t.number(normal, position.Start)
-		t.number(normal, position.Committed)
-		t.number(normal, position.End)
-		t.span(normal, position.Age)
-		if owner := position.Owner; owner != nil {
-			t.text(normal, owner.ClientID+" on "+strings.TrimPrefix(owner.Host, "/"))
+		t.number(normal, lag.Some(int64(row.Partition)))
+		t.text(lossStyle(row.Lost, normal), picture)
+		t.number(normal, row.Start)
+		t.number(normal, row.Committed)
+		t.number(normal, row.End)
+		t.span(normal, row.Age)
+		if row.ClientID.Known {
+			t.text(normal, row.ClientID.Value+" on "+strings.TrimPrefix(row.Host.Value, "/"))
 		} else {
 			t.text(normal, unknown)
 		}
@@ -104,6 +133,32 @@ func (p page) bars(c *health.Consumption) {
 		p.table(4, t)
 		p.line(faint, "    %s", legend(pictures))
 	}
+}
+
+func worstPartitions(c *consumption) []*view.Partition {
+	outOfRange := func(p *view.Partition) bool { return p.Committed.Value > p.End.Value }
+	var troubled, waiting []*view.Partition
+	for row := range c.partitions {
+		switch p := &row.Partition; {
+		case !p.Start.Known:
+		case row.Late.Value || p.Lost.Value > 0 || outOfRange(p):
+			troubled = append(troubled, p)
+		case p.Age.Value > 0, p.Lag.Value > 0 && !p.Age.Known:
+			waiting = append(waiting, p)
+		}
+	}
+	if len(troubled) == 0 {
+		troubled = waiting
+	}
+	slices.SortStableFunc(troubled, func(a, b *view.Partition) int {
+		return cmp.Or(
+			cmp.Compare(b.Lost.Value, a.Lost.Value),
+			lag.FalseFirst(outOfRange(b), outOfRange(a)),
+			cmp.Compare(b.Age.Value, a.Age.Value),
+			cmp.Compare(b.Lag.Value, a.Lag.Value),
+		)
+	})
+	return troubled
 }
 
 // counted writes "no members", "1 member" or "2 members".

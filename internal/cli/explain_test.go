@@ -6,17 +6,17 @@ import (
 
 	"pgregory.net/rapid"
 
-	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/kafka"
 )
 
-func explain(t *testing.T, cluster *lagtest.Cluster, connection kafka.Options) string {
+func explain(t *testing.T, scripted *lagtest.Cluster, connection kafka.Options) string {
 	t.Helper()
-	delete(cluster.Groups, "감사")
+	delete(scripted.Groups, "감사")
+	report := scripted.PollNow()
 	stdout, _ := capture(t, Console{}, func(c Console) error {
-		return c.Explain([]*health.Report{cluster.PollNow()}, func(string) kafka.Options { return connection })
+		return c.explain([]cluster{newClusterInDepth(report, looks{}, newTools(report, connection))})
 	})
 	return stdout
 }
@@ -28,6 +28,14 @@ Group billing on cluster shop: losing_data
 
 Topic orders: losing_data
   Up to 60 records deleted before being read.
+
+  Cause: unknown. The group was not watched for long enough to show a cause. A daemon has the
+  history: ask it with --url.
+  Next: First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a
+  restart would also skip 400 records that can still be read. Read the consumer's log.
+
+    # With the group stopped, try the reset
+    kafka-consumer-groups.sh --bootstrap-server kafka:9092 --group billing --topic orders:0 --reset-offsets --to-earliest --dry-run
 
     LAG  LOST  READABLE  AGE  HEADROOM  RETENTION-USED
     485    60       425  45m     6d23h            0.4%

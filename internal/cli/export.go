@@ -8,21 +8,20 @@ import (
 
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // writeJSON writes one array with an object on each line, so that grep works too.
-func writeJSON(p page, listings []listing) error {
+func writeJSON(p page, listings []*consumption) error {
 	p.put("[")
 	separator := "\n"
 	for _, l := range listings {
-		for position := range l.Positions() {
-			row, err := json.Marshal(view.NewPartition(l.cluster, l.Consumption, position))
+		for row := range l.partitions {
+			encoded, err := json.Marshal(&row.Partition)
 			if err != nil {
 				return err
 			}
 			p.put(separator)
-			p.put(text.JSON(string(row)))
+			p.put(text.JSON(string(encoded)))
 			separator = ",\n"
 		}
 	}
@@ -35,13 +34,12 @@ const csvHeader = "cluster,group,topic,partition,committed_offset,log_start_offs
 	"lag,lost,backlog,lag_seconds,retention_headroom_seconds,status,consumer_id,host,client_id\n"
 
 // writeCSV leaves a field empty where JSON has null.
-func writeCSV(p page, listings []listing) {
+func writeCSV(p page, listings []*consumption) {
 	var line []byte
 	for _, l := range listings {
-		for position := range l.Positions() {
-			row := view.NewPartition(l.cluster, l.Consumption, position)
+		for row := range l.partitions {
 			line = appendTexts(line[:0], row.Cluster, row.Group, row.Topic)
-			line = appendNumbers(line, lag.Some(int64(row.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
+			line = appendNumbers(line, lag.Some(int64(row.Partition.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
 			line = appendSeconds(line, row.Age, row.Headroom)
 			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value)
 			line[len(line)-1] = '\n'

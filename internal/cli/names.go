@@ -45,16 +45,21 @@ func (q Query) names(ctx context.Context, leaveOut func(*collector.Cluster)) []s
 func (q Query) findNames(ctx context.Context, reports []*health.Report) (found bool, complaints []string) {
 	groups := absent(q.Groups, reports, func(r *health.Report, name string) bool { return r.Group(name) != nil })
 	topics := absent(q.Topics, reports, func(r *health.Report, name string) bool { return r.Topic(name) != nil })
-	whole := !slices.ContainsFunc(reports, func(r *health.Report) bool { return r.Err != nil || len(r.Problems) > 0 })
+	verdict := "does not exist"
+	if slices.ContainsFunc(reports, func(r *health.Report) bool { return r.Err != nil || len(r.Problems) > 0 }) {
+		verdict = "is not among those that could be read"
+	}
+	const hidden = ", or this user may not describe it" // Kafka hides what an ACL denies
 	if len(groups) > 0 {
-		complaints = notFound("group", groups, q.GroupNames(ctx), whole)
+		complaints = notFound("group", groups, q.GroupNames(ctx), verdict, hidden)
 	}
 	if len(topics) > 0 {
-		complaints = append(complaints, notFound("topic", topics, q.TopicNames(ctx), whole)...)
+		complaints = append(complaints, notFound("topic", topics, q.TopicNames(ctx), verdict, hidden)...)
 	}
-	none := func(asked, missing []string) bool { return len(asked) > 0 && len(missing) == len(asked) }
-	return !none(q.Groups, groups) && !none(q.Topics, topics), complaints
+	return anyFound(q.Groups, groups) && anyFound(q.Topics, topics), complaints
 }
+
+func anyFound(asked, missing []string) bool { return len(asked) == 0 || len(missing) < len(asked) }
 
 func absent(names []string, reports []*health.Report, has func(*health.Report, string) bool) []string {
 	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
@@ -62,13 +67,10 @@ func absent(names []string, reports []*health.Report, has func(*health.Report, s
 	})
 }
 
-func notFound(kind string, missing, existing []string, wholeClusterRead bool) (complaints []string) {
+// notFound adds to the verdict on each name those that are close to it, or else the last resort.
+func notFound(kind string, missing, existing []string, verdict, lastResort string) (complaints []string) {
 	for _, name := range missing {
-		verdict := "does not exist"
-		if !wholeClusterRead {
-			verdict = "is not among those that could be read"
-		}
-		hint := ", or this user may not describe it" // Kafka hides what an ACL denies
+		hint := lastResort
 		if similar := text.Closest(name, existing); len(similar) > 0 {
 			for i := range similar {
 				similar[i] = text.Shell(similar[i])

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
@@ -15,21 +14,21 @@ type place struct {
 // places lists every partition of the topic, also those that the group has never
 // touched: a consumer that subscribes gets them, and a reset moves them. It
 // returns nil if an offset could not be read.
-func places(report *health.Report, c *health.Consumption) []place {
-	topic := report.Topic(c.Topic)
-	if topic == nil || c.Committed.Partial {
-		return nil
-	}
-	all := make([]place, len(topic.Partitions))
-	for i, log := range topic.Partitions {
+func places(c *consumption) []place {
+	var all []place
+	for i, log := range c.logs {
 		if !log.Start.Known || !log.End.Known {
 			return nil
 		}
-		all[i] = place{partition: int32(i), start: log.Start.Value, end: log.End.Value}
+		all = append(all, place{partition: int32(i), start: log.Start.Value, end: log.End.Value})
 	}
-	for offsets := range c.Offsets() {
-		if int(offsets.Partition) < len(all) {
-			all[offsets.Partition].commit = offsets.Committed
+	for p := range c.partitions {
+		// A partition that was read and has no commit still has a verdict, or its topic a lag.
+		if !p.Committed.Known && !p.Late.Known && !c.Lag.Known {
+			return nil
+		}
+		if number := int(p.Partition.Partition); number < len(all) {
+			all[number].commit = p.Committed
 		}
 	}
 	return all

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,12 +14,12 @@ import (
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
-// AgePatience is how long a command waits for the ages of unread records.
-const AgePatience = 10 * time.Second
+// agePatience is how long a command waits for the ages of unread records.
+const agePatience = 10 * time.Second
 
 // Query says what to read. Groups and Topics are exact names, which take the
 // place of a cluster's filters; without any, the filters hold.
@@ -28,6 +27,7 @@ type Query struct {
 	Clusters       []collector.Cluster
 	Options        collector.Options
 	Groups, Topics []string
+	WatchFor       time.Duration // how long explain may watch a late group
 	Log            zerolog.Logger
 }
 
@@ -79,12 +79,6 @@ func (s *Source) Close() {
 	}
 }
 
-// Connection returns the settings by which the named cluster is reached.
-func (s *Source) Connection(cluster string) kafka.Options {
-	i := slices.IndexFunc(s.query.Clusters, func(c collector.Cluster) bool { return c.Name == cluster })
-	return s.query.Clusters[i].Options
-}
-
 // snapshots reads all the clusters at once.
 func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*health.Report {
 	reports := make([]*health.Report, len(s.collectors))
@@ -96,21 +90,61 @@ func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*healt
 	return reports
 }
 
-// Show reads the source once and presents the clusters that answered. A cluster
-// that did not, or a name that none of them has, is an error after the rest is shown.
-func (c Console) Show(ctx context.Context, source *Source, patience time.Duration, present func([]*health.Report) error) error {
-	reports, failures := c.read(ctx, source, patience)
-	c.problems(reports)
-	if len(reports) > 0 {
-		if err := present(reports); err != nil {
-			return err
-		}
+func (s *Source) read(ctx context.Context, c Console, inDepth bool) (clusters []cluster, failures []string) {
+	reports, failures := c.firstReports(ctx, s, agePatience)
+	if !inDepth {
+		return newClusters(reports), failures
 	}
-	return asError(failures)
+	seen := looks{}
+	if seen.add(reports) && s.query.WatchFor > 0 {
+		s.watch(ctx, c, reports, seen)
+	}
+	for i, report := range reports {
+		clusters = append(clusters, newClusterInDepth(report, seen, newTools(report, s.query.Clusters[i].Options)))
+	}
+	return clusters, failures
 }
 
-// read returns no report when there is nothing to show.
-func (c Console) read(ctx context.Context, source *Source, patience time.Duration) (reports []*health.Report, failures []string) {
+// watch brings the reports up to date until nothing is late, the time is up or the user interrupts.
+func (s *Source) watch(ctx context.Context, c Console, reports []*health.Report, seen looks) {
+	stop := c.progress("The group is late. Watching it for up to " + text.Span(s.query.WatchFor))
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, s.query.WatchFor)
+	defer cancel()
+	ticker := time.NewTicker(LookInterval)
+	defer ticker.Stop()
+	for late := true; late; late = seen.add(reports) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		}
+		next := s.snapshots(ctx, LookInterval/4)
+		if ctx.Err() != nil {
+			return // the poll was cut short
+		}
+		for i, report := range next {
+			if report.Err == nil && reports[i].Err == nil {
+				reports[i] = report
+			}
+		}
+	}
+}
+
+func (s *Source) reread(ctx context.Context, interval time.Duration) ([]cluster, []string) {
+	reports, failures := answered(s.snapshots(ctx, interval/4))
+	return newClusters(reports), failures
+}
+
+func newClusters(reports []*health.Report) (clusters []cluster) {
+	for _, report := range reports {
+		clusters = append(clusters, newCluster(report))
+	}
+	return clusters
+}
+
+// firstReports returns none when there is nothing to show.
+func (c Console) firstReports(ctx context.Context, source *Source, patience time.Duration) (reports []*health.Report, failures []string) {
 	stop := c.progress("Reading from Kafka")
 	defer stop()
 	reports, failures = answered(source.snapshots(ctx, patience))
@@ -149,12 +183,4 @@ func asError(failures []string) error {
 		return nil
 	}
 	return errors.New(strings.Join(failures, "; "))
-}
-
-func (c Console) problems(reports []*health.Report) {
-	for _, report := range reports {
-		for _, problem := range report.Problems {
-			c.note("Warning: cluster %s: %s", report.Cluster, problem)
-		}
-	}
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -14,7 +15,18 @@ import (
 
 // Topics prints each topic's retention, readers and partitions, and then how
 // the leaders of those partitions are spread over the brokers.
-func (c Console) Topics(reports []*health.Report) error {
+func (c Console) Topics(ctx context.Context, source *Source) error {
+	reports, failures := c.firstReports(ctx, source, 0) // it shows no age to wait for
+	for _, report := range reports {
+		c.warn(report.Cluster, report.Problems)
+	}
+	if err := c.topics(reports); err != nil {
+		return err
+	}
+	return asError(failures)
+}
+
+func (c Console) topics(reports []*health.Report) error {
 	p, separator := c.page(), ""
 	for _, report := range reports {
 		if report.Err != nil {

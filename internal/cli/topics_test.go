@@ -24,7 +24,7 @@ func TestTopicsMarksTroubleAndCountsLeaders(t *testing.T) {
 			{Name: "refunds", Partitions: []lag.Log{{Leader: lag.NoLeader, Replicas: []int32{3}}}},
 		},
 	}
-	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Topics([]*health.Report{{Report: report}}) })
+	stdout, _ := capture(t, Console{}, func(c Console) error { return c.topics([]*health.Report{{Report: report}}) })
 	equalText(t, stdout, `
 Topic orders: 4 partitions
   Size: 8.0 KiB   Retention: 1h, tiered (sizes are local)

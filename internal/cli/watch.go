@@ -8,16 +8,13 @@ import (
 	"regexp"
 	"strings"
 	"time"
-
-	"lagwatch/collector/health"
 )
 
-// Watch describes the source at each poll interval until ctx ends. Only the
+// Watch describes the groups at each interval until ctx ends. Only the
 // first look can fail it: later trouble is shown, and waited out.
-func (c Console) Watch(ctx context.Context, source *Source, format Format) error {
-	interval := source.query.Options.PollInterval
-	reports, failures := c.read(ctx, source, AgePatience)
-	if len(reports) == 0 {
+func (c Console) Watch(ctx context.Context, reader Reader, format Format, interval time.Duration) error {
+	clusters, failures := reader.read(ctx, c, false)
+	if len(clusters) == 0 {
 		return asError(failures)
 	}
 	if format == CSV {
@@ -26,13 +23,13 @@ func (c Console) Watch(ctx context.Context, source *Source, format Format) error
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
-		if err := c.frame(reports, failures, format, interval); err != nil {
+		if err := c.frame(clusters, failures, format, interval); err != nil {
 			return err
 		}
 		select {
 		case <-ctx.Done():
 		case <-ticker.C:
-			reports, failures = answered(source.snapshots(ctx, interval/4))
+			clusters, failures = reader.reread(ctx, interval)
 		}
 		if ctx.Err() != nil {
 			return nil
@@ -41,7 +38,7 @@ func (c Console) Watch(ctx context.Context, source *Source, format Format) error
 }
 
 // frame shows one poll: in place of the last if it is a table on a terminal, and otherwise after it.
-func (c Console) frame(reports []*health.Report, failures []string, format Format, interval time.Duration) error {
+func (c Console) frame(clusters []cluster, failures []string, format Format, interval time.Duration) error {
 	var drawn bytes.Buffer
 	redraw, canvas := format == Table && c.Screen != nil, c
 	if redraw {
@@ -53,11 +50,13 @@ func (c Console) frame(reports []*health.Report, failures []string, format Forma
 	for _, failure := range failures {
 		canvas.note("Error: %s", failure)
 	}
-	canvas.problems(reports)
-	if len(reports) == 0 && !redraw {
+	for _, cluster := range clusters {
+		canvas.warn(cluster.name, cluster.problems)
+	}
+	if len(clusters) == 0 && !redraw {
 		return nil // an empty array would say that there are no groups
 	}
-	if _, err := canvas.page().rows(worstFirst(reports...), format, len(reports) > 1); err != nil || !redraw {
+	if _, err := canvas.page().rows(worstFirst(clusters), format, len(clusters) > 1); err != nil || !redraw {
 		return err
 	}
 	columns, rows := c.Screen()

@@ -34,7 +34,7 @@ func watch(t *testing.T, console Console, format Format) (cluster *fake.Cluster,
 	console.Out, console.Err = stdout, stderr
 	ctx, interrupt := context.WithCancel(t.Context())
 	ended := make(chan error)
-	go func() { ended <- console.Watch(ctx, source, format) }()
+	go func() { ended <- console.Watch(ctx, source, format, options.PollInterval) }()
 	t.Cleanup(func() {
 		interrupt()
 		if err := <-ended; err != nil {

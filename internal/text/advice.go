@@ -3,6 +3,7 @@ package text
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -11,29 +12,36 @@ import (
 	"lagwatch/collector/lag"
 )
 
-// Advice gives the one action that fits the cause, or "".
-func Advice(c *health.Consumption) string {
-	advice := action(c)
-	// With latest, the reset that follows a start would skip all that can still be read.
-	if readable := readableBehindLoss(c); readable > 0 {
-		return strings.TrimSpace(fmt.Sprintf("First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read. %s",
-			Records(readable), advice))
-	}
-	return advice
+// Advice gives the one action that fits the cause, after any Caution. It may be "".
+func Advice(c *health.Consumption) string { return Sentences(Caution(c), Action(c)) }
+
+// Sentences joins those that are not empty.
+func Sentences(all ...string) string {
+	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
 }
 
-func readableBehindLoss(c *health.Consumption) (readable int64) {
-	if c.Is(health.LosingData).Value {
+// Caution says what starting the consumer could skip, or is "". It goes before any other advice.
+func Caution(c *health.Consumption) string {
+	if _, readable := belowStart(c); readable > 0 {
+		return fmt.Sprintf("First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read.", Records(readable))
+	}
+	return ""
+}
+
+// belowStart returns the partitions on which auto.offset.reset would apply, and what they still hold. A share group has no such setting.
+func belowStart(c *health.Consumption) (partitions []int32, readable int64) {
+	if c.Is(health.LosingData).Value && c.Group.Protocol != lag.Share {
 		for p := range c.Positions() {
 			if p.Behind && p.Place < p.Start.Value {
-				readable += p.Unread
+				partitions, readable = append(partitions, p.Partition), readable+p.Unread
 			}
 		}
 	}
-	return readable
+	return partitions, readable
 }
 
-func action(c *health.Consumption) string {
+// Action gives the one action that fits the cause, or "".
+func Action(c *health.Consumption) string {
 	switch d := c.Diagnosis; c.Cause() {
 	case health.NoCause:
 		return ""
@@ -52,13 +60,13 @@ func action(c *health.Consumption) string {
 	case health.AllStuck:
 		return "Look at what the members share downstream, such as a database or an API."
 	case health.StuckMember:
-		return fmt.Sprintf("Read the log of %s, then restart it.", members(d.Members))
+		return fmt.Sprintf("Read the log of %s, then restart it.", Members(d.Members))
 	case health.StuckPartition:
-		return fmt.Sprintf("One record probably keeps failing. Read the log of %s.", members(d.Members))
+		return fmt.Sprintf("One record probably keeps failing. Read the log of %s.", Members(d.Members))
 	case health.HotPartition:
 		return "Find the key that skews the topic, and spread it. More members will not help."
 	case health.SlowMember:
-		return fmt.Sprintf("Look at %s, and at its host.", members(d.Members))
+		return fmt.Sprintf("Look at %s, and at its host.", Members(d.Members))
 	case health.ConsumerSlowdown:
 		return "Find what changed in the consumer or downstream of it. " + scaling(c)
 	case health.ProducerSurge, health.UnderCapacity:
@@ -67,7 +75,7 @@ func action(c *health.Consumption) string {
 		return "If this delay is meant, accept it under alerting.rules with " + Name(fmt.Sprintf("{name: ConsumerLagging, groups: %s, when: lag_seconds > %s}",
 			strconv.Quote(regexp.QuoteMeta(c.Group.Name)), Span((c.Wait*3/2+time.Minute).Truncate(time.Minute)))) + "."
 	default:
-		return "Read the consumer's log, and compare its partitions on the group's page."
+		return "Read the consumer's log."
 	}
 }
 
@@ -80,47 +88,4 @@ func scaling(c *health.Consumption) string {
 		return fmt.Sprintf("Scale from %d to %s to catch up.", have, Plural(needed.Value, "member"))
 	}
 	return "Add consumers, up to one for each partition."
-}
-
-// Step is a command that helps with a cause, and what it is for.
-type Step struct {
-	Purpose string `json:"purpose"`
-	Command string `json:"command"` // for a shell; it holds names from Kafka
-}
-
-// Steps returns the commands of Kafka's own tools that fit the cause. Only the one
-// that deletes offsets changes anything. Connection has their flags, as in --bootstrap-server kafka:9092.
-func Steps(c *health.Consumption, connection ...string) (steps []Step) {
-	add := func(purpose, tool string, arguments ...string) {
-		steps = append(steps, Step{purpose, Command(append(append([]string{tool}, connection...), arguments...)...)})
-	}
-	d, group := c.Diagnosis, c.Group.Name
-	resettable := c.Group.Protocol == lag.Classic || c.Group.Protocol == lag.Consumer
-	if readableBehindLoss(c) > 0 && resettable {
-		var lost []string
-		for p := range c.Positions() {
-			if p.Behind && p.Place < p.Start.Value {
-				lost = append(lost, fmt.Sprint(p.Partition))
-			}
-		}
-		add("With the group stopped, try the reset", "kafka-consumer-groups.sh",
-			"--group", group, "--topic", c.Topic+":"+strings.Join(lost, ","), "--reset-offsets", "--to-earliest", "--dry-run")
-	}
-	switch c.Cause() {
-	case health.StuckPartition:
-		partition := fmt.Sprint(d.Partitions[0])
-		add("See the record", "kafka-console-consumer.sh", "--topic", c.Topic, "--partition", partition, "--offset", fmt.Sprint(d.Offset), "--max-messages", "1")
-		if resettable {
-			add("With the group stopped, try skipping only it", "kafka-consumer-groups.sh",
-				"--group", group, "--topic", c.Topic+":"+partition, "--reset-offsets", "--to-offset", fmt.Sprint(d.Offset+1), "--dry-run")
-		}
-	case health.OpenTransaction:
-		add("Find the producer", "kafka-transactions.sh", "describe-producers", "--topic", c.Topic, "--partition", fmt.Sprint(d.Partitions[0]))
-	case health.TopicDropped:
-		if resettable {
-			add("If it was meant, delete the offsets", "kafka-consumer-groups.sh", "--group", group, "--topic", c.Topic, "--delete-offsets")
-		}
-	default:
-	}
-	return steps
 }

@@ -40,13 +40,13 @@ func Cause(c *health.Consumption) string {
 	case health.AllStuck:
 		return fmt.Sprintf("All %s have stood still since %s.", Plural(c.Group.Members.Value, "member"), since)
 	case health.StuckMember:
-		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", members(d.Members), since, atFault)
+		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), since, atFault)
 	case health.StuckPartition:
 		return stuckPartition(d, since)
 	case health.HotPartition:
 		return fmt.Sprintf("The input of %s is %s, against %s on each of the others, and only %s are read.", atFault, rate(d.Written), rate(d.Compared), rate(d.Read))
 	case health.SlowMember:
-		return fmt.Sprintf("%s reads %s on %s, while another member keeps up with %s.", members(d.Members), rate(d.Read), atFault, rate(d.Compared))
+		return fmt.Sprintf("%s reads %s on %s, while another member keeps up with %s.", Members(d.Members), rate(d.Read), atFault, rate(d.Compared))
 	case health.ProducerSurge:
 		return fmt.Sprintf("Input rose from %s to %s at about %s, and the group reads %s.", rate(d.Compared), rate(d.Written), since, rate(d.Read))
 	case health.ConsumerSlowdown:
@@ -70,13 +70,13 @@ func stuckPartition(d *health.Diagnosis, since string) string {
 	case len(d.Members) == 0:
 		return sentence
 	case d.OwnerKeepsUp && len(d.Members) == 1:
-		return fmt.Sprintf("%s Its owner, %s, keeps up elsewhere.", sentence, members(d.Members))
+		return fmt.Sprintf("%s Its owner, %s, keeps up elsewhere.", sentence, Members(d.Members))
 	}
-	return fmt.Sprintf("%s Owned by %s.", sentence, members(d.Members))
+	return fmt.Sprintf("%s Owned by %s.", sentence, Members(d.Members))
 }
 
-// members names the first, and counts the rest.
-func members(all []lag.Member) string {
+// Members names the first, and counts the rest.
+func Members(all []lag.Member) string {
 	if len(all) == 0 {
 		return "its owner"
 	}

@@ -23,6 +23,8 @@ type freshness struct {
 	Problems []string             `json:"problems"`
 	Vanished bool                 `json:"groups_vanished"`
 	Shard    lag.Maybe[string]    `json:"shard"`
+	// Bootstrap is a broker's address, for the commands of Kafka's own tools.
+	Bootstrap lag.Maybe[string] `json:"bootstrap_server"`
 }
 
 func (req request) freshness() []freshness {
@@ -37,6 +39,9 @@ func (req request) freshness() []freshness {
 		f.Stale = report.Err != nil || req.now.Sub(report.Time) > max(stalePolls*req.pollInterval, minStaleAfter)
 		f.Problems, f.Vanished = append(f.Problems, report.Problems...), report.Vanished
 		f.Shard = lag.Maybe[string]{Value: report.Shard.String(), Known: report.Shard.Count > 1}
+		if len(report.Brokers) > 0 {
+			f.Bootstrap = lag.Some(report.Brokers[0].Address)
+		}
 		if report.Err != nil {
 			f.Error = lag.Some(report.Err.Error())
 		}

@@ -59,7 +59,7 @@ func cliObserve(logs []cliLog, wasRead func(partition int, offset int64) bool) (
 
 func cliExplain(t *testing.T, k *harness.Kafka, group string) string {
 	t.Helper()
-	result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", group)
+	result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", group, "--watch-for", "0")
 	harness.Must(t, result.Err())
 	return result.Stdout
 }
@@ -217,7 +217,7 @@ func TestExplainPrintsTheResetOfAShareOrStreamsGroup(t *testing.T) {
 			stop := start(t, k, name)
 			await := func(phrase string) (explanation string) {
 				harness.Eventually(t, phrase, func() error {
-					result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", name, "--topic", name)
+					result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", name, "--topic", name, "--watch-for", "0")
 					if explanation = result.Stdout; !regexp.MustCompile(phrase).MatchString(explanation) {
 						return fmt.Errorf("%+v", result)
 					}

@@ -2,6 +2,8 @@ package main
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -36,21 +38,28 @@ func addDaemonFlags(flags *pflag.FlagSet) {
 	addKeyFlag(flags, "web.listen-address", "web.listen_address", "127.0.0.1:9308", "`address` that the daemon listens on")
 }
 
-// findDaemon returns the running daemon's URL and admin token.
-func findDaemon(cmd *cobra.Command) (address, token string, err error) {
-	cfg, _, err := loadConfig(cmd, config.Web)
-	if err != nil {
-		return "", "", err
-	}
-	address = cmd.Flag("url").Value.String()
-	switch {
-	case address == "":
-		address = "http://" + localAddress(cfg.Web.ListenAddress)
-	case !strings.Contains(address, "://"):
+// daemonClient calls a running daemon's API.
+type daemonClient struct{ address, token string }
+
+func newDaemonClient(address string) (daemonClient, error) {
+	if !strings.Contains(address, "://") {
 		address = "http://" + address
 	}
 	if !notify.IsWebAddress(address) {
-		return "", "", usagef("--url: write an address such as http://127.0.0.1:9308")
+		return daemonClient{}, usagef("--url: write an address such as http://127.0.0.1:9308")
+	}
+	return daemonClient{address: strings.TrimRight(address, "/")}, nil
+}
+
+// findDaemon takes the daemon's URL and admin token from the flags, or else from its configuration.
+func findDaemon(cmd *cobra.Command) (daemonClient, error) {
+	cfg, _, err := loadConfig(cmd, config.Web)
+	if err != nil {
+		return daemonClient{}, err
+	}
+	d, err := newDaemonClient(cmp.Or(cmd.Flag("url").Value.String(), localAddress(cfg.Web.ListenAddress)))
+	if err != nil {
+		return d, err
 	}
 	secret := cfg.Web.AdminToken
 	if file := cmd.Flag("admin-token-file").Value.String(); file != "" {
@@ -58,10 +67,10 @@ func findDaemon(cmd *cobra.Command) (address, token string, err error) {
 	} else if inline := cmd.Flag("admin-token").Value.String(); inline != "" {
 		secret = setting.InlineSecret(inline)
 	}
-	if token, err = secret.Reveal(); err != nil {
-		return "", "", usagef("--admin-token-file: %w", err)
+	if d.token, err = secret.Reveal(); err != nil {
+		return d, usagef("--admin-token-file: %w", err)
 	}
-	return strings.TrimRight(address, "/"), token, nil
+	return d, nil
 }
 
 // localAddress returns where this machine reaches a valid listen address.
@@ -75,23 +84,31 @@ func localAddress(listenAddress string) string {
 
 // callDaemon sends question, unless it is nil, and decodes the reply into answer.
 func callDaemon(cmd *cobra.Command, method, path string, question *route.Silence, answer any) error {
-	address, token, err := findDaemon(cmd)
+	d, err := findDaemon(cmd)
 	if err != nil {
 		return err
 	}
+	return d.call(cmd.Context(), method, path, question, answer)
+}
+
+func (d daemonClient) get(ctx context.Context, path string, answer any) error {
+	return d.call(ctx, http.MethodGet, path, nil, answer)
+}
+
+func (d daemonClient) call(ctx context.Context, method, path string, question *route.Silence, answer any) error {
 	var body bytes.Buffer
 	if question != nil {
 		if err := json.NewEncoder(&body).Encode(question); err != nil {
 			return err
 		}
 	}
-	request, err := http.NewRequestWithContext(cmd.Context(), method, address+path, &body)
+	request, err := http.NewRequestWithContext(ctx, method, d.address+path, &body)
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
 	if method != http.MethodGet {
-		request.Header.Set(web.AdminTokenHeader, token) // Authorization may be taken by basic auth
+		request.Header.Set(web.AdminTokenHeader, d.token) // Authorization may be taken by basic auth
 	}
 	// A redirect would carry the token to another host, or turn the change into a GET.
 	client := http.Client{Timeout: daemonTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}

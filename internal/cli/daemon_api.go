@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/view"
+)
+
+// pageSize is the most rows that the API gives at once.
+const pageSize = 2000
+
+// reading is a series of questions to the daemon. After an error it asks no more.
+type reading struct {
+	Daemon
+	ctx context.Context
+	err error
+
+	states []clusterState // as of the first answer
+	mixed  bool           // a later answer came from another poll
+
+	groups     []groupRow
+	topics     []consumptionRow
+	partitions map[subject][]view.WatchedPartition
+	logs       map[subject][]view.Log
+	compacted  map[subject]bool
+}
+
+// clusterState comes with every list.
+type clusterState struct {
+	Name      string               `json:"name"`
+	PolledAt  lag.Maybe[time.Time] `json:"polled_at"`
+	Stale     bool                 `json:"stale"`
+	Error     lag.Maybe[string]    `json:"error"`
+	Problems  []string             `json:"problems"`
+	Shard     lag.Maybe[string]    `json:"shard"`
+	Bootstrap lag.Maybe[string]    `json:"bootstrap_server"`
+}
+
+// The API's rows, with a status that can be decoded.
+type (
+	groupRow struct {
+		view.Group
+		Status namedStatus `json:"status"`
+	}
+	consumptionRow struct {
+		view.Consumption
+		Status namedStatus `json:"status"`
+	}
+	partitionRow struct {
+		view.WatchedPartition
+		Status namedStatus `json:"status"`
+	}
+)
+
+type namedStatus struct{ health.Status }
+
+// UnmarshalText takes a status that only a newer daemon has for unknown.
+func (s *namedStatus) UnmarshalText(name []byte) error {
+	s.Status = health.Unknown
+	for _, status := range health.Statuses() {
+		if status.String() == string(name) {
+			s.Status = status
+		}
+	}
+	return nil
+}
+
+// list reads every page of one of the API's lists.
+func list[Row any](r *reading, path string, filter url.Values) (rows []Row) {
+	filter = with(filter, "limit", strconv.Itoa(pageSize))
+	if r.Cluster != "" {
+		filter.Set("cluster", r.Cluster)
+	}
+	for r.err == nil {
+		var page struct {
+			Items    []Row          `json:"items"`
+			Total    int            `json:"total"`
+			Clusters []clusterState `json:"clusters"`
+		}
+		filter.Set("offset", strconv.Itoa(len(rows)))
+		if r.err = r.Get(r.ctx, "/api/v1/"+path+"?"+filter.Encode(), &page); r.err != nil {
+			break
+		}
+		r.note(page.Clusters)
+		if rows = append(rows, page.Items...); len(page.Items) == 0 || len(rows) >= page.Total {
+			break
+		}
+	}
+	return rows
+}
+
+func (r *reading) note(states []clusterState) {
+	samePoll := func(a, b clusterState) bool { return a.PolledAt.Value.Equal(b.PolledAt.Value) }
+	switch {
+	case len(states) == 0:
+		r.err = errors.New("the answer names no cluster, as lagwatch's API would; check --url")
+	case r.states == nil:
+		r.states = states
+	case !slices.EqualFunc(r.states, states, samePoll):
+		r.mixed = true
+	}
+}
+
+func with(filter url.Values, key, value string) url.Values {
+	extended := url.Values{}
+	maps.Copy(extended, filter)
+	extended.Set(key, value)
+	return extended
+}
