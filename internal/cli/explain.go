@@ -82,11 +82,12 @@ func (p page) topicSummary(c *consumption) {
 		return
 	}
 	p.put("\n")
-	if c.Diagnosis.Known {
+	switch {
+	case c.Diagnosis.Known:
 		p.paragraph("Cause: "+c.Cause.Value+".", c.Diagnosis.Value, c.seen)
-	} else if c.seen != "" {
+	case c.seen != "":
 		p.paragraph("Cause: unknown.", c.seen, "A daemon has the history: ask it with --url.")
-	} else {
+	default:
 		p.paragraph("Cause: unknown. The offsets and members show no clear one.")
 	}
 	p.paragraph("Next:", c.Advice.Value)
