@@ -78,7 +78,7 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 	}
 	t, cause := c.terms(out, g, j), UnknownCause
 	var e *evidence
-	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving) {
+	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving && !out.Group.Standalone) {
 		e = c.gatherEvidence(out, &t, g, j)
 		found := e.diagnose()
 		if cause = found.Cause; cause >= ProducerSurge && cause <= UnderCapacity {

@@ -34,8 +34,9 @@ type Judge struct {
 	report    *Report
 	incidents Incidents
 	saveClock bool
+	position  position
 	scratch   []partition
-	late      []behindPartition
+	behind    []behindPartition
 }
 
 // NewJudge starts from the memory of an earlier run, if any.

@@ -14,13 +14,22 @@ type partition struct {
 	// standsFromStart says that we did not see this wait begin.
 	standsFromStart bool
 	risk            risk
-	stored, exact   bool // in the record; and with its commit as it stands
+	stored          storage
 
 	offset int64         // the group's place
 	since  time.Duration // when data began to wait on it, on the judge's clock
 	waited time.Duration // the oldest unread record's wait
 	*motion
 }
+
+// storage is how a partition stands in its group's record.
+type storage uint8
+
+const (
+	notStored  storage = iota
+	storedOnce         // for what it has seen, so not again as its commit moves
+	storedExactly
+)
 
 // motion is the part that most partitions never need.
 type motion struct {
@@ -40,7 +49,7 @@ func (s *partition) moving() *motion {
 
 // position is a partition while it is being judged.
 type position struct {
-	*lag.Position
+	lag.Position
 	motion
 	waiting     bool          // data that we know to be records waits on the consumer
 	wait, stood time.Duration // of the oldest, and of the commit
@@ -48,6 +57,8 @@ type position struct {
 
 // follow returns the partition's next state. Before is nil if it had none.
 func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge) partition {
+	p.waiting = p.Behind && p.Place+p.InDoubt < p.End.Value
+	p.motion, p.wait, p.stood = motion{}, 0, 0
 	next := partition{number: p.Partition, offset: p.Place, since: j.now, standsFromStart: p.Change == lag.FirstSeen}
 	if before != nil {
 		next.motion, next.risk, next.stored = before.motion, before.risk, before.stored

@@ -70,18 +70,22 @@ func (c *consumption) notePace(j *Judge) {
 }
 
 // noteStored decides whether a partition's state is worth keeping through a restart.
-func (c *consumption) noteStored(s, before *partition, g *group, j *Judge) {
+func (c *consumption) noteStored(s, before *partition, t *terms, g *group, j *Judge) {
 	stood, window := j.now-s.since, j.options.StallWindow
 	overdue := s.waited > 0 && stood > min(max(j.brief()+c.pace*3/2, window/20), window/4)
 	rewound := s.motion != nil && s.rewinds != nil
 	slow := s.motion != nil && s.earlierRate > 0 && s.waited > j.brief()+j.long()/2
-	// Only these two need the commit itself, so the others are not stored again as it moves.
-	exact := overdue || s.risk == aboutToLose
-	stored := g.Activity == Awake && (exact || rewound || slow)
-	differs := before == nil || !before.exact || before.since != s.since || before.risk != s.risk || before.held != s.held
-	c.changed = c.changed || stored != s.stored || stored && (exact && differs || !exact && before != nil && before.exact)
-	s.stored, s.exact = stored, exact
-	j.saveClock = j.saveClock || stored && (exact && stood <= c.allowance(j)+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
+	stored := notStored
+	switch {
+	case g.Activity != Awake:
+	case overdue || s.risk == aboutToLose:
+		stored = storedExactly
+	case rewound || slow:
+		stored = storedOnce
+	}
+	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held
+	c.changed, s.stored = c.changed || stored != s.stored || stored == storedExactly && differs, stored
+	j.saveClock = j.saveClock || stored != notStored && (overdue && stood <= t.allowance+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
 }
 
 // save gives a record if anything in it has changed.
@@ -97,7 +101,7 @@ func (g *group) save(j *Judge) {
 	for i, c := range g.topics {
 		topics[i] = storedTopic{Topic: c.topic, topicRecord: c.topicRecord}
 		for _, s := range c.partitions {
-			if s.stored {
+			if s.stored != notStored {
 				topics[i].Partitions = append(topics[i].Partitions, s.toStored(j))
 			}
 		}
@@ -108,7 +112,7 @@ func (g *group) save(j *Judge) {
 
 func (s *partition) toStored(j *Judge) storedPartition {
 	stored := storedPartition{Partition: s.number, Offset: s.offset, Since: s.since, Held: s.held, Risk: s.risk}
-	if s.waited > 0 && s.exact {
+	if s.waited > 0 && s.stored == storedExactly {
 		stored.Arrived = j.report.Time.Add(-s.waited).UnixMilli()
 	}
 	if s.motion != nil {
@@ -141,9 +145,9 @@ func (stored *storedTopic) restore(j *Judge) *consumption {
 		c.Losses = noLosses
 	}
 	for _, p := range stored.Partitions {
-		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: true, exact: p.Arrived != 0}
+		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: storedOnce}
 		if p.Arrived != 0 {
-			s.waited = max(j.report.Time.Sub(time.UnixMilli(p.Arrived)), time.Nanosecond)
+			s.stored, s.waited = storedExactly, max(j.report.Time.Sub(time.UnixMilli(p.Arrived)), time.Nanosecond)
 		}
 		if p.Rewinds != nil || p.TurnDue != 0 || p.EarlierRate != 0 {
 			s.motion = &motion{rewinds: p.Rewinds, turn: turnWait{due: p.TurnDue, busyAt: j.now}, earlierRate: p.EarlierRate}

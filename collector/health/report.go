@@ -158,7 +158,7 @@ func (c *Consumption) ConsumeRateOf(p *lag.Position) lag.Maybe[float64] {
 		return lag.Some(0.0)
 	case verdict.Read > 0:
 		return lag.Some(float64(verdict.Read))
-	case verdict.Status == OK && c.ConsumeRate.Known:
+	case verdict.Status == OK && p.Age.Known && c.ConsumeRate.Known:
 		return p.Log.Rate
 	}
 	return lag.Maybe[float64]{}

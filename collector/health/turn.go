@@ -15,7 +15,7 @@ type turnWait struct {
 // behindPartition is one that is behind, until its topic has been judged as a whole.
 type behindPartition struct {
 	Partition
-	state  int // index into the topic's partitions, or -1
+	state  int // index into the topic's partitions, if it has stood
 	owner  *lag.Member
 	unread int64
 	wait   time.Duration

@@ -48,16 +48,22 @@ type Position struct {
 // Positions yields the partitions in order: those that the group owns, has committed on, or is behind on.
 func (c *Consumption) Positions() iter.Seq[Position] {
 	return func(yield func(Position) bool) {
+		var p Position
 		for i := range c.rows {
-			var p Position
-			if c.locate(&c.rows[i], &p); p.listed(&c.rows[i]) && !yield(p) {
+			if c.Locate(i, &p) && !yield(p) {
 				return
 			}
 		}
 	}
 }
 
-func (p *Position) listed(r *row) bool { return !r.uncommitted || p.Owner != nil || p.Behind }
+// Locate fills in the i'th of Partitions, and reports whether Positions would yield it. It spares a copy.
+func (c *Consumption) Locate(i int, p *Position) bool {
+	r := &c.rows[i]
+	*p = Position{}
+	c.locate(r, p)
+	return !r.uncommitted || p.Owner != nil || p.Behind
+}
 
 // Offsets is the part of a Position that has a series per partition.
 type Offsets struct {
@@ -69,7 +75,15 @@ type Offsets struct {
 func (c *Consumption) Offsets() iter.Seq[Offsets] {
 	return func(yield func(Offsets) bool) {
 		for i := range c.rows {
-			if r := &c.rows[i]; !yield(c.offsets(r, c.log(r))) {
+			r := &c.rows[i]
+			offsets := Offsets{Partition: r.partition}
+			if r.hasCommit() {
+				offsets.Committed = Some(r.committed)
+				if log := c.log(r); log != nil {
+					offsets.Lag = Some(c.lag(r, log))
+				}
+			}
+			if !yield(offsets) {
 				return
 			}
 		}
@@ -84,25 +98,14 @@ func (c *Consumption) log(r *row) *Log {
 	return &c.Logs.Partitions[r.partition]
 }
 
-func (c *Consumption) offsets(r *row, log *Log) Offsets {
-	offsets := Offsets{Partition: r.partition}
-	if r.change == NotRead || r.uncommitted {
-		return offsets
-	}
-	offsets.Committed = Some(r.committed)
-	if log != nil {
-		offsets.Lag = Some(c.shareLag.or(r.partition, max(0, log.End.Value-r.committed)))
-	}
-	return offsets
-}
-
 // locate fills in a zero Position.
 func (c *Consumption) locate(r *row, p *Position) {
 	log := c.log(r)
-	offsets := c.offsets(r, log)
-	p.Partition, p.Committed, p.Lag = r.partition, offsets.Committed, offsets.Lag
-	p.Log, p.Change, p.Place, p.Uncommitted = log, r.change, r.place(), r.uncommitted && r.change != NotRead
-	p.PollsUnmoved = r.pollsUnmoved
+	p.Partition, p.Log, p.Change, p.PollsUnmoved, p.Place = r.partition, log, r.change, r.pollsUnmoved, r.place()
+	p.Uncommitted = r.uncommitted && r.change != NotRead
+	if r.hasCommit() {
+		p.Committed = Some(r.committed)
+	}
 	if r.owner != NoOwner {
 		p.Owner = &c.group.MemberList[r.owner]
 	}
@@ -111,35 +114,34 @@ func (c *Consumption) locate(r *row, p *Position) {
 	}
 	start, end := log.Start.Value, log.End.Value
 	p.Start, p.End = log.Start, log.End
-	p.neverCommits = r.tail.Since != nothing && !c.group.Commits
-	if p.Lag.Known {
-		p.Lost = Some(min(p.Lag.Value, max(0, start-r.committed)))
-		p.Backlog, p.Age = Some(p.Lag.Value-p.Lost.Value), Some[time.Duration](0)
-	}
 	if r.change == NotRead {
 		return
 	}
+	unread := end - r.oldest(start)
+	if !r.uncommitted {
+		lag := c.lag(r, log)
+		lost := min(lag, max(0, start-r.committed))
+		p.Lag, p.Lost, p.Backlog, p.Age.Known, unread = Some(lag), Some(lost), Some(lag-lost), true, min(unread, lag-lost)
+	}
 	p.Behind = p.Place < end && c.shareLag.or(r.partition, 1) > 0
-	p.Resting = !p.Behind && r.tail.Markers > 0
 	if !p.Behind {
+		p.Resting, p.neverCommits = r.tail.Markers > 0, r.tail.Since != nothing && !c.group.Commits
 		return
 	}
-	p.Unread, p.InDoubt = end-r.oldest(start), int64(r.tail.InDoubt)
-	if p.Lag.Known {
-		p.Unread = min(p.Unread, p.Backlog.Value)
-	}
+	p.Unread, p.InDoubt, p.Age.Known = unread, int64(r.tail.InDoubt), true
 	p.Held = log.Stable.Known && log.Stable.Value < end && r.committed <= log.Stable.Value && p.Place+p.InDoubt >= log.Stable.Value
-	p.Age = Some[time.Duration](0)
-	if p.Unread > 0 {
-		p.Waited, p.searching = c.group.now.since(r.arrived), r.search == searching
-		if !p.Held {
-			p.Age = Maybe[time.Duration]{}
-		}
-		if !p.Held && r.dated() {
-			p.Age = Some(p.Waited)
-		}
-		c.forecast(r, log, p)
+	if unread == 0 {
+		return
 	}
+	p.Waited, p.searching = c.group.now.since(r.arrived), r.search == searching
+	if p.Age.Known = p.Held || r.dated(); r.dated() && !p.Held {
+		p.Age.Value = p.Waited
+	}
+	c.forecast(r, log, p)
+}
+
+func (c *Consumption) lag(r *row, log *Log) int64 {
+	return c.shareLag.or(r.partition, max(0, log.End.Value-r.committed))
 }
 
 // forecast says how near retention is to the oldest unread record, by time and by size.

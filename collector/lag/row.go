@@ -63,6 +63,9 @@ func (r *row) place() int64 { return r.committed + int64(r.tail.Markers) }
 // oldest returns the first offset that the group can still read.
 func (r *row) oldest(start int64) int64 { return max(r.place(), start) }
 
+// hasCommit reports whether this poll read one.
+func (r *row) hasCommit() bool { return r.change != NotRead && !r.uncommitted }
+
 func (r *row) dated() bool { return r.arrived != never && !r.arrivedOrEarlier }
 
 func (r *row) forgetDates() {

@@ -10,9 +10,9 @@ func (c *consumptionHistory) report(out *Consumption, group *Group, g *groupHist
 		out.Logs, out.Window = c.topic.current, c.topic.window
 	}
 	var sums logSums
+	var p Position
 	for i := range c.rows {
-		var p Position
-		out.locate(&c.rows[i], &p)
+		out.Locate(i, &p)
 		out.include(&p, &sums)
 	}
 	if c.read && g.showsOwners() {
