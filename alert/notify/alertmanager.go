@@ -28,21 +28,46 @@ type Alertmanager struct {
 	Headers Headers          `koanf:"headers"`
 }
 
-func (a *Alertmanager) protocol() protocol {
-	var addresses []address
+func (a *Alertmanager) endpoints() (all []endpoint) {
 	if a.URL.IsSet() || len(a.URLs) == 0 {
-		addresses = append(addresses, address{"url", a.URL})
+		all = append(all, endpoint{key: "url", url: a.URL, headers: a.Headers})
 	}
 	for i, url := range a.URLs {
-		addresses = append(addresses, address{fmt.Sprintf("urls[%d]", i), url})
+		all = append(all, endpoint{key: fmt.Sprintf("urls[%d]", i), url: url, headers: a.Headers})
 	}
-	return protocol{
-		kind: "alertmanager", addresses: addresses, headers: a.Headers, render: renderAlertmanager,
-		prepare: func(request *http.Request, _ string, _ []byte) error {
-			request.URL.Path = strings.TrimSuffix(strings.TrimRight(request.URL.Path, "/"), alertmanagerPath) + alertmanagerPath
-			return nil
-		},
+	return all
+}
+
+func (a *Alertmanager) validate() error {
+	for _, e := range a.endpoints() {
+		if err := e.validate(); err != nil {
+			return err
+		}
 	}
+	return nil
+}
+
+func (a *Alertmanager) destinations(n *network) (all []*destination) {
+	endpoints := a.endpoints()
+	for _, e := range endpoints {
+		d := &destination{
+			notifier: &poster{endpoint: e, network: n, encode: encodeAlertmanager, prepare: addAlertmanagerPath},
+			split:    func(m *Message) []*Message { return inBatches(m.forPrograms(), alertmanagerBatch) },
+			// Its group_wait swallows an alert that ends at once. Refreshes wait too, so this is well inside the lease.
+			lossOpenFor: alertmanagerLease / 2,
+			refreshed:   true,
+		}
+		if len(endpoints) > 1 {
+			d.label = e.key
+		}
+		all = append(all, d)
+	}
+	return all
+}
+
+func addAlertmanagerPath(request *http.Request, _ *Message, _ []byte) error {
+	request.URL.Path = strings.TrimSuffix(strings.TrimRight(request.URL.Path, "/"), alertmanagerPath) + alertmanagerPath
+	return nil
 }
 
 // wireAlert is an alert in Alertmanager's API.
@@ -58,15 +83,14 @@ func (a *Alert) wire() wireAlert {
 	return wireAlert{a.LabelSet(), a.annotations(), a.StartsAt.UTC(), a.EndsAt.UTC(), a.Link}
 }
 
-// renderAlertmanager starts the lease at delivery, however long the message waited.
-func renderAlertmanager(m *Message) []part {
-	return inBatches(m, alertmanagerBatch, func(alerts []Alert) ([]byte, error) {
-		batch := make([]wireAlert, len(alerts))
-		for i := range alerts {
-			if batch[i] = alerts[i].wire(); alerts[i].firing() {
-				batch[i].EndsAt = time.Now().Add(alertmanagerLease).UTC()
-			}
+// encodeAlertmanager starts the lease at delivery, however long the message waited.
+func encodeAlertmanager(m *Message) ([]byte, error) {
+	batch := make([]wireAlert, len(m.Alerts))
+	for i := range m.Alerts {
+		batch[i] = m.Alerts[i].wire()
+		if m.Alerts[i].firing() {
+			batch[i].EndsAt = time.Now().Add(alertmanagerLease).UTC()
 		}
-		return json.Marshal(batch)
-	})
+	}
+	return json.Marshal(batch)
 }

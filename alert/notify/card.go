@@ -2,6 +2,7 @@ package notify
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -16,6 +17,8 @@ const (
 	maxBrief   = 160
 	// MaxLink is the longest address that a message can link to.
 	MaxLink = 500
+
+	plainBody = 64_000 // JSON can make it six times that, and PagerDuty takes 512 KB
 
 	detailedAlerts = 5 // the rest get one line each
 )
@@ -54,6 +57,13 @@ func (l line) markup(mark func(span) string) string {
 	return text.String()
 }
 
+func spelledOut(s span) string {
+	if s.link != "" {
+		return s.text + ": " + s.link
+	}
+	return s.text
+}
+
 // codeSpan is how Slack and Discord are told to leave text alone. Neither can
 // escape a backtick inside one.
 func codeSpan(text string) string { return "`" + strings.ReplaceAll(text, "`", `\x60`) + "`" }
@@ -76,6 +86,8 @@ type tone struct {
 
 func (m *Message) tone() tone {
 	switch first := m.Alerts[0]; {
+	case m.isSummary():
+		return tone{"Missed", "⚪", 0x8b949e, "Default"}
 	case !first.firing() && slices.ContainsFunc(m.Alerts, func(a Alert) bool { return !a.Recovered }):
 		return tone{"Ended", "⚪", 0x8b949e, "Default"}
 	case !first.firing():
@@ -90,6 +102,12 @@ func (m *Message) tone() tone {
 
 // title holds no name from Kafka.
 func (m *Message) title() string {
+	switch {
+	case m.isSummary():
+		return m.summaryTitle()
+	case len(m.Alerts) == 0:
+		return "Resolved"
+	}
 	first, firing := m.Alerts[0], m.firing()
 	title := fmt.Sprintf("%s: %s on %s", m.tone().word, first.Name, text.Line(first.Cluster))
 	var counts []string
@@ -113,6 +131,9 @@ func (m *Message) title() string {
 
 // headline is the whole message in one line, for a phone's lock screen.
 func (m *Message) headline() line {
+	if m.isSummary() {
+		return line{words(m.title())}
+	}
 	first := &m.Alerts[0]
 	return slices.Concat(line{words(m.title() + ": ")}, first.subject(), line{words(": "), first.summary(maxBrief)})
 }
@@ -126,21 +147,77 @@ func (m *Message) body(budget int, cost func(line) int) []line {
 		}
 		return sum
 	}
-	budget -= total(m.footer(len(m.Alerts)))
+	count, shared := max(len(m.Alerts), m.Missed), m.shared()
+	budget -= total(m.footer(count, shared))
 	var lines []line
 	for i := range m.Alerts {
-		entry := []line{m.Alerts[i].brief()}
-		if i < detailedAlerts {
-			if detailed := append(m.Alerts[i].detailed(), nil); total(detailed) <= budget {
+		a := &m.Alerts[i]
+		entry := append([]line{a.brief()}, a.own(shared)...)
+		switch {
+		case m.isSummary():
+			entry = []line{a.missedLine()}
+		case i < detailedAlerts:
+			if detailed := append(a.detailed(shared), nil); total(detailed) <= budget {
 				entry = detailed
 			}
 		}
-		if budget -= total(entry); budget < 0 {
-			return append(lines, m.footer(len(m.Alerts)-i)...)
+		budget -= total(entry)
+		if budget < 0 {
+			return append(lines, m.footer(count-i, shared)...)
 		}
 		lines = append(lines, entry...)
 	}
-	return append(lines, m.footer(0)...)
+	return append(lines, m.footer(count-len(m.Alerts), shared)...)
+}
+
+// plainText is the message's body with no markup.
+func (m *Message) plainText() string {
+	var body strings.Builder
+	for _, l := range m.body(plainBody, func(l line) int { return len(l.markup(spelledOut)) + 1 }) {
+		body.WriteString(l.markup(spelledOut) + "\n")
+	}
+	return strings.TrimSpace(body.String())
+}
+
+// shared has the labels, advice and runbook that all firing alerts have in
+// common. Anything else is shown with its alert.
+func (m *Message) shared() *Alert {
+	first := &m.Alerts[0]
+	shared := &Alert{Identity: Identity{Labels: maps.Clone(first.Labels)}, Advice: first.Advice, RunbookURL: first.RunbookURL}
+	for _, a := range m.Alerts[:m.firing()] {
+		maps.DeleteFunc(shared.Labels, func(label, value string) bool { return a.Labels[label] != value })
+		if a.Advice != shared.Advice {
+			shared.Advice = ""
+		}
+		if a.RunbookURL != shared.RunbookURL {
+			shared.RunbookURL = ""
+		}
+	}
+	return shared
+}
+
+// own gives the labels and the runbook that set a firing alert apart in its message.
+func (a *Alert) own(shared *Alert) (lines []line) {
+	if !a.firing() {
+		return nil
+	}
+	var labels []string
+	for _, label := range slices.Sorted(maps.Keys(a.Labels)) {
+		if _, common := shared.Labels[label]; !common {
+			labels = append(labels, label+"="+a.Labels[label])
+		}
+	}
+	if len(labels) > 0 {
+		lines = append(lines, line{words("Labels: "), name(strings.Join(labels, ", "))})
+	}
+	if a.RunbookURL != shared.RunbookURL {
+		lines = append(lines, line{link("Runbook", a.RunbookURL)})
+	}
+	return lines
+}
+
+func (a *Alert) nextStep() line {
+	return line{{text: "Next:", bold: true}, words(" " + clip(text.Line(a.Advice), maxSummary))}
 }
 
 // heading is the subject, after a mark on an alert that has ended.
@@ -161,11 +238,15 @@ func (a *Alert) summary(limit int) span {
 
 func (a *Alert) brief() line { return append(a.heading(), words(": "), a.summary(maxBrief)) }
 
-func (a *Alert) detailed() []line {
+func (a *Alert) detailed(shared *Alert) []line {
 	lines := []line{a.heading(), {a.summary(maxSummary)}, {words(a.figures())}}
 	for _, p := range a.Partitions {
 		lines = append(lines, append(line{words("• ")}, p.line()...))
 	}
+	if a.firing() && a.Advice != shared.Advice {
+		lines = append(lines, a.nextStep())
+	}
+	lines = append(lines, a.own(shared)...)
 	if a.Link != "" {
 		lines = append(lines, line{link("Open in lagwatch", a.Link)})
 	}
@@ -173,7 +254,7 @@ func (a *Alert) detailed() []line {
 }
 
 // footer says what was left out and what to do next.
-func (m *Message) footer(omitted int) []line {
+func (m *Message) footer(omitted int, shared *Alert) []line {
 	var lines []line
 	if omitted > 0 {
 		lines = append(lines, line{words("… and " + text.Count(int64(omitted)) + " more.")})
@@ -188,16 +269,16 @@ func (m *Message) footer(omitted int) []line {
 	if !first.firing() {
 		return lines
 	}
-	if first.Advice != "" {
-		lines = append(lines, line{{text: "Next:", bold: true}, words(" " + first.Advice)})
+	if shared.Advice != "" {
+		lines = append(lines, shared.nextStep())
 	}
 	// A command that had to be shortened or escaped would not run as shown.
 	command := text.Command("lagwatch", "explain", "--group", first.Group)
 	if first.Topic != "" && len(command) <= maxName && !strings.Contains(command, "`") {
 		lines = append(lines, line{words("Diagnose with "), name(command)})
 	}
-	if first.RunbookURL != "" {
-		lines = append(lines, line{link("Runbook", first.RunbookURL)})
+	if shared.RunbookURL != "" {
+		lines = append(lines, line{link("Runbook", shared.RunbookURL)})
 	}
 	return lines
 }

@@ -16,18 +16,19 @@ type Discord struct {
 	URL setting.Secret `koanf:"url"`
 }
 
-func (d *Discord) protocol() protocol {
-	return protocol{
-		kind: "discord", addresses: []address{{"url", d.URL}},
-		render: inOne(discordMessage),
-		prepare: func(request *http.Request, _ string, _ []byte) error {
+func (d *Discord) validate() error { return urlEndpoint(d.URL).validate() }
+
+func (d *Discord) destinations(n *network) []*destination {
+	return []*destination{{notifier: &poster{
+		endpoint: urlEndpoint(d.URL), network: n, encode: asJSON(discordMessage),
+		prepare: func(request *http.Request, _ *Message, _ []byte) error {
 			query := request.URL.Query()
 			query.Set("wait", "true") // or a message that was not saved looks like a success
 			request.URL.RawQuery = query.Encode()
 			return nil
 		},
-		pause: discordPause,
-	}
+		review: func(o *outcome, _ *Message, r answer) { o.pause = max(o.pause, discordPause(r)) },
+	}}}
 }
 
 func discordMessage(m *Message) object {
@@ -58,15 +59,15 @@ func discordSpan(s span) string {
 }
 
 // discordPause reads the limits that Discord announces in each reply.
-func discordPause(response *http.Response, reply []byte) time.Duration {
+func discordPause(r answer) time.Duration {
 	var limited struct {
 		RetryAfter json.Number `json:"retry_after"`
 	}
-	if json.Unmarshal(reply, &limited) == nil && limited.RetryAfter != "" {
+	if json.Unmarshal(r.body, &limited) == nil && limited.RetryAfter != "" {
 		return seconds(limited.RetryAfter.String())
 	}
-	if response.Header.Get("X-RateLimit-Remaining") == "0" {
-		return seconds(response.Header.Get("X-RateLimit-Reset-After"))
+	if r.header.Get("X-RateLimit-Remaining") == "0" {
+		return seconds(r.header.Get("X-RateLimit-Reset-After"))
 	}
 	return 0
 }

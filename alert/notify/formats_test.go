@@ -23,8 +23,9 @@ type fataler interface{ Fatalf(string, ...any) }
 
 // render decodes a message's only request into a value, and returns its size.
 func render(t fataler, kind string, m *Message, into any) int {
-	parts := receiverOf(kind, "http://receiver.test").protocols()[0].render(m)
-	body, err := parts[0]()
+	d := receiverOf(kind, "http://receiver.test").service().destinations(nil)[0]
+	parts := d.parts(m)
+	body, err := d.notifier.(*poster).encode(parts[0])
 	if err != nil || len(parts) != 1 || json.Unmarshal(body, into) != nil {
 		t.Fatalf("%s: %d requests, %v", kind, len(parts), err)
 	}
@@ -65,10 +66,17 @@ func TestMessagesFitEachServiceWhateverTheNames(t *testing.T) {
 		long := strings.Repeat(unit, rapid.SampledFrom([]int{0, 1, 20, 70, 199, 700}).Draw(t, "length"))
 		m := sample(slices.Repeat([]string{long}, rapid.SampledFrom([]int{1, 2, 6, 300}).Draw(t, "alerts"))...)
 		topic := rapid.SampledFrom([]string{"", "orders", long}).Draw(t, "topic")
+		mixed := rapid.Bool().Draw(t, "mixed")
+		if rapid.Bool().Draw(t, "summary") {
+			m.Missed = len(m.Alerts)
+		}
 		for i := range m.Alerts {
 			a := &m.Alerts[i]
 			a.Topic, a.Cluster, a.Summary = topic, long, long+"."
 			a.Link, a.RunbookURL = strings.Repeat("a&", MaxLink/2), strings.Repeat("(", MaxLink)
+			if mixed {
+				a.Labels, a.Advice, a.RunbookURL = map[string]string{"team": fmt.Sprint(i, long)}, fmt.Sprint(i, long), fmt.Sprint(i, a.RunbookURL)
+			}
 		}
 		within := func(what, text string, limit int) {
 			if n := utf8.RuneCountInString(text); n == 0 || n > limit {
@@ -109,6 +117,31 @@ func TestWhatDoesNotFitIsCounted(t *testing.T) {
 	}
 	if want := "🟠 Warning: RetentionRisk on prod (300 firing)"; discord.Content != want {
 		t.Errorf("got %q", discord.Content)
+	}
+}
+
+func TestAlertsThatShareAMessageKeepTheirOwnLabelsAndRunbooks(t *testing.T) {
+	m := sample("a", "b", "c", "d", "e", "f", "g") // the last two get no details
+	for i := range m.Alerts {
+		a := &m.Alerts[i]
+		a.Labels, a.RunbookURL = map[string]string{"team": "owner-" + a.Group, "tier": "1"}, "https://wiki.example.com/"+a.Group
+		a.Advice = "Restart " + a.Group + "."
+	}
+	bodies := map[string]string{"email": emailHTML(m)}
+	for _, kind := range kinds() {
+		var body json.RawMessage
+		render(t, kind, m, &body)
+		bodies[kind] = string(body)
+	}
+	for kind, body := range bodies {
+		for _, a := range m.Alerts {
+			if !strings.Contains(body, a.Labels["team"]) || !strings.Contains(body, a.RunbookURL) || !strings.Contains(body, "Restart b.") {
+				t.Errorf("%s lacks what belongs to %s: %s", kind, a.Group, body)
+			}
+		}
+	}
+	if !strings.Contains(bodies["pagerduty"], `"labels":{"tier":"1"}`) {
+		t.Errorf("PagerDuty got one alert's labels as those of all: %s", bodies["pagerduty"])
 	}
 }
 
@@ -230,7 +263,7 @@ func TestTheWebhookIsSignedAndALongMessageIsSplit(t *testing.T) {
 	})
 	receiver, m := receiverOf("webhook", server.URL), sample("a", "b", "c")
 	receiver.Webhook.Secret, receiver.Webhook.MaxAlerts = setting.InlineSecret(secret), 2
-	if f := sendOnce(t, receiver, m); f != nil || !slices.Equal(ids, []string{m.ID, m.ID + "_2"}) {
+	if f := sendOnce(t, receiver, m); f.result != delivered || !slices.Equal(ids, []string{m.ID, m.ID + "_2"}) {
 		t.Errorf("got %q, %v", ids, f)
 	}
 }
@@ -238,7 +271,7 @@ func TestTheWebhookIsSignedAndALongMessageIsSplit(t *testing.T) {
 func TestATemplateCanEscapeNamesForJSON(t *testing.T) {
 	const name = "quote \" backslash \\ newline \n"
 	hook := Webhook{Template: setting.InlineSecret(`{"state": {{ json .Status }}, "group": {{ json (index .Alerts 0).Labels.consumergroup }}, "team": {{ json .CommonLabels.team }}}`)}
-	body, err := hook.render(sample(name))[0]()
+	body, err := hook.encode(sample(name))
 	must(t, err)
 	var got map[string]string
 	must(t, json.Unmarshal(body, &got))

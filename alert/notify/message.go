@@ -1,17 +1,22 @@
 // Package notify delivers messages to Slack, webhooks, Alertmanager, PagerDuty,
-// Teams and Discord: at least once, in order, and through restarts.
+// Teams, Discord and email: at least once, and through restarts.
 //
-// An Outbox has a queue for each destination. Each kind of receiver has a file
-// that turns a Message into requests, and one sender posts them all.
+// An Outbox has a queue for each destination, and each kind of receiver has a
+// file that makes its notifier. A queue sends in order. One that has fallen
+// behind sends what is most urgent first, keeps only each alert's own order, and
+// folds the alerts that are already over into a summary.
 package notify
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
 	"maps"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/prometheus/common/model"
 
 	"lagwatch/internal/text"
 )
@@ -21,7 +26,7 @@ import (
 type Message struct {
 	ID       string  `json:"id"`
 	Receiver string  `json:"receiver"`
-	Alerts   []Alert `json:"alerts"` // firing ones first, the worst at the top; never empty
+	Alerts   []Alert `json:"alerts"` // firing ones first, the worst at the top; never empty when it is added
 
 	Repeat bool `json:"repeat,omitzero"` // nothing has changed
 	// Others counts the alerts that the receiver knows of, still fire and are not listed.
@@ -29,7 +34,13 @@ type Message struct {
 	// Closed lists the incidents whose last alert this message resolves.
 	Closed      []string `json:"closed,omitempty"`
 	ExternalURL string   `json:"external_url,omitempty"`
+	// Missed makes it a summary of this many alerts that ended before they could
+	// be told. Alerts then lists the gravest of them, of any rule and cluster.
+	Missed int `json:"missed,omitzero"`
 }
+
+// LossName is the name of the alert that is told even after it has ended.
+const LossName = "DataLost"
 
 // NewID returns an id for a message.
 func NewID() string { return "msg_" + rand.Text() }
@@ -42,6 +53,32 @@ func (m *Message) firing() (count int) {
 		}
 	}
 	return count
+}
+
+// gravest is the highest severity among the alerts that fire, or zero.
+func (m *Message) gravest() (severity Severity) {
+	for i := range m.Alerts {
+		if m.Alerts[i].firing() {
+			severity = max(severity, m.Alerts[i].Severity)
+		}
+	}
+	return severity
+}
+
+func (m *Message) onlyResolves() bool { return len(m.Alerts) > 0 && m.firing() == 0 && !m.isSummary() }
+
+// introduces reports whether this is the receiver's first message about an alert.
+func (m *Message) introduces(a *Alert) bool { return a.firing() && a.Incident == m.ID }
+
+// groupKey is what the alerts of one message share.
+type groupKey struct {
+	name, cluster string
+	severity      Severity
+}
+
+func (m *Message) groupKey() groupKey {
+	first := &m.Alerts[0]
+	return groupKey{first.Name, first.Cluster, first.Severity}
 }
 
 // size is about what the message takes in memory, and in the state file.
@@ -101,6 +138,13 @@ func (id *Identity) LabelSet() map[string]string {
 	return labels
 }
 
+// fingerprint is Alertmanager's hash of the labels.
+func (id *Identity) fingerprint() string {
+	return model.Fingerprint(model.LabelsToSignature(id.LabelSet())).String()
+}
+
+func (id Identity) isLoss() bool { return id.Name == LossName }
+
 // Alert is one alert as a message tells it.
 type Alert struct {
 	Identity
@@ -116,6 +160,8 @@ type Alert struct {
 	Advice     string `json:"advice,omitempty"`
 	RunbookURL string `json:"runbook_url,omitempty"`
 	Link       string `json:"link,omitempty"`
+
+	description string // replaces the annotation of that name
 }
 
 // Details are what changes while an alert fires. A figure that is not known is nil.
@@ -144,6 +190,9 @@ type Partition struct {
 }
 
 func (a *Alert) firing() bool { return a.EndsAt.IsZero() }
+
+// episode is the same from an alert's firing to its resolve, and another if it fires again.
+func (a *Alert) episode() string { return a.fingerprint() + "/" + a.Incident }
 
 // subject names what the alert is about.
 func (a *Alert) subject() line {
@@ -201,7 +250,7 @@ func (a *Alert) annotations() map[string]string {
 	}
 	notes := map[string]string{
 		"summary":     a.subject().String() + ": " + text.Line(a.Summary),
-		"description": strings.Join(description, "\n"),
+		"description": cmp.Or(a.description, strings.Join(description, "\n")),
 		"advice":      a.Advice,
 		"cause":       a.Cause,
 		"runbook_url": a.RunbookURL,

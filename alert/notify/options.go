@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/url"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"lagwatch/internal/setting"
 )
@@ -23,7 +21,7 @@ const defaultTimeout = 15 * time.Second
 type Receiver struct {
 	Name        string        `koanf:"name"`
 	MinSeverity Severity      `koanf:"min_severity"` // default info; critical for PagerDuty
-	Timeout     time.Duration `koanf:"timeout"`      // of one request; default 15s
+	Timeout     time.Duration `koanf:"timeout"`      // of one attempt; default 15s
 	CAFile      setting.Path  `koanf:"ca_file"`      // PEM authorities to trust beside the system's
 
 	Slack        *Slack        `koanf:"slack"`
@@ -32,34 +30,30 @@ type Receiver struct {
 	PagerDuty    *PagerDuty    `koanf:"pagerduty"`
 	Teams        *Teams        `koanf:"teams"`
 	Discord      *Discord      `koanf:"discord"`
+	Email        *Email        `koanf:"email"`
 }
 
-// Headers are added to each request. Any of them may be a credential.
-type Headers = map[string]setting.Secret
+// service is the options of one kind of receiver.
+type service interface {
+	validate() error
+	// destinations each get every message, from a queue of their own.
+	destinations(*network) []*destination
+}
 
-// protocols has one element for each kind that is set.
-func (r Receiver) protocols() []protocol {
-	var set []protocol
-	for _, kind := range []struct {
-		set      bool
-		protocol func() protocol
-	}{
-		{r.Slack != nil, r.Slack.protocol},
-		{r.Webhook != nil, r.Webhook.protocol},
-		{r.Alertmanager != nil, r.Alertmanager.protocol},
-		{r.PagerDuty != nil, r.PagerDuty.protocol},
-		{r.Teams != nil, r.Teams.protocol},
-		{r.Discord != nil, r.Discord.protocol},
-	} {
-		if kind.set {
-			set = append(set, kind.protocol())
-		}
+// services has the kinds that are set, by their keys.
+func (r Receiver) services() map[string]service {
+	services := map[string]service{
+		"slack": r.Slack, "webhook": r.Webhook, "alertmanager": r.Alertmanager, "pagerduty": r.PagerDuty,
+		"teams": r.Teams, "discord": r.Discord, "email": r.Email,
 	}
-	return set
+	maps.DeleteFunc(services, func(_ string, s service) bool { return reflect.ValueOf(s).IsNil() })
+	return services
 }
 
 // Kind returns the key that a valid receiver is configured under, such as "slack".
-func (r Receiver) Kind() string { return r.protocols()[0].kind }
+func (r Receiver) Kind() string { return slices.Collect(maps.Keys(r.services()))[0] }
+
+func (r Receiver) service() service { return r.services()[r.Kind()] }
 
 // Threshold returns the least severity that the receiver takes.
 func (r Receiver) Threshold() Severity {
@@ -88,8 +82,8 @@ func (rs Receivers) Validate() error {
 		if slices.Contains(rs[:i].Names(), r.Name) {
 			return fmt.Errorf("[%d].name: %q is taken; give each receiver its own name", i, r.Name)
 		}
-		if len(r.protocols()) != 1 {
-			return fmt.Errorf("[%d]: give exactly one of slack, webhook, alertmanager, pagerduty, teams and discord", i)
+		if len(r.services()) != 1 {
+			return fmt.Errorf("[%d]: give exactly one of slack, webhook, alertmanager, pagerduty, teams, discord and email", i)
 		}
 		if err := r.validate(); err != nil {
 			return fmt.Errorf("[%d].%w", i, err)
@@ -108,30 +102,8 @@ func (r Receiver) validate() error {
 	if _, err := r.authorities(); err != nil {
 		return err
 	}
-	p := r.protocols()[0]
-	if err := p.check(); err != nil {
-		return fmt.Errorf("%s.%w", p.kind, err)
-	}
-	return nil
-}
-
-func (p protocol) check() error {
-	for _, a := range p.addresses {
-		if _, err := a.reveal(); err != nil {
-			return err
-		}
-	}
-	for _, header := range slices.Sorted(maps.Keys(p.headers)) {
-		value, err := required("headers."+header, p.headers[header])
-		if err != nil {
-			return err
-		}
-		if !httpguts.ValidHeaderFieldName(header) || !httpguts.ValidHeaderFieldValue(value) {
-			return fmt.Errorf("headers.%s: a header's name cannot hold a space or a colon, nor its value a line break", header)
-		}
-	}
-	if p.validate != nil {
-		return p.validate()
+	if err := r.service().validate(); err != nil {
+		return fmt.Errorf("%s.%w", r.Kind(), err)
 	}
 	return nil
 }
@@ -153,29 +125,6 @@ func (r Receiver) authorities() (*x509.CertPool, error) {
 		return nil, fmt.Errorf("ca_file: %s holds no PEM certificate", r.CAFile)
 	}
 	return pool, nil
-}
-
-// address is where one queue delivers.
-type address struct {
-	key string // in the configuration
-	url setting.Secret
-}
-
-func (a address) reveal() (string, error) {
-	text, err := required(a.key, a.url)
-	if err != nil {
-		return "", err
-	}
-	if !IsWebAddress(text) { // the value is a credential, so it is not quoted
-		return "", fmt.Errorf("%s: not a web address; write one that starts with https:// or http://", a.key)
-	}
-	return text, nil
-}
-
-// IsWebAddress reports whether text is an absolute HTTP or HTTPS URL.
-func IsWebAddress(text string) bool {
-	u, err := url.Parse(text)
-	return err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Hostname() != "" && !strings.Contains(text, " ")
 }
 
 func required(key string, secret setting.Secret) (string, error) {

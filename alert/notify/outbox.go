@@ -6,16 +6,11 @@ import (
 	"net/http"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
 	"lagwatch/internal/store"
-)
-
-// How much may wait for one destination before some is dropped.
-const (
-	MaxQueued      = 10_000
-	MaxQueuedBytes = 128 << 20
 )
 
 // Outbox keeps each message until it is delivered. It is safe for concurrent use.
@@ -26,7 +21,6 @@ type Outbox struct {
 
 	mu        sync.Mutex
 	receivers []*receiver
-	restored  []*entry       // from the state file, until the first Configure
 	sequence  uint64         // of the last entry
 	waiting   map[string]int // entries by message id
 	losses    []Loss
@@ -34,22 +28,12 @@ type Outbox struct {
 	configured, lost signal
 }
 
-// receiver is a configured Receiver with its queues, one for each replica.
+// receiver is a configured Receiver with its queues, one for each destination.
 type receiver struct {
-	status Status
-	queues []*queue
+	status  Status
+	network *network // nil until it is configured
+	queues  []*queue
 }
-
-// entry is a message in one queue. Its JSON is part of the state file's format.
-type entry struct {
-	Sequence uint64   `json:"sequence"`
-	Replica  int      `json:"replica,omitzero"`
-	Message  *Message `json:"message"`
-
-	refresh bool // it is not stored, and the next one replaces it
-}
-
-func (e *entry) key() string { return fmt.Sprintf("%016x", e.Sequence) }
 
 // Loss is a message that will never arrive.
 type Loss struct {
@@ -58,29 +42,58 @@ type Loss struct {
 }
 
 // NewOutbox returns the outbox kept in st. A nil transport means the network.
+// One that also has a DialContext method carries email too.
 func NewOutbox(st *store.Store, log zerolog.Logger, transport http.RoundTripper) (*Outbox, error) {
-	restored, err := store.Load[*entry](st, store.Outbox, "")
+	entries, err := store.Load[*entry](st, store.Outbox, "")
 	if err != nil {
 		return nil, err
 	}
-	o := &Outbox{
-		store: st, log: log, transport: transport, restored: restored,
-		waiting: map[string]int{}, configured: newSignal(), lost: newSignal(),
+	ledgers, err := store.Load[ledger](st, store.Deliveries, "")
+	if err != nil {
+		return nil, err
 	}
-	for _, e := range restored {
+	o := &Outbox{store: st, log: log, transport: transport, waiting: map[string]int{}, configured: newSignal(), lost: newSignal()}
+	for _, l := range ledgers {
+		o.queue(o.receiver(l.Receiver), l.Replica).ledger = l.clone()
+	}
+	for _, e := range entries {
 		o.sequence = e.Sequence
-		o.waiting[e.Message.ID]++
+		q := o.queue(o.receiver(e.Message.Receiver), e.Replica)
+		if e.QueuedAt.IsZero() { // an earlier release kept no record of what it was sending
+			q.InDoubt[e.Sequence] = true
+		}
+		q.append(e)
 	}
 	return o, nil
+}
+
+// receiver finds or adds the one with this name.
+func (o *Outbox) receiver(name string) *receiver {
+	for _, r := range o.receivers {
+		if r.status.Name == name {
+			return r
+		}
+	}
+	r := &receiver{status: Status{Name: name}}
+	o.receivers = append(o.receivers, r)
+	return r
+}
+
+// queue finds or adds one of a receiver's queues.
+func (o *Outbox) queue(r *receiver, replica int) *queue {
+	for len(r.queues) <= replica {
+		r.queues = append(r.queues, newQueue(o, r, len(r.queues)))
+	}
+	return r.queues[replica]
 }
 
 // Configure sets the receivers. One that keeps its name keeps its messages, and
 // those of one that is gone are dropped. On an error nothing changes.
 func (o *Outbox) Configure(receivers Receivers) error {
-	senders := make([][]*sender, len(receivers))
+	networks := make([]*network, len(receivers))
 	for i, r := range receivers {
 		var err error
-		if senders[i], err = newSenders(r, o.transport); err != nil {
+		if networks[i], err = newNetwork(r, o.transport); err != nil {
 			return fmt.Errorf("receivers[%d].%w", i, err)
 		}
 	}
@@ -88,61 +101,33 @@ func (o *Outbox) Configure(receivers Receivers) error {
 	defer o.mu.Unlock()
 	next := make([]*receiver, len(receivers))
 	for i, r := range receivers {
-		if next[i] = o.receiver(r.Name); next[i] == nil {
-			next[i] = &receiver{}
-		}
-		next[i].status.Name, next[i].status.Kind, next[i].status.MinSeverity = r.Name, r.Kind(), r.Threshold()
-		o.connect(next[i], senders[i])
+		next[i] = o.receiver(r.Name)
+		next[i].status.Kind, next[i].status.MinSeverity = r.Kind(), r.Threshold()
+		o.connect(next[i], networks[i], r.service().destinations(networks[i]))
 	}
 	for _, r := range o.receivers {
 		if !slices.Contains(next, r) {
-			o.connect(r, nil)
+			o.connect(r, nil, nil)
 		}
 	}
 	o.receivers = next
-	for _, e := range o.restored {
-		if r := o.receiver(e.Message.Receiver); r != nil && e.Replica < len(r.queues) {
-			r.queues[e.Replica].append(e)
-		} else {
-			o.store.Write(o.drop(&receiver{}, e, receiverGone)...)
-		}
-	}
-	o.restored = nil
 	o.configured.raise()
 	return nil
 }
 
-const receiverGone = "its receiver is no longer in the configuration"
-
-// connect gives a receiver one queue for each sender.
-func (o *Outbox) connect(r *receiver, senders []*sender) {
-	for _, q := range r.queues {
-		q.sender.client.CloseIdleConnections()
+// connect gives a receiver one queue for each destination.
+func (o *Outbox) connect(r *receiver, n *network, destinations []*destination) {
+	if r.network != nil {
+		r.network.client.CloseIdleConnections()
 	}
-	for i, s := range senders {
-		if i == len(r.queues) {
-			r.queues = append(r.queues, &queue{outbox: o, receiver: r, wake: newSignal()})
-		}
-		r.queues[i].sender = s
+	r.network = n
+	for i, d := range destinations {
+		o.queue(r, i).connect(d)
 	}
-	for _, q := range r.queues[len(senders):] {
-		for _, e := range q.entries {
-			o.store.Write(o.drop(r, e, receiverGone)...)
-		}
-		if q.entries = nil; q.stop != nil {
-			q.stop()
-		}
+	for _, q := range r.queues[len(destinations):] {
+		q.close()
 	}
-	r.queues = r.queues[:len(senders)]
-}
-
-func (o *Outbox) receiver(name string) *receiver {
-	for _, r := range o.receivers {
-		if r.status.Name == name {
-			return r
-		}
-	}
-	return nil
+	r.queues = r.queues[:len(destinations)]
 }
 
 // Add queues messages for configured receivers, and stores them in one
@@ -150,19 +135,12 @@ func (o *Outbox) receiver(name string) *receiver {
 func (o *Outbox) Add(messages []*Message, with []store.Change) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	var touched []*queue
 	for _, m := range messages {
-		for replica, q := range o.receiver(m.Receiver).queues {
-			o.sequence++
-			e := &entry{Sequence: o.sequence, Replica: replica, Message: m}
-			with = append(append(with, store.Outbox.Put(e.key(), e)), q.push(e)...)
-			touched = append(touched, q)
+		for _, q := range o.receiver(m.Receiver).queues {
+			with = append(with, q.push(q.newEntry(m))...)
 		}
 	}
-	saved := o.store.Write(with...)
-	for _, q := range touched {
-		q.saved = saved
-	}
+	o.store.Write(with...)
 }
 
 // Refresh queues a message that restates all that an Alertmanager should know.
@@ -171,32 +149,11 @@ func (o *Outbox) Refresh(m *Message) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, q := range o.receiver(m.Receiver).queues {
-		if i := slices.IndexFunc(q.entries, func(e *entry) bool { return e.refresh }); i >= 0 {
-			o.release(q.take(i))
-		}
-		o.store.Write(q.push(&entry{Message: m, refresh: true})...)
+		o.store.Write(q.refresh(m)...)
 	}
 }
 
-// release forgets an entry that has left its queue.
-func (o *Outbox) release(e *entry) []store.Change {
-	if o.waiting[e.Message.ID]--; o.waiting[e.Message.ID] == 0 {
-		delete(o.waiting, e.Message.ID)
-	}
-	if e.refresh {
-		return nil
-	}
-	return []store.Change{store.Outbox.Delete(e.key())}
-}
-
-func (o *Outbox) drop(r *receiver, e *entry, reason string) []store.Change {
-	r.status.Dropped++
-	o.lose(e, Dropped, reason)
-	return o.release(e)
-}
-
-func (o *Outbox) lose(e *entry, delivery Delivery, reason string) {
-	m := e.Message
+func (o *Outbox) lose(m *Message, delivery Delivery, reason string) {
 	o.log.Error().Str("receiver", m.Receiver).Str("id", m.ID).Str("title", m.title()).Str("reason", reason).
 		Msgf("a message was %s and will not be sent again", delivery)
 	o.losses = append(o.losses, Loss{m, delivery})
@@ -206,8 +163,7 @@ func (o *Outbox) lose(e *entry, delivery Delivery, reason string) {
 // Run delivers until ctx ends.
 func (o *Outbox) Run(ctx context.Context) {
 	var workers sync.WaitGroup
-	defer workers.Wait()
-	for o.configured.wait(ctx) {
+	for o.configured.wait(ctx, time.Time{}) {
 		o.mu.Lock()
 		for _, r := range o.receivers {
 			for _, q := range r.queues {
@@ -217,6 +173,14 @@ func (o *Outbox) Run(ctx context.Context) {
 			}
 		}
 		o.mu.Unlock()
+	}
+	workers.Wait()
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, r := range o.receivers {
+		if r.network != nil {
+			r.network.client.CloseIdleConnections()
+		}
 	}
 }
 
@@ -232,10 +196,15 @@ func (s signal) raise() {
 	}
 }
 
-// wait reports false once ctx has ended.
-func (s signal) wait(ctx context.Context) bool {
+// wait returns at the signal, or at the given time unless that is zero. It reports false once ctx has ended.
+func (s signal) wait(ctx context.Context, until time.Time) bool {
+	var timeout <-chan time.Time
+	if !until.IsZero() {
+		timeout = time.After(time.Until(until))
+	}
 	select {
 	case <-s:
+	case <-timeout:
 	case <-ctx.Done():
 	}
 	return ctx.Err() == nil

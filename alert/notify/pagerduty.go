@@ -3,16 +3,17 @@ package notify
 import (
 	"encoding/json"
 	"net/http"
-	"strings"
+	"path"
+	"slices"
 	"time"
 
 	"lagwatch/internal/setting"
 )
 
 const (
-	pagerDutyURL     = "https://events.pagerduty.com/v2/enqueue"
-	pagerDutySummary = 1024
-	pagerDutyDetails = 64_000 // JSON can make it six times that, and an event may have 512 KB
+	pagerDutyURL      = "https://events.pagerduty.com/v2/enqueue"
+	pagerDutySummary  = 1024
+	pagerDutyRunbooks = 10 // as links; the details have the rest
 )
 
 // PagerDuty is a service's Events API v2 integration.
@@ -21,69 +22,98 @@ type PagerDuty struct {
 	URL        setting.Secret `koanf:"url"` // default: the US service region
 }
 
-func (p *PagerDuty) protocol() protocol {
-	url := p.URL
-	if !url.IsSet() {
-		url = setting.InlineSecret(pagerDutyURL)
+func (p *PagerDuty) endpoint() endpoint {
+	e := endpoint{key: "url", url: p.URL, secret: p.RoutingKey}
+	if !e.url.IsSet() {
+		e.url = setting.InlineSecret(pagerDutyURL)
 	}
-	return protocol{
-		kind: "pagerduty", addresses: []address{{"url", url}}, pace: time.Second / 2,
-		secrets: []setting.Secret{p.RoutingKey}, render: p.render,
-		validate: func() error {
-			_, err := required("routing_key", p.RoutingKey)
-			return err
-		},
-		pause: func(response *http.Response, _ []byte) time.Duration {
-			if response.StatusCode == http.StatusTooManyRequests && response.Header.Get("Retry-After") == "" {
-				return 30 * time.Second // the least that PagerDuty suggests
-			}
-			return 0
-		},
-	}
+	return e
 }
 
-// render makes one PagerDuty alert of the alerts that fired together, so that
-// 300 groups page once and a later failure pages again.
-func (p *PagerDuty) render(m *Message) (parts []part) {
-	var order []string
-	incidents := map[string][]Alert{}
-	for _, a := range m.Alerts[:m.firing()] {
-		if incidents[a.Incident] == nil {
-			order = append(order, a.Incident)
-		}
-		incidents[a.Incident] = append(incidents[a.Incident], a)
+func (p *PagerDuty) validate() error {
+	if err := p.endpoint().validate(); err != nil {
+		return err
 	}
-	for _, incident := range order {
-		parts = append(parts, func() ([]byte, error) {
-			return p.encode(pagerDutyTrigger(&Message{Alerts: incidents[incident], ExternalURL: m.ExternalURL}))
-		})
+	_, err := required("routing_key", p.RoutingKey)
+	return err
+}
+
+func (p *PagerDuty) destinations(n *network) []*destination {
+	return []*destination{{
+		notifier: &poster{endpoint: p.endpoint(), network: n, encode: p.encode, prepare: routeChange, review: p.review},
+		pace:     pace{interval: time.Second / 2}, split: pagerDutyEvents, lossOpenFor: 2 * time.Minute,
+	}}
+}
+
+// pagerDutyEvents makes one PagerDuty alert of the alerts that fired together,
+// so that 300 groups page once and a later failure pages again.
+func pagerDutyEvents(m *Message) (events []*Message) {
+	if m.isSummary() {
+		return []*Message{m}
+	}
+	triggers := map[string]*Message{}
+	for _, a := range m.Alerts[:m.firing()] {
+		if triggers[a.Incident] == nil {
+			triggers[a.Incident] = &Message{ID: m.ID, ExternalURL: m.ExternalURL}
+			events = append(events, triggers[a.Incident])
+		}
+		triggers[a.Incident].Alerts = append(triggers[a.Incident].Alerts, a)
 	}
 	for _, incident := range m.Closed {
-		parts = append(parts, func() ([]byte, error) { return p.encode(object{"event_action": "resolve", "dedup_key": incident}) })
+		events = append(events, &Message{ID: m.ID, Closed: []string{incident}})
 	}
-	return parts
+	return events
 }
 
-func (p *PagerDuty) encode(event object) ([]byte, error) {
+func (p *PagerDuty) encode(m *Message) ([]byte, error) {
 	key, err := required("routing_key", p.RoutingKey)
 	if err != nil {
 		return nil, err
+	}
+	var event object
+	switch {
+	case m.isSummary():
+		event = object{"payload": object{"summary": m.title(), "source": "lagwatch", "custom_details": object{"details": m.plainText()}}}
+	case len(m.Closed) > 0:
+		event = object{"event_action": "resolve", "dedup_key": m.Closed[0]}
+	default:
+		event = pagerDutyTrigger(m)
 	}
 	event["routing_key"] = key
 	return json.Marshal(event)
 }
 
+// routeChange sends a summary to /v2/change/enqueue, since a change event pages nobody.
+func routeChange(request *http.Request, m *Message, _ []byte) error {
+	if m.isSummary() {
+		folder, last := path.Split(request.URL.Path)
+		request.URL.Path = path.Join("/", folder, "change", last)
+	}
+	return nil
+}
+
+func (p *PagerDuty) review(o *outcome, m *Message, r answer) {
+	switch {
+	case r.status == http.StatusTooManyRequests && r.header.Get("Retry-After") == "":
+		o.pause = 30 * time.Second // the least that PagerDuty suggests
+	case r.status == http.StatusNotFound && m.isSummary() && p.URL.IsSet():
+		o.result = permanent // a service that copies the Events API may take no change events
+	}
+}
+
 func pagerDutyTrigger(m *Message) object {
 	first := m.Alerts[0]
-	var details strings.Builder
-	for _, l := range m.body(pagerDutyDetails, func(l line) int { return len(l.markup(spelledOut)) + 1 }) {
-		details.WriteString(l.markup(spelledOut) + "\n")
+	var runbooks []string
+	for _, a := range m.Alerts {
+		if a.RunbookURL != "" && len(runbooks) < pagerDutyRunbooks && !slices.Contains(runbooks, a.RunbookURL) {
+			runbooks = append(runbooks, a.RunbookURL)
+		}
 	}
 	payload := object{
 		"summary":  clip(m.headline().String(), pagerDutySummary),
 		"source":   clip(first.Cluster, maxName),
 		"severity": first.Severity, "class": first.Name, "timestamp": first.StartsAt.UTC(),
-		"custom_details": object{"details": strings.TrimSpace(details.String()), "labels": first.Labels},
+		"custom_details": object{"details": m.plainText(), "labels": m.shared().Labels},
 	}
 	if len(m.Alerts) == 1 && first.Topic != "" {
 		payload["group"], payload["component"] = name(first.Group).text, name(first.Topic).text
@@ -92,18 +122,11 @@ func pagerDutyTrigger(m *Message) object {
 	if first.Link != "" {
 		links = append(links, object{"href": first.Link, "text": "Open in lagwatch"})
 	}
-	if first.RunbookURL != "" {
-		links = append(links, object{"href": first.RunbookURL, "text": "Runbook"})
+	for _, runbook := range runbooks {
+		links = append(links, object{"href": runbook, "text": "Runbook"})
 	}
 	return object{
 		"event_action": "trigger", "dedup_key": first.Incident,
 		"client": "lagwatch", "payload": payload, "links": links,
 	}
-}
-
-func spelledOut(s span) string {
-	if s.link != "" {
-		return s.text + ": " + s.link
-	}
-	return s.text
 }

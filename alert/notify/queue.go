@@ -4,152 +4,203 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
-
-	"github.com/cenkalti/backoff/v5"
 
 	"lagwatch/internal/store"
 )
 
+// How much may wait for one destination before some is dropped.
 const (
-	firstRetry = 250 * time.Millisecond
-	lastRetry  = 30 * time.Second
-	// doubtfulAttempts is how many doubtful refusals in a row are waited out while
-	// other requests wait too. They take about 90 seconds, or as long as a deployment.
-	doubtfulAttempts = 10
+	MaxQueued      = 10_000
+	MaxQueuedBytes = 128 << 20
 )
 
-// queue delivers to one address, in order. Its fields are guarded by the outbox's mutex.
-type queue struct {
-	outbox   *Outbox
-	receiver *receiver
-	sender   *sender
+const receiverGone = "its receiver is no longer in the configuration"
 
-	entries   []*entry
-	size      int           // of the entries' messages
-	saved     store.Receipt // of the newest stored entry
-	lastError string        // empty if the last attempt succeeded
+// queue holds what waits for one destination. The outbox's mutex guards its fields.
+type queue struct {
+	ledger
+	outbox      *Outbox
+	receiver    *receiver
+	destination *destination
+
+	entries []*entry // oldest first
+	size    int      // of their messages
+	// catchingUp is true from a failure or a long wait until the queue is empty.
+	catchingUp bool
+	// folded has the episodes that a refresh must leave out.
+	folded      set
+	externalURL string // of the newest message, for a summary
+
+	sending    *entry
+	unanswered *entry // that of the last attempt, if it was unconfirmed
+	successes  int
+	failures   int    // since the last success
+	lastError  string // empty if the last attempt succeeded
 
 	wake signal
 	stop context.CancelFunc // nil until it is started
 }
 
-// push appends an entry, and returns the changes that made room for it.
-func (q *queue) push(e *entry) (dropped []store.Change) {
-	q.append(e)
-	q.outbox.waiting[e.Message.ID]++
-	q.wake.raise()
-	// The oldest repeat goes, or else the oldest message. The first may be on its way, and the newest is kept.
-	for len(q.entries) > MaxQueued || q.size > MaxQueuedBytes && len(q.entries) > 2 {
-		reason := fmt.Sprintf("%d messages of %d MiB in all are waiting for this receiver", len(q.entries), q.size>>20)
-		oldest := 1 + max(0, slices.IndexFunc(q.entries[1:], func(e *entry) bool { return e.Message.Repeat }))
-		dropped = append(dropped, q.outbox.drop(q.receiver, q.take(oldest), reason)...)
+// entry is a message in one queue. Its JSON is part of the state file's format.
+type entry struct {
+	Sequence uint64    `json:"sequence"`
+	Replica  int       `json:"replica,omitzero"`
+	Message  *Message  `json:"message"`
+	QueuedAt time.Time `json:"queued_at,omitzero"`
+
+	refresh   bool      // it is not stored, and the next one replaces it
+	episodes  []string  // of its alerts, in their order
+	subjects  []string  // entries that share one are sent in order
+	parts     []*part   // those still to send; nil before the first attempt
+	refusal   string    // why a part was given up
+	notBefore time.Time // of the first attempt
+}
+
+func (e *entry) key() string { return fmt.Sprintf("%016x", e.Sequence) }
+
+func (e *entry) put() []store.Change {
+	if e.refresh {
+		return nil
 	}
-	return dropped
+	return []store.Change{store.Outbox.Put(e.key(), *e)}
+}
+
+func newQueue(o *Outbox, r *receiver, replica int) *queue {
+	return &queue{ledger: ledger{Receiver: r.status.Name, Replica: replica}.clone(), outbox: o, receiver: r, folded: set{}, wake: newSignal()}
+}
+
+func (q *queue) newEntry(m *Message) *entry {
+	q.outbox.sequence++
+	return &entry{Sequence: q.outbox.sequence, Replica: q.Replica, Message: m, QueuedAt: time.Now()}
+}
+
+// connect starts each message afresh, since the destination may be another one.
+func (q *queue) connect(d *destination) {
+	q.destination = d
+	for _, e := range q.entries {
+		e.parts, e.refusal = nil, ""
+	}
+	q.wake.raise()
+}
+
+// close drops all that waits for a destination that is gone.
+func (q *queue) close() {
+	var changes []store.Change
+	for _, e := range slices.Clone(q.entries) {
+		changes = append(changes, q.drop(e, receiverGone)...)
+	}
+	q.outbox.store.Write(append(changes, store.Deliveries.Delete(q.key()))...)
+	q.destination = nil
+	if q.stop != nil {
+		q.stop()
+	}
+}
+
+// push appends an entry and makes room for it.
+func (q *queue) push(e *entry) []store.Change {
+	q.append(e)
+	q.wake.raise()
+	changes := e.put()
+	for q.overfull() {
+		reason := fmt.Sprintf("%d messages of %d MiB in all are waiting for this receiver", len(q.entries), q.size>>20)
+		changes = append(append(changes, q.drop(q.leastNeeded(), reason)...), q.change())
+	}
+	return changes
+}
+
+func (q *queue) overfull() bool {
+	return len(q.entries) > MaxQueued || q.size > MaxQueuedBytes && len(q.entries) > 2
+}
+
+// leastNeeded is the oldest reminder, or else the oldest message that is not of
+// a loss, or else the oldest. It is neither the newest nor the one on its way.
+func (q *queue) leastNeeded() *entry {
+	need := func(e *entry) int {
+		switch {
+		case e == q.sending:
+			return 3
+		case e.Message.Repeat:
+			return 0
+		case slices.ContainsFunc(e.Message.Alerts, Alert.isLoss):
+			return 2
+		}
+		return 1
+	}
+	return slices.MinFunc(q.entries[:len(q.entries)-1], func(a, b *entry) int { return need(a) - need(b) })
+}
+
+// refresh replaces the waiting refresh, and leaves out the resolves whose firing was never sent.
+func (q *queue) refresh(m *Message) []store.Change {
+	if i := slices.IndexFunc(q.entries, func(e *entry) bool { return e.refresh }); i >= 0 {
+		q.remove(q.entries[i])
+	}
+	own, folded := *m, set{}
+	own.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a Alert) bool {
+		if a.firing() || !q.folded[a.episode()] {
+			return false
+		}
+		folded[a.episode()] = true
+		return true
+	})
+	q.folded = folded
+	if len(own.Alerts) == 0 {
+		return nil
+	}
+	e := q.newEntry(&own)
+	e.refresh = true
+	return q.push(e)
 }
 
 func (q *queue) append(e *entry) {
-	q.entries, q.size = append(q.entries, e), q.size+e.Message.size()
+	q.entries, q.externalURL = append(q.entries, e), e.Message.ExternalURL
+	q.count(e.Message, +1)
+	e.index()
 }
 
-func (q *queue) take(i int) *entry {
-	e := q.entries[i]
-	q.entries, q.size = slices.Delete(q.entries, i, i+1), q.size-e.Message.size()
-	return e
-}
-
-func (q *queue) start(ctx context.Context, workers *sync.WaitGroup) {
-	ctx, q.stop = context.WithCancel(ctx)
-	workers.Go(func() { q.run(ctx) })
-}
-
-func (q *queue) run(ctx context.Context) {
-	retries := backoff.NewExponentialBackOff()
-	retries.InitialInterval, retries.MaxInterval, retries.Multiplier = firstRetry, lastRetry, 2
-	var (
-		at     progress
-		last   *entry
-		lastBy *sender
-	)
-	// The pause comes before choosing the entry, since a reload or a refresh may replace it meanwhile.
-	for sleep(ctx, time.Until(at.notBefore)) == nil {
-		e, s, saved := q.first()
-		if e == nil {
-			q.wake.wait(ctx)
-			continue
-		}
-		if e != last || s != lastBy {
-			last, lastBy, at = e, s, progress{doubts: at.doubts, notBefore: at.notBefore}
-		}
-		saved.Wait() // or a crash could have it sent again under another id
-		switch f := s.send(ctx, e.Message, &at); {
-		case f == nil:
-			q.finish(e, at.refusal).Wait() // or a crash could repeat it after a later one
-		case ctx.Err() != nil:
-		case q.givesUp(f, &at): // on this request: the message's others may still be taken
-			at.done, at.failures, at.refusal = at.done+1, 0, f
-		default:
-			if at.failures == 1 {
-				retries.Reset()
-			}
-			if retry := time.Now().Add(retries.NextBackOff()); retry.After(at.notBefore) {
-				at.notBefore = retry
-			}
-		}
-	}
-	if lastBy != nil {
-		lastBy.client.CloseIdleConnections()
+func (q *queue) count(m *Message, sign int) {
+	q.size += sign * m.size()
+	q.outbox.waiting[m.ID] += sign
+	if q.outbox.waiting[m.ID] == 0 {
+		delete(q.outbox.waiting, m.ID)
 	}
 }
 
-func (q *queue) first() (*entry, *sender, store.Receipt) {
-	q.outbox.mu.Lock()
-	defer q.outbox.mu.Unlock()
-	if len(q.entries) == 0 {
-		return nil, nil, store.Receipt{}
+func (e *entry) index() {
+	m := e.Message
+	e.episodes, e.subjects = make([]string, len(m.Alerts)), slices.Clone(m.Closed)
+	if m.isSummary() {
+		return
 	}
-	return q.entries[0], q.sender, q.saved
+	for i := range m.Alerts {
+		e.episodes[i] = m.Alerts[i].episode()
+		e.subjects = append(e.subjects, m.Alerts[i].fingerprint(), m.Alerts[i].Incident)
+	}
 }
 
-// givesUp records a failed attempt, and reports whether it was the request's last.
-func (q *queue) givesUp(f *failure, at *progress) bool {
-	o, status := q.outbox, &q.receiver.status
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	q.lastError = f.text
-	if at.failures++; f.outlook == doubtful {
-		at.doubts++
-	}
-	blocking := len(q.entries) > 1 || at.done+1 < at.total
-	if f.outlook == hopeless || f.outlook == doubtful && at.doubts >= doubtfulAttempts && blocking {
-		return true
-	}
-	if at.failures&(at.failures-1) == 0 { // the 1st, 2nd, 4th, 8th and so on
-		o.log.Warn().Str("receiver", status.Name).Str("reason", f.text).Int("attempt", at.failures).Int("queued", len(q.entries)).
-			Msg("delivery failed and will be tried again")
-	}
-	status.Failed++
-	return false
+// rewrite gives an entry another message, since the one that it has may be shared.
+func (q *queue) rewrite(e *entry, m *Message) []store.Change {
+	q.count(e.Message, -1)
+	q.count(m, +1)
+	e.Message, e.parts, e.refusal = m, nil, ""
+	e.index()
+	return e.put()
 }
 
-// finish removes an entry whose requests were all taken, but for any refusal.
-func (q *queue) finish(e *entry, refusal *failure) (removed store.Receipt) {
-	o, status := q.outbox, &q.receiver.status
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if refusal != nil {
-		status.Refused++
-		o.lose(e, Refused, refusal.text)
-	} else {
-		if q.lastError != "" {
-			o.log.Info().Str("receiver", status.Name).Msg("delivery works again")
-		}
-		status.Sent++
-		status.LastSuccess, q.lastError = time.Now(), ""
+func (q *queue) remove(e *entry) []store.Change {
+	i := slices.Index(q.entries, e)
+	q.entries = slices.Delete(q.entries, i, i+1)
+	q.count(e.Message, -1)
+	delete(q.InDoubt, e.Sequence)
+	if e.refresh {
+		return nil
 	}
-	if i := slices.Index(q.entries, e); i >= 0 {
-		removed = o.store.Write(o.release(q.take(i))...)
-	}
-	return removed
+	return []store.Change{store.Outbox.Delete(e.key())}
+}
+
+func (q *queue) drop(e *entry, reason string) []store.Change {
+	q.receiver.status.Dropped++
+	q.outbox.lose(e.Message, Dropped, reason)
+	q.settle(e.Message, q.InDoubt[e.Sequence])
+	return q.remove(e)
 }

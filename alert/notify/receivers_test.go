@@ -25,6 +25,7 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// kinds are those that take HTTP.
 func kinds() []string {
 	return []string{"slack", "webhook", "alertmanager", "pagerduty", "teams", "discord"}
 }
@@ -40,6 +41,7 @@ func receiverOf(kind, base string) Receiver {
 		"pagerduty":    {PagerDuty: &PagerDuty{URL: url, RoutingKey: setting.InlineSecret("s3cr3tG")}},
 		"teams":        {Teams: &Teams{URL: url}},
 		"discord":      {Discord: &Discord{URL: url}},
+		"email":        {Email: &Email{Server: strings.TrimPrefix(base, "http://"), TLS: noTLS, From: "lagwatch@example.com", To: []string{"ops@example.com"}}},
 	}[kind]
 	r.Name = kind
 	return r
@@ -75,13 +77,13 @@ func sample(groups ...string) *Message {
 	return m
 }
 
-func sendOnce(t *testing.T, r Receiver, m *Message) *failure {
+func sendOnce(t *testing.T, r Receiver, m *Message) outcome {
 	t.Helper()
 	must(t, Receivers{r}.Validate())
-	senders, err := newSenders(r, nil)
+	n, err := newNetwork(r, nil)
 	must(t, err)
-	defer senders[0].client.CloseIdleConnections()
-	return senders[0].send(t.Context(), m, &progress{})
+	defer n.client.CloseIdleConnections()
+	return r.service().destinations(n)[0].sendOnce(t.Context(), m)
 }
 
 func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
@@ -95,7 +97,7 @@ func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
 				t.Errorf("got %s", r.URL)
 			}
 		})
-		if f := sendOnce(t, receiverOf(kind, server.URL), sample("billing")); f != nil {
+		if f := sendOnce(t, receiverOf(kind, server.URL), sample("billing")); f.result != delivered {
 			t.Fatal(f)
 		}
 		for _, want := range []string{
@@ -109,15 +111,11 @@ func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
 	})
 }
 
-func TestEveryReceiverTellsPassingFaultsFromRefusals(t *testing.T) {
+func TestEveryReceiverTellsAnAnswerThatBlamesTheMessageFromOneThatDoesNot(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
-		unclear := hopeless
-		if kind == "webhook" {
-			unclear = doubtful
-		}
-		for status, want := range map[int]outlook{
-			408: passing, 429: passing, 500: passing, 503: passing, 400: hopeless, 410: hopeless, 413: hopeless,
-			302: unclear, 307: unclear, 401: unclear, 404: unclear,
+		for status, want := range map[int]result{
+			408: retryable, 429: retryable, 502: retryable, 503: retryable, 504: unconfirmed, 400: invalid, 413: permanent, 422: permanent,
+			302: refused, 307: refused, 401: refused, 403: refused, 404: refused, 410: refused, 500: refused,
 		} {
 			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path != "/moved" {
@@ -126,7 +124,7 @@ func TestEveryReceiverTellsPassingFaultsFromRefusals(t *testing.T) {
 				}
 			})
 			f := sendOnce(t, receiverOf(kind, server.URL), sample("billing"))
-			if f == nil || f.outlook != want || !strings.Contains(f.text, fmt.Sprint("HTTP ", status)) || !strings.Contains(f.text, "channel_is_archived") {
+			if f.result != want || !strings.Contains(f.reason, fmt.Sprint("HTTP ", status)) || !strings.Contains(f.reason, "channel_is_archived") {
 				t.Errorf("%d: got %+v", status, f)
 			}
 		}
@@ -144,11 +142,14 @@ func TestNoReceiversErrorShowsItsAddressOrASecret(t *testing.T) {
 			http.Error(w, "\x1b[2J"+string(body[len(body)-60:]), http.StatusUnprocessableEntity)
 		},
 		"EOF": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
-		"no answer within 50ms": func(_ http.ResponseWriter, r *http.Request) {
+		"no answer within 500ms": func(_ http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
 			<-r.Context().Done()
 		},
 		"dial tcp": nil,
+	}
+	results := map[string]result{
+		"HTTP 400": invalid, "HTTP 422": permanent, "EOF": unconfirmed, "no answer within 500ms": unconfirmed, "dial tcp": retryable,
 	}
 	forEachKind(t, func(t *testing.T, kind string) {
 		for want, fault := range faults {
@@ -156,16 +157,16 @@ func TestNoReceiversErrorShowsItsAddressOrASecret(t *testing.T) {
 			receiver := receiverOf(kind, server.URL)
 			if fault == nil {
 				server.Close()
-			} else if strings.HasSuffix(want, "50ms") {
-				receiver.Timeout = 50 * time.Millisecond
+			} else if strings.HasSuffix(want, "500ms") {
+				receiver.Timeout = 500 * time.Millisecond
 			}
 			f := sendOnce(t, receiver, sample("billing"))
-			if f == nil || !strings.Contains(f.text, want) || (f.outlook == passing) == strings.HasPrefix(want, "HTTP") {
+			if !strings.Contains(f.reason, want) || f.result != results[want] {
 				t.Fatalf("got %+v, want %q", f, want)
 			}
 			for _, secret := range []string{"s3cr3t", "127.0.0.1", "dXNlcjpzM2NyM3RB", "\x1b"} {
-				if strings.Contains(f.text, secret) {
-					t.Errorf("%q is in %q", secret, f.text)
+				if strings.Contains(f.reason, secret) {
+					t.Errorf("%q is in %q", secret, f.reason)
 				}
 			}
 		}
@@ -181,7 +182,7 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 	})
 	receiver := receiverOf("slack", server.URL)
 	receiver.Timeout = time.Hour
-	if f := sendOnce(t, receiver, sample("billing")); f == nil || len(f.text) > maxExcerpt {
+	if f := sendOnce(t, receiver, sample("billing")); f.result != retryable || len(f.reason) > maxReason {
 		t.Errorf("got %v", f)
 	}
 }
@@ -222,6 +223,11 @@ func TestABadReceiverIsRefusedWithItsKeyAndNoSecret(t *testing.T) {
 	secret := setting.InlineSecret
 	url := secret("http://receiver.test/s3cr3t")
 	hook := func(w Webhook) Receivers { w.URL = url; return Receivers{{Name: "a", Webhook: &w}} }
+	email := func(change func(*Email)) Receivers {
+		e := Email{Server: "smtp.test", Username: "u", Password: secret("s3cr3t"), From: "a@example.com", To: []string{"b@example.com"}}
+		change(&e)
+		return Receivers{{Name: "a", Email: &e}}
+	}
 	for want, receivers := range map[string]Receivers{
 		"[0].name: missing":                   {{Slack: &Slack{URL: url}}},
 		`[1].name: "a" is taken`:              append(hook(Webhook{}), hook(Webhook{})...),
@@ -237,6 +243,15 @@ func TestABadReceiverIsRefusedWithItsKeyAndNoSecret(t *testing.T) {
 		"[0].webhook.secret: what follows":    hook(Webhook{Secret: secret("whsec_s3cr3t!")}),
 		"[0].webhook.headers.X: ":             hook(Webhook{Headers: Headers{"X": secret("s3cr3t\nY: 1")}}),
 		"[0].webhook.template: ":              hook(Webhook{Template: secret("{{ .Alerts")}),
+		"[0].email.server: write":             email(func(e *Email) { e.Server = "smtp://u:s3cr3t@smtp.test:587" }),
+		"email.server: write a":               email(func(e *Email) { e.Server = "smtp.test:99999" }),
+		"[0].email.tls: \"true\" is not":      email(func(e *Email) { e.TLS = "true" }),
+		"password in the clear":               email(func(e *Email) { e.TLS = "none" }),
+		"[0].email.from: ":                    email(func(e *Email) { e.From = "a@example.com\r\nBcc: c@example.com" }),
+		"[0].email.to: missing":               email(func(e *Email) { e.To = nil }),
+		"[0].email.to[0]: ":                   email(func(e *Email) { e.To = []string{"a@example.com, b@example.com"} }),
+		"[0].email.username: missing":         email(func(e *Email) { e.Username = "" }),
+		"[0].email.password: missing":         email(func(e *Email) { e.Password = secret("") }),
 		"can't evaluate field Nope":           hook(Webhook{Template: secret("{{ .Nope }}")}),
 	} {
 		if err := receivers.Validate(); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "s3cr3t") {

@@ -8,40 +8,55 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
-// minSecretWord is the shortest part of a secret that is hidden on its own.
-// Anything shorter, such as "api" or "v2", is in ordinary text too.
-const minSecretWord = 4
+const (
+	maxReason = 300
+	// minSecretWord is the shortest part of a secret that is hidden on its own.
+	// Anything shorter, such as "api" or "v2", is in ordinary text too.
+	minSecretWord = 4
+)
 
-// redact hides the receiver's address and secrets in text. A reply may quote a
-// part of one, or quote it escaped, so each of their words is hidden too.
-func (s *sender) redact(text string) string {
-	var secrets, hidden []string
-	for _, secret := range slices.AppendSeq(slices.Clone(s.secrets), maps.Values(s.headers)) {
+// redact makes the reason for a failure fit to log and show: one short line without the secrets.
+func redact(reason string, secrets []string) string {
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, secret := range secrets {
+		if len(secret) >= minSecretWord {
+			pairs = append(pairs, secret, "<hidden>")
+		}
+	}
+	return clip(text.Line(strings.NewReplacer(pairs...).Replace(reason)), maxReason)
+}
+
+// withWords adds each word of the secrets, since a reply may quote a part of one, or quote it escaped.
+func withWords(secrets ...string) []string {
+	words := strings.FieldsFunc(strings.Join(secrets, " "), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return append(words, secrets...)
+}
+
+func inBase64(text string) string { return base64.StdEncoding.EncodeToString([]byte(text)) }
+
+// secrets lists what a reply or an error must not show.
+func (e endpoint) secrets() []string {
+	var secrets []string
+	for _, secret := range slices.AppendSeq([]setting.Secret{e.secret}, maps.Values(e.headers)) {
 		value, _ := secret.Reveal() // one that cannot be read was not sent
 		secrets = append(secrets, value)
 	}
-	address, _ := s.address.reveal()
-	if u, err := url.Parse(address); err == nil {
-		query, _ := url.QueryUnescape(u.RawQuery)
-		secrets = append(secrets, u.Path, u.EscapedPath(), u.RawQuery, query)
-		hidden = append(hidden, address, u.Host, u.Hostname()) // some services put the token in the host
-		if password, ok := u.User.Password(); ok || u.User.Username() != "" {
-			basic := base64.StdEncoding.EncodeToString([]byte(u.User.Username() + ":" + password))
-			secrets = append(secrets, u.User.Username(), password, basic)
-		}
+	address, _ := required(e.key, e.url)
+	u, err := url.Parse(address)
+	if err != nil {
+		return withWords(secrets...)
 	}
-	for _, secret := range secrets {
-		hidden = append(hidden, secret)
-		hidden = append(hidden, strings.FieldsFunc(secret, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })...)
+	query, _ := url.QueryUnescape(u.RawQuery)
+	secrets = append(secrets, u.Path, u.EscapedPath(), u.RawQuery, query)
+	if u.User != nil {
+		password, _ := u.User.Password()
+		secrets = append(secrets, u.User.Username(), password, inBase64(u.User.Username()+":"+password))
 	}
-	slices.SortFunc(hidden, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, word := range hidden {
-		if len(word) >= minSecretWord {
-			pairs = append(pairs, word, "<hidden>")
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
+	return append(withWords(secrets...), address, u.Host, u.Hostname()) // some services put the token in the host
 }

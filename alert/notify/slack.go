@@ -17,11 +17,13 @@ type Slack struct {
 	URL setting.Secret `koanf:"url"`
 }
 
-func (s *Slack) protocol() protocol {
-	return protocol{
-		kind: "slack", addresses: []address{{"url", s.URL}}, pace: time.Second,
-		render: inOne(slackMessage),
-	}
+func (s *Slack) validate() error { return urlEndpoint(s.URL).validate() }
+
+func (s *Slack) destinations(n *network) []*destination {
+	return []*destination{{
+		notifier: &poster{endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(slackMessage)},
+		pace:     pace{interval: time.Second},
+	}}
 }
 
 func slackMessage(m *Message) object {

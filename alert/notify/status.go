@@ -8,7 +8,7 @@ import (
 // Status is how delivery to one receiver is going. It holds no URL or secret.
 type Status struct {
 	Name        string   `json:"name"`
-	Kind        string   `json:"kind"` // slack, webhook, alertmanager, pagerduty, teams or discord
+	Kind        string   `json:"kind"` // slack, webhook, alertmanager, pagerduty, teams, discord or email
 	MinSeverity Severity `json:"min_severity"`
 	Queued      int      `json:"queued"`
 
@@ -20,6 +20,9 @@ type Status struct {
 
 	LastSuccess time.Time `json:"last_success,omitzero"`
 	LastError   string    `json:"last_error,omitempty"` // empty if the last attempt succeeded
+	// FailingSince is since when messages have been tried with none getting
+	// through, at any of its addresses. It outlives a restart.
+	FailingSince time.Time `json:"failing_since,omitzero"`
 }
 
 // Delivery is what became of a message.
@@ -43,9 +46,18 @@ func (o *Outbox) Statuses() []Status {
 		for _, q := range r.queues {
 			statuses[i].Queued += len(q.entries)
 			statuses[i].LastError = cmp.Or(statuses[i].LastError, q.lastError)
+			statuses[i].FailingSince = earliest(statuses[i].FailingSince, q.FailingSince)
 		}
 	}
 	return statuses
+}
+
+// earliest ignores a zero time.
+func earliest(a, b time.Time) time.Time {
+	if a.IsZero() || !b.IsZero() && b.Before(a) {
+		return b
+	}
+	return a
 }
 
 // Waiting reports whether the message with this id is still in a queue.

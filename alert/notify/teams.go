@@ -14,11 +14,15 @@ type Teams struct {
 	URL setting.Secret `koanf:"url"`
 }
 
-func (t *Teams) protocol() protocol {
-	return protocol{
-		kind: "teams", addresses: []address{{"url", t.URL}}, pace: time.Second / 4,
-		render: inOne(teamsMessage),
-	}
+func (t *Teams) validate() error { return urlEndpoint(t.URL).validate() }
+
+func (t *Teams) destinations(n *network) []*destination {
+	return []*destination{{
+		notifier: &poster{endpoint: urlEndpoint(t.URL), network: n, encode: asJSON(teamsMessage)},
+		// A workflow may post 25 cards in five minutes, and accepts more than it can
+		// post: https://learn.microsoft.com/connectors/teams, "Throttling Limits".
+		pace: pace{interval: 15 * time.Second, burst: 3},
+	}}
 }
 
 func teamsMessage(m *Message) object {

@@ -9,19 +9,29 @@ import (
 // SendTest sends a valid receiver one test message now, with no retry. The
 // error holds no URL or secret.
 func SendTest(ctx context.Context, receiver Receiver) error {
-	senders, err := newSenders(receiver, nil)
+	n, err := newNetwork(receiver, nil)
 	if err != nil {
 		return err
 	}
+	defer n.client.CloseIdleConnections()
 	message := testMessage(receiver.Name)
 	var failures []error
-	for _, s := range senders {
-		if f := s.send(ctx, message, &progress{}); f != nil {
-			failures = append(failures, f)
+	for _, d := range receiver.service().destinations(n) {
+		if o := d.sendOnce(ctx, message); o.result != delivered {
+			failures = append(failures, errors.New(o.reason))
 		}
-		s.client.CloseIdleConnections()
 	}
 	return errors.Join(failures...)
+}
+
+// sendOnce sends a message's parts until one fails.
+func (d *destination) sendOnce(ctx context.Context, m *Message) outcome {
+	for _, part := range d.parts(m) {
+		if o := d.attempt(ctx, part); o.result != delivered {
+			return o
+		}
+	}
+	return outcome{}
 }
 
 // testMessage closes its own incident, so that it leaves nothing open in PagerDuty.

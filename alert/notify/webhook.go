@@ -8,13 +8,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"text/template"
 	"time"
 
-	"github.com/prometheus/common/model"
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
 	"lagwatch/internal/setting"
@@ -34,28 +32,28 @@ type Webhook struct {
 	MaxAlerts int `koanf:"max_alerts"`
 }
 
-func (w *Webhook) protocol() protocol {
-	return protocol{
-		kind: "webhook", addresses: []address{{"url", w.URL}}, headers: w.Headers,
-		secrets: []setting.Secret{w.Secret}, render: w.render, prepare: w.sign, validate: w.validate,
-		// A service of the user's own may answer anything while it is being deployed.
-		doubtful: func(status int) bool {
-			return !slices.Contains([]int{
-				http.StatusBadRequest, http.StatusGone, http.StatusRequestEntityTooLarge,
-				http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity,
-			}, status)
-		},
-	}
+func (w *Webhook) endpoint() endpoint {
+	return endpoint{key: "url", url: w.URL, headers: w.Headers, secret: w.Secret}
+}
+
+func (w *Webhook) destinations(n *network) []*destination {
+	return []*destination{{
+		notifier: &poster{endpoint: w.endpoint(), network: n, encode: w.encode, prepare: w.sign},
+		split:    func(m *Message) []*Message { return inBatches(m.forPrograms(), cmp.Or(w.MaxAlerts, webhookBatch)) },
+	}}
 }
 
 func (w *Webhook) validate() error {
+	if err := w.endpoint().validate(); err != nil {
+		return err
+	}
 	if w.MaxAlerts < 0 {
 		return errors.New("max_alerts: write a positive number, such as 20")
 	}
 	if _, err := w.signer(); err != nil {
 		return fmt.Errorf("secret: %w", err)
 	}
-	if _, err := w.render(testMessage(""))[0](); err != nil {
+	if _, err := w.encode(testMessage("")); err != nil {
 		return fmt.Errorf("template: %w", err)
 	}
 	return nil
@@ -83,17 +81,17 @@ type payloadAlert struct {
 
 // newPayload gives the status of the whole group and not of these alerts, since
 // a handler written for Alertmanager closes the groupKey on "resolved".
-func newPayload(m *Message, alerts []Alert) payload {
-	first := alerts[0]
+func newPayload(m *Message) payload {
+	first := m.Alerts[0]
 	group := Identity{Name: first.Name, Severity: first.Severity, Cluster: first.Cluster}
 	p := payload{
 		Version: "4", Status: status(m.Alerts[0].firing() || m.Others > 0), Receiver: m.Receiver, ExternalURL: m.ExternalURL,
 		GroupKey:    fmt.Sprintf("{}:{alertname=%q, kafka_cluster=%q, severity=%q}", first.Name, first.Cluster, first.Severity),
 		GroupLabels: group.LabelSet(), CommonLabels: first.LabelSet(), CommonAnnotations: first.annotations(),
 	}
-	for i := range alerts {
-		wire := alerts[i].wire()
-		p.Alerts = append(p.Alerts, payloadAlert{status(alerts[i].firing()), wire, model.Fingerprint(model.LabelsToSignature(wire.Labels)).String()})
+	for _, a := range m.Alerts {
+		wire := a.wire()
+		p.Alerts = append(p.Alerts, payloadAlert{status(a.firing()), wire, a.fingerprint()})
 		maps.DeleteFunc(p.CommonLabels, func(key, value string) bool { return wire.Labels[key] != value })
 		maps.DeleteFunc(p.CommonAnnotations, func(key, value string) bool { return wire.Annotations[key] != value })
 	}
@@ -107,11 +105,8 @@ func status(firing bool) string {
 	return "resolved"
 }
 
-func (w *Webhook) render(m *Message) []part {
-	return inBatches(m, cmp.Or(w.MaxAlerts, webhookBatch), func(alerts []Alert) ([]byte, error) { return w.encode(newPayload(m, alerts)) })
-}
-
-func (w *Webhook) encode(p payload) ([]byte, error) {
+func (w *Webhook) encode(m *Message) ([]byte, error) {
+	p := newPayload(m)
 	if !w.Template.IsSet() {
 		return json.Marshal(p)
 	}
@@ -125,7 +120,7 @@ func (w *Webhook) encode(p payload) ([]byte, error) {
 	}
 	var text bytes.Buffer
 	if err := body.Execute(&text, p); err != nil {
-		return nil, &failure{text: err.Error(), outlook: hopeless}
+		return nil, permanentError{err}
 	}
 	return text.Bytes(), nil
 }
@@ -135,15 +130,15 @@ func toJSON(value any) (string, error) {
 	return string(text), err
 }
 
-func (w *Webhook) sign(request *http.Request, id string, body []byte) error {
+func (w *Webhook) sign(request *http.Request, m *Message, body []byte) error {
 	now := time.Now()
-	request.Header.Set(standardwebhooks.HeaderWebhookID, id)
+	request.Header.Set(standardwebhooks.HeaderWebhookID, m.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
 	signer, err := w.signer()
 	if signer == nil {
 		return err
 	}
-	signature, err := signer.Sign(id, now, body)
+	signature, err := signer.Sign(m.ID, now, body)
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	return err
 }

@@ -22,10 +22,11 @@ type Table string
 
 // The tables that other packages own.
 const (
-	Alerts    Table = "alerts"
-	LossMarks Table = "loss_marks"
-	Outbox    Table = "outbox"
-	Silences  Table = "silences"
+	Alerts     Table = "alerts"
+	Deliveries Table = "deliveries"
+	LossMarks  Table = "loss_marks"
+	Outbox     Table = "outbox"
+	Silences   Table = "silences"
 )
 
 type place struct {

@@ -1,0 +1,160 @@
+package notify
+
+import (
+	"iter"
+	"slices"
+
+	"lagwatch/internal/store"
+)
+
+// all yields the alerts whose state the entry tells. A summary has none.
+func (e *entry) all() iter.Seq2[int, *Alert] {
+	return func(yield func(int, *Alert) bool) {
+		if e.Message.isSummary() {
+			return
+		}
+		for i := range e.Message.Alerts {
+			if !yield(i, &e.Message.Alerts[i]) {
+				return
+			}
+		}
+	}
+}
+
+// fold takes out of a backlog what is no longer news: reminders that a later
+// message overtakes, and alerts that ended before the destination heard of them.
+// Those go into one summary.
+func (q *queue) fold() (changes []store.Change) {
+	unheard, ended, firing := q.unheard(), q.ended(), q.stillFiring()
+	last := map[string]*entry{}
+	for _, e := range q.entries {
+		for i, a := range e.all() {
+			last[e.episodes[i]] = e
+			if a.firing() && !ended[e.episodes[i]] {
+				delete(unheard, a.Incident) // it will be opened, so it must be closed
+			}
+		}
+	}
+	var missed []Alert
+	for _, e := range slices.Clone(q.entries) {
+		m := *e.Message
+		var gone []int
+		for i, a := range e.all() {
+			switch episode := e.episodes[i]; {
+			case unheard[episode] && ended[episode]:
+				gone = append(gone, i)
+				if !a.firing() && !e.refresh {
+					missed = append(missed, *a)
+				}
+			case m.Repeat && last[episode] != e && !q.Unheard[episode]:
+				gone = append(gone, i)
+			}
+		}
+		m.Alerts = without(m.Alerts, gone)
+		m.Closed = slices.DeleteFunc(slices.Clone(m.Closed), func(incident string) bool { return unheard[incident] })
+		if m.onlyResolves() && !e.refresh {
+			m.Others = firing[m.groupKey()]
+		}
+		changes = append(changes, q.revise(e, &m, unheard)...)
+	}
+	if len(missed) > 0 {
+		changes = append(changes, q.summarize(missed)...)
+	}
+	if len(changes) > 0 {
+		changes = append(changes, q.change())
+	}
+	return changes
+}
+
+// revise stores what folding has left of an entry's message.
+func (q *queue) revise(e *entry, m *Message, unheard set) []store.Change {
+	for _, incident := range e.Message.Closed {
+		if unheard[incident] {
+			delete(q.Unheard, incident)
+		}
+	}
+	switch old := e.Message; {
+	case len(m.Alerts)+len(m.Closed) == 0:
+		return q.remove(e)
+	case len(m.Alerts) == len(old.Alerts) && len(m.Closed) == len(old.Closed) && m.Others == old.Others:
+		return nil
+	}
+	return q.rewrite(e, m)
+}
+
+// unheard returns the episodes and incidents of which the destination has heard
+// nothing for certain. A loss that waits is left out, since it is always told.
+func (q *queue) unheard() set {
+	unheard := q.clone().Unheard
+	for _, e := range q.entries {
+		for i, a := range e.all() {
+			if e.Message.introduces(a) {
+				unheard[e.episodes[i]], unheard[a.Incident] = true, true
+			}
+		}
+	}
+	for _, e := range q.entries {
+		for i, a := range e.all() {
+			if a.firing() && (q.InDoubt[e.Sequence] || a.isLoss()) {
+				delete(unheard, e.episodes[i])
+				delete(unheard, a.Incident)
+			}
+		}
+	}
+	return unheard
+}
+
+// ended returns the episodes whose resolve is in the queue.
+func (q *queue) ended() set {
+	ended := set{}
+	for _, e := range q.entries {
+		for i, a := range e.all() {
+			if !a.firing() {
+				ended[e.episodes[i]] = true
+			}
+		}
+	}
+	return ended
+}
+
+// stillFiring counts the alerts of each group key as of its newest message. A
+// resolve that is sent late must carry that count, or it may read as the all-clear.
+func (q *queue) stillFiring() map[groupKey]int {
+	counts := map[groupKey]int{}
+	for _, e := range q.entries {
+		if m := e.Message; len(m.Alerts) > 0 && !m.isSummary() && !e.refresh {
+			counts[m.groupKey()] = m.Others + m.firing()
+		}
+	}
+	return counts
+}
+
+// summarize adds alerts to the summary that waits, or starts one.
+func (q *queue) summarize(missed []Alert) []store.Change {
+	for i := range missed {
+		delete(q.Unheard, missed[i].episode())
+		if q.destination.refreshed {
+			q.folded[missed[i].episode()] = true
+		}
+	}
+	for _, e := range q.entries {
+		if e.Message.isSummary() {
+			return q.rewrite(e, e.Message.withMissed(missed))
+		}
+	}
+	summary := &Message{Receiver: q.Receiver, ExternalURL: q.externalURL}
+	return q.push(q.newEntry(summary.withMissed(missed)))
+}
+
+// without returns the alerts but for those at the given indexes, which ascend.
+func without(alerts []Alert, indexes []int) (rest []Alert) {
+	if len(indexes) == 0 {
+		return alerts
+	}
+	for i := range alerts {
+		if _, gone := slices.BinarySearch(indexes, i); !gone {
+			rest = append(rest, alerts[i])
+		}
+	}
+	return rest
+}

@@ -1,0 +1,69 @@
+package notify
+
+import (
+	"maps"
+	"strconv"
+	"time"
+
+	"lagwatch/internal/store"
+)
+
+// ledger is what a queue knows of its destination, beside what waits for it.
+// Its JSON is part of the state file's format.
+type ledger struct {
+	Receiver string `json:"receiver"`
+	Replica  int    `json:"replica,omitzero"`
+	// FailingSince is the time of the first failure since a message last got through.
+	FailingSince time.Time `json:"failing_since,omitzero"`
+	// InDoubt has the sequence numbers of the entries that may have arrived, in whole or in part.
+	InDoubt map[uint64]bool `json:"in_doubt,omitempty"`
+	// Unheard has the episodes and incidents whose firing was given up, until they end or are told again.
+	Unheard set `json:"unheard,omitempty"`
+}
+
+type set map[string]bool
+
+func (l ledger) clone() ledger {
+	inDoubt, unheard := map[uint64]bool{}, set{}
+	maps.Copy(inDoubt, l.InDoubt)
+	maps.Copy(unheard, l.Unheard)
+	l.InDoubt, l.Unheard = inDoubt, unheard
+	return l
+}
+
+func (l ledger) key() string { return store.Key(l.Receiver, strconv.Itoa(l.Replica)) }
+
+func (l ledger) change() store.Change {
+	if l.FailingSince.IsZero() && len(l.InDoubt)+len(l.Unheard) == 0 {
+		return store.Deliveries.Delete(l.key())
+	}
+	return store.Deliveries.Put(l.key(), l.clone())
+}
+
+// settle records a message that will not be sent again, and whether it may have arrived.
+func (l ledger) settle(m *Message, arrived bool) {
+	if arrived && len(l.Unheard) == 0 {
+		return
+	}
+	for i := range m.Alerts {
+		a := &m.Alerts[i]
+		switch {
+		case !a.firing():
+			delete(l.Unheard, a.episode())
+		case arrived:
+			l.Unheard.remove(a)
+		case m.introduces(a):
+			l.Unheard.add(a)
+		}
+	}
+	for _, incident := range m.Closed {
+		delete(l.Unheard, incident)
+	}
+}
+
+func (s set) add(a *Alert) { s[a.episode()], s[a.Incident] = true, true }
+
+func (s set) remove(a *Alert) {
+	delete(s, a.episode())
+	delete(s, a.Incident)
+}

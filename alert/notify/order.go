@@ -1,0 +1,138 @@
+package notify
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// urgency orders the entries of a queue that is catching up. Higher goes first.
+type urgency int
+
+const (
+	singledOutUrgency urgency = iota
+	summaryUrgency
+	reminderUrgency
+	endedUrgency
+	newsUrgency // and above, by severity
+)
+
+// choose returns the entry to send next. If all must wait, it returns until when.
+// Given a part that was just refused, it looks for one that is less likely to be.
+func (q *queue) choose(now time.Time, except *part) (*entry, time.Time) {
+	if !q.catchingUp {
+		return q.entries[0], time.Time{}
+	}
+	ready, wakeAt := q.ready(now)
+	if except != nil {
+		ready = slices.DeleteFunc(ready, func(e *entry) bool { return e.nextPart() == except })
+	}
+	if len(ready) == 0 {
+		return nil, wakeAt
+	}
+	urgencies := q.urgencies()
+	byUrgency := func(a, b *entry) int { return cmp.Compare(urgencies[b], urgencies[a]) }
+	if except != nil {
+		return slices.MinFunc(ready, func(a, b *entry) int {
+			return cmp.Or(cmp.Compare(a.nextPart().refusals, b.nextPart().refusals), byUrgency(a, b))
+		}), time.Time{}
+	}
+	best := slices.MinFunc(ready, byUrgency)
+	// A firing that goes unanswered must be sent even after it has ended, so
+	// while there are no answers only a graver one takes that risk.
+	if slices.Contains(ready, q.unanswered) && best.Message.gravest() <= q.unanswered.Message.gravest() {
+		return q.unanswered, time.Time{}
+	}
+	return best, time.Time{}
+}
+
+func (e *entry) nextPart() *part {
+	if len(e.parts) == 0 {
+		return &part{}
+	}
+	return e.parts[0]
+}
+
+// ready returns the entries that share no subject with an earlier one and are not held.
+func (q *queue) ready(now time.Time) (ready []*entry, wakeAt time.Time) {
+	taken := set{}
+	for _, e := range q.entries {
+		switch {
+		case slices.ContainsFunc(e.subjects, func(s string) bool { return taken[s] }):
+		case !e.notBefore.After(now):
+			ready = append(ready, e)
+		default:
+			wakeAt = earliest(wakeAt, e.notBefore)
+		}
+		for _, subject := range e.subjects {
+			taken[subject] = true
+		}
+	}
+	return ready, wakeAt
+}
+
+// urgencies gives each entry its own urgency, or that of a later one that must wait for it.
+func (q *queue) urgencies() map[*entry]urgency {
+	urgencies, waiting, ended := map[*entry]urgency{}, map[string]urgency{}, q.ended()
+	for _, e := range slices.Backward(q.entries) {
+		u := e.urgency(ended)
+		for _, subject := range e.subjects {
+			u = max(u, waiting[subject])
+		}
+		for _, subject := range e.subjects {
+			waiting[subject] = u
+		}
+		if !e.nextPart().singledOut.IsZero() {
+			u = singledOutUrgency
+		}
+		urgencies[e] = u
+	}
+	return urgencies
+}
+
+// urgency puts a loss that is over just behind what still fires at its severity.
+func (e *entry) urgency(ended set) urgency {
+	switch {
+	case e.Message.isSummary():
+		return summaryUrgency
+	case e.Message.Repeat:
+		return reminderUrgency
+	}
+	u := endedUrgency
+	for i, a := range e.all() {
+		switch grave := newsUrgency + 2*urgency(a.Severity); {
+		case !a.firing():
+		case !ended[e.episodes[i]]:
+			u = max(u, grave+1)
+		case a.isLoss():
+			u = max(u, grave)
+		}
+	}
+	return u
+}
+
+// keepLossesOpen holds back the resolves of losses that were told only now. It
+// holds none that a later message is waiting for.
+func (q *queue) keepLossesOpen(sent *entry) {
+	if !q.catchingUp || sent.Message.Repeat || q.destination.lossOpenFor == 0 {
+		return
+	}
+	losses, later := set{}, set{}
+	for i, a := range sent.all() {
+		losses[sent.episodes[i]] = a.firing() && a.isLoss()
+	}
+	for _, e := range slices.Backward(q.entries) {
+		if e.refresh {
+			continue
+		}
+		awaited := slices.ContainsFunc(e.subjects, func(s string) bool { return later[s] })
+		for i, a := range e.all() {
+			if !awaited && !a.firing() && losses[e.episodes[i]] {
+				e.notBefore = time.Now().Add(q.destination.lossOpenFor)
+			}
+		}
+		for _, subject := range e.subjects {
+			later[subject] = true
+		}
+	}
+}
