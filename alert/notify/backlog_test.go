@@ -105,6 +105,29 @@ func TestARefusedResolveIsSentAgain(t *testing.T) {
 	})
 }
 
+func TestAResolveThatIsAlwaysRefusedDoesNotHideTheNextFiring(t *testing.T) {
+	respond := func(_ *http.Request, body string) http.Response {
+		isResolve := strings.Contains(body, "about the end") || strings.Contains(body, `"resolve"`)
+		if isResolve && time.Now().Hour() == 0 {
+			return reply(http.StatusNotFound)
+		}
+		return reply(http.StatusOK)
+	}
+	forAllKinds(t, respond, func(o *office, kind string) {
+		first := o.fire(kind, "ConsumerStalled", Critical, "billing")
+		o.wait(time.Minute)
+		o.resolve(first)
+		o.wait(time.Minute)
+		o.fire(kind, "ConsumerStalled", Critical, "billing")
+		o.wait(time.Second)
+		o.heard(kind, "billing", "billing")
+		o.wait(2 * time.Hour)
+		if kind != "pagerduty" { // where the first incident is still to be closed
+			o.heard(kind, "billing", "billing")
+		}
+	})
+}
+
 func TestNoResolveGoesToOneWhoNeverGotTheFiring(t *testing.T) {
 	respond := func(_ *http.Request, body string) http.Response {
 		if strings.Contains(body, "about billing") {

@@ -75,7 +75,7 @@ func (q *queue) run(ctx context.Context) {
 		case o.result == delivered || o.result == permanent:
 			refusedPart = nil
 			retries.Reset()
-		case o.result.isRefusal() && o.pause <= 0 && refusedPart == nil:
+		case o.result == refused && o.pause <= 0 && refusedPart == nil:
 			refusedPart = a.part // another goes at once, which shows whether this one is at fault
 		default:
 			refusedPart = nil
@@ -159,6 +159,9 @@ func (q *queue) end(ctx context.Context, a *attempt, o outcome) {
 	if slices.Contains(q.entries, e) { // a refresh may have been replaced meanwhile
 		changes = q.advance(e, p, o, done)
 	}
+	if o.result == delivered && q.catchingUp {
+		changes = append(changes, q.dropOvertaken(e, p.message)...)
+	}
 	q.outbox.store.Write(append(changes, q.change())...)
 }
 
@@ -175,13 +178,13 @@ func (q *queue) succeeded() {
 func (q *queue) failed(p *part, o outcome) (last bool) {
 	now := time.Now()
 	q.catchingUp, q.lastError = true, o.reason
-	if o.result.isRefusal() {
+	if o.result == refused {
 		p.refuse(now, q.successes)
 	}
 	if q.givesUp(p, o.result, now) {
 		return true
 	}
-	refusedAlone := o.result.isRefusal() && !p.singledOut.IsZero()
+	refusedAlone := o.result == refused && !p.singledOut.IsZero()
 	if q.FailingSince.IsZero() && !refusedAlone {
 		q.FailingSince = now
 	}
@@ -203,13 +206,8 @@ func (p *part) refuse(now time.Time, successes int) {
 
 // givesUp believes that a refusal is for the message only if the receiver takes others.
 func (q *queue) givesUp(p *part, r result, now time.Time) bool {
-	switch {
-	case r == permanent:
-		return true
-	case p.singledOut.IsZero() || !q.FailingSince.IsZero():
-		return false
-	}
-	return r == invalid || r == refused && now.Sub(p.singledOut) >= refusalPatience
+	refusedAlone := r == refused && !p.singledOut.IsZero() && q.FailingSince.IsZero()
+	return r == permanent || refusedAlone && now.Sub(p.singledOut) >= refusalPatience
 }
 
 // advance moves an entry on to its next part, if this one is done or was refused.
@@ -222,7 +220,7 @@ func (q *queue) advance(e *entry, p *part, o outcome, done bool) []store.Change 
 		return nil
 	case done:
 		e.parts = e.parts[1:]
-	case o.result.isRefusal():
+	case o.result == refused:
 		e.parts = append(e.parts[1:], p)
 	}
 	if done && o.result != delivered {

@@ -51,11 +51,18 @@ func (q *queue) fold() (changes []store.Change) {
 			}
 		}
 		m.Alerts = without(m.Alerts, gone)
-		m.Closed = slices.DeleteFunc(slices.Clone(m.Closed), func(incident string) bool { return unheard[incident] })
+		m.Closed = nil
+		for _, incident := range e.Message.Closed {
+			if unheard[incident] {
+				delete(q.Unheard, incident)
+			} else {
+				m.Closed = append(m.Closed, incident)
+			}
+		}
 		if m.onlyResolves() && !e.refresh {
 			m.Others = firing[m.groupKey()]
 		}
-		changes = append(changes, q.revise(e, &m, unheard)...)
+		changes = append(changes, q.revise(e, &m)...)
 	}
 	if len(missed) > 0 {
 		changes = append(changes, q.summarize(missed)...)
@@ -66,13 +73,8 @@ func (q *queue) fold() (changes []store.Change) {
 	return changes
 }
 
-// revise stores what folding has left of an entry's message.
-func (q *queue) revise(e *entry, m *Message, unheard set) []store.Change {
-	for _, incident := range e.Message.Closed {
-		if unheard[incident] {
-			delete(q.Unheard, incident)
-		}
-	}
+// revise stores what is left of an entry's message.
+func (q *queue) revise(e *entry, m *Message) []store.Change {
 	switch old := e.Message; {
 	case len(m.Alerts)+len(m.Closed) == 0:
 		return q.remove(e)

@@ -172,10 +172,9 @@ func (n *network) do(request *http.Request) (outcome, answer) {
 	return outcome{resultOf(r.status), r.String(), retryAfter(r.header.Get("Retry-After"))}, r
 }
 
+// resultOf does not take 400 for permanent, since PagerDuty and Teams say it of a wrong key or workflow too.
 func resultOf(status int) result {
 	switch status {
-	case http.StatusBadRequest:
-		return invalid
 	case http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
 		return permanent
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:

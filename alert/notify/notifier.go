@@ -31,11 +31,8 @@ const (
 	retryable          // the receiver is down or busy
 	unconfirmed        // there was no answer, so the message may have arrived
 	refused            // probably for the address or the credentials, but perhaps for the message
-	invalid            // probably for the message, but some services say this of a wrong key too
 	permanent          // the message can never be delivered
 )
-
-func (r result) isRefusal() bool { return r == refused || r == invalid }
 
 // destination is a notifier and the limits of its service.
 type destination struct {

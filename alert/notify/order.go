@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"lagwatch/internal/store"
 )
 
 // urgency orders the entries of a queue that is catching up. Higher goes first.
@@ -23,7 +25,7 @@ func (q *queue) choose(now time.Time, except *part) (*entry, time.Time) {
 	if !q.catchingUp {
 		return q.entries[0], time.Time{}
 	}
-	ready, wakeAt := q.ready(now)
+	ready, wakeAt := q.ready(now, except)
 	if except != nil {
 		ready = slices.DeleteFunc(ready, func(e *entry) bool { return e.nextPart() == except })
 	}
@@ -54,7 +56,8 @@ func (e *entry) nextPart() *part {
 }
 
 // ready returns the entries that share no subject with an earlier one and are not held.
-func (q *queue) ready(now time.Time) (ready []*entry, wakeAt time.Time) {
+// Only a resolve that the receiver refuses can be overtaken, or it would hide the alert's next firing.
+func (q *queue) ready(now time.Time, refused *part) (ready []*entry, wakeAt time.Time) {
 	taken := set{}
 	for _, e := range q.entries {
 		switch {
@@ -64,11 +67,31 @@ func (q *queue) ready(now time.Time) (ready []*entry, wakeAt time.Time) {
 		default:
 			wakeAt = earliest(wakeAt, e.notBefore)
 		}
+		p := e.nextPart()
+		if (p == refused || !p.singledOut.IsZero()) && e.Message.onlyResolves() {
+			continue
+		}
 		for _, subject := range e.subjects {
 			taken[subject] = true
 		}
 	}
 	return ready, wakeAt
+}
+
+// dropOvertaken takes out the earlier resolves of alerts whose next firing has arrived.
+func (q *queue) dropOvertaken(sent *entry, arrived *Message) (changes []store.Change) {
+	firing := set{}
+	for _, a := range arrived.Alerts[:arrived.firing()] {
+		firing[a.fingerprint()] = true
+	}
+	for _, e := range slices.Clone(q.entries) {
+		if e.Sequence < sent.Sequence && e.Message.onlyResolves() {
+			m := *e.Message
+			m.Alerts = slices.DeleteFunc(slices.Clone(m.Alerts), func(a Alert) bool { return firing[a.fingerprint()] })
+			changes = append(changes, q.revise(e, &m)...)
+		}
+	}
+	return changes
 }
 
 // urgencies gives each entry its own urgency, or that of a later one that must wait for it.

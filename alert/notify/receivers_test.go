@@ -114,7 +114,7 @@ func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
 func TestEveryReceiverTellsAnAnswerThatBlamesTheMessageFromOneThatDoesNot(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
 		for status, want := range map[int]result{
-			408: retryable, 429: retryable, 502: retryable, 503: retryable, 504: unconfirmed, 400: invalid, 413: permanent, 422: permanent,
+			408: retryable, 429: retryable, 502: retryable, 503: retryable, 504: unconfirmed, 400: refused, 413: permanent, 422: permanent,
 			302: refused, 307: refused, 401: refused, 403: refused, 404: refused, 410: refused, 500: refused,
 		} {
 			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
@@ -149,7 +149,7 @@ func TestNoReceiversErrorShowsItsAddressOrASecret(t *testing.T) {
 		"dial tcp": nil,
 	}
 	results := map[string]result{
-		"HTTP 400": invalid, "HTTP 422": permanent, "EOF": unconfirmed, "no answer within 500ms": unconfirmed, "dial tcp": retryable,
+		"HTTP 400": refused, "HTTP 422": permanent, "EOF": unconfirmed, "no answer within 500ms": unconfirmed, "dial tcp": retryable,
 	}
 	forEachKind(t, func(t *testing.T, kind string) {
 		for want, fault := range faults {

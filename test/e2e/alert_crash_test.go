@@ -24,24 +24,28 @@ func TestAHundredKillsLoseNoFiringAndNoResolve(t *testing.T) {
 	t.Parallel()
 	groups := []string{"a", "b", "c", "d"}
 	cluster, receiver := alertCluster(t, groups...), harness.StartReceiver(t)
-	attempted := map[string]chan string{} // the status of each new message about a group
+	turned := map[string]chan struct{}{}
 	for _, group := range groups {
-		attempted[group] = make(chan string, 1000)
+		turned[group] = make(chan struct{}, 1000)
 	}
 	failures, seen := rand.New(rand.NewPCG(1, 1)), map[string]bool{}
 	receiver.Respond(func(request harness.Request) int {
-		if id := request.Header.Get("webhook-id"); !seen[id] {
-			seen[id] = true
-			for _, alert := range alertsOfRequest(t, request) {
-				attempted[alert.Labels["consumergroup"]] <- alert.Status
+		time.Sleep(time.Duration(failures.IntN(30)) * time.Millisecond) // so that kills land inside a delivery too
+		status := []int{http.StatusOK, http.StatusOK, http.StatusServiceUnavailable}[failures.IntN(3)]
+		for _, alert := range alertsOfRequest(t, request) {
+			group := alert.Labels["consumergroup"]
+			turn := request.Header.Get("webhook-id") + group
+			if !seen[turn] && (status == http.StatusOK || alert.Status == "resolved") && turned[group] != nil {
+				seen[turn] = true
+				turned[group] <- struct{}{}
 			}
 		}
-		time.Sleep(time.Duration(failures.IntN(30)) * time.Millisecond) // so that kills land inside a delivery too
-		return []int{http.StatusOK, http.StatusOK, http.StatusServiceUnavailable}[failures.IntN(3)]
+		return status
 	})
 	daemon := harness.StartLagwatch(t, alertConfig(cluster, "100ms", alertWebhook(receiver), alertBehind))
 
-	// Each group turns around as soon as its last turn was first attempted, accepted or not.
+	// Each group turns around once its resolve was first attempted or its firing accepted.
+	// A firing that ended any sooner would go into a summary.
 	killing, stop := context.WithCancel(t.Context())
 	defer stop()
 	var turning sync.WaitGroup
@@ -52,7 +56,7 @@ func TestAHundredKillsLoseNoFiringAndNoResolve(t *testing.T) {
 				cluster.Commit(group, "orders", []int64{5, 10}[turns[i]%2])
 				turns[i]++
 				select {
-				case <-attempted[group]:
+				case <-turned[group]:
 				case <-killing.Done():
 				}
 			}
@@ -96,21 +100,21 @@ func alertsOfRequest(t *testing.T, request harness.Request) []harness.Alert {
 }
 
 // alertTurnsHeard counts what was accepted about each group. Firing and resolved
-// must alternate, but for a duplicate that follows its original with the same id and body.
+// must alternate, but for a duplicate that follows its original with the same id.
 func alertTurnsHeard(t *testing.T, receiver *harness.Receiver) (heard map[string]int, duplicates int) {
 	heard = map[string]int{}
-	var last harness.Request
+	last := map[string]string{} // the id, by group
 	for _, request := range receiver.Requests() {
 		if request.Status != http.StatusOK {
 			continue
 		}
-		if request.Header.Get("webhook-id") == last.Header.Get("webhook-id") && bytes.Equal(request.Body, last.Body) {
-			duplicates++
-			continue
-		}
-		last = request
 		for _, alert := range alertsOfRequest(t, request) {
-			group := alert.Labels["consumergroup"]
+			group, id := alert.Labels["consumergroup"], request.Header.Get("webhook-id")
+			if last[group] == id {
+				duplicates++
+				continue
+			}
+			last[group] = id
 			if want := []string{"firing", "resolved"}[heard[group]%2]; alert.Status != want {
 				t.Fatalf("message %d about %s is not %s: %s", heard[group], group, want, request.Body)
 			}
