@@ -2,6 +2,7 @@ package alert
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -32,7 +33,7 @@ func Builtins() (names []string) {
 // builtins returns the built-in rules, gravest first. Hold is how long a rule
 // that sets no time of its own keeps firing.
 func builtins(hold time.Duration) []rule {
-	return append(stages(hold), append(notices(), clusterRules()...)...)
+	return slices.Concat(stages(hold), notices(), clusterRules(), []rule{deliveryRule()})
 }
 
 // stages are the alerts of an incident. The four about progress rank alike, so that the first keeps its name.

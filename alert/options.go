@@ -56,6 +56,8 @@ func (r *Rule) validateCondition() error {
 	switch {
 	case !overrides && len(r.When) == 0 && r.IsEnabled():
 		return fmt.Errorf(`when: missing, and %s is not a built-in rule; write a comparison such as "lag_seconds > 2m"`, r.Name)
+	case r.Name == receiverFailing && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.Labels[notify.ReceiverLabel] != ""):
+		return fmt.Errorf("name: %s is about a receiver; leave out when, clusters, groups, topics and the label receiver", r.Name)
 	case builtin.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
 		return fmt.Errorf("name: %s is about a whole cluster; leave out when, groups and topics", r.Name)
 	case r.For != nil && *r.For < 0:

@@ -273,5 +273,8 @@ func (r *rule) labels(id *notify.Identity) bool {
 	}
 	labels := maps.Clone(id.Labels)
 	delete(labels, ShardLabel)
+	if id.FailingReceiver() != "" {
+		delete(labels, notify.ReceiverLabel)
+	}
 	return maps.Equal(labels, r.source.Labels)
 }

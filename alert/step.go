@@ -54,6 +54,9 @@ func (e *Evaluator) cluster(name string) *cluster {
 	return e.clusters[name]
 }
 
+// Report returns a cluster's last, or nil.
+func (e *Evaluator) Report(cluster string) *health.Report { return e.cluster(cluster).report }
+
 // LossMark returns a cluster's.
 func (e *Evaluator) LossMark(cluster string) LossMark {
 	return LossMark{cluster, e.cluster(cluster).lossesSeen}
@@ -165,7 +168,7 @@ func (e *Evaluator) transitions() []Transition {
 func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []Transition {
 	e.rules = rules
 	for name, c := range e.clusters {
-		polled := slices.Contains(clusters, name)
+		polled := name == noCluster || slices.Contains(clusters, name)
 		if !polled {
 			c.report = nil
 		}

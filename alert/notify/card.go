@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -109,7 +108,7 @@ func (m *Message) title() string {
 		return "Resolved"
 	}
 	first, firing := m.Alerts[0], m.firing()
-	title := fmt.Sprintf("%s: %s on %s", m.tone().word, first.Name, text.Line(first.Cluster))
+	title := m.tone().word + ": " + first.ruleOnCluster()
 	var counts []string
 	if m.Repeat {
 		counts = append(counts, "reminder")

@@ -45,7 +45,7 @@ func emailSubject(m *Message) string {
 	}
 	// The dot is not ASCII, so the whole header is encoded. Otherwise a mail
 	// program would decode a name that looks like =?utf-8?q?...?=.
-	return fmt.Sprintf("[%s] %s on %s · %s", m.tone().word, first.Name, name(first.Cluster).text, about)
+	return fmt.Sprintf("[%s] %s · %s", m.tone().word, first.ruleOnCluster(), about)
 }
 
 // threads lists the first emails of the incidents that a message goes on with.

@@ -100,7 +100,7 @@ type Identity struct {
 	Severity Severity          `json:"severity"`
 	Cluster  string            `json:"cluster"`
 	Group    string            `json:"group,omitempty"`
-	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster
+	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster or a receiver
 	Labels   map[string]string `json:"labels,omitempty"` // beside the above
 }
 
@@ -141,6 +141,24 @@ func (id *Identity) LabelSet() map[string]string {
 // fingerprint is Alertmanager's hash of the labels.
 func (id *Identity) fingerprint() string {
 	return model.Fingerprint(model.LabelsToSignature(id.LabelSet())).String()
+}
+
+// ReceiverLabel names the receiver that an alert with no cluster is about.
+const ReceiverLabel = "receiver"
+
+// FailingReceiver returns the receiver that the alert is about, if it is about one.
+func (id *Identity) FailingReceiver() string {
+	if id.Cluster != "" {
+		return ""
+	}
+	return id.Labels[ReceiverLabel]
+}
+
+func (id *Identity) ruleOnCluster() string {
+	if id.Cluster == "" {
+		return id.Name
+	}
+	return id.Name + " on " + name(id.Cluster).text
 }
 
 func (id Identity) isLoss() bool { return id.Name == LossName }
@@ -196,7 +214,10 @@ func (a *Alert) episode() string { return a.fingerprint() + "/" + a.Incident }
 
 // subject names what the alert is about.
 func (a *Alert) subject() line {
-	if a.Topic == "" {
+	switch {
+	case a.FailingReceiver() != "":
+		return line{words("receiver "), name(a.FailingReceiver())}
+	case a.Topic == "":
 		return line{words("cluster "), name(a.Cluster)}
 	}
 	return line{name(a.Group), words(" on "), name(a.Topic)}

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"path"
@@ -111,7 +112,7 @@ func pagerDutyTrigger(m *Message) object {
 	}
 	payload := object{
 		"summary":  clip(m.headline().String(), pagerDutySummary),
-		"source":   clip(first.Cluster, maxName),
+		"source":   clip(cmp.Or(first.Cluster, "lagwatch"), maxName),
 		"severity": first.Severity, "class": first.Name, "timestamp": first.StartsAt.UTC(),
 		"custom_details": object{"details": m.plainText(), "labels": m.shared().Labels},
 	}

@@ -35,8 +35,7 @@ func (m *Message) summaryTitle() string {
 
 // missedLine is an alert's line in a summary.
 func (a *Alert) missedLine() line {
-	what := fmt.Sprintf("%s (%s) on %s, from %s for %s: ",
-		a.Name, a.Severity, text.Line(a.Cluster), Moment(a.StartsAt), text.Span(a.EndsAt.Sub(a.StartsAt)))
+	what := fmt.Sprintf("%s (%s), from %s for %s: ", a.ruleOnCluster(), a.Severity, Moment(a.StartsAt), text.Span(a.EndsAt.Sub(a.StartsAt)))
 	return append(line{words(clip(what, maxName))}, a.subject()...)
 }
 

@@ -109,7 +109,9 @@ func (r *Router) schedule(e *Entry, siblings []*Entry, batches map[channel]*batc
 
 // reaches reports whether an alert is routed to a receiver, and not silenced.
 func (r *Router) reaches(e *Entry, to *notify.Receiver) bool {
-	return e.Severity >= to.Threshold() && (e.Notify == nil || slices.Contains(e.Notify, to.Name)) && r.silencing(e) == ""
+	named := e.Notify == nil || slices.Contains(e.Notify, to.Name)
+	aboutItself := to.Name != "" && to.Name == e.FailingReceiver()
+	return named && !aboutItself && e.Severity >= to.Threshold() && r.silencing(e) == ""
 }
 
 // holdingBack returns the alert that speaks for e to a receiver: one at least as

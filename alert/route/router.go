@@ -22,6 +22,7 @@ import (
 type Config struct {
 	Options
 	Receivers   notify.Receivers
+	Clusters    []string
 	ExternalURL string // where people reach the page; without it messages have no link
 }
 

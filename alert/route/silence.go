@@ -5,13 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 )
 
 // The limits on silences.
@@ -35,6 +34,8 @@ type Silence struct {
 	EndsAt    time.Time `json:"ends_at"`
 	CreatedBy string    `json:"created_by"`
 	Comment   string    `json:"comment"`
+	// Matches counts the alerts that it matched when it was added. Only the answer to adding it has this.
+	Matches *int `json:"matches,omitempty"`
 }
 
 // Silences returns those that are active or still to start, the first to end first.
@@ -48,9 +49,11 @@ func (r *Router) Silences() []Silence {
 }
 
 // AddSilence returns the silence with its id. It starts now unless StartsAt is
-// later. Every error is the caller's fault.
-func (r *Router) AddSilence(wanted Silence, now time.Time) (Silence, error) {
+// later. Its matchers are checked against the configuration and the live subjects.
+// Every error is the caller's fault.
+func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subject) (Silence, error) {
 	wanted.ID, wanted.Matchers = strings.ToLower(rand.Text()[:10]), slices.Clone(wanted.Matchers)
+	wanted.Matches = nil
 	if wanted.StartsAt.Before(now) {
 		wanted.StartsAt = now
 	}
@@ -58,19 +61,24 @@ func (r *Router) AddSilence(wanted Silence, now time.Time) (Silence, error) {
 	if err := wanted.validate(now); err != nil {
 		return Silence{}, err
 	}
-	s, err := newSilence(wanted)
-	if err != nil {
+	if _, err := newSilence(wanted); err != nil {
 		return Silence{}, err
 	}
 	if len(r.silences.all) >= MaxSilences {
 		return Silence{}, fmt.Errorf("there are already %d silences; expire some, or cover several groups with one pattern", MaxSilences)
 	}
-	if err := r.knowsLabels(s.Matchers); err != nil {
+	if err := r.vocabulary(live).review(wanted.Matchers); err != nil {
+		return Silence{}, err
+	}
+	s, err := newSilence(wanted) // with the corrected matchers
+	if err != nil {
 		return Silence{}, err
 	}
 	r.silences.all = append(r.silences.all, s)
 	r.sweepSilences(now)
-	return s.Silence, nil
+	added := s.Silence
+	added.Matches = new(r.matching(s))
+	return added, nil
 }
 
 // ExpireSilence ends a silence now and returns it. The only error is ErrNoSilence.
@@ -99,19 +107,14 @@ func (s Silence) validate(now time.Time) error {
 	return nil
 }
 
-// knowsLabels refuses a label that no alert can have, since its silence would do nothing.
-func (r *Router) knowsLabels(matchers []Matcher) error {
-	known := append(notify.OwnLabels(), alert.ShardLabel)
-	for _, rule := range r.config.Rules {
-		known = slices.AppendSeq(known, maps.Keys(rule.Labels))
-	}
-	slices.Sort(known)
-	for i, m := range matchers {
-		if !slices.Contains(known, m.Name) {
-			return fmt.Errorf("matchers[%d]: no alert has the label %.80q; the labels are %s", i, m.Name, strings.Join(slices.Compact(known), ", "))
+// matching counts the pending and firing alerts that a silence accepts, even before it starts.
+func (r *Router) matching(s *silence) (count int) {
+	for a := range r.Alerts() {
+		if s.matches(&a.Identity) {
+			count++
 		}
 	}
-	return nil
+	return count
 }
 
 // silencing returns the id of an active silence that matches the alert, if any.

@@ -38,6 +38,7 @@ func runCheck(cmd *cobra.Command, notify bool) error {
 	}
 	fmt.Fprint(cmd.OutOrStdout(), check.Configuration(cfg))
 	sections := check.Clusters(cmd.Context(), cfg.Clusters, cfg.Collector.RequestTimeout)
+	check.Overrides(cfg, sections)
 	if notify {
 		sections = append(sections, check.Receivers(cmd.Context(), cfg.Receivers))
 	}

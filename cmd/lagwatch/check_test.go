@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -34,5 +36,24 @@ func TestCheckExitsByWhatItFinds(t *testing.T) {
 		if sent := messages.Swap(0); code != c.code || !strings.Contains(output.String(), c.output) || sent != c.messages {
 			t.Errorf("%s: exit code %d and %d messages, want %+v:\n%s", c.flags, code, sent, c, &output)
 		}
+	}
+}
+
+func TestCheckNamesTheGroupsThatAnEarlierOverrideTakes(t *testing.T) {
+	cluster := fake.Start(func(err error) { t.Fatal(err) })
+	defer cluster.Close()
+	cluster.CreateTopic("orders", 1)
+	for _, group := range []string{"team01-a", "team01-b", "team02-a"} {
+		cluster.Commit(group, "orders", 0)
+	}
+	config := filepath.Join(t.TempDir(), "lagwatch.yaml")
+	rules := "alerting: {rules: [{name: ConsumerStopped, groups: team.*, enabled: false}, {name: ConsumerStopped, groups: team01-.*, severity: critical}]}"
+	if err := os.WriteFile(config, []byte(rules), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var output bytes.Buffer
+	code := execute(t.Context(), []string{"check", "--bootstrap-server", cluster.Brokers(), "--config", config}, &output, &output)
+	if want := "warn  alerting.rules[1] (ConsumerStopped) does not apply to team01-a, team01-b, since rules[0]"; code != 0 || !strings.Contains(output.String(), want) {
+		t.Errorf("exit code %d:\n%s", code, &output)
 	}
 }

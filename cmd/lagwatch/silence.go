@@ -68,6 +68,9 @@ for a matcher with =.`,
 				return err
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(silence.ID))
+			if silence.Matches != nil { // on stderr, so that a script gets only the id
+				fmt.Fprintf(cmd.ErrOrStderr(), "Alerts that it matches now: %d\n", *silence.Matches)
+			}
 			return err
 		},
 	}

@@ -26,7 +26,7 @@ func silenceServer(t *testing.T, token string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	engine, err := alerting.New(alerting.Config{Options: route.DefaultOptions()}, st, zerolog.Nop())
+	engine, err := alerting.New(alerting.Config{Options: route.DefaultOptions(), Clusters: []string{"prod"}}, st, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -52,7 +52,10 @@ func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testi
 		t.Fatal(err)
 	}
 	t.Setenv("LAGWATCH_CONFIG", config)
-	id := strings.TrimSpace(runSilence(t, 0, "add", "--group", "a\x1b[2J b", "--cluster", "prod", "topic=~orders.*", "-d", "2d", "-c", "two\nlines"))
+	id, note, _ := strings.Cut(runSilence(t, 0, "add", "--group", "a\x1b[2J b", "--cluster", "prod", "topic=~orders.*", "-d", "2d", "-c", "two\nlines"), "\n")
+	if note != "Alerts that it matches now: 0\n" {
+		t.Errorf("got %q", note)
+	}
 
 	want := `kafka_cluster=prod consumergroup="a\x1b[2J b" topic=~orders.*`
 	if table := runSilence(t, 0, "list"); !strings.Contains(table, id) || !strings.Contains(table, want) || !strings.Contains(table, `two\nlines`) {

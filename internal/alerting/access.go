@@ -1,8 +1,10 @@
 package alerting
 
 import (
+	"slices"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
@@ -51,12 +53,23 @@ func (e *Engine) Silences() []route.Silence {
 // Every error is the caller's fault.
 func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err error) {
 	e.changeSilences(func() store.Receipt {
-		if added, err = e.router.AddSilence(wanted, time.Now()); err != nil {
+		if added, err = e.router.AddSilence(wanted, time.Now(), e.liveSubjects()...); err != nil {
 			return store.Receipt{}
 		}
-		return e.store.Write(store.Silences.Put(added.ID, added))
+		stored := added
+		stored.Matches = nil
+		return e.store.Write(store.Silences.Put(added.ID, stored))
 	})
 	return added, err
+}
+
+func (e *Engine) liveSubjects() (live []health.Subject) {
+	for _, cluster := range e.clusters {
+		if report := e.evaluator.Report(cluster); report != nil {
+			live = slices.AppendSeq(live, alert.Subjects(report))
+		}
+	}
+	return live
 }
 
 // ExpireSilence ends a silence now and returns it. The only error is route.ErrNoSilence.

@@ -29,6 +29,7 @@ const maxLogged = 20
 type Config struct {
 	route.Options
 	Receivers notify.Receivers
+	Heartbeat *notify.HeartbeatOptions // nil for none
 	// Clusters names those that are polled. The alerts of any other are resolved.
 	Clusters []string
 	// ExternalURL is where people reach the page. Without it messages have no link.
@@ -39,11 +40,12 @@ type Config struct {
 
 // Engine evaluates rules and delivers their messages. It is safe for concurrent use.
 type Engine struct {
-	store  *store.Store
-	outbox *notify.Outbox
-	log    zerolog.Logger
-	wake   chan struct{}
-	census atomic.Pointer[census] // so that neither a poll nor a scrape waits for a step
+	store     *store.Store
+	outbox    *notify.Outbox
+	heartbeat *notify.Heartbeat
+	log       zerolog.Logger
+	wake      chan struct{}
+	census    atomic.Pointer[census] // so that neither a poll nor a scrape waits for a step
 
 	inboxMu sync.Mutex                // not mu, for the same reason
 	inbox   map[string]*health.Report // by cluster
@@ -53,11 +55,14 @@ type Engine struct {
 	rules     alert.Rules
 	evaluator *alert.Evaluator
 	router    *route.Router
+	read      map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
+	shadows   shadowLog
 }
 
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
 func New(config Config, st *store.Store, log zerolog.Logger) (*Engine, error) {
 	e := &Engine{store: st, log: log, wake: make(chan struct{}, 1), inbox: map[string]*health.Report{}}
+	e.heartbeat, e.read = notify.NewHeartbeat(log, config.Transport), map[string]bool{}
 	var err error
 	if e.outbox, err = notify.NewOutbox(st, log, config.Transport); err != nil {
 		return nil, err
@@ -112,8 +117,10 @@ func (e *Engine) Configure(config Config) error {
 	}
 	now := time.Now()
 	e.clusters, e.rules = config.Clusters, rules
+	e.heartbeat.Configure(config.Heartbeat)
+	e.shadows = newShadowLog(config.Rules)
 	e.noteUndelivered()
-	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, ExternalURL: config.ExternalURL}, now)
+	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
 	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
 	e.count()
 	e.nudge()
@@ -145,6 +152,7 @@ func (e *Engine) nudge() {
 func (e *Engine) Run(ctx context.Context) {
 	var delivery sync.WaitGroup
 	delivery.Go(func() { e.outbox.Run(ctx) })
+	delivery.Go(func() { e.heartbeat.Run(ctx) })
 	for ctx.Err() == nil {
 		var due <-chan time.Time
 		if next := e.work(); !next.IsZero() {
@@ -177,12 +185,17 @@ func (e *Engine) work() time.Time {
 		if !slices.Contains(e.clusters, report.Cluster) {
 			continue
 		}
+		e.read[report.Cluster] = report.Err == nil && !report.Vanished
+		e.shadows.review(report, e.log)
 		before := e.evaluator.LossMark(report.Cluster)
 		e.apply(e.evaluator.Step(report), now)
 		if mark := e.evaluator.LossMark(report.Cluster); mark != before {
 			changes = append(changes, store.LossMarks.Put(store.Key(mark.Cluster), mark))
 		}
 	}
+	receivers := e.outbox.Statuses()
+	e.apply(e.evaluator.StepDelivery(receivers, now), now)
+	e.beat(receivers)
 	messages := e.router.Due(now)
 	if changes = append(changes, e.unsaved()...); len(changes) > 0 {
 		e.outbox.Add(messages, changes)
@@ -194,6 +207,17 @@ func (e *Engine) work() time.Time {
 		e.outbox.Refresh(m)
 	}
 	return e.router.Next()
+}
+
+// beat calls the heartbeat once every cluster has been read again, unless a receiver is failing.
+func (e *Engine) beat(receivers []notify.Status) {
+	if slices.ContainsFunc(e.clusters, func(name string) bool { return !e.read[name] }) {
+		return
+	}
+	clear(e.read)
+	if !slices.ContainsFunc(receivers, func(r notify.Status) bool { return !r.FailingSince.IsZero() }) {
+		e.heartbeat.Beat()
+	}
 }
 
 // unsaved returns what the state file lacks.

@@ -266,7 +266,7 @@ func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 		w.answer(status(http.StatusServiceUnavailable))
 		w.run(time.Minute, w.produce)
 		delivery(notify.Queued)
-		w.answer(status(http.StatusGone))
+		w.answer(status(http.StatusUnprocessableEntity))
 		w.run(6 * time.Minute)
 		delivery(notify.Refused)
 		w.answer(nil)
@@ -352,6 +352,9 @@ func TestEveryHistoryLeavesTheReceiverInStep(t *testing.T) {
 			for _, p := range slices.CompactFunc(w.accepted("ops"), func(a, b post) bool { return a.id == b.id }) {
 				for _, a := range w.alertsIn(p) {
 					group := a.Labels["consumergroup"]
+					if a.Labels["alertname"] == notify.SummaryName {
+						continue
+					}
 					if firing[group] = !firing[group]; firing[group] != (a.Status == "firing") {
 						t.Fatalf("seed %d: %s is %s twice in %q", seed, group, a.Status, w.heard("ops"))
 					}

@@ -75,6 +75,52 @@ func TestASilenceWaitsForItsStartAndCanBeExpired(t *testing.T) {
 	})
 }
 
+func TestASilenceForgivesLetterCaseAndSaysHowManyAlertsItMatches(t *testing.T) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
+		for _, group := range []string{"batch-1", "batch-2", "Billing", "twin", "TWIN"} {
+			w.healthy(group)
+		}
+		w.run(time.Minute, w.produce)
+		for matcher, want := range map[string]int{
+			"severity=Warning": 5, "Severity=~WARNING|critical": 5, "alertname=behind": 5, "kafka_cluster=" + strings.ToUpper(w.Name): 5,
+			"consumergroup=billing": 1, "consumergroup=~BATCH-.*": 2, "consumergroup=twin": 1, "consumergroup=~tw.*": 1,
+			"consumergroup=not-deployed-yet": 0, `consumergroup=~job-\d*`: 0, "alertname=DataLost": 0, "severity!=Warning": 0,
+		} {
+			if added := w.silence(time.Hour, matcher, "topic=orders"); *added.Matches != want {
+				t.Errorf("%s became %s and matches %d, want %d", matcher, added.Matchers[0], *added.Matches, want)
+			}
+		}
+	})
+}
+
+func TestASilenceThatCanNeverMatchIsRefusedWithTheFix(t *testing.T) {
+	inWorld(t, []alert.Rule{{Name: "Behind", When: []string{"lag > 50"}, Labels: map[string]string{"team": "payments"}}}, func(w *world) {
+		w.healthy("batch-1")
+		for matchers, want := range map[string]string{
+			"kafka_cluster=" + w.Name + "x":   "did you mean " + w.Name,
+			"alertname=ConsumerStaled":        "did you mean ConsumerStalled",
+			"alertname=~Nothing.*":            "choose from [Behind, ",
+			"topic=orders severity!=critcal":  "did you mean critical",
+			"team=paymnets":                   "did you mean payments",
+			"consumergroup=batch-*":           "write consumergroup=~batch-.*",
+			"consumergroup=~batch-*":          "write consumergroup=~batch-.*",
+			"topic=a|b":                       "no topic can be named",
+			"consumergroup=a consumergroup=b": "can meet all",
+			"severity=info severity!~i.*":     "can meet all",
+		} {
+			wanted := route.Silence{EndsAt: time.Now().Add(time.Hour)}
+			for text := range strings.FieldsSeq(matchers) {
+				matcher, err := route.ParseMatcher(text)
+				must(t, err)
+				wanted.Matchers = append(wanted.Matchers, matcher)
+			}
+			if _, err := w.AddSilence(wanted); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("%s: got %v, want %q", matchers, err, want)
+			}
+		}
+	})
+}
+
 func TestASilenceThatCannotWorkIsRefused(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		soon, topic := time.Now().Add(time.Hour), []route.Matcher{{Name: "topic", Op: "=", Value: "orders"}}

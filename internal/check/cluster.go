@@ -55,6 +55,9 @@ func (c *clusterCheck) run(ctx context.Context) {
 	if len(reached) == 0 {
 		return
 	}
+	for _, l := range reached {
+		c.groups = append(c.groups, watched(slices.Clone(l.groups), c.cluster.Groups)...)
+	}
 	var topics []string
 	for _, topic := range metadata.Topics {
 		if topic.Topic != nil && !topic.IsInternal {

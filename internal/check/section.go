@@ -30,6 +30,7 @@ type Section struct {
 	lines    []line
 	commands []string // that grant what is missing
 	footer   string   // introduces the commands
+	groups   []string // that a cluster lists and lagwatch watches
 }
 
 type line struct {

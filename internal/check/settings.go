@@ -2,9 +2,12 @@ package check
 
 import (
 	"context"
+	"slices"
 	"sync"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
 	"lagwatch/internal/config"
 )
 
@@ -13,6 +16,19 @@ func Configuration(c *config.Config) Section {
 	s := Section{title: "Configuration"}
 	s.addf(markOK, "valid: %s, %s, %s of your own", count(len(c.Clusters), "cluster"), count(len(c.Receivers), "receiver"), count(len(c.Alerting.Rules), "rule"))
 	return s
+}
+
+// Overrides warns in each cluster's section of the rules that lose its groups to an earlier rule.
+func Overrides(c *config.Config, clusters []Section) {
+	for i := range clusters {
+		var subjects []health.Subject
+		for _, group := range clusters[i].groups {
+			subjects = append(subjects, health.Subject{Group: group})
+		}
+		for _, shadow := range alert.Shadows(c.Alerting.Rules, c.Clusters[i].Name, slices.Values(subjects)) {
+			clusters[i].addf(markWarn, "%s", shadow)
+		}
+	}
 }
 
 // Receivers sends each receiver a test message.

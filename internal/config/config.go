@@ -21,14 +21,15 @@ import (
 
 // Config is the whole configuration.
 type Config struct {
-	Collector collector.Options   `koanf:",squash"`
-	DataDir   setting.Path        `koanf:"data_dir"`
-	Log       LogOptions          `koanf:"log"`
-	Web       web.Options         `koanf:"web"`
-	Clusters  []collector.Cluster `koanf:"clusters"`
-	Metrics   exporter.Options    `koanf:"metrics"`
-	Receivers notify.Receivers    `koanf:"receivers"`
-	Alerting  route.Options       `koanf:"alerting"`
+	Collector collector.Options        `koanf:",squash"`
+	DataDir   setting.Path             `koanf:"data_dir"`
+	Log       LogOptions               `koanf:"log"`
+	Web       web.Options              `koanf:"web"`
+	Clusters  []collector.Cluster      `koanf:"clusters"`
+	Metrics   exporter.Options         `koanf:"metrics"`
+	Receivers notify.Receivers         `koanf:"receivers"`
+	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
+	Alerting  route.Options            `koanf:"alerting"`
 }
 
 // Default returns the documented defaults. It names no cluster.
@@ -86,6 +87,9 @@ func (c *Config) validate(parts Parts) error {
 	}
 	if err := c.Receivers.Validate(); err != nil {
 		return fmt.Errorf("receivers%w", err)
+	}
+	if err := c.Heartbeat.Validate(); err != nil {
+		return fmt.Errorf("heartbeat.%w", err)
 	}
 	if err := c.Alerting.Validate(c.Receivers); err != nil {
 		return fmt.Errorf("alerting.%w", err)

@@ -50,7 +50,7 @@ const (
 	Clusters Parts = 1 << iota
 	Web
 	Alerting // with the receivers
-	Daemon   // shard and data_dir
+	Daemon   // shard, data_dir and heartbeat
 
 	All = Clusters | Web | Alerting | Daemon
 )
@@ -102,7 +102,8 @@ func (s Sources) merge(parts Parts) (map[string]any, error) {
 	s.overrideReceiver(tree, "slack", s.SlackURL)
 	s.overrideReceiver(tree, "webhook", s.WebhookURL)
 	for key, part := range map[string]Parts{
-		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting, "shard": Daemon, "data_dir": Daemon,
+		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting,
+		"shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon,
 	} {
 		if parts&part == 0 {
 			delete(tree, key)

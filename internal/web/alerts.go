@@ -14,8 +14,9 @@ import (
 // names and in what it is called.
 func (f filter) accepts(clusterName, group, topic, called string) bool {
 	ofGroup := f.group.Value == group && topic != "" // an alert about the cluster has no topic
-	return (!f.group.Known || ofGroup) && (f.topic == "" || f.topic == topic) &&
-		slices.ContainsFunc(f.scope, func(c cluster) bool { return c.name == clusterName }) &&
+	// An alert about a receiver has no cluster, and concerns them all.
+	inScope := clusterName == "" || slices.ContainsFunc(f.scope, func(c cluster) bool { return c.name == clusterName })
+	return (!f.group.Known || ofGroup) && (f.topic == "" || f.topic == topic) && inScope &&
 		(f.finds(group) || f.finds(topic) || f.finds(called))
 }
 

@@ -1,0 +1,38 @@
+package alerting
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"lagwatch/alert"
+	"lagwatch/collector/health"
+)
+
+// shadowInterval is how often new groups are looked at, since that matches every pattern against every group.
+const shadowInterval = 10 * time.Minute
+
+// shadowLog warns once for each configuration of each rule that an earlier one shadows.
+type shadowLog struct {
+	rules  []alert.Rule
+	due    map[string]time.Time // by cluster
+	warned map[string]bool
+}
+
+func newShadowLog(rules []alert.Rule) shadowLog {
+	return shadowLog{rules, map[string]time.Time{}, map[string]bool{}}
+}
+
+func (l shadowLog) review(report *health.Report, log zerolog.Logger) {
+	if len(l.rules) < 2 || !report.Listed || report.Time.Before(l.due[report.Cluster]) {
+		return
+	}
+	l.due[report.Cluster] = report.Time.Add(shadowInterval)
+	for _, shadow := range alert.Shadows(l.rules, report.Cluster, alert.Subjects(report)) {
+		if key := fmt.Sprint(shadow.Earlier, shadow.Later, report.Cluster); !l.warned[key] {
+			l.warned[key] = true
+			log.Warn().Str("cluster", report.Cluster).Msg(shadow.String())
+		}
+	}
+}
