@@ -2,6 +2,7 @@ package alerting
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -38,6 +39,8 @@ type world struct {
 	dir    string
 	logs   bytes.Buffer
 	stop   func()
+
+	transport http.RoundTripper // the world itself, if nil
 
 	postsMu sync.Mutex
 	posts   []post
@@ -95,7 +98,7 @@ func (w *world) start() {
 	log := zerolog.New(zerolog.SyncWriter(&w.logs))
 	st, err := store.Open(w.dir, log)
 	must(w.t, err)
-	w.config.Transport = w
+	w.config.Transport = cmp.Or[http.RoundTripper](w.transport, w)
 	engine, err := New(w.config, st, log)
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
