@@ -3,6 +3,7 @@ package notify
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"sync"
@@ -56,13 +57,18 @@ func NewOutbox(st *store.Store, log zerolog.Logger, transport http.RoundTripper)
 	for _, l := range ledgers {
 		o.queue(o.receiver(l.Receiver), l.Replica).ledger = l.clone()
 	}
+	stored := map[uint64]bool{}
 	for _, e := range entries {
-		o.sequence = e.Sequence
+		o.sequence, stored[e.Sequence] = e.Sequence, true
 		q := o.queue(o.receiver(e.Message.Receiver), e.Replica)
 		if e.QueuedAt.IsZero() { // an earlier release kept no record of what it was sending
 			q.InDoubt[e.Sequence] = true
 		}
 		q.append(e)
+	}
+	for _, l := range ledgers { // a refresh may have been in doubt, and is not stored
+		inDoubt := o.queue(o.receiver(l.Receiver), l.Replica).InDoubt
+		maps.DeleteFunc(inDoubt, func(sequence uint64, _ bool) bool { return !stored[sequence] })
 	}
 	return o, nil
 }
