@@ -41,6 +41,16 @@ func name(raw string) span {
 	return span{text: clip(text.Line(raw), maxName), untrusted: true}
 }
 
+// sentence tells our words from the names that text.Name has put between backticks, even in one that is cut off.
+func sentence(raw string, limit int) (l line) {
+	for i, run := range strings.Split(clip(text.Line(raw), limit), "`") {
+		if run != "" {
+			l = append(l, span{text: run, untrusted: i%2 == 1})
+		}
+	}
+	return l
+}
+
 func link(text, address string) span {
 	closers := strings.NewReplacer("|", "%7C", "<", "%3C", ">", "%3E", "(", "%28", ")", "%29")
 	return span{text: text, link: closers.Replace(address)}
@@ -134,7 +144,7 @@ func (m *Message) headline() line {
 		return line{words(m.title())}
 	}
 	first := &m.Alerts[0]
-	return slices.Concat(line{words(m.title() + ": ")}, first.subject(), line{words(": "), first.summary(maxBrief)})
+	return slices.Concat(line{words(m.title() + ": ")}, first.subject(), line{words(": ")}, first.summary(maxBrief))
 }
 
 // body returns as much of the message as costs at most budget. An empty line
@@ -216,7 +226,7 @@ func (a *Alert) own(shared *Alert) (lines []line) {
 }
 
 func (a *Alert) nextStep() line {
-	return line{{text: "Next:", bold: true}, words(" " + clip(text.Line(a.Advice), maxSummary))}
+	return append(line{{text: "Next:", bold: true}, words(" ")}, sentence(a.Advice, maxSummary)...)
 }
 
 // heading is the subject, after a mark on an alert that has ended.
@@ -230,15 +240,19 @@ func (a *Alert) heading() line {
 	return append(line{{text: "Ended:", bold: true}, words(" ")}, a.subject()...)
 }
 
-func (a *Alert) summary(limit int) span {
-	// That of a cluster alert quotes what brokers said.
-	return span{text: clip(text.Line(a.Summary), limit), untrusted: a.Topic == ""}
+func (a *Alert) summary(limit int) line {
+	if a.Topic == "" { // it quotes what brokers or a receiver said
+		return line{{text: clip(text.Line(a.Summary), limit), untrusted: true}}
+	}
+	return sentence(a.Summary, limit)
 }
 
-func (a *Alert) brief() line { return append(a.heading(), words(": "), a.summary(maxBrief)) }
+func (a *Alert) brief() line {
+	return slices.Concat(a.heading(), line{words(": ")}, a.summary(maxBrief))
+}
 
 func (a *Alert) detailed(shared *Alert) []line {
-	lines := []line{a.heading(), {a.summary(maxSummary)}, {words(a.figures())}}
+	lines := []line{a.heading(), a.summary(maxSummary), {words(a.figures())}}
 	for _, p := range a.Partitions {
 		lines = append(lines, append(line{words("• ")}, p.line()...))
 	}

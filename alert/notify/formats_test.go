@@ -17,6 +17,7 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
 type fataler interface{ Fatalf(string, ...any) }
@@ -166,7 +167,10 @@ func TestNamesFromKafkaStayText(t *testing.T) {
 	}
 	ofCluster := sample("")
 	ofCluster.Alerts[0].Topic, ofCluster.Alerts[0].Summary = "", "No poll succeeds: "+hostile
-	for _, m := range []*Message{sample(hostile), sample("<!channel> @here [x](y) <script>"), ofCluster} {
+	inSentences := sample("billing")
+	inSentences.Alerts[0].Summary = "Its owner is " + text.Name(strings.Repeat(hostile, 10)) + "."
+	inSentences.Alerts[0].Advice = "Read the log of " + text.Name(hostile) + "."
+	for _, m := range []*Message{inSentences, sample(hostile), sample("<!channel> @here [x](y) <script>"), ofCluster} {
 		var slack slackPayload
 		render(t, "slack", m, &slack)
 		texts := []string{slack.Text}
