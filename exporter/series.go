@@ -66,7 +66,7 @@ func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
 func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
 	return series{[]string{topicLabel, partitionLabel}, func(out *sheet, start prefix, report *health.Report) {
 		for labels, topic := range topics(start, report) {
-			labels = labels.open(partitionLabel)
+			labels = out.openPartitions(labels)
 			for i := range topic.Partitions {
 				out.writePartition(labels, int32(i), value(&topic.Partitions[i]))
 			}
@@ -125,7 +125,7 @@ func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
 
 // writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
 func writeCommits(out *sheet, start prefix, consumption *health.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
-	labels := start.with(topicLabel, consumption.Topic).open(partitionLabel)
+	labels := out.openPartitions(start.with(topicLabel, consumption.Topic))
 	for offsets := range consumption.Offsets() {
 		out.writePartition(labels, offsets.Partition, value(offsets))
 	}

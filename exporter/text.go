@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"encoding/binary"
 	"math"
 	"strconv"
 	"time"
@@ -57,14 +58,25 @@ func writeSample[T number](out *sheet, labels prefix, sample lag.Maybe[T]) {
 	out.endLine(line)
 }
 
-// writePartition writes the lines that make up most of a scrape. Their labels
-// end with the partition label, open.
-func (s *sheet) writePartition(labels prefix, partition int32, sample lag.Maybe[int64]) {
-	if !sample.Known {
-		return
+// openPartitions returns the labels for writePartition.
+func (s *sheet) openPartitions(labels prefix) prefix {
+	if s.hashing {
+		s.endLine(append(s.text, labels...))
 	}
-	line := strconv.AppendInt(append(s.text, labels...), int64(partition), 10)
-	s.endLine(strconv.AppendInt(append(line, '"', '}', ' '), sample.Value, 10))
+	return labels.open(partitionLabel)
+}
+
+// writePartition writes the lines that make up most of a scrape. To tell whether
+// they have changed takes only their numbers.
+func (s *sheet) writePartition(labels prefix, partition int32, sample lag.Maybe[int64]) {
+	switch {
+	case !sample.Known:
+	case s.hashing:
+		s.endLine(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint32(s.text, uint32(partition)), uint64(sample.Value)))
+	default:
+		line := strconv.AppendInt(append(s.text, labels...), int64(partition), 10)
+		s.endLine(strconv.AppendInt(append(line, '"', '}', ' '), sample.Value, 10))
+	}
 }
 
 // appendDecimal rounds to one part in scale, since further digits are noise that does not compress.
