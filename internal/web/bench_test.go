@@ -73,20 +73,36 @@ func BenchmarkRequest(b *testing.B) {
 				"/", "/?q=topic-1&sort=lag&page=2", "/group?name=Group-0", "/topics?sort=size", "/topic?name=Topic-0", "/alerts",
 				"/api/v1/groups?limit=2000", "/api/v1/groups/topics?limit=2000", "/api/v1/groups/partitions?limit=2000&offset=100",
 				"/api/v1/topics?limit=2000", "/api/v1/topics/partitions?limit=2000", "/api/v1/alerts?limit=2000", "/api/v1/events?limit=2000",
-				"/api/v1/receivers", "/api/v1/silences",
+				"/api/v1/groups/members?limit=2000", "/runbook", "/api/v1/receivers", "/api/v1/silences",
 			} {
-				b.Run("GET"+target, func(b *testing.B) {
-					b.ReportAllocs()
-					for b.Loop() {
-						answer := httptest.NewRecorder()
-						if r.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil)); answer.Code != http.StatusOK {
-							b.Fatal(answer.Code, answer.Body)
-						}
-					}
-				})
+				timeRequest(b, r, target)
 			}
 		})
 	}
+}
+
+// BenchmarkCause has one stuck partition in a group of many members.
+func BenchmarkCause(b *testing.B) {
+	for _, size := range []struct{ partitions, members int }{{6, 3}, {200, 20}, {20_000, 2000}} {
+		b.Run(fmt.Sprint(size.partitions, "-partitions"), func(b *testing.B) {
+			r, _ := poisoned(b, size.partitions, size.members)
+			for _, target := range []string{"/group?name=billing", "/api/v1/groups", "/api/v1/groups/members?limit=2000", "/api/v1/groups/partitions?limit=2000"} {
+				timeRequest(b, r, target)
+			}
+		})
+	}
+}
+
+func timeRequest(b *testing.B, r rig, target string) {
+	b.Run("GET"+target, func(b *testing.B) {
+		b.ReportAllocs()
+		for b.Loop() {
+			answer := httptest.NewRecorder()
+			if r.ServeHTTP(answer, httptest.NewRequest(http.MethodGet, target, nil)); answer.Code != http.StatusOK {
+				b.Fatal(answer.Code, answer.Body)
+			}
+		}
+	})
 }
 
 // BenchmarkHistory records a point at every poll, where the site settles at one a minute.

@@ -2,6 +2,8 @@ package web
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -81,5 +83,81 @@ func TestPartitionThatWasNotReadIsNeitherLateNorOnTime(t *testing.T) {
 	r.poll(c)
 	if got := r.list("groups/partitions?group=audit&limit=2").fields("late"); got != "<nil>, false" {
 		t.Errorf("late is %q", got)
+	}
+}
+
+func TestPagesLeadWithTheCause(t *testing.T) {
+	r, _ := poisoned(t, 200, 10)
+	r.expect("/", 200, "<b>Stuck partition.</b> Partition 3 has been stuck at offset 3,000")
+	page := r.expect("/group?name=billing", 200, `href="./runbook#stuck_partition"`, "<strong>Next:</strong>", `<code class="name">biller-3</code>`,
+		"--partition 3 --offset 3000", "<dt>Allowance</dt>", "<dt>Members needed</dt><dd>10<", ">Stuck 15m", "1 late</span> of 20")
+	for pattern, want := range map[string]string{
+		`data-label="Partition">(\d+)`: "3", `(?s)id="members".*?title="([^"]*)"`: "id-3", `(?s)id="owners".*?title="([^"]*)"`: "id-3 on /10.0.0.3",
+	} {
+		if got := matches(pattern, page)[0]; got != want {
+			t.Errorf("%s first finds %q, want %q", pattern, got, want)
+		}
+	}
+	if page := r.expect("/group?name=audit", 200, "On time"); strings.Contains(page, `id="cause"`) {
+		t.Errorf("a group that is on time has a cause:\n%s", page)
+	}
+}
+
+func TestPictureIsBoundedAndNeverHidesAStuckPartition(t *testing.T) {
+	for _, size := range []struct{ partitions, members int }{{4, 2}, {200, 10}, {601, 1}, {20_000, 7}, {20_000, 5000}} {
+		r, _ := poisoned(t, size.partitions, size.members)
+		page := r.expect("/group?name=billing", 200)
+		if got := matches(`<i class="fault"[^>]*>(\d+)`, page); !slices.Equal(got, []string{"3"}) {
+			t.Errorf("%+v: %v stand out, want 3", size, got)
+		}
+		squares := strings.Count(page, "<i ")
+		shown := squares
+		for _, more := range matches(`\(and (\d+) more\)`, page) {
+			n, err := strconv.Atoi(more)
+			must(t, err)
+			shown += n
+		}
+		if shown != size.partitions || squares > maxSquares+maxOwners || len(page) > 128<<10 {
+			t.Errorf("%+v: %d squares show %d partitions, in a page of %d bytes", size, squares, shown, len(page))
+		}
+	}
+}
+
+func TestStuckPartitionComesBeforeOthersThatAreFurtherBehind(t *testing.T) {
+	r, c := newRig(t, nil, "prod"), newCluster("prod", 0)
+	orders := c.Topic("orders", 6)
+	billing := c.Group("billing").Join(orders).CatchUp(orders)
+	read := func(skip int) func() {
+		return func() {
+			for p := range orders.Partitions {
+				orders.Produce(p, 100)
+				switch {
+				case p != 4:
+					billing.Commit(orders, p, billing.Committed(orders, p)+50)
+				case p != skip:
+					billing.Commit(orders, p, orders.Partitions[p].End)
+				}
+			}
+		}
+	}
+	c.Run(time.Hour, read(-1))
+	r.Publish(c.Run(12*time.Minute, read(4)))
+	page := r.expect("/group?name=billing", 200)
+	if got, want := matches(`<i class="([^"]*)"`, page), []string{"late", "late", "late", "late", "fault", "late"}; !slices.Equal(got, want) {
+		t.Errorf("the squares are %q, want %q", got, want)
+	}
+	if first := matches(`data-label="Partition">(\d+)`, page)[0]; first != "4" {
+		t.Errorf("partition %s comes first, want 4", first)
+	}
+}
+
+func TestNameInACauseStaysText(t *testing.T) {
+	r, c := poisoned(t, 4, 2)
+	c.Groups["billing"].Members[1].ClientID = "`<script>\x1b`"
+	r.poll(c)
+	for _, target := range []string{"/", "/group?name=billing"} {
+		if page := r.expect(target, 200, `<code class="name">\x60&lt;script&gt;\x1b\x60</code>`); strings.Count(page, "<script") != 1 {
+			t.Errorf("%s has the name as markup:\n%s", target, page)
+		}
 	}
 }

@@ -14,6 +14,9 @@ import (
 type groupDetail struct {
 	view.Group
 	incidents
+	Rebalances int64
+	Why        *consumptionRow // the topic whose cause is shown; nil if none has one
+	MemberRows section[view.Member]
 	TopicRows  []consumptionRow
 	TopicPager pager
 	Shown      *consumptionDetail // nil if the group has no topic
@@ -30,7 +33,8 @@ type consumptionDetail struct {
 	view.Consumption
 	Window     lag.Maybe[time.Duration]
 	Chart      chart
-	Partitions []*lag.Position
+	Picture    ownerPicture
+	Partitions []*partitionRow
 	Pager      pager
 }
 
@@ -45,13 +49,21 @@ func (s *Site) groupPage(req request) (any, error) {
 	found.scope = []cluster{*g.cluster}
 	topics := found.consumptions()
 
-	page := groupDetail{Group: view.NewGroup(g.cluster.report, g.Group)}
+	page := groupDetail{Group: view.NewGroup(g.cluster.report, g.Group), Rebalances: g.Rebalances}
 	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
 	page.TopicRows = consumptionRows(topics, page.TopicPager)
+	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g))
+	explained := view.WorstDiagnosed(g.Group)
 	if c := cmp.Or(g.Topic(req.topic), g.Worst()); c != nil {
 		page.Shown = newConsumptionDetail(req, consumptionRef{g.cluster, c})
+		if c.Diagnosis != nil {
+			explained = c
+		}
+	}
+	if explained != nil {
+		page.Why = &consumptionRow{Consumption: view.NewConsumption(g.cluster.report, explained), Dormant: g.Dormant()}
 	}
 	return page, nil
 }
@@ -82,20 +94,27 @@ func (c consumptionRef) trend() []point {
 }
 
 func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
-	positions := slices.AppendSeq(make([]lag.Position, 0, c.Partitions()), c.Positions())
-	order := make([]*lag.Position, len(positions))
-	for i := range positions {
-		order[i] = &positions[i]
-	}
+	partitions := partitionRows(c.Consumption)
+	picture := newOwnerPicture(c.Group, partitions)
 	if req.query.Get("sort") != "partition" {
-		slices.SortFunc(order, lag.WorstPositionFirst)
+		slices.SortFunc(partitions, atFaultFirst)
 	}
-	p := newPager(req.query, "page", pageRows, len(order))
+	p := newPager(req.query, "page", pageRows, len(partitions))
 	return &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
 		Window:      c.Window,
 		Chart:       newChart(c.trend(), req.now),
-		Partitions:  cut(order, p.window),
+		Picture:     picture,
+		Partitions:  cut(partitions, p.window),
 		Pager:       p,
 	}
+}
+
+// memberRows lists the members, the furthest behind first.
+func memberRows(g groupRef) []view.Member {
+	members := view.NewMembers(g.cluster.name, g.Group, "")
+	slices.SortStableFunc(members, func(a, b view.Member) int {
+		return cmp.Or(lag.FalseFirst(b.LatePartitions.Value > 0, a.LatePartitions.Value > 0), cmp.Compare(b.Age.Value, a.Age.Value), cmp.Compare(b.Lag.Value, a.Lag.Value))
+	})
+	return members
 }

@@ -16,6 +16,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /topics", s.page("topics", "topics", topicsPage))
 	routes.Handle("GET /topic", s.page("topic", "topics", topicPage))
 	routes.Handle("GET /alerts", s.page("alerts", "alerts", s.alertsPage))
+	routes.Handle("GET /runbook", s.page("runbook", "alerts", runbookPage))
 	routes.Handle("GET /static/{file}", http.FileServerFS(files))
 
 	routes.Handle("GET /api/v1/groups", s.list(listGroups, "group", "topic", "q", "status", "sort"))

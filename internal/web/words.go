@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -22,6 +23,8 @@ func words() template.FuncMap {
 		"name":   nameText,
 		"line":   text.Line,
 		"label":  label,
+		"cause":  causeLabel,
+		"quoted": splitNames,
 		"number": func(n int) string { return text.Count(int64(n)) },
 		"plural": text.Plural[int],
 		"event":  text.Event,
@@ -69,6 +72,27 @@ func label(word any) string {
 		return strings.ToUpper(text)
 	}
 	return strings.ToUpper(text[:1]) + text[1:]
+}
+
+func causeLabel(cause string) string {
+	if cause == health.UnknownCause.String() {
+		return "Cause unknown"
+	}
+	return label(cause)
+}
+
+// fragment is a run of a sentence: our words, or a name from Kafka.
+type fragment struct {
+	Text   string
+	IsName bool
+}
+
+// splitNames takes a sentence in which names stand between backticks.
+func splitNames(sentence string) (fragments []fragment) {
+	for i, part := range strings.Split(sentence, "`") {
+		fragments = append(fragments, fragment{part, i%2 == 1})
+	}
+	return fragments
 }
 
 func share(ratio float64) string { return fmt.Sprintf("%.0f%%", min(100, 100*ratio)) }

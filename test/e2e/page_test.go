@@ -55,17 +55,24 @@ func pageLeadsToTheLoss(t *testing.T, demo *harness.Lagwatch) {
 		"overview": "/", "topics": "/topics", "alerts": "/alerts",
 		"group": "/group?name=" + url.QueryEscape(loss.Group), "topic": "/topic?name=" + url.QueryEscape(loss.Topic),
 	} {
-		b.do(chromedp.EmulateViewport(1280, 720), chromedp.Navigate(demo.URL+path))
-		for scheme, ground := range map[string]string{"light": "rgb(246, 247, 249)", "dark": "rgb(14, 16, 21)"} {
-			b.preferColors(scheme)
-			b.await(fmt.Sprintf("getComputedStyle(document.body).backgroundColor == %q", ground))
-			b.screenshot(name + "-" + scheme)
-		}
-		b.do(chromedp.EmulateViewport(360, 740))
-		b.await(pageFitsItsWidth)
-		b.screenshot(name + "-phone")
+		b.do(chromedp.Navigate(demo.URL + path))
+		b.lookAtEveryWidth(name)
 	}
 	b.expectQuietConsole()
+}
+
+// lookAtEveryWidth takes pictures in light, in dark and on a phone, which the page must fit.
+func (b *pageBrowser) lookAtEveryWidth(name string) {
+	b.t.Helper()
+	b.do(chromedp.EmulateViewport(1280, 720))
+	for scheme, ground := range map[string]string{"light": "rgb(246, 247, 249)", "dark": "rgb(14, 16, 21)"} {
+		b.preferColors(scheme)
+		b.await(fmt.Sprintf("getComputedStyle(document.body).backgroundColor == %q", ground))
+		b.screenshot(name + "-" + scheme)
+	}
+	b.do(chromedp.EmulateViewport(360, 740))
+	b.await(pageFitsItsWidth)
+	b.screenshot(name + "-phone")
 }
 
 const pageFitsItsWidth = `[document.documentElement, ...document.querySelectorAll(".card")].every(e => e.scrollWidth <= e.clientWidth)`
@@ -117,8 +124,8 @@ alerting:
 	b.awaitText("#groups", "on 2 topics")
 	b.do(chromedp.Navigate(lagwatch.URL + "/group?name=" + url.QueryEscape("=1+1")))
 	b.awaitText("h2", "Topic orders")
-	kafka.Produce("refunds", 0, 10)
-	kafka.Purge("refunds", 0, 5)
+	kafka.Produce("refunds", 0, 100)
+	kafka.Purge("refunds", 0, 50)
 	b.awaitText(".evidence", "refunds")
 	b.awaitText("h2", "Topic orders")
 	b.expectQuietConsole()

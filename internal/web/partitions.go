@@ -1,0 +1,100 @@
+package web
+
+import (
+	"cmp"
+	"slices"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
+)
+
+// mark is how a partition is shown. Higher is worse.
+type mark uint8
+
+const (
+	onTime mark = iota
+	unjudged
+	late
+	stuck   // whether or not the cause names it
+	atFault // the cause singles it out, or it has lost data
+)
+
+// String returns the mark's class in the style sheet.
+func (m mark) String() string { return [...]string{"on-time", "unjudged", "late", "fault", "fault"}[m] }
+
+// StandsOut says that the partition's number is worth showing.
+func (m mark) StandsOut() bool { return m >= stuck }
+
+// partitionRow is a group on a partition, with its verdict.
+type partitionRow struct {
+	lag.Position
+	Mark mark
+	of   *health.Consumption
+}
+
+// partitionRows lists c's partitions in order.
+func partitionRows(c *health.Consumption) []*partitionRow {
+	rows, order := make([]partitionRow, 0, c.Partitions()), make([]*partitionRow, 0, c.Partitions())
+	for p := range c.Positions() {
+		rows = append(rows, partitionRow{p, markOf(c, &p), c})
+		order = append(order, &rows[len(rows)-1])
+	}
+	return order
+}
+
+func markOf(c *health.Consumption, p *lag.Position) mark {
+	switch verdict := c.Partition(p.Partition); {
+	case c.Status == health.Abandoned:
+		return unjudged
+	case singlesOut(c, p.Partition), p.OutOfRange(), p.Lost.Value > 0 && c.Is(health.LosingData).Value:
+		return atFault
+	case verdict.Late && verdict.Stood > 0 && verdict.Status != health.CatchingUp:
+		return stuck
+	case verdict.Late:
+		return late
+	case !p.Lag.Known || verdict.Status == health.Unknown:
+		return unjudged
+	}
+	return onTime
+}
+
+// singlesOut reports whether the cause blames this partition, and is not one that they all share.
+func singlesOut(c *health.Consumption, partition int32) bool {
+	d := c.Diagnosis
+	if d == nil || d.Cause == health.UnknownCause || len(d.Partitions) == c.Partitions() {
+		return false
+	}
+	_, blamed := slices.BinarySearch(d.Partitions, partition)
+	return blamed
+}
+
+func atFaultFirst(a, b *partitionRow) int {
+	if a.Mark != b.Mark {
+		return cmp.Compare(b.Mark, a.Mark)
+	}
+	return lag.WorstPositionFirst(&a.Position, &b.Position)
+}
+
+// State words the mark.
+func (r *partitionRow) State() string {
+	stood := r.of.Partition(r.Partition).Stood
+	switch {
+	case r.Mark.StandsOut() && stood > 0:
+		return "Stuck " + text.Span(stood)
+	case r.Mark == atFault:
+		return "At fault"
+	case r.Mark == late:
+		return "Late"
+	case r.Mark == onTime:
+		return "On time"
+	case r.of.Status == health.Abandoned:
+		return "Abandoned"
+	case r.Uncommitted:
+		return "No commit"
+	}
+	return "Unknown"
+}
+
+// ConsumeRate is in offsets a second.
+func (r *partitionRow) ConsumeRate() lag.Maybe[float64] { return r.of.ConsumeRateOf(&r.Position) }
