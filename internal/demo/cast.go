@@ -8,10 +8,11 @@ import (
 
 // Speeds, as multiples of the rate at which records arrive.
 const (
-	slow   = 0.6
-	steady = 1
-	brisk  = 1.5
-	fast   = 10
+	crawling = 0.3
+	slow     = 0.6
+	steady   = 1
+	brisk    = 1.5
+	fast     = 10
 )
 
 // cast lists the consumers. Each script ends where it can begin again, so that a
@@ -24,12 +25,17 @@ func cast() []consumer {
 		invoices  = topic{name: "invoices", partitions: 2, rate: 8, past: 30, retention: time.Hour}
 		inventory = topic{name: "inventory", partitions: 3, rate: 10, past: 230, retention: 4 * time.Minute}
 		clicks    = topic{name: "clicks", partitions: 4, rate: 50, past: 55, retention: time.Minute}
+		ledger    = topic{name: "ledger", partitions: 24, rate: 2, past: 5, retention: time.Hour}
+		views     = topic{name: "page-views", partitions: 4, rate: 5, hotKey: 45, past: 5, retention: time.Hour}
 		legacy    = topic{name: "orders-v1", partitions: 1, rate: 2, past: 30, retention: time.Hour}
 	)
 	return []consumer{
 		{"checkout", "is healthy", orders, 0, keepUp},
 		{"search-indexer", "is rewound by an operator, and catches up", orders, 70, rewindAndCatchUp},
 		{"fraud-scoring", "reads more slowly than records arrive", payments, 5, fallBehind},
+		{"geo-enricher", "keeps up, and then slows down", payments, 0, slowDown},
+		{"bookkeeper", "keeps failing on one record", ledger, 0, failOnOneRecord},
+		{"recommender", "gets most of its records on one partition", views, 0, readHotKey},
 		{"email-sender", "hangs, but stays in its group", emails, 0, hang(180)},
 		{"billing-export", "crashes, and is restarted minutes later", invoices, 0, crash},
 		{"warehouse-loader", "runs close to the end of retention", inventory, 160, holdDistance},
@@ -40,9 +46,7 @@ func cast() []consumer {
 }
 
 func keepUp(a actor) {
-	member := func() { a.session(func(m *fake.Member) { a.read(m, forever, fast) }) }
-	a.running.Go(member)
-	member()
+	a.sessions(2, func(m *fake.Member) { a.read(m, forever, fast) })
 }
 
 func rewindAndCatchUp(a actor) {
@@ -55,6 +59,31 @@ func fallBehind(a actor) {
 	a.session(func(m *fake.Member) {
 		a.read(m, 240, slow)
 		a.read(m, 30, fast)
+	})
+}
+
+func slowDown(a actor) {
+	a.session(func(m *fake.Member) {
+		a.read(m, 25, fast)
+		a.read(m, 240, crawling)
+		a.read(m, 30, fast)
+	})
+}
+
+func failOnOneRecord(a actor) {
+	a.sessions(4, func(m *fake.Member) {
+		a.read(m, 6, fast)
+		m.Pause(a.topic.name, 9)
+		a.read(m, 300, fast)
+	})
+	a.sessions(4, func(m *fake.Member) { a.read(m, 45, fast) })
+}
+
+// readHotKey has a member for each partition, and each can read what four would get without the key.
+func readHotKey(a actor) {
+	a.sessions(int(a.topic.partitions), func(m *fake.Member) {
+		a.read(m, 300, steady)
+		a.read(m, 90, fast)
 	})
 }
 

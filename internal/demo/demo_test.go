@@ -37,6 +37,7 @@ func TestLongDemoShowsEveryPlotWithinTwoMinutes(t *testing.T) {
 		"RetentionRisk: warehouse-loader": true, "RetentionImminent: click-analytics": true, "DataLost: click-analytics": true,
 		"ConsumerStalled: email-sender": true, "ConsumerStopped: billing-export": true, "ConsumerLagging: fraud-scoring": true,
 		"TopicAbandoned: shipping": true, "NeverCommits: audit-trail": true, "RESOLVED  SearchIndexStale: search-indexer": true,
+		"ConsumerStalled: bookkeeper": true, "ConsumerLagging: recommender": true, "ConsumerLagging: geo-enricher": true,
 	}
 	var metricsURL string
 	lines := bufio.NewScanner(printed)
@@ -68,6 +69,14 @@ func TestLongDemoShowsEveryPlotWithinTwoMinutes(t *testing.T) {
 	} {
 		if got := scrape.With("_status{", group); len(got.With(status)) != 1 {
 			t.Errorf("want %s, got %v", status, got)
+		}
+	}
+	for group, cause := range map[string]string{
+		"billing-export": "no_members", "email-sender": "stuck_member", "bookkeeper": "stuck_partition", "recommender": "hot_partition",
+		"geo-enricher": "consumer_slowdown", "fraud-scoring": "under_capacity", "warehouse-loader": "steady_delay",
+	} {
+		if got := scrape.With("_cause{", group); len(got.With(cause)) != 1 {
+			t.Errorf("want %s to have the cause %s, got %v", group, cause, got)
 		}
 	}
 	if rewinds := exportertest.Key("kafka_consumergroup_rewinds_total", "kafka_cluster", "demo", "consumergroup", "search-indexer", "topic", "orders"); scrape[rewinds] != 1 {

@@ -16,6 +16,7 @@ type topic struct {
 	name       string
 	partitions int32
 	rate       int // records a second on each partition
+	hotKey     int // records a second more on the first
 	past       int // seconds of records
 	retention  time.Duration
 }
@@ -63,6 +64,9 @@ func (s *story) startTopic(t topic) {
 		for partition := range t.partitions {
 			s.cluster.ProduceAt(t.name, partition, t.rate, stamp)
 		}
+		if t.hotKey > 0 {
+			s.cluster.ProduceAt(t.name, 0, t.hotKey, stamp)
+		}
 	}
 	next := time.Now().Add(-seconds(t.past))
 	for ; time.Until(next) < 0; next = next.Add(time.Second) {
@@ -94,10 +98,21 @@ type actor struct {
 	consumer
 }
 
-// session runs steps as a member, which then leaves.
-func (a actor) session(steps func(*fake.Member)) {
+// session runs steps as the only member, which then leaves.
+func (a actor) session(steps func(*fake.Member)) { a.sessions(1, steps) }
+
+// sessions runs steps in each of n members at once.
+func (a actor) sessions(n int, steps func(*fake.Member)) {
+	var members sync.WaitGroup
+	for i := range n {
+		members.Go(func() { a.join(fmt.Sprint(a.group, "-", i+1), steps) })
+	}
+	members.Wait()
+}
+
+func (a actor) join(clientID string, steps func(*fake.Member)) {
 	// Small fetches, or a slow consumer would drain one partition while the others stall.
-	member := a.cluster.Join(a.group, []string{a.topic.name}, kgo.ClientID(a.group), kgo.FetchMaxPartitionBytes(4<<10))
+	member := a.cluster.Join(a.group, []string{a.topic.name}, kgo.ClientID(clientID), kgo.FetchMaxPartitionBytes(4<<10))
 	if member != nil {
 		defer member.Leave()
 		steps(member)

@@ -52,6 +52,11 @@ func (c *Cluster) Join(group string, topics []string, options ...kgo.Opt) *Membe
 // Leave takes the member out of its group.
 func (m *Member) Leave() { m.leave() }
 
+// Pause stops reading one partition, as a record that keeps failing does.
+func (m *Member) Pause(topic string, partition int32) {
+	m.client.PauseFetchPartitions(map[string][]int32{topic: {partition}})
+}
+
 // Commit is Cluster.Commit for a group that has members.
 func (m *Member) Commit(topic string, offsets ...int64) {
 	partitions := map[int32]kgo.EpochOffset{}
