@@ -60,7 +60,7 @@ func (in *inspection) query(cmd *cobra.Command) (cli.Query, error) {
 	if in.pollInterval > 0 {
 		cfg.Collector.PollInterval = in.pollInterval
 	}
-	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Groups: in.groups, Topics: in.topics, WatchFor: in.watchFor, Log: log}, nil
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Teams.Owners(), Groups: in.groups, Topics: in.topics, WatchFor: in.watchFor, Log: log}, nil
 }
 
 // daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.

@@ -13,6 +13,8 @@ type consumption struct {
 	partitions []partition // sorted
 
 	pace      time.Duration // the longest of the recent short waits for a commit
+	gap       commitGap
+	maxDelay  time.Duration // of its team, or 0
 	movedAt   time.Duration
 	readAt    time.Time
 	departure departure

@@ -27,6 +27,7 @@ type group struct {
 	name   string
 	stem   string         // the name without its random part, if it has one
 	topics []*consumption // sorted by topic
+	team   *Team          // nil until it is looked up
 	groupRecord
 
 	firstSeen  time.Duration // with a topic
@@ -54,7 +55,10 @@ func (j *Judge) newGroup(name string) *group {
 }
 
 func (g *group) judge(out *Group, measured *lag.Group, j *Judge) {
-	*out = Group{Group: measured, Status: OK, Topics: make([]Consumption, len(measured.Topics))}
+	if g.team == nil {
+		g.team = j.teams.OfGroup(j.report.Cluster, g.name)
+	}
+	*out = Group{Group: measured, Team: g.team.Name, MaxDelay: g.team.MaxDelay, Status: OK, Topics: make([]Consumption, len(measured.Topics))}
 	known := len(g.topics) > 0
 	g.topics = lag.Merge(g.topics, measured.Topics,
 		func(c *consumption) string { return c.topic },
@@ -77,6 +81,7 @@ func (g *group) judge(out *Group, measured *lag.Group, j *Judge) {
 	starting := g.observeMembers(measured, j)
 	for i, c := range g.topics {
 		out.Topics[i] = Consumption{Consumption: &measured.Topics[i], Group: out}
+		c.maxDelay = g.team.MaxDelay
 		if starting {
 			c.restartStopped(j)
 		}

@@ -100,11 +100,30 @@ func (c *consumption) learn(wait time.Duration, p *position, j *Judge) {
 	case c.Habit != nil && c.Habit.Partition == p.Partition && p.Waited < j.long():
 		c.Habit = c.Habit.afterPromptCommit(wait, j.report.Time)
 	}
+	c.gap.note(wait, c.pace, j)
 	c.pace = max(c.pace, wait)
+}
+
+// commitGap is the longest short wait that has happened twice, so that one outage does not count.
+type commitGap struct {
+	repeated time.Duration
+	paceAt   time.Duration // when the wait that set the pace ended
+}
+
+func (g *commitGap) note(wait, pace time.Duration, j *Judge) {
+	if began := j.now - wait; began >= g.paceAt-j.brief() && j.now > g.paceAt {
+		g.repeated = max(g.repeated, wait)
+	}
+	if g.repeated = min(g.repeated, pace); wait > pace {
+		g.paceAt = j.now
+	}
 }
 
 // allowance is how long unread data may wait.
 func (c *consumption) allowance(j *Judge) time.Duration {
+	if c.maxDelay > 0 {
+		return max(c.maxDelay, max(c.gap.repeated, c.Habit.usual())+j.brief())
+	}
 	return max(j.options.StallWindow, 2*c.Habit.usual())
 }
 

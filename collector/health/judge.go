@@ -21,6 +21,7 @@ type Incidents map[Subject]bool
 // Judge follows one cluster from report to report. It is not safe for concurrent use.
 type Judge struct {
 	options lag.Options
+	teams   *Teams
 	groups  []*group // sorted by name
 	leftOut map[string]*leftOutGroup
 	stored  []Record // until the first report
@@ -49,7 +50,7 @@ func (j *Judge) Configure(options lag.Options) { j.options = options }
 
 // Judge takes each of a cluster's reports in turn.
 func (j *Judge) Judge(measured *lag.Report, open Incidents) *Report {
-	report := &Report{Report: measured, Groups: make([]Group, len(measured.Groups))}
+	report := &Report{Report: measured, Teams: j.teams, Groups: make([]Group, len(measured.Groups))}
 	j.report, j.incidents, j.saveClock = report, open, false
 	j.step, j.watched = measured.Watched-j.watched, measured.Watched
 	if measured.Err != nil {

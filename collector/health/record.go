@@ -140,6 +140,7 @@ func (j *Judge) restore() {
 
 func (stored *storedTopic) restore(j *Judge) *consumption {
 	c := newConsumption(stored.Topic, j)
+	c.gap.repeated = stored.Pace
 	c.topicRecord, c.pace, c.readAt, c.departure.overdue = stored.topicRecord, stored.Pace, j.report.Time, slices.ContainsFunc(stored.Partitions, func(p storedPartition) bool { return p.Arrived != 0 })
 	if c.restored, c.speed = true, stored.Speed; c.Losses == nil {
 		c.Losses = noLosses

@@ -14,6 +14,7 @@ type Report struct {
 	*lag.Report
 	Groups []Group     // those of the lag.Report
 	Events []lag.Event // those of the lag.Report, and losses
+	Teams  *Teams      // nil if none is configured
 	// Dating says that searches for ages may yet show more groups to be long dead.
 	Dating bool
 	// Memory has the records that changed, and the clock if they need it saved.
@@ -28,7 +29,9 @@ func (r *Report) Group(name string) *Group {
 // Group is a consumer group.
 type Group struct {
 	*lag.Group
-	Status   Status // its topics' worst
+	Team     string        // its owner, or empty
+	MaxDelay time.Duration // its owner's, or 0
+	Status   Status        // its topics' worst
 	Activity Activity
 	Topics   []Consumption // those of the lag.Group
 }

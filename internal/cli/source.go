@@ -26,6 +26,7 @@ const agePatience = 10 * time.Second
 type Query struct {
 	Clusters       []collector.Cluster
 	Options        collector.Options
+	Teams          *health.Teams
 	Groups, Topics []string
 	WatchFor       time.Duration // how long explain may watch a late group
 	Log            zerolog.Logger
@@ -56,7 +57,9 @@ func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
 			return nil, err
 		}
 		source.collectors = append(source.collectors, c)
-		source.judges = append(source.judges, health.NewJudge(q.Options.Options, health.Memory{}))
+		judge := health.NewJudge(q.Options.Options, health.Memory{})
+		judge.SetTeams(q.Teams)
+		source.judges = append(source.judges, judge)
 	}
 	return source, nil
 }

@@ -30,6 +30,11 @@ type Config struct {
 	Receivers notify.Receivers         `koanf:"receivers"`
 	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
 	Alerting  route.Options            `koanf:"alerting"`
+	// Teams has those of the main file, and once it is loaded one for each team file.
+	Teams     route.Teams    `koanf:"teams"`
+	TeamFiles []setting.Path `koanf:"team_files"`
+
+	teamFiles []teamFile
 }
 
 // Default returns the documented defaults. It names no cluster.

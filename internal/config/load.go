@@ -65,6 +65,12 @@ func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
 	if err = d.decode("", tree, reflect.ValueOf(config).Elem()); err == nil {
 		err = config.validate(parts)
 	}
+	if err == nil {
+		config.teamFiles, err = d.readTeamFiles(config.TeamFiles, parts)
+	}
+	if err == nil {
+		err = config.admitTeams(nil)
+	}
 	if err != nil {
 		return nil, &Error{sources.attribute(err.Error(), d.origins)}
 	}
@@ -103,10 +109,15 @@ func (s Sources) merge(parts Parts) (map[string]any, error) {
 	s.overrideReceiver(tree, "webhook", s.WebhookURL)
 	for key, part := range map[string]Parts{
 		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting,
-		"shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon,
+		"shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon, "teams": Clusters | Alerting, "team_files": Clusters | Alerting,
 	} {
 		if parts&part == 0 {
 			delete(tree, key)
+		}
+	}
+	if parts&Alerting == 0 {
+		for _, team := range asList(tree["teams"]) {
+			keepOwnership(team)
 		}
 	}
 	if parts&Clusters == 0 {

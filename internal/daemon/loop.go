@@ -30,11 +30,12 @@ type loop struct {
 type change struct {
 	cluster collector.Cluster
 	options collector.Options
+	teams   *health.Teams
 }
 
 // newLoops returns a loop, not yet started, for each cluster that has none.
 func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
-	added := map[string]*loop{}
+	added, teams := map[string]*loop{}, cfg.Teams.Owners()
 	for _, cluster := range cfg.Clusters {
 		if d.loops[cluster.Name] != nil {
 			continue
@@ -44,6 +45,7 @@ func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
 			stopAll(added)
 			return nil, fmt.Errorf("cluster %s: %w", cluster.Name, err)
 		}
+		l.judge.SetTeams(teams)
 		added[cluster.Name] = l
 	}
 	return added, nil
@@ -151,5 +153,6 @@ func (l *loop) apply(next change) {
 		return
 	}
 	l.judge.Configure(next.options.Options)
+	l.judge.SetTeams(next.teams)
 	l.interval = next.options.PollInterval
 }

@@ -27,12 +27,13 @@ func (d *Daemon) reload(ctx context.Context, load Loader) {
 		}
 	}
 	d.present(next)
+	teams := next.Teams.Owners()
 	for _, cluster := range next.Clusters {
 		if l := added[cluster.Name]; l != nil {
 			d.loops[cluster.Name] = l
 			l.start(ctx)
 		} else {
-			d.loops[cluster.Name].offer(change{cluster, next.Collector})
+			d.loops[cluster.Name].offer(change{cluster, next.Collector, teams})
 		}
 	}
 	d.log.Info().Strs("clusters", next.ClusterNames()).Msg("configuration reloaded")
@@ -41,6 +42,9 @@ func (d *Daemon) reload(ctx context.Context, load Loader) {
 // prepare does the steps that can fail. Only the last changes anything.
 func (d *Daemon) prepare(load Loader) (added map[string]*loop, next *config.Config, err error) {
 	if next, err = load(); err != nil {
+		return nil, nil, err
+	}
+	if err = next.KeepTeams(d.config); err != nil {
 		return nil, nil, err
 	}
 	if fixed := keepFixed(d.config, next); len(fixed) > 0 {

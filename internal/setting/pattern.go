@@ -3,23 +3,26 @@ package setting
 import (
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 )
 
 // Pattern is a regular expression that must match a whole name.
 type Pattern struct {
-	source string
-	whole  *regexp.Regexp
+	source   string
+	whole    *regexp.Regexp
+	literals []string // for an Index
 }
 
 // UnmarshalText compiles the pattern.
 func (p *Pattern) UnmarshalText(text []byte) error {
-	// Compiled alone first: "a)|(b" would be valid, and unanchored, once wrapped.
-	if _, err := regexp.Compile(string(text)); err != nil {
+	// Parsed alone first: "a)|(b" would be valid, and unanchored, once wrapped.
+	parsed, err := syntax.Parse(string(text), syntax.Perl)
+	if err != nil {
 		return fmt.Errorf(`%q is not a regular expression (%w); write "orders-.*" for every name that starts with "orders-"`, text, err)
 	}
 	whole, err := regexp.Compile(`^(?s:` + string(text) + `)$`)
-	*p = Pattern{string(text), whole}
+	*p = Pattern{string(text), whole, literals(parsed)}
 	return err
 }
 

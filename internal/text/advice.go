@@ -72,8 +72,12 @@ func Action(c *health.Consumption) string {
 	case health.ProducerSurge, health.UnderCapacity:
 		return scaling(c)
 	case health.SteadyDelay:
+		accepted := Span((c.Wait*3/2 + time.Minute).Truncate(time.Minute))
+		if c.Group.Team != "" {
+			return "If this delay is meant, give the team " + Name(c.Group.Team) + " " + Name("max_delay: "+accepted) + "."
+		}
 		return "If this delay is meant, accept it under alerting.rules with " + Name(fmt.Sprintf("{name: ConsumerLagging, groups: %s, when: lag_seconds > %s}",
-			strconv.Quote(regexp.QuoteMeta(c.Group.Name)), Span((c.Wait*3/2+time.Minute).Truncate(time.Minute)))) + "."
+			strconv.Quote(regexp.QuoteMeta(c.Group.Name)), accepted)) + "."
 	default:
 		return "Read the consumer's log."
 	}

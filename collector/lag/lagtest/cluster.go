@@ -42,6 +42,7 @@ type Cluster struct {
 
 	tracker           *lag.Tracker
 	judge             *health.Judge
+	teams             *health.Teams
 	started           time.Time
 	clockError        time.Duration
 	records, verdicts map[string][]byte
@@ -60,6 +61,13 @@ func New() *Cluster {
 		OffsetsRetention: lag.Some(7 * 24 * time.Hour),
 		ProbeBudget:      1 << 30,
 		records:          map[string][]byte{}, verdicts: map[string][]byte{},
+	}
+}
+
+// SetTeams replaces the teams, as a reload does.
+func (c *Cluster) SetTeams(teams ...health.Team) {
+	if c.teams = health.NewTeams(teams); c.judge != nil {
+		c.judge.SetTeams(c.teams)
 	}
 }
 
@@ -141,6 +149,7 @@ func (c *Cluster) Restart() {
 // Resume starts again from what a state file holds.
 func (c *Cluster) Resume(records []lag.Record, memory health.Memory) {
 	c.tracker, c.judge, c.started = lag.NewTracker(c.Name, c.Options, records), health.NewJudge(c.Options, memory), c.Now
+	c.judge.SetTeams(c.teams)
 }
 
 func must[T any](value T, err error) T {

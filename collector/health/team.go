@@ -1,0 +1,103 @@
+package health
+
+import (
+	"iter"
+	"time"
+
+	"lagwatch/internal/setting"
+)
+
+// Team is what a team owns, and how long its data may wait.
+type Team struct {
+	Name     string           `koanf:"name"`
+	Clusters setting.Patterns `koanf:"clusters"`  // default: all
+	Groups   setting.Patterns `koanf:"groups"`    // default: none
+	Topics   setting.Patterns `koanf:"topics"`    // default: none
+	MaxDelay time.Duration    `koanf:"max_delay"` // 0 for the usual allowance
+}
+
+// Teams finds the owner of a group or a topic: the first team that matches it.
+// It is never changed. A nil *Teams has no team.
+type Teams struct {
+	all            []Team
+	groups, topics setting.Index
+}
+
+// NewTeams returns nil for an empty list.
+func NewTeams(all []Team) *Teams {
+	if len(all) == 0 {
+		return nil
+	}
+	ts := &Teams{all: all}
+	for i, team := range all {
+		if len(team.Groups) > 0 {
+			ts.groups.Add(i, team.Groups)
+		}
+		if len(team.Topics) > 0 {
+			ts.topics.Add(i, team.Topics)
+		}
+	}
+	return ts
+}
+
+// All returns the teams in the configuration's order.
+func (ts *Teams) All() []Team {
+	if ts == nil {
+		return nil
+	}
+	return ts.all
+}
+
+// MatchingGroup yields the teams that match a group, its owner first.
+func (ts *Teams) MatchingGroup(cluster, group string) iter.Seq[*Team] {
+	if ts == nil {
+		return noTeam
+	}
+	return ts.matching(&ts.groups, cluster, group, func(t *Team) setting.Patterns { return t.Groups })
+}
+
+// MatchingTopic yields the teams that match a topic, its owner first.
+func (ts *Teams) MatchingTopic(cluster, topic string) iter.Seq[*Team] {
+	if ts == nil {
+		return noTeam
+	}
+	return ts.matching(&ts.topics, cluster, topic, func(t *Team) setting.Patterns { return t.Topics })
+}
+
+func noTeam(func(*Team) bool) {}
+
+func (ts *Teams) matching(index *setting.Index, cluster, name string, patterns func(*Team) setting.Patterns) iter.Seq[*Team] {
+	return func(yield func(*Team) bool) {
+		for _, i := range index.Candidates(name) {
+			if t := &ts.all[i]; patterns(t).Match(name) && t.Clusters.Select(cluster) && !yield(t) {
+				return
+			}
+		}
+	}
+}
+
+// OfGroup returns a group's owner, which has no name if there is none.
+func (ts *Teams) OfGroup(cluster, group string) *Team { return first(ts.MatchingGroup(cluster, group)) }
+
+// OfTopic returns a topic's owner, which has no name if there is none.
+func (ts *Teams) OfTopic(cluster, topic string) *Team { return first(ts.MatchingTopic(cluster, topic)) }
+
+var nobody Team
+
+func first(teams iter.Seq[*Team]) *Team {
+	for t := range teams {
+		return t
+	}
+	return &nobody
+}
+
+// TeamOfTopic names the team that owns a topic, or is empty.
+func (r *Report) TeamOfTopic(topic string) string { return r.Teams.OfTopic(r.Cluster, topic).Name }
+
+// SetTeams changes the teams between reports.
+func (j *Judge) SetTeams(teams *Teams) {
+	j.teams = teams
+	for _, g := range j.groups {
+		g.team = nil
+	}
+}

@@ -1,0 +1,106 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"lagwatch/alert"
+	"lagwatch/alert/route"
+)
+
+// roster admits teams one by one, and keeps their names apart.
+type roster struct {
+	config *Config
+	teams  map[string]string // by name, the file that has it
+}
+
+func (c *Config) newRoster() *roster {
+	return &roster{config: c, teams: map[string]string{}}
+}
+
+// admit takes a team's names, unless it has a fault.
+func (r *roster) admit(t *route.Team) error {
+	if err := t.Validate(r.config.Receivers); err != nil {
+		return err
+	}
+	if holder, taken := r.teams[t.Name]; taken {
+		return fmt.Errorf("name: %q is taken by %s; give each team its own", t.Name, holder)
+	}
+	r.teams[t.Name] = cmp.Or(t.File, "a team of the main file")
+	return nil
+}
+
+// admitTeams sets Teams: those of the main file, which must be valid, and then
+// one for each team file. Running has the teams of the configuration in use, if any.
+func (c *Config) admitTeams(running route.Teams) error {
+	r := c.newRoster()
+	teams := slices.DeleteFunc(slices.Clone(c.Teams), func(t route.Team) bool { return t.File != "" })
+	for i := range teams {
+		if err := r.admit(&teams[i]); err != nil {
+			return fmt.Errorf("teams[%d].%w", i, err)
+		}
+	}
+	lastGood := map[string]*route.Team{}
+	for i, t := range running {
+		if t.Fault == "" || t.LastGood {
+			lastGood[t.File] = &running[i]
+		}
+	}
+	admitted := make(route.Teams, len(c.teamFiles))
+	for turn := range turns {
+		for i := range c.teamFiles {
+			if f := &c.teamFiles[i]; f.turn(lastGood[f.path]) == turn {
+				admitted[i] = r.admitFile(f, lastGood[f.path])
+			}
+		}
+	}
+	c.Teams = slices.Concat(teams, admitted)
+	return nil
+}
+
+// KeepTeams gives each team whose file has broken the version that is running.
+func (c *Config) KeepTeams(running *Config) error { return c.admitTeams(running.Teams) }
+
+// The turns in which files are admitted, so that no file can take the names of a team that works.
+const (
+	keepsItsNames = iota
+	hasNewNames
+	isBroken
+	turns
+)
+
+func (f *teamFile) turn(lastGood *route.Team) int {
+	switch {
+	case lastGood != nil && (f.err != nil || sameNames(&f.team, lastGood)):
+		return keepsItsNames
+	case f.err == nil:
+		return hasNewNames
+	}
+	return isBroken
+}
+
+func sameNames(a, b *route.Team) bool { return a.Name == b.Name }
+
+// admitFile returns the first that can be used of: the file's team, its last
+// good version, what it owns, and a team with no name.
+func (r *roster) admitFile(f *teamFile, lastGood *route.Team) route.Team {
+	team, err := f.team, f.err
+	if team.File = f.path; err == nil {
+		if err = r.admit(&team); err == nil {
+			return team
+		}
+	}
+	fault := f.path + ": " + strings.TrimPrefix(err.Error(), f.path+": ")
+	if lastGood != nil && r.admit(lastGood) == nil {
+		team = *lastGood
+		team.Fault, team.LastGood = fault, true
+		return team
+	}
+	team = route.Team{Team: alert.Team{Team: f.owned, File: f.path, Fault: fault}}
+	if r.admit(&team) == nil {
+		return team
+	}
+	return route.Team{Team: alert.Team{File: f.path, Fault: fault}}
+}
