@@ -23,7 +23,7 @@ const (
 	Resolved State = "resolved" // or it ended while it was pending
 )
 
-// Alert is one rule holding for a group on a topic, or for a cluster. Its JSON is
+// Alert is one rule holding for a group on a topic, a topic or a cluster. Its JSON is
 // part of the state file's format.
 type Alert struct {
 	Sequence uint64 `json:"sequence"`
@@ -72,7 +72,9 @@ func (a *Alert) State() State {
 }
 
 // Subject is what the alert is about, within its cluster. The zero value is the cluster itself.
-func (a *Alert) Subject() health.Subject { return health.Subject{Group: a.Group, Topic: a.Topic} }
+func (a *Alert) Subject() health.Subject {
+	return health.Subject{Group: a.Group, Topic: a.Topic, PerTopic: a.PerTopic}
+}
 
 // IsLoss reports whether it tells of something that happened, and so must be sent before it can resolve.
 func (a *Alert) IsLoss() bool { return a.Name == dataLost && a.When == "" }

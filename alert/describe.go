@@ -120,6 +120,8 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		})
 	}
 	switch {
+	case t.traffic != nil:
+		return trafficOutcome(t.traffic), true
 	case c == nil:
 		return a.rule.cleared, true
 	case (a.Committed > 0 || a.Lag != nil && *a.Lag > 0) && !c.Committed.Any && !c.Committed.Partial:
@@ -144,6 +146,10 @@ func absence(report *health.Report, s health.Subject, expired *lag.Event) string
 	switch {
 	case expired != nil:
 		return text.Event(expired) + " " + noRecovery
+	case s.PerTopic && !report.Shard.Owns(s.Topic):
+		return "The topic is now watched by another shard."
+	case s.PerTopic:
+		return "The topic was deleted, or is no longer watched."
 	case !report.Shard.Owns(s.Group):
 		return "The group is now watched by another shard."
 	case report.Group(s.Group) == nil:

@@ -49,7 +49,8 @@ const (
 	causeSignal  = "cause"
 )
 
-func parseComparison(text string) (comparison, error) {
+// splitComparison reads the operator and the name of the signal, and returns the value as text.
+func splitComparison(text string) (_ comparison, value string, _ error) {
 	const operatorCharacters = "<>=!"
 	left, rest := text, ""
 	if at := strings.IndexAny(text, operatorCharacters); at >= 0 {
@@ -61,15 +62,23 @@ func parseComparison(text string) (comparison, error) {
 		c.operator = "=="
 	}
 	if !slices.Contains([]string{">", ">=", "<", "<=", "==", "!="}, c.operator) {
-		return c, errors.New("write a signal, one of > >= < <= == != and a value, as in lag_seconds > 2m")
+		return c, "", errors.New("write a signal, one of > >= < <= == != and a value, as in lag_seconds > 2m")
 	}
 	if strings.ContainsAny(right, operatorCharacters) {
-		return c, errors.New("write one comparison, or a list of them that must all hold")
+		return c, "", errors.New("write one comparison, or a list of them that must all hold")
 	}
-	name := strings.ToLower(strings.TrimSpace(left))
-	value := strings.Trim(strings.TrimSpace(right), `"'`)
-	var err error
-	switch c.signal.name = name; name {
+	c.signal.name = strings.ToLower(strings.TrimSpace(left))
+	return c, strings.Trim(strings.TrimSpace(right), `"'`), nil
+}
+
+func parseComparison(text string) (comparison, error) {
+	c, value, err := splitComparison(text)
+	if err != nil {
+		return c, err
+	}
+	switch c.signal.name {
+	case "idle", "groups":
+		return c, fmt.Errorf("%s is a signal of a topic; add per: topic to the rule", c.signal.name)
 	case statusSignal:
 		c.status, err = parseCode(&c, value, "statuses", health.Statuses())
 		return c, err
@@ -79,7 +88,7 @@ func parseComparison(text string) (comparison, error) {
 	}
 	var names []string
 	for _, s := range signals() {
-		if names = append(names, s.name); s.name == name {
+		if names = append(names, s.name); s.name == c.signal.name {
 			c.signal = s
 			c.threshold, err = s.unit.parse(value)
 			return c, err
@@ -123,7 +132,10 @@ func (c *comparison) test(of *health.Consumption) verdict {
 		}
 		return verdictOf(of.Is(c.status))
 	}
-	figure := c.signal.read(of)
+	return c.testFigure(c.signal.read(of))
+}
+
+func (c *comparison) testFigure(figure lag.Total[float64]) verdict {
 	holds := figure.Any && c.accepts(figure.Value)
 	if !figure.Partial {
 		return certain(holds)

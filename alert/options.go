@@ -25,6 +25,7 @@ type Rule struct {
 	Name    string `koanf:"name"`
 	Enabled *bool  `koanf:"enabled"` // default true
 
+	Per      string           `koanf:"per"` // group, the default, or topic
 	Clusters setting.Patterns `koanf:"clusters"`
 	Groups   setting.Patterns `koanf:"groups"`
 	Topics   setting.Patterns `koanf:"topics"`
@@ -110,7 +111,7 @@ func (r *Rule) FullSeverity() notify.Severity {
 // shadows reports whether r takes the place of a later rule for what it selects.
 // The user's own rules may share a name across severities.
 func (r *Rule) shadows(later Rule) bool {
-	if r.Name != later.Name {
+	if r.Name != later.Name || (r.Per == perTopic) != (later.Per == perTopic) {
 		return false
 	}
 	_, builtin := builtinNamed(r.Name, 0)

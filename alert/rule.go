@@ -20,8 +20,9 @@ const ShardLabel = "shard"
 
 // target is what a rule is tested on.
 type target struct {
-	report *health.Report
-	c      *health.Consumption // nil for a rule about the cluster
+	report  *health.Report
+	c       *health.Consumption // nil for a rule about the cluster or a topic
+	traffic *health.Traffic     // set for a rule per topic
 
 	lossesSeen    time.Time // the newest loss of any earlier report, in this run or another
 	delayAccepted bool      // it is lagging, and no built-in rule minds
@@ -64,6 +65,7 @@ type rule struct {
 
 	once         bool // it is never repeated
 	ofCluster    bool
+	perTopic     bool
 	forAbandoned bool
 
 	source   Rule   // only the name is set for a built-in that nothing overrides
@@ -77,7 +79,7 @@ type Rules []*rule
 // no keep_firing_for keeps firing for hold, or for five minutes if that is less.
 func Compile(configured []Rule, hold time.Duration) (Rules, error) {
 	for i, r := range configured {
-		if err := cmp.Or(r.validateName(), r.validateCondition(), r.validateMessage(), r.validateReach(configured[:i])); err != nil {
+		if err := cmp.Or(r.validateName(), r.validatePer(), r.validateCondition(), r.validateMessage(), r.validateReach(configured[:i])); err != nil {
 			return nil, fmt.Errorf("rules[%d].%w", i, err)
 		}
 	}
@@ -140,6 +142,11 @@ func newRule(source Rule, hold time.Duration) (rule, error) {
 	}
 	if len(source.When) == 0 {
 		return r, nil
+	}
+	if r.perTopic = source.Per == perTopic; r.perTopic {
+		var err error
+		r.condition, err = topicCondition(source.When)
+		return r, err
 	}
 	all := make([]comparison, len(source.When))
 	for i, text := range source.When {
@@ -223,7 +230,7 @@ func (r *rule) adviceOn(t target) string {
 
 // selects reports whether the rule is the one of its name for a subject.
 func (r *rule) selects(cluster string, s health.Subject) bool {
-	if r.ofCluster != (s.Topic == "") {
+	if r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic {
 		return false
 	}
 	if r.builtin && len(r.source.Groups) == 0 && strings.HasPrefix(s.Group, "console-consumer-") {

@@ -40,7 +40,7 @@ func Shadows(rules []Rule, cluster string, subjects iter.Seq[health.Subject]) (s
 		var winners []int
 		for i := range rules {
 			r, anyTopic := &rules[i], s.Topic == ""
-			if !r.Clusters.Select(cluster) || !r.Groups.Select(s.Group) || !anyTopic && !r.Topics.Select(s.Topic) {
+			if r.Per == perTopic || !r.Clusters.Select(cluster) || !r.Groups.Select(s.Group) || !anyTopic && !r.Topics.Select(s.Topic) {
 				continue
 			}
 			selected[i]++

@@ -23,6 +23,7 @@ type cluster struct {
 	report     *health.Report // the last; nil before the first
 	alerts     map[health.Subject][]*Alert
 	lossesSeen time.Time
+	topicRules map[string]Rules // those that select each followed topic
 }
 
 // LossMark is the newest loss that the rules have been applied to. Save it with
@@ -79,6 +80,10 @@ func (c *cluster) target(s health.Subject) (t target, found bool) {
 	if c.report == nil || s.Topic == "" {
 		return t, c.report != nil
 	}
+	if s.PerTopic {
+		t.traffic = c.report.TrafficOf(s.Topic)
+		return t, t.traffic != nil
+	}
 	if group := c.report.Group(s.Group); group != nil {
 		t.c = group.Topic(s.Topic)
 	}
@@ -91,12 +96,13 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 	c := e.cluster(report.Cluster)
 	last, newestLoss := *c, c.lossesSeen
 	c.report = report
-	e.raise(c, health.Subject{}, target{report: report})
+	e.raise(c, e.rules, health.Subject{}, target{report: report})
+	e.raiseOnTopics(c)
 	for i := range report.Groups {
 		group := &report.Groups[i]
 		for j := range group.Topics {
 			t := target{report: report, c: &group.Topics[j], lossesSeen: c.lossesSeen}
-			e.raise(c, health.Subject{Group: group.Name, Topic: t.c.Topic}, t)
+			e.raise(c, e.rules, health.Subject{Group: group.Name, Topic: t.c.Topic}, t)
 			for _, loss := range [...]time.Time{t.c.LastLoss, t.c.LastPossibleLoss, t.c.LastDoubtfulLoss} {
 				if loss.After(newestLoss) {
 					newestLoss = loss
@@ -126,9 +132,9 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 }
 
 // raise starts an alert for each rule that holds, unless there is one.
-func (e *Evaluator) raise(c *cluster, s health.Subject, t target) {
-	for _, r := range e.rules {
-		if r.ofCluster != (t.c == nil) || r.test(t) != yes {
+func (e *Evaluator) raise(c *cluster, rules Rules, s health.Subject, t target) {
+	for _, r := range rules {
+		if r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic || r.test(t) != yes {
 			continue
 		}
 		severity := r.severityOn(t)
@@ -137,7 +143,7 @@ func (e *Evaluator) raise(c *cluster, s health.Subject, t target) {
 		if severity == 0 || r.exemption(t.c) != "" || slices.ContainsFunc(c.alerts[s], same) || !r.selects(t.report.Cluster, s) {
 			continue
 		}
-		id := notify.Identity{Name: r.name, Severity: severity, Cluster: t.report.Cluster, Group: s.Group, Topic: s.Topic, Labels: r.source.Labels}
+		id := notify.Identity{Name: r.name, Severity: severity, Cluster: t.report.Cluster, Group: s.Group, Topic: s.Topic, PerTopic: s.PerTopic, Labels: r.source.Labels}
 		if r.ofCluster && t.report.Shard.Count > 1 {
 			id.Labels = map[string]string{ShardLabel: t.report.Shard.String()}
 			maps.Copy(id.Labels, r.source.Labels)
@@ -168,6 +174,7 @@ func (e *Evaluator) transitions() []Transition {
 func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []Transition {
 	e.rules = rules
 	for name, c := range e.clusters {
+		c.topicRules = nil
 		polled := name == noCluster || slices.Contains(clusters, name)
 		if !polled {
 			c.report = nil

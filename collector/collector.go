@@ -61,6 +61,9 @@ func (c *Collector) watches(group string) bool {
 	return c.options.Shard.Owns(group) && c.cluster.Groups.Allows(group)
 }
 
+// FollowTopics chooses, between polls, the topics whose traffic is reported. Nil chooses none.
+func (c *Collector) FollowTopics(follows func(topic string) bool) { c.tracker.FollowTopics(follows) }
+
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
 // A failure is in the report's Err, and is logged once until its cause changes.
 func (c *Collector) Poll(ctx context.Context) *lag.Report {

@@ -287,6 +287,9 @@ func (m *Message) footer(omitted int, shared *Alert) []line {
 	}
 	// A command that had to be shortened or escaped would not run as shown.
 	command := text.Command("lagwatch", "explain", "--group", first.Group)
+	if first.PerTopic {
+		command = text.Command("lagwatch", "topics", "--topic", first.Topic)
+	}
 	if first.Topic != "" && len(command) <= maxName && !strings.Contains(command, "`") {
 		lines = append(lines, line{words("Diagnose with "), name(command)})
 	}

@@ -102,6 +102,8 @@ type Identity struct {
 	Group    string            `json:"group,omitempty"`
 	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster or a receiver
 	Labels   map[string]string `json:"labels,omitempty"` // beside the above
+	// PerTopic says that it is about the topic itself. A group's name can be empty too.
+	PerTopic bool `json:"per_topic,omitzero"`
 }
 
 // OwnLabels lists the labels that the fields of an Identity give.
@@ -219,6 +221,8 @@ func (a *Alert) subject() line {
 		return line{words("receiver "), name(a.FailingReceiver())}
 	case a.Topic == "":
 		return line{words("cluster "), name(a.Cluster)}
+	case a.PerTopic:
+		return line{words("topic "), name(a.Topic)}
 	}
 	return line{name(a.Group), words(" on "), name(a.Topic)}
 }

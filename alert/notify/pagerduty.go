@@ -117,7 +117,9 @@ func pagerDutyTrigger(m *Message) object {
 		"custom_details": object{"details": m.plainText(), "labels": m.shared().Labels},
 	}
 	if len(m.Alerts) == 1 && first.Topic != "" {
-		payload["group"], payload["component"] = name(first.Group).text, name(first.Topic).text
+		if payload["component"] = name(first.Topic).text; !first.PerTopic {
+			payload["group"] = name(first.Group).text
+		}
 	}
 	links := []object{}
 	if first.Link != "" {

@@ -80,8 +80,11 @@ func (r *Router) link(e *Entry) string {
 	if base == "" {
 		return ""
 	}
-	query := url.Values{"cluster": {e.Cluster}, "name": {e.Group}, "topic": {e.Topic}}
-	if page := base + "/group?" + query.Encode(); e.Topic != "" && len(page) <= notify.MaxLink {
+	page := base + "/group?" + url.Values{"cluster": {e.Cluster}, "name": {e.Group}, "topic": {e.Topic}}.Encode()
+	if e.PerTopic {
+		page = base + "/topic?" + url.Values{"cluster": {e.Cluster}, "name": {e.Topic}}.Encode()
+	}
+	if e.Topic != "" && len(page) <= notify.MaxLink {
 		return page
 	}
 	return base + "/alerts"

@@ -16,8 +16,9 @@ type View struct {
 	Severity notify.Severity   `json:"severity"`
 	Cluster  string            `json:"cluster"`
 	Group    string            `json:"group,omitempty"`
-	Topic    string            `json:"topic,omitempty"`  // empty for an alert about the cluster
-	Labels   map[string]string `json:"labels,omitempty"` // beside those above: the rule's own, and shard
+	Topic    string            `json:"topic,omitempty"`    // empty for an alert about the cluster
+	Labels   map[string]string `json:"labels,omitempty"`   // beside those above: the rule's own, and shard
+	PerTopic bool              `json:"per_topic,omitzero"` // it is about the topic itself
 
 	State   alert.State `json:"state"`
 	Since   time.Time   `json:"since"`
@@ -88,7 +89,7 @@ func gravestFirst(a, b *Entry) int {
 func (r *Router) view(e *Entry) View {
 	r.describe(e.Alert)
 	view := View{
-		Name: e.Name, Severity: e.Severity, Cluster: e.Cluster, Group: e.Group, Topic: e.Topic, Labels: e.Labels,
+		Name: e.Name, Severity: e.Severity, Cluster: e.Cluster, Group: e.Group, Topic: e.Topic, PerTopic: e.PerTopic, Labels: e.Labels,
 		State: e.State(), Since: e.Since, FiredAt: e.FiredAt, Clearing: e.Lapsed, Summary: e.Summary,
 		RunbookURL: e.RunbookURL(), SilencedBy: r.silencing(e),
 	}

@@ -87,7 +87,7 @@ func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
 		c.departure.overdue = out.Stood > c.overdueAfter(j)
 	}
 	out.Allowance, out.Subscription, out.LeftBehind, out.Losses = c.allowance(j), c.Subscription, c.LeftBehind, c.Losses
-	out.InIncident = j.incidents[Subject{g.name, c.topic}]
+	out.InIncident = j.incidents[Subject{Group: g.name, Topic: c.topic}]
 	out.conclude()
 	c.explain(out, g, j)
 	if out.Late > 0 {

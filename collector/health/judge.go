@@ -13,7 +13,10 @@ import (
 )
 
 // Subject names a group on a topic.
-type Subject struct{ Group, Topic string }
+type Subject struct {
+	Group, Topic string
+	PerTopic     bool // it is the topic itself, and not a group with an empty name
+}
 
 // Incidents is the set of subjects that have an open incident.
 type Incidents map[Subject]bool
@@ -81,6 +84,7 @@ func (j *Judge) Judge(measured *lag.Report, open Incidents) *Report {
 		report.Groups[i].Activity = g.Activity
 		g.save(j)
 	}
+	report.countGroups()
 	if j.saveClock {
 		report.Memory.Clock = j.now
 	}

@@ -12,9 +12,10 @@ import (
 // any number of readers may share it.
 type Report struct {
 	*lag.Report
-	Groups []Group     // those of the lag.Report
-	Events []lag.Event // those of the lag.Report, and losses
-	Teams  *Teams      // nil if none is configured
+	Groups  []Group     // those of the lag.Report
+	Events  []lag.Event // those of the lag.Report, and losses
+	Teams   *Teams      // nil if none is configured
+	Traffic []Traffic   // that of the lag.Report
 	// Dating says that searches for ages may yet show more groups to be long dead.
 	Dating bool
 	// Memory has the records that changed, and the clock if they need it saved.

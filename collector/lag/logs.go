@@ -15,6 +15,9 @@ type topicHistory struct {
 
 	retained   int64 // offsets in the logs that this poll read
 	timestamps timestampCheck
+
+	followed bool           // its Traffic is reported
+	newest   []newestRecord // by partition, while it is followed
 }
 
 // extent is a log's offsets at one poll.

@@ -9,8 +9,9 @@ type Probe struct {
 	Leader    int32
 	Timestamp int64 // in Unix milliseconds, or LatestStamp
 
-	log   *logHistory
-	check bool // of the topic's timestamps, and not a step of a search
+	log    *logHistory
+	check  bool          // of the topic's timestamps, and not a step of a search
+	newest *newestRecord // set for a step of the search for that
 }
 
 const (
@@ -48,28 +49,36 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 		return true
 	})
 	var readingRemote []int32
+	hasRoom := func(topic *Topic, leader int32) bool {
+		// A probe of a tiered topic competes with the consumers' own remote reads.
+		return room[leader] > 0 && (!topic.Retention.Tiered || withTiered && !slices.Contains(readingRemote, leader))
+	}
+	add := func(topic *Topic, probe Probe) {
+		if topic.Retention.Tiered {
+			readingRemote = append(readingRemote, probe.Leader)
+		}
+		room[probe.Leader]--
+		probe.log.asking, round = true, append(round, probe)
+	}
+	for topic, probe := range t.newestProbes {
+		if 2*len(round) >= total { // the rest is for ages
+			break
+		}
+		if !probe.log.asking && hasRoom(topic, probe.Leader) {
+			add(topic, probe)
+		}
+	}
 	for s := range t.searches {
 		if len(round) == total {
 			break
 		}
-		if s.log.asking {
+		leader := s.topic.Partitions[s.row.partition].Leader
+		if s.log.asking || !hasRoom(s.topic, leader) {
 			continue
 		}
-		// A probe of a tiered topic competes with the consumers' own remote reads.
-		leader, tiered := s.topic.Partitions[s.row.partition].Leader, s.topic.Retention.Tiered
-		if room[leader] <= 0 || tiered && (!withTiered || slices.Contains(readingRemote, leader)) {
-			continue
+		if ask, done := s.step(t); !done {
+			add(s.topic, Probe{Topic: s.topic.Name, Partition: s.row.partition, Leader: leader, Timestamp: int64(ask), log: s.log})
 		}
-		ask, done := s.step(t)
-		if done {
-			continue
-		}
-		if tiered {
-			readingRemote = append(readingRemote, leader)
-		}
-		room[leader]--
-		s.log.asking = true
-		round = append(round, Probe{s.topic.Name, s.row.partition, leader, int64(ask), s.log, false})
 	}
 	return round
 }
@@ -77,6 +86,11 @@ func (t *Tracker) round(room map[int32]int, withTiered bool) []Probe {
 // Answer takes in the offset and timestamp that the leader returned.
 func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 	log, asked := probe.log, instant(probe.Timestamp)
+	if probe.newest != nil {
+		probe.newest.answer(offset, instant(timestamp), t)
+		log.asking = false
+		return
+	}
 	if probe.check {
 		topic := t.topics[probe.Topic]
 		topic.timestamps.answer(instant(timestamp), log, topic.current.Retention.Time.Value, t)

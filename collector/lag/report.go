@@ -28,10 +28,11 @@ type Report struct {
 	// row since start-up. From then on, what is not in Groups is truly gone.
 	Settled bool
 
-	Brokers []Broker // sorted by id
-	Topics  []Topic  // sorted by name
-	Groups  []Group  // sorted by name
-	LeftOut []string // the names of other groups
+	Brokers []Broker  // sorted by id
+	Topics  []Topic   // sorted by name
+	Groups  []Group   // sorted by name
+	LeftOut []string  // the names of other groups
+	Traffic []Traffic // of the followed topics, sorted
 
 	// Events lists those that this poll began or updated.
 	Events []Event

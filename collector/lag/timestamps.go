@@ -27,7 +27,7 @@ func (c *timestampCheck) observe(topic *Topic, partition int, log *logHistory, t
 	}
 	if c.suspected && log.grew() {
 		c.nextPoll = t.polls + 1
-		t.checks = append(t.checks, Probe{topic.Name, int32(partition), topic.Partitions[partition].Leader, LatestStamp, log, true})
+		t.checks = append(t.checks, Probe{topic.Name, int32(partition), topic.Partitions[partition].Leader, LatestStamp, log, true, nil})
 	}
 }
 

@@ -25,6 +25,9 @@ type Tracker struct {
 	topics  map[string]*topicHistory
 	groups  []*groupHistory // sorted by name
 
+	follows  func(topic string) bool // nil for none
+	followed int                     // how many topics were, at the last poll
+
 	polls          int
 	listings       int // complete ones in a row
 	settled        bool
@@ -40,6 +43,7 @@ type Tracker struct {
 	now, previous instant
 	seeking       []*consumptionHistory // those with an open search
 	checks        []Probe               // of a topic's newest timestamp
+	dating        []*topicHistory       // those with an open search for their newest record
 	events        []Event
 	records       []Record
 }
@@ -123,8 +127,11 @@ func (t *Tracker) observeTopics() {
 		if history == nil {
 			history = &topicHistory{}
 			t.topics[topic.Name] = history
+			t.follow(topic.Name, history)
 		}
-		history.observe(topic, t)
+		if history.observe(topic, t); history.followed {
+			history.observeNewest(t)
+		}
 	}
 }
 
@@ -160,7 +167,7 @@ func (t *Tracker) Report() *Report {
 		Cluster: t.cluster, Time: sample.Time, Shard: t.options.Shard,
 		Err: sample.Err, Problems: sample.Problems, Watched: t.watched, Settled: t.settled,
 		Vanished: sample.GroupsHidden && len(t.groups) > 0, Listed: t.listings > 0, LeftOut: sample.LeftOut, Probing: sample.Probing,
-		Brokers: sample.Brokers, Topics: sample.Topics, Groups: make([]Group, len(t.groups)),
+		Brokers: sample.Brokers, Topics: sample.Topics, Groups: make([]Group, len(t.groups)), Traffic: t.reportTraffic(),
 	}
 	for i, g := range t.groups {
 		g.report(&report.Groups[i], t)
@@ -175,7 +182,7 @@ func (t *Tracker) Report() *Report {
 	}
 	t.trimLogs()
 	report.Events, report.Records = t.events, t.records
-	t.sample, t.checks, t.events, t.records = nil, nil, nil, nil
+	t.sample, t.checks, t.dating, t.events, t.records = nil, nil, nil, nil, nil
 	return report
 }
 

@@ -16,6 +16,13 @@ func (e *Engine) Incidents(cluster string) health.Incidents {
 	return e.census.Load().incidents[cluster]
 }
 
+// FollowedTopics returns a test of whether a rule per topic selects a topic of the cluster, or nil if there is no such rule.
+func (e *Engine) FollowedTopics(cluster string) func(topic string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.evaluator.FollowedTopics(cluster)
+}
+
 // Receivers says how delivery is going, in the configuration's order.
 func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
 
@@ -67,6 +74,9 @@ func (e *Engine) liveSubjects() (live []health.Subject) {
 	for _, cluster := range e.clusters {
 		if report := e.evaluator.Report(cluster); report != nil {
 			live = slices.AppendSeq(live, alert.Subjects(report))
+			for i := range report.Traffic {
+				live = append(live, health.Subject{Topic: report.Traffic[i].Topic, PerTopic: true})
+			}
 		}
 	}
 	return live

@@ -255,7 +255,9 @@ func (e *Engine) apply(transitions []alert.Transition, now time.Time) {
 			}
 		}
 		fields := map[string]any{"alert": t.Name, "severity": t.Severity.String(), "cluster": t.Cluster, "summary": text.Line(summary)}
-		if t.Topic != "" {
+		if t.PerTopic {
+			fields["topic"] = text.Line(t.Topic)
+		} else if t.Topic != "" {
 			fields["group"], fields["topic"] = text.Line(t.Group), text.Line(t.Topic)
 		}
 		e.log.WithLevel(level).Fields(fields).Msgf("alert %s", t.State())

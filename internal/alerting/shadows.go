@@ -25,6 +25,7 @@ func newShadowLog(rules []alert.Rule) shadowLog {
 }
 
 func (l shadowLog) review(report *health.Report, log zerolog.Logger) {
+	l.reviewShard(report, log)
 	if len(l.rules) < 2 || !report.Listed || report.Time.Before(l.due[report.Cluster]) {
 		return
 	}
@@ -33,6 +34,20 @@ func (l shadowLog) review(report *health.Report, log zerolog.Logger) {
 		if key := fmt.Sprint(shadow.Earlier, shadow.Later, report.Cluster); !l.warned[key] {
 			l.warned[key] = true
 			log.Warn().Str("cluster", report.Cluster).Msg(shadow.String())
+		}
+	}
+}
+
+// reviewShard warns of the rules that cannot fire on a shard.
+func (l shadowLog) reviewShard(report *health.Report, log zerolog.Logger) {
+	const key = "shard"
+	if report.Shard.Count < 2 || l.warned[key] {
+		return
+	}
+	l.warned[key] = true
+	for i := range l.rules {
+		if l.rules[i].CountsGroups() {
+			log.Warn().Str("alert", l.rules[i].Name).Msg("this rule never fires, since a shard cannot count a topic's groups")
 		}
 	}
 }

@@ -153,6 +153,7 @@ func (w *world) poll(before ...func()) *health.Report {
 	for _, f := range before {
 		f()
 	}
+	w.Tracker().FollowTopics(w.FollowedTopics(w.Name))
 	report := w.PollNow()
 	w.store.Save(report)
 	w.Observe(report)

@@ -64,6 +64,7 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 	if err != nil {
 		return nil, err
 	}
+	poller.FollowTopics(d.engine.FollowedTopics(cluster.Name))
 	return &loop{
 		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),
 		cluster: cluster.Name, collector: poller, judge: health.NewJudge(options.Options, memory),
@@ -152,6 +153,7 @@ func (l *loop) apply(next change) {
 		l.log.Error().Err(err).Msg("the reload failed for this cluster, which keeps its earlier configuration")
 		return
 	}
+	l.collector.FollowTopics(l.daemon.engine.FollowedTopics(l.cluster))
 	l.judge.Configure(next.options.Options)
 	l.judge.SetTeams(next.teams)
 	l.interval = next.options.PollInterval

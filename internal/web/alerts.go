@@ -21,15 +21,19 @@ func (f filter) accepts(clusterName, group, topic, called string) bool {
 }
 
 func (f filter) selectsAlert(a *notify.Identity, _ alert.State) bool {
-	return f.accepts(a.Cluster, a.Group, a.Topic, a.Name)
+	return (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic, a.Name)
 }
 
 // alerts returns one page of them, gravest first.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
-	alerts, total := s.sources.Alerts.Find(f.selectsAlert, 0, rows)
+	return s.findAlerts(f.selectsAlert, query, parameter, rows)
+}
+
+func (s *Site) findAlerts(selects route.Selector, query url.Values, parameter string, rows int) section[route.View] {
+	alerts, total := s.sources.Alerts.Find(selects, 0, rows)
 	p := newPager(query, parameter, rows, total)
 	if p.Offset > 0 {
-		alerts, _ = s.sources.Alerts.Find(f.selectsAlert, p.Offset, rows)
+		alerts, _ = s.sources.Alerts.Find(selects, p.Offset, rows)
 	}
 	return section[route.View]{alerts, p}
 }

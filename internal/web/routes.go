@@ -14,7 +14,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /{$}", s.page("overview", "groups", overviewPage))
 	routes.Handle("GET /group", s.page("group", "groups", s.groupPage))
 	routes.Handle("GET /topics", s.page("topics", "topics", topicsPage))
-	routes.Handle("GET /topic", s.page("topic", "topics", topicPage))
+	routes.Handle("GET /topic", s.page("topic", "topics", s.topicPage))
 	routes.Handle("GET /alerts", s.page("alerts", "alerts", s.alertsPage))
 	routes.Handle("GET /runbook", s.page("runbook", "alerts", runbookPage))
 	routes.Handle("GET /static/{file}", http.FileServerFS(files))

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"net/url"
 
+	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/internal/view"
 )
 
@@ -50,13 +53,14 @@ const topicGroupRows = 20
 
 type topicDetail struct {
 	view.Topic
+	Alerts     section[route.View] // about the topic itself
 	GroupRows  []consumptionRow
 	GroupPager pager
 	Logs       []view.Log
 	Pager      pager
 }
 
-func topicPage(req request) (any, error) {
+func (s *Site) topicPage(req request) (any, error) {
 	name := req.query.Get("name")
 	found := filter{scope: req.scope, topic: name}
 	topics := found.topics()
@@ -68,6 +72,9 @@ func topicPage(req request) (any, error) {
 	consumers := found.consumptions()
 
 	page := topicDetail{Topic: view.NewTopic(t.cluster.name, t.Topic)}
+	page.Alerts = s.findAlerts(func(a *notify.Identity, _ alert.State) bool {
+		return a.PerTopic && a.Cluster == t.cluster.name && a.Topic == name
+	}, req.query, "alerts", sideRows)
 	page.GroupPager = newPager(req.query, "groups", topicGroupRows, len(consumers))
 	page.GroupRows = consumptionRows(consumers, page.GroupPager)
 	page.Pager = newPager(req.query, "page", pageRows, len(t.Partitions))

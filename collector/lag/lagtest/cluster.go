@@ -34,8 +34,9 @@ type Cluster struct {
 	Down             error // makes polls fail
 	GroupsHidden     bool  // the right to describe them is withdrawn
 	OffsetsRetention lag.Maybe[time.Duration]
-	ProbeBudget      int // per broker and poll
-	Probes           int // how many have been answered
+	ProbeBudget      int  // per broker and poll
+	BeforeKafka3     bool // a probe for LatestStamp acts as one for 0
+	Probes           int  // how many have been answered
 
 	// Incidents gives the judge those that are open. It may be nil.
 	Incidents func() health.Incidents
@@ -195,7 +196,11 @@ func (c *Cluster) answerProbes() {
 	}
 	for round := c.tracker.Probes(room); len(round) > 0; round = c.tracker.Probes(room) {
 		for _, probe := range round {
-			offset, stamp := c.Topics[probe.Topic].Partitions[probe.Partition].find(probe.Timestamp)
+			asked := probe.Timestamp
+			if c.BeforeKafka3 {
+				asked = max(0, asked)
+			}
+			offset, stamp := c.Topics[probe.Topic].Partitions[probe.Partition].find(asked)
 			c.tracker.Answer(probe, offset, stamp)
 			c.Probes++
 		}

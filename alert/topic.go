@@ -1,0 +1,171 @@
+package alert
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
+)
+
+// The values of a rule's per.
+const (
+	perGroup = "group"
+	perTopic = "topic"
+)
+
+// topicSignal is a figure that a rule per topic can test.
+type topicSignal struct {
+	name string
+	unit unit
+	read func(*health.Traffic) lag.Total[float64]
+}
+
+func topicSignals() []topicSignal {
+	return []topicSignal{
+		{"produce_rate", rate, func(t *health.Traffic) lag.Total[float64] { return t.Rate }},
+		{"idle", duration, func(t *health.Traffic) lag.Total[float64] { return scaled(t.Idle, time.Second) }},
+		{"groups", count, func(t *health.Traffic) lag.Total[float64] { return scaled(t.Groups, 1) }},
+	}
+}
+
+func (r *Rule) validatePer() error {
+	switch {
+	case r.Per != "" && r.Per != perGroup && r.Per != perTopic:
+		return fmt.Errorf("per: write %s or %s", perGroup, perTopic)
+	case r.Per != perTopic:
+	case slices.Contains(Builtins(), r.Name):
+		return fmt.Errorf("per: %s is a built-in rule; leave out per, or choose another name", r.Name)
+	case len(r.Groups) > 0:
+		return errors.New("groups: a rule per topic has no group; select with topics")
+	}
+	return nil
+}
+
+// CountsGroups reports whether the rule tests the signal groups, which a shard cannot know.
+func (r *Rule) CountsGroups() bool {
+	return r.Per == perTopic && slices.ContainsFunc(r.When, func(source string) bool {
+		c, _, _ := splitComparison(source)
+		return c.signal.name == "groups"
+	})
+}
+
+// topicComparison is one element of the when of a rule per topic.
+type topicComparison struct {
+	comparison
+	read func(*health.Traffic) lag.Total[float64]
+}
+
+func parseTopicComparison(source string) (topicComparison, error) {
+	c, value, err := splitComparison(source)
+	if err != nil {
+		return topicComparison{}, err
+	}
+	for _, s := range topicSignals() {
+		if s.name == c.signal.name {
+			c.signal.unit = s.unit
+			c.threshold, err = s.unit.parse(value)
+			return topicComparison{c, s.read}, err
+		}
+	}
+	return topicComparison{}, errors.New("the signals of a rule per topic are produce_rate, idle and groups")
+}
+
+func topicCondition(when []string) (condition, error) {
+	all := make([]topicComparison, len(when))
+	for i, source := range when {
+		var err error
+		if all[i], err = parseTopicComparison(source); err != nil {
+			return condition{}, fmt.Errorf("when: %q: %w", source, err)
+		}
+	}
+	test := func(t target) verdict {
+		answer := yes
+		for i := range all {
+			answer = min(answer, all[i].testFigure(all[i].read(t.traffic)))
+		}
+		return answer
+	}
+	evidence := func(t target) string {
+		sentences := make([]string, len(all))
+		for i := range all {
+			sentences[i] = all[i].evidence(t.traffic)
+		}
+		return strings.Join(sentences, " ")
+	}
+	return condition{when: strings.Join(when, "\n"), test: test, evidence: evidence}, nil
+}
+
+func (c *topicComparison) evidence(t *health.Traffic) string {
+	figure, format := c.read(t), c.signal.unit.format
+	value := format(figure.Value)
+	if figure.Partial {
+		value = "at least " + value
+	}
+	var fact string
+	switch {
+	case c.signal.name == "groups":
+		fact = "Groups that consume it: " + value
+	case c.signal.name == "idle":
+		fact = "No record has arrived for " + value
+	case figure.Value == 0:
+		fact = "No records are arriving"
+	default:
+		fact = "Records are arriving, at " + value
+	}
+	return fmt.Sprintf("%s (the rule: %s %s %s).", fact, c.signal.name, c.operator, format(c.threshold))
+}
+
+// trafficOutcome words the end of an alert whose condition has cleared.
+func trafficOutcome(t *health.Traffic) string {
+	const cleared = "The condition has cleared."
+	switch idle := t.Idle.Whole(); {
+	case !idle.Known:
+		return cleared
+	case idle.Value < time.Second:
+		return cleared + " Records are arriving."
+	}
+	return cleared + " The last record arrived " + text.Span(t.Idle.Value) + " ago."
+}
+
+// FollowedTopics returns a test of whether a rule per topic selects a topic of the cluster, or nil if there is no such rule.
+func (rules Rules) FollowedTopics(cluster string) func(topic string) bool {
+	asking := slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return !r.perTopic })
+	if len(asking) == 0 {
+		return nil
+	}
+	return func(topic string) bool { return len(asking.ofTopic(cluster, topic)) > 0 }
+}
+
+func (rules Rules) ofTopic(cluster, topic string) (selecting Rules) {
+	for _, r := range rules {
+		if r.selects(cluster, health.Subject{Topic: topic, PerTopic: true}) {
+			selecting = append(selecting, r)
+		}
+	}
+	return selecting
+}
+
+// FollowedTopics is that of the rules in force.
+func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool { return e.rules.FollowedTopics(cluster) }
+
+// raiseOnTopics applies the rules per topic. Patterns are matched once for each topic, and not at each poll.
+func (e *Evaluator) raiseOnTopics(c *cluster) {
+	report := c.report
+	if c.topicRules == nil || len(c.topicRules) > 2*len(report.Traffic) { // forget deleted topics
+		c.topicRules = map[string]Rules{}
+	}
+	for i := range report.Traffic {
+		traffic := &report.Traffic[i]
+		rules, matched := c.topicRules[traffic.Topic]
+		if !matched {
+			rules = e.rules.ofTopic(report.Cluster, traffic.Topic)
+			c.topicRules[traffic.Topic] = rules
+		}
+		e.raise(c, rules, health.Subject{Topic: traffic.Topic, PerTopic: true}, target{report: report, traffic: traffic})
+	}
+}

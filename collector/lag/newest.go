@@ -1,0 +1,63 @@
+package lag
+
+// newestRecord dates the last arrival on a log: by our own samples of E, or else by a search for its largest timestamp.
+type newestRecord struct {
+	end       int64   // E as last read
+	after, by instant // it arrived between these; after is never if it came before our first look
+	dated     bool    // by is within a poll or two of the truth
+
+	// The search, in timestamps.
+	ask       instant // 0 while there is nothing to ask
+	low, high instant // the largest lies between these; low is never before the first answer
+}
+
+func (n *newestRecord) observe(log *logHistory, t *Tracker) {
+	switch {
+	case n.by == never || log.before.at == never:
+		*n = newestRecord{end: log.end, by: log.grewAt}
+	case log.end != n.end:
+		*n = newestRecord{end: log.end, after: log.before.at, by: t.now}
+		n.dated = t.now.since(n.after) <= 2*t.options.PollInterval
+	case !n.dated && n.high == never && log.end > 0: // only now, since a log that grows needs no search
+		n.ask, n.high = LatestStamp, (n.by + t.skew).add(t.options.PollInterval)
+	}
+}
+
+// answer takes a step of the search. Before Kafka 3.0 LatestStamp gives the first
+// record, so any answer but the last offset must be confirmed.
+func (n *newestRecord) answer(offset int64, stamp instant, t *Tracker) {
+	first, found := n.low == never, offset != NoMatch && stamp > 0
+	switch {
+	case first && !found, stamp > n.high: // no timestamps, or future ones
+		n.ask = 0
+		return
+	case found:
+		n.low = max(stamp, n.ask)
+	default:
+		n.high = n.ask - 1
+	}
+	switch {
+	case found && offset >= n.end-1, n.high.since(n.low) <= t.options.PollInterval:
+		n.ask, n.by, n.dated = 0, min(max(n.low-t.skew, n.after), n.by), true
+	case first:
+		n.ask = n.low + 1
+	default:
+		n.ask = n.low + (n.high-n.low+1)/2
+	}
+}
+
+// newestProbes yields the next step of each open search for a newest record.
+func (t *Tracker) newestProbes(yield func(*Topic, Probe) bool) {
+	for _, h := range t.dating {
+		for i := range h.newest {
+			newest, log := &h.newest[i], &h.logs[i]
+			if newest.ask == 0 || !log.read {
+				continue
+			}
+			probe := Probe{Topic: h.current.Name, Partition: int32(i), Leader: h.current.Partitions[i].Leader, Timestamp: int64(newest.ask), log: log, newest: newest}
+			if !yield(h.current, probe) {
+				return
+			}
+		}
+	}
+}
