@@ -11,6 +11,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
 )
 
 // State is where an alert is in its life.
@@ -29,13 +30,18 @@ type Alert struct {
 	Sequence uint64 `json:"sequence"`
 	notify.Identity
 	notify.Details
-	Advice    string   `json:"advice,omitempty"`
-	When      string   `json:"when,omitempty"`     // the rule's, so that a reload can tell if it changed
-	Notify    []string `json:"notify,omitempty"`   // the rule's
-	Committed int64    `json:"committed,omitzero"` // the sum of the commits when it fired
+	Advice string   `json:"advice,omitempty"`
+	When   string   `json:"when,omitempty"`   // the rule's, so that a reload can tell if it changed
+	Notify []string `json:"notify,omitempty"` // the rule's
+
+	// As of when it fired.
+	Committed  int64       `json:"committed,omitzero"` // the sum of the commits
+	TopicID    lag.TopicID `json:"topic_id,omitzero"`
+	LostBefore int64       `json:"lost_before,omitzero"` // in earlier incidents
 
 	Since      time.Time `json:"since"` // for a stage, when the data began to wait
 	FiredAt    time.Time `json:"fired_at,omitzero"`
+	RenewedAt  time.Time `json:"renewed_at,omitzero"` // when a further loss began, which is news again
 	ClearedAt  time.Time `json:"cleared_at,omitzero"` // the recovery, while keep_firing_for runs
 	ResolvedAt time.Time `json:"resolved_at,omitzero"`
 	// Watched is the time that counts towards for, or once it fires, towards keep_firing_for.
@@ -85,7 +91,11 @@ func (a *Alert) IsNews() bool { return !a.Lapsed || !a.rule.stage || a.IsLoss() 
 // Covers reports whether whoever has heard of a needs no word of another alert on
 // the same subject. Both must be built in, and a warning never covers a critical.
 func (a *Alert) Covers(other *Alert) bool {
-	return other.Rank() > 0 && a.Rank() >= other.Rank() && a.Severity >= other.Severity
+	if other.Rank() == 0 || a.Severity < other.Severity {
+		return false
+	}
+	// Only a stage's text follows the incident, so only it can speak for another name of its rank.
+	return a.Rank() > other.Rank() || a.Rank() == other.Rank() && (a.rule.stage || a.Name == other.Name)
 }
 
 // Rank is higher for a graver built-in rule, and 0 for any other.

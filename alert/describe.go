@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -26,12 +27,12 @@ func (e *Evaluator) Describe(a *Alert) {
 }
 
 func (a *Alert) describe(t target, found bool) {
-	summary := ""
+	var summary string
 	switch {
 	case !found:
 		return
 	case a.IsLoss():
-		summary = lossEvidence(t, a.Severity == a.rule.severity)
+		summary = a.lossEvidence(t)
 	case a.verdict == yes:
 		summary = a.rule.evidence(t)
 	case a.rule.stage && !t.blind(): // the incident has moved on, and keeps its first name
@@ -100,13 +101,22 @@ func partitionState(p *lag.Position) string {
 	return state
 }
 
-// lossEvidence words the newest loss. An alert of the rule's full severity is about a sure one, if that is recent.
-func lossEvidence(t target, full bool) string {
-	sure, possible := t.c.Loss, t.c.PossibleLoss
-	if possible == nil || sure != nil && (full && t.c.LastLoss.Add(lossHold).After(possible.Began) || sure.Updated.After(possible.Updated)) {
-		return text.Event(sure)
+// lossEvidence words the losses since the alert began, or else the newest one that is possible.
+func (a *Alert) lossEvidence(t target) string {
+	if lost := t.c.LostTotal - a.LostBefore; lost > 0 || t.c.PossibleLoss == nil {
+		return lossOf(t.c, lost)
 	}
-	return text.Event(possible)
+	return text.Event(t.c.PossibleLoss)
+}
+
+// lossOf words the latest loss with a total that may span several.
+func lossOf(c *health.Consumption, records int64) string {
+	if c.Loss == nil {
+		return text.Event(nil)
+	}
+	whole := *c.Loss
+	whole.Records = max(records, whole.Records)
+	return text.Event(&whole)
 }
 
 // outcome words the end of an alert whose condition has cleared, and says whether that is a recovery.
@@ -128,10 +138,17 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		return "The group's commits on this topic are gone. " + noRecovery, false
 	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == c.Committed.Value:
 		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped.", false
+	case a.TopicID != (lag.TopicID{}) && a.TopicID != c.TopicID:
+		return "The topic was recreated, and what was unread went with the old one.", false
 	case during(c.LastLoss):
-		return text.Event(c.Loss) + " What was deleted stays lost.", false
+		before := slices.MinFunc(siblings, func(a, b *Alert) int {
+			return cmp.Or(lag.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
+		})
+		return lossOf(c, c.LostTotal-before.LostBefore) + " What was deleted stays lost.", false
 	case during(c.LastPossibleLoss), a.IsLoss():
 		return text.Event(c.PossibleLoss) + " No more is being lost.", false
+	case a.rule.stage && t.delayAccepted:
+		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage:
 		return "The group is on time again.", true
 	case a.rule.test(t) == yes:

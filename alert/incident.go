@@ -87,16 +87,20 @@ func (e *Evaluator) wait(a *Alert, next verdict, step time.Duration, t target, s
 }
 
 func (a *Alert) fire(t target, siblings []*Alert) {
+	raised := a.Since
 	if i := slices.IndexFunc(siblings, (*Alert).isFiringStage); a.rule.stage && i >= 0 {
 		a.Since = siblings[i].Since
 	} else if a.rule.stage && t.report.Time.Add(-t.c.Wait).Before(a.Since) {
 		a.Since = t.report.Time.Add(-t.c.Wait)
 	}
 	a.FiredAt, a.Watched, a.Deadline, a.verdict = t.report.Time, 0, a.rule.deadline(t), yes
-	a.describe(t, true)
 	if t.c != nil {
-		a.Committed = t.c.Committed.Value
+		a.Committed, a.TopicID, a.LostBefore = t.c.Committed.Value, t.c.TopicID, t.c.LostTotal
+		if a.IsLoss() && t.c.Loss != nil && (t.c.AwaitsReset() || t.c.LastLoss.After(t.lossesSeen) || !t.c.LastLoss.Before(raised)) {
+			a.LostBefore -= t.c.Loss.Records
+		}
 	}
+	a.describe(t, true)
 }
 
 // incidentOpen says whether a partition is late or at risk, or the condition of a stage holds.
@@ -125,6 +129,9 @@ func (e *Evaluator) hold(a *Alert, incident verdict, step time.Duration, t targe
 	if a.verdict != unknown {
 		a.Lapsed = a.verdict == no
 	}
+	if a.IsLoss() && a.Severity == a.rule.severity && t.c.Loss != nil && t.c.Loss.Began.After(cmp.Or(a.RenewedAt, a.FiredAt)) {
+		a.RenewedAt = t.report.Time
+	}
 	switch {
 	case goesOn == unknown:
 	case goesOn == yes:
@@ -150,13 +157,13 @@ func needsNoReminder(c *health.Consumption) bool {
 
 // progress is the part of a firing alert that a poll can change.
 type progress struct {
-	clearedAt              time.Time
+	clearedAt, renewedAt   time.Time
 	watched                time.Duration
 	lapsed, quiet, dormant bool
 }
 
 func (a *Alert) progress() progress {
-	return progress{a.ClearedAt, a.Watched, a.Lapsed, a.Quiet, a.Dormant}
+	return progress{a.ClearedAt, a.RenewedAt, a.Watched, a.Lapsed, a.Quiet, a.Dormant}
 }
 
 // end resolves an alert. It ended at the recovery, and not when its hold ran out.

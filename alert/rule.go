@@ -213,7 +213,13 @@ func (r *rule) severityIfAwake(t target) notify.Severity {
 
 // allows reports whether the rule could have given an alert its severity.
 func (r *rule) allows(a *Alert) bool {
-	return a.Severity == r.severity || r.grade != nil && a.Severity <= max(r.severity, notify.Warning) || !r.builtin && a.Dormant && a.Severity == notify.Info
+	switch {
+	case a.Severity == r.severity:
+		return true
+	case r.grade != nil:
+		return a.Severity < r.severity || a.Severity == notify.Warning && r.source.Severity == 0
+	}
+	return !r.builtin && a.Dormant && a.Severity == notify.Info
 }
 
 func (r *rule) adviceOn(t target) string {

@@ -82,11 +82,15 @@ func oldestNewsFirst(a, b *batch) int {
 // schedule puts an alert in the batch of each receiver that knows of it or should.
 func (r *Router) schedule(e *Entry, siblings []*Entry, batches map[channel]*batch) {
 	resolved := e.State() == alert.Resolved
+	if muted := r.silencing(e) != ""; !resolved && !e.Lapsed && muted != e.Muted {
+		e.Muted = muted
+		r.touch(e)
+	}
 	for i := range r.config.Receivers {
 		to := &r.config.Receivers[i]
 		told := e.notice(to.Name)
 		audible := !resolved && r.reaches(e, to) && r.holdingBack(e, siblings, to) == nil
-		news := audible && e.IsNews() && (told == nil || told.Owed)
+		news := audible && e.isNewsTo(told)
 		if told == nil && !news {
 			continue
 		}
@@ -107,6 +111,14 @@ func (r *Router) schedule(e *Entry, siblings []*Entry, batches map[channel]*batc
 	}
 }
 
+// isNewsTo takes what a receiver has been told, or nil. An alert that cleared under a silence is no news at its end.
+func (e *Entry) isNewsTo(told *Notice) bool {
+	if told != nil && !told.Owed {
+		return told.At.Before(e.RenewedAt)
+	}
+	return e.IsNews() && (!e.Lapsed || !e.Muted || e.IsLoss())
+}
+
 // reaches reports whether an alert is routed to a receiver, and not silenced.
 func (r *Router) reaches(e *Entry, to *notify.Receiver) bool {
 	named := e.Notify == nil || slices.Contains(e.Notify, to.Name)
@@ -124,7 +136,9 @@ func (r *Router) holdingBack(e *Entry, siblings []*Entry, to *notify.Receiver) *
 		told, heard := other.notice(to.Name) != nil, e.notice(to.Name) != nil
 		// Of two that rank alike, the one that it knows goes first, and else the older.
 		first := !e.Covers(other.Alert) || cmp.Or(lag.FalseFirst(heard, told), cmp.Compare(other.Sequence, e.Sequence)) < 0
-		if first && (told || other.IsNews() && r.reaches(other, to)) {
+		// A silence on one name must not hide another that ranks alike.
+		graver := !e.Covers(other.Alert)
+		if first && (told && graver || (told || other.IsNews()) && r.reaches(other, to)) {
 			return other
 		}
 	}

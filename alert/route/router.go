@@ -54,6 +54,7 @@ func subjectOf(id *notify.Identity) subject {
 type Entry struct {
 	*alert.Alert
 	Notices []Notice `json:"notices,omitempty"`
+	Muted   bool     `json:"muted,omitzero"` // it was silenced when its condition last held
 	Gone    bool     `json:"-"`
 
 	unsaved      bool

@@ -42,10 +42,9 @@ type terms struct {
 	// Waiting may not eat into the time that is left to act, so retention caps these.
 	grace, trendWindow time.Duration
 
-	running    bool          // something may be reading
-	unattended bool          // nothing is, as far as one look shows
-	emptyAt    time.Duration // the last poll that showed no members, in a group that has them at times
-	keptUp     bool          // we have watched it for long enough to know its input
+	running    bool // something may be reading
+	unattended bool // nothing is, as far as one look shows
+	keptUp     bool // we have watched it for long enough to know its input
 }
 
 func (c *consumption) terms(out *Consumption, g *group, j *Judge) terms {
@@ -54,11 +53,8 @@ func (c *consumption) terms(out *Consumption, g *group, j *Judge) terms {
 		t.grace, t.trendWindow = min(t.grace, out.Window.Value/10), min(t.trendWindow, out.Window.Value/4)
 	}
 	empty := out.Group.Occupied == lag.Some(false)
-	t.running = c.Subscription == Reading && (!empty || out.Group.Standalone || j.now-c.movedAt <= t.overdueAfter)
+	t.running = c.Subscription == Reading && (!empty || out.Group.Standalone || j.now-c.movedAt <= j.brief()+c.pace)
 	t.unattended = !t.running || empty && g.Activity != Awake
-	if t.emptyAt = g.emptyAt; out.Group.Standalone {
-		t.emptyAt = never
-	}
 	t.keptUp = j.now-c.departure.firstSeen >= t.trendWindow
 	return t
 }
@@ -68,7 +64,7 @@ func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
 	c.checkTopicID(out.TopicID)
 	c.observeSubscription(out.Consumption, g, j)
 	if hidden := out.HiddenWait; hidden.Lasted >= j.long() {
-		c.Habit = c.Habit.afterWait(hidden.Lasted, hidden.Partition, j.report.Time, j.brief())
+		c.learnWait(hidden.Lasted, hidden.Partition, out.Logs, j)
 	}
 	if out.Moved {
 		c.movedAt = j.now

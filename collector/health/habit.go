@@ -91,13 +91,20 @@ func (h *habit) afterPromptCommit(wait time.Duration, now time.Time) *habit {
 	return &next
 }
 
-// learn takes in a commit, or the end of a transaction, that data had waited on for so long.
-func (c *consumption) learn(wait time.Duration, p *position, j *Judge) {
-	switch {
-	case wait >= j.long():
-		c.Habit = c.Habit.afterWait(wait, p.Partition, j.report.Time, j.brief())
-		return
-	case c.Habit != nil && c.Habit.Partition == p.Partition && p.Waited < j.long():
+// learnWait takes in a long wait. Of partitions that waited alike, the busiest will best show prompt reading.
+func (c *consumption) learnWait(wait time.Duration, partition int32, topic *lag.Topic, j *Judge) {
+	h := c.Habit.afterWait(wait, partition, j.report.Time, j.brief())
+	alike := h.Partition != partition && wait >= h.Waits[0]*3/4 && j.report.Time.Sub(h.EndedAt) < wait/2
+	if alike && int(h.Partition) < len(topic.Partitions) && topic.Partitions[partition].EarlierRate > 2*topic.Partitions[h.Partition].EarlierRate {
+		h = new(*h)
+		h.Partition = partition
+	}
+	c.Habit = h
+}
+
+// learnPrompt takes in a commit that data had not waited long for.
+func (c *consumption) learnPrompt(wait time.Duration, p *position, j *Judge) {
+	if c.Habit != nil && c.Habit.Partition == p.Partition && p.Waited < j.long() {
 		c.Habit = c.Habit.afterPromptCommit(wait, j.report.Time)
 	}
 	c.gap.note(wait, c.pace, j)

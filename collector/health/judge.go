@@ -32,6 +32,7 @@ type Judge struct {
 
 	// The clock runs only while we can read the cluster, and carries on after a restart.
 	now, step time.Duration
+	savedAt   time.Duration
 	watched   time.Duration // of the last report
 
 	// The report under way.
@@ -86,7 +87,7 @@ func (j *Judge) Judge(measured *lag.Report, open Incidents) *Report {
 	}
 	report.countGroups()
 	if j.saveClock {
-		report.Memory.Clock = j.now
+		report.Memory.Clock, j.savedAt = j.now, j.now
 	}
 	j.report, j.incidents, j.listed = nil, nil, j.listed || measured.Listed
 	return report

@@ -33,9 +33,10 @@ const (
 
 // motion is the part that most partitions never need.
 type motion struct {
-	trend   *trend
-	rewinds *rewinds
-	turn    turnWait
+	trend    *trend
+	rewinds  *rewinds
+	turn     turnWait
+	longWait time.Duration // one that has ended, until its backlog shrinks
 	// earlierRate is the input that it kept up with, or 0 if we did not see that.
 	earlierRate float64
 }
@@ -65,7 +66,7 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 	}
 	switch {
 	case before == nil && p.Change == lag.Advanced:
-		c.learn(0, p, j)
+		c.learnPrompt(0, p, j)
 		c.mark(&next, 0, 0, p, t, j)
 	case before == nil || before.waited == 0:
 		if p.Change == lag.Unchanged {
@@ -73,13 +74,7 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 		}
 	case p.Place > before.offset, before.held && !p.Held:
 		stood := j.now - before.since
-		switch {
-		case before.offset < p.Start.Value, next.motion != nil && next.rewinds != nil: // no habit ends in a loss or a loop
-		case before.held, before.standsFromStart && t.cameFor(before, p, j):
-			c.learn(max(stood, before.waited+j.step), p, j)
-		default:
-			c.learn(stood, p, j)
-		}
+		c.endWait(&next, before, stood, p, t, j)
 		// Offsets that retention took were not read.
 		c.mark(&next, max(0, p.Place-max(before.offset, p.Start.Value)), stood, p, t, j)
 	case p.Place == before.offset:
@@ -96,7 +91,7 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 		}
 	}
 	if m := next.motion; m != nil {
-		if m.rewinds != nil && m.rewinds.over(p.Place, j.now, t.allowance) {
+		if m.rewinds != nil && m.rewinds.over(p, j.now, t.allowance) {
 			m.rewinds = nil
 		}
 		p.motion = *m
@@ -113,10 +108,25 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 	return next
 }
 
-// cameFor reports whether a job came for data whose wait we did not see begin, or one
-// commit took most of it. Otherwise its age may be a steady delay, and not a wait.
-func (t *terms) cameFor(before *partition, p *position, j *Judge) bool {
-	return p.Age.Known && p.Waited < before.waited/2 || t.emptyAt >= before.since-j.brief()
+// endWait learns from a wait for a commit that has just come. A long one counts
+// only once the data that waited is being read off, so a skipped record or a
+// steady delay teaches nothing. Nor does a wait that ends in a loss or a loop.
+func (c *consumption) endWait(s, before *partition, stood time.Duration, p *position, t *terms, j *Judge) {
+	if before.offset < p.Start.Value || s.motion != nil && s.rewinds != nil {
+		return
+	}
+	if before.held || before.standsFromStart { // it began before we, or the commit, got there
+		stood = max(stood, before.waited+j.step)
+	}
+	if stood >= j.long() {
+		s.moving().longWait = stood
+	} else {
+		c.learnPrompt(stood, p, j)
+	}
+	if m := s.motion; m != nil && m.longWait > 0 && (!p.waiting || before.held || p.Age.Known && p.Waited < m.longWait*3/4) {
+		c.learnWait(m.longWait, p.Partition, t.Logs, j)
+		m.longWait = 0
+	}
 }
 
 // mark notes a commit that came after standing for so long.

@@ -85,7 +85,9 @@ func (c *consumption) noteStored(s, before *partition, t *terms, g *group, j *Ju
 	}
 	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held
 	c.changed, s.stored = c.changed || stored != s.stored || stored == storedExactly && differs, stored
-	j.saveClock = j.saveClock || stored != notStored && (overdue && stood <= t.allowance+j.step || rewound || s.motion != nil && j.now <= s.turn.due)
+	// The clock is saved while it can change a verdict, and more rarely for a group that may wait long.
+	counting := overdue && stood <= t.allowance+t.allowance/10 || rewound || s.motion != nil && j.now <= s.turn.due
+	j.saveClock = j.saveClock || stored != notStored && counting && j.now-j.savedAt >= (t.allowance-window)/10
 }
 
 // save gives a record if anything in it has changed.

@@ -21,10 +21,10 @@ func (r *rewinds) after(from, to int64, now time.Duration) *rewinds {
 	return &rewinds{From: r.From, Count: r.Count + 1, Same: r.Same || from >= r.From-(r.From-to)/10, First: r.First, Last: now}
 }
 
-// over reports whether the commit has risen for an allowance, and has passed where it was.
-// Passing it is not enough, since a second job under the same id does that all the time.
-func (r *rewinds) over(commit int64, now, allowance time.Duration) bool {
-	return commit > r.From && now-r.Last > allowance
+// over reports whether the commit has risen for an allowance, and has passed where it was or caught up.
+// That alone is not enough, since a second job under the same id does that all the time.
+func (r *rewinds) over(p *position, now, allowance time.Duration) bool {
+	return (p.Place > r.From || !p.waiting) && now-r.Last > allowance
 }
 
 // looping takes three rewinds, or two from the same place. They must have gone on
@@ -34,5 +34,8 @@ func (r *rewinds) looping(now, wait, allowance time.Duration) bool {
 		return false
 	}
 	period := (r.Last - r.First) / time.Duration(r.Count-1)
-	return max(now-r.First, wait) >= allowance && now-r.Last <= max(allowance, 2*period)
+	if wait < allowance { // it is on time for the moment, as when the other of two jobs has committed last
+		return r.Count >= 3 && now-r.First >= allowance && now-r.Last <= min(allowance, 3*period)
+	}
+	return now-r.Last <= max(allowance, 2*period)
 }

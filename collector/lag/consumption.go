@@ -60,8 +60,9 @@ func (c *consumptionHistory) observe(sample *TopicCommits, g *groupHistory, t *T
 		*r = c.move(before, commit, log)
 		if log.read {
 			c.compare(r, before, log, rests, g, t)
-			justArrived := r.change == Advanced || r.change == Unchanged && before.arrived == never && r.arrived != never
-			if !justArrived && r.needsStoring(log, c.Rests) {
+			// A commit that is about to move would only cause writes.
+			stands := r.pollsUnmoved >= 4 && (before.arrived != never || r.arrived == never || r.change == FirstSeen)
+			if stands && r.needsStoring(log, c.Rests) {
 				put(&stored, r.partition, storedRow{r.committed, r.uncommitted, r.tail})
 			}
 		} else if kept, ok := c.Rows[r.partition]; ok {

@@ -75,7 +75,7 @@ func field[T any](from object, key string) T {
 
 // splitRecord makes format 1's record of a group into what is measured and what is judged.
 func splitRecord(old object, now time.Time) (measured, judged object) {
-	const awake, movedOn, leftEarlier, aRecord = 1, 3, 4, 2
+	const awake, movedOn, leftEarlier, someOffsets, aRecord = 1, 3, 4, 1, 2
 	measured, judged = pick(old, "group", "idle_since_ms", "idle_exact", "idle_commits"), pick(old, "group")
 	if field[bool](old, "awake") {
 		judged["activity"] = awake
@@ -92,13 +92,15 @@ func splitRecord(old object, now time.Time) (measured, judged object) {
 		if wait > 0 {
 			j["habit"] = object{"waits": []int64{wait, wait}, "gaps": []int64{wait}, "ended_at": now, "prompt_at": now}
 		}
-		// A commit on which patience had run out has stood, on known records, for at least the default patience.
+		// A commit on which patience had run out has stood for at least the default patience.
 		stuck, rows, partitions := field[object](topic, "stuck"), object{}, []object{}
 		for partition, offset := range field[object](topic, "watched") {
 			rows[partition] = object{"offset": offset, "since": aRecord}
 		}
 		for _, partition := range slices.SortedFunc(maps.Keys(stuck), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) {
-			rows[partition] = object{"offset": stuck[partition], "since": aRecord}
+			if rows[partition] == nil {
+				rows[partition] = object{"offset": stuck[partition], "since": someOffsets}
+			}
 			partitions = append(partitions, object{"partition": json.Number(partition), "offset": stuck[partition], "since": -max(10*time.Minute, 2*time.Duration(wait)), "arrived_ms": now.UnixMilli()})
 		}
 		m["rows"], j["partitions"] = rows, partitions
@@ -148,6 +150,6 @@ func convertAlert(row object, now time.Time) object {
 	case field[bool](row, "overtaken"):
 		row["lapsed"] = true
 	}
-	maps.DeleteFunc(row, func(key string, _ any) bool { return key == "overtaken" || key == "muted" || key == "grace" })
+	maps.DeleteFunc(row, func(key string, _ any) bool { return key == "overtaken" || key == "grace" })
 	return row
 }
