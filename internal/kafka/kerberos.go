@@ -29,7 +29,7 @@ type kerberosLogin struct {
 }
 
 func (o KerberosOptions) load(in *inputs) (login, error) {
-	realms, err := o.loadConfig(in)
+	realms, err := loadKrb5Conf(in, cmp.Or(o.ConfigFile, setting.Path(os.Getenv("KRB5_CONFIG")), "/etc/krb5.conf"))
 	if err != nil {
 		return nil, prefix("Kerberos configuration", err)
 	}
@@ -47,18 +47,6 @@ func (o KerberosOptions) load(in *inputs) (login, error) {
 	// The client renews its tickets in the background until it is destroyed.
 	runtime.AddCleanup(l, func(unused *client.Client) { go unused.Destroy() }, l.client)
 	return l, nil
-}
-
-func (o KerberosOptions) loadConfig(in *inputs) (*config.Config, error) {
-	content, err := in.file(cmp.Or(o.ConfigFile, setting.Path(os.Getenv("KRB5_CONFIG")), "/etc/krb5.conf"))
-	if err != nil {
-		return nil, err
-	}
-	realms, err := config.NewFromString(setting.Text(content))
-	if _, harmless := errors.AsType[config.UnsupportedDirective](err); harmless {
-		return realms, nil // such as the Kerberos 4 lines in Debian's file
-	}
-	return realms, err
 }
 
 func (o KerberosOptions) loadKeytab(in *inputs, realms *config.Config) (_ *client.Client, err error) {
