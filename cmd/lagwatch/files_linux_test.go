@@ -10,7 +10,7 @@ import (
 )
 
 // Opening a pipe that nobody writes blocks for ever, and deaf to SIGTERM.
-func TestPipeInPlaceOfAFileIsRefused(t *testing.T) {
+func TestAPipeThatCannotServeIsRefused(t *testing.T) {
 	t.Chdir(t.TempDir())
 	if err := syscall.Mkfifo("pipe", 0o600); err != nil {
 		t.Fatal(err)
@@ -18,7 +18,10 @@ func TestPipeInPlaceOfAFileIsRefused(t *testing.T) {
 	if err := os.WriteFile("token.yaml", []byte("web: {admin_token_file: pipe}"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, flag := range []string{"--config=pipe", "--config=token.yaml", "--command-config=pipe", "--web.config.file=pipe"} {
+	for flag, want := range map[string]string{
+		"--config=pipe": "nothing was written", "--command-config=pipe": "nothing was written",
+		"--config=token.yaml": "not a regular file", "--web.config.file=pipe": "not a regular file",
+	} {
 		var said strings.Builder
 		exited := make(chan int, 1)
 		go func() {
@@ -26,10 +29,10 @@ func TestPipeInPlaceOfAFileIsRefused(t *testing.T) {
 		}()
 		select {
 		case code := <-exited:
-			if code != exitUsage || !strings.Contains(said.String(), "not a regular file") {
+			if code != exitUsage || !strings.Contains(said.String(), want) {
 				t.Errorf("%s gave %d and %q", flag, code, said.String())
 			}
-		case <-time.After(5 * time.Second):
+		case <-time.After(time.Minute):
 			t.Errorf("%s hangs", flag)
 		}
 	}

@@ -20,10 +20,10 @@ const (
 
 // addSharedFlags adds the flags that every command takes.
 func addSharedFlags(flags *pflag.FlagSet) {
-	flags.String("config", "", "configuration `file` (YAML)")
+	flags.Var(new(singleValue), "config", "configuration `file` (YAML)")
 	flags.StringSlice("bootstrap-server", nil, "brokers to connect to, as `host:port,...`")
-	flags.String("command-config", "", "client.properties `file`, as Kafka's own tools take")
-	flags.String("cluster", "", "`name` of the one cluster to use from the configuration file")
+	flags.Var(new(singleValue), "command-config", "client.properties `file`, as Kafka's own tools take")
+	flags.Var(new(singleValue), "cluster", "`name` of the one cluster to use from the configuration file")
 	addKeyFlag(flags, "log.level", "log.level", "", "least `level` to log: debug, info, warn or error")
 	addKeyFlag(flags, "log.format", "log.format", "auto", "log `format`: text, json, or auto for text on a terminal")
 }
@@ -36,8 +36,8 @@ func addKeyFlag(flags *pflag.FlagSet, name, key, shownDefault, usage string) {
 
 // addReceiverFlags adds the flags that make receivers.
 func addReceiverFlags(flags *pflag.FlagSet) {
-	flags.String("slack-url", "", "send alerts to this Slack incoming webhook `URL`")
-	flags.String("webhook-url", "", "send alerts to this `URL`, in Alertmanager's webhook format")
+	flags.Var(new(singleValue), "slack-url", "send alerts to this Slack incoming webhook `URL`")
+	flags.Var(new(singleValue), "webhook-url", "send alerts to this `URL`, in Alertmanager's webhook format")
 }
 
 // applyEnvironment gives each flag that was not passed the value of its twin variable.
@@ -71,6 +71,31 @@ func refuseEmptyFlags(flags *pflag.FlagSet) error {
 		}
 	}
 	return nil
+}
+
+// singleValue is a string flag that a user could expect to add up when repeated.
+type singleValue struct {
+	text  string
+	given int
+}
+
+func (v *singleValue) String() string { return v.text }
+func (*singleValue) Type() string     { return "string" }
+
+func (v *singleValue) Set(text string) error {
+	v.text = text
+	v.given++
+	return nil
+}
+
+// refuseRepeatedFlags catches a second file or receiver, which would replace the first in silence.
+func refuseRepeatedFlags(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if value, single := flag.Value.(*singleValue); single && value.given > 1 {
+			err = fmt.Errorf("--%s is given %d times, and only the last would count; give it once", flag.Name, value.given)
+		}
+	})
+	return err
 }
 
 // sources gathers what the flags and their twins say of the configuration.

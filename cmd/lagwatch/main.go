@@ -80,7 +80,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		if cmd.Name() == cobra.ShellCompRequestCmd {
 			return nil // completion applies the environment to the command that it completes
 		}
-		err := errors.Join(applyEnvironment(cmd.Flags()), refuseEmptyFlags(cmd.Flags()), cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		err := errors.Join(applyEnvironment(cmd.Flags()), refuseEmptyFlags(cmd.Flags()), refuseRepeatedFlags(cmd.Flags()),
+			cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
 		return err
 	}

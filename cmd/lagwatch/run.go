@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/signal"
 	"runtime/debug"
@@ -12,6 +13,7 @@ import (
 
 	"lagwatch/internal/config"
 	"lagwatch/internal/daemon"
+	"lagwatch/internal/setting"
 )
 
 func newRunCommand() *cobra.Command {
@@ -52,7 +54,12 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 		debug.SetGCPercent(gcPercent)
 	}
 	// First, since until then a SIGHUP would end the process.
-	reloads := onHangup(cmd.Context(), load)
+	reloads := onHangup(cmd.Context(), func() (*config.Config, error) {
+		if setting.Path(sources(cmd).File).IsPipe() {
+			return nil, errors.New("the configuration came from a pipe, which can be read only once; restart lagwatch to change it")
+		}
+		return load()
+	})
 	cfg, err := load()
 	if err != nil {
 		return err

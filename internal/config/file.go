@@ -25,7 +25,7 @@ const (
 type file string
 
 func (f file) ReadBytes() ([]byte, error) {
-	content, err := setting.Path(f).Read(maxFileBytes)
+	content, err := setting.Path(f).ReadFileOrPipe(maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}

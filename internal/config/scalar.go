@@ -117,7 +117,15 @@ func (d decoder) resolve(path, origin string) setting.Path {
 	if path == "" || origin != "" || filepath.IsAbs(path) {
 		return setting.Path(path)
 	}
-	return setting.Path(filepath.Join(filepath.Dir(d.file), path))
+	return setting.Path(filepath.Join(d.folder(), path))
+}
+
+// folder is where the file's relative paths start. A pipe is in no folder of the user's.
+func (d decoder) folder() string {
+	if setting.Path(d.file).IsPipe() {
+		return "."
+	}
+	return filepath.Dir(d.file)
 }
 
 func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) error {
@@ -134,7 +142,7 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 		// The error leaves out the file's name, which may be the secret under the wrong key.
 		var failed *fs.PathError
 		if _, err := secrets[i].Reveal(); errors.As(err, &failed) {
-			return d.fault(path, fmt.Errorf("%w; name a readable file that holds the value, by a full path or one from %s", failed.Err, filepath.Dir(d.file)))
+			return d.fault(path, fmt.Errorf("%w; name a readable file that holds the value, by a full path or one from %s", failed.Err, d.folder()))
 		} else if err != nil {
 			return d.fault(path, err)
 		}

@@ -24,7 +24,7 @@ func (o Options) credentials() (*credentials, error) {
 	if o.TLS != nil || o.SASL != nil {
 		return nil, errors.New("properties_file: give either this file or the tls and sasl blocks, not both")
 	}
-	content, err := c.inputs.file(o.PropertiesFile)
+	content, err := c.inputs.bytes(o.PropertiesFile.ReadFileOrPipe)
 	if err != nil {
 		return nil, fmt.Errorf("properties_file: %w", err)
 	}

@@ -47,9 +47,11 @@ func (in *inputs) secret(s setting.Secret) (string, error) {
 	return value, err
 }
 
-func (in *inputs) file(path setting.Path) ([]byte, error) {
+func (in *inputs) file(path setting.Path) ([]byte, error) { return in.bytes(path.Read) }
+
+func (in *inputs) bytes(read func(limit int64) ([]byte, error)) ([]byte, error) {
 	content, err := in.watch(func() (string, error) {
-		content, err := path.Read(setting.MaxFileBytes)
+		content, err := read(setting.MaxFileBytes)
 		return string(content), err
 	})
 	return []byte(content), err
