@@ -16,12 +16,15 @@ import (
 	"lagwatch/internal/kafka"
 )
 
+// backgroundTimeouts is how many request timeouts a broker gets for a request that no poll waits for.
+const backgroundTimeouts = 6
+
 // pool holds a broker for each seed and each advertised address.
 type pool struct {
 	connection kafka.Connection
 	options    Options
 	counts     *requestCounts
-	client     []kgo.Opt
+	versions   kgo.Opt
 	brokers    map[string]*broker
 	advertised []string
 }
@@ -29,128 +32,91 @@ type pool struct {
 func newPool(connection kafka.Connection, options Options, counts *requestCounts) *pool {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), lastOffsetFetchVersion)
-	client := append([]kgo.Opt{
-		kgo.ClientID("lagwatch"),
-		kgo.MaxVersions(versions),
-		kgo.DisableClientMetrics(),
-		kgo.MetadataMaxAge(time.Hour),
-		kgo.ConnIdleTimeout(15 * time.Minute),
-		kgo.RequestTimeoutOverhead(options.RequestTimeout + time.Second), // our own deadline comes first
-	}, connection.Client...)
-	return &pool{connection: connection, options: options, counts: counts, client: client, brokers: map[string]*broker{}}
+	return &pool{connection: connection, options: options, counts: counts, versions: kgo.MaxVersions(versions), brokers: map[string]*broker{}}
 }
 
 func (p *pool) broker(address string) *broker {
 	if p.brokers[address] == nil {
-		b := &broker{pool: p, address: address, probeBudget: newProbeBudget(p.options.ProbesPerSecond)}
+		timeout := p.options.RequestTimeout
+		b := &broker{
+			pool: p, address: address, probeBudget: newProbeBudget(p.options.ProbesPerSecond),
+			offsets: p.newClient(address, timeout), probes: p.newClient(address, timeout),
+			configs: p.newClient(address, backgroundTimeouts*timeout), sizes: p.newClient(address, backgroundTimeouts*timeout),
+		}
+		b.probes.countAs = probeAPI
 		b.ctx, b.cancel = context.WithCancel(context.Background())
-		b.polls, b.probes = b.lazyClient(), b.lazyClient()
 		p.brokers[address] = b
 	}
 	return p.brokers[address]
 }
 
+func (p *pool) newClient(address string, timeout time.Duration) *client {
+	return &client{Client: p.connection.NewClient(address, timeout, p.versions), counts: p.counts}
+}
+
 func (p *pool) keepOnly(addresses []string) {
 	for address, b := range p.brokers {
 		if !slices.Contains(addresses, address) {
-			b.cancel()
-			b.background.Wait()
+			b.close()
 			delete(p.brokers, address)
 		}
 	}
 }
 
-// broker talks to one address. It has clients of its own, seeded with that
-// address, so that no request waits on a shared client's metadata or retries.
+// broker talks to one address.
 type broker struct {
 	pool    *pool
 	address string
 
-	polls, probes func() (*kgo.Client, error) // apart, so that a slow probe delays no poll
-	probeBudget   *rate.Limiter
+	// Each kind of request has a connection of its own, so that a slow one holds up no other.
+	offsets, probes, configs, sizes *client
 
-	answering atomic.Bool           // its last request succeeded
-	benched   atomic.Pointer[error] // why it is left out of polls
-
-	sizedAt    time.Time
-	givesSizes bool
+	unreachable atomic.Pointer[error] // why it is left out of polls
+	probeBudget *rate.Limiter
+	sizeRefresh sizeRefresh
 
 	ctx        context.Context // ends when the pool drops it
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 }
 
-func (b *broker) lazyClient() func() (*kgo.Client, error) {
-	return sync.OnceValues(func() (*kgo.Client, error) {
-		client, err := kgo.NewClient(append(slices.Clip(b.pool.client), kgo.SeedBrokers(b.address))...)
-		if err == nil {
-			b.background.Go(func() {
-				<-b.ctx.Done()
-				client.Close()
-			})
-		}
-		return client, err
-	})
+func (b *broker) close() {
+	b.cancel()
+	b.background.Wait()
+	for _, c := range []*client{b.offsets, b.probes, b.configs, b.sizes} {
+		c.Close()
+	}
 }
 
 // Request sends a request that a poll cannot do without. A broker that lets one
-// time out is benched, since it would hold up every poll.
+// time out is left out until it answers again, since it would hold up every poll.
 func (b *broker) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	response, err := optional{b}.Request(ctx, request)
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil && b.benched.CompareAndSwap(nil, &err) {
+	if !timedOut(err) || ctx.Err() != nil {
+		return response, err
+	}
+	if b.unreachable.CompareAndSwap(nil, &err) {
 		b.background.Go(b.awaitAnswer)
 	}
-	return response, err
+	return nil, err
 }
 
-// optional sends the requests that only turn a feature on.
+// optional sends the requests of a poll that lag does not depend on. If one
+// times out, the broker is still asked for offsets.
 type optional struct{ *broker }
 
 func (o optional) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
-	if reason := o.benched.Load(); reason != nil {
+	if reason := o.unreachable.Load(); reason != nil {
 		return nil, *reason
 	}
-	return o.send(ctx, o.polls, kmsg.NameForKey(request.Key()), request)
+	return o.offsets.Request(ctx, request)
 }
 
-func (b *broker) send(ctx context.Context, connect func() (*kgo.Client, error), api string, request kmsg.Request) (kmsg.Response, error) {
-	client, err := connect()
-	if err != nil {
-		return nil, b.pool.connection.Explain(b.address, err)
-	}
-	timed, cancel := context.WithTimeout(ctx, b.pool.options.RequestTimeout)
-	defer cancel()
-	// A connection can die unnoticed between polls, so one that was working gets a second try.
-	for again := b.answering.Load(); ; again = false {
-		response, err := client.SeedBrokers()[0].Request(timed, request)
-		b.pool.counts.add(api, err != nil && ctx.Err() == nil)
-		b.answering.Store(err == nil)
-		switch {
-		case err == nil:
-			return response, nil
-		case timed.Err() != nil && !errors.Is(err, timed.Err()):
-			return nil, b.pool.connection.Explain(b.address, timeout{err, timed.Err()})
-		case timed.Err() != nil || !again:
-			return nil, b.pool.connection.Explain(b.address, err)
-		}
-	}
-}
-
-// timeout marks an error, such as a dial's, that our deadline caused.
-type timeout struct {
-	error
-	deadline error
-}
-
-func (t timeout) Unwrap() []error { return []error{t.error, t.deadline} }
-
-// awaitAnswer ends the benching as soon as the broker answers a small request.
+// awaitAnswer takes the broker back into polls as soon as it answers a small request.
 func (b *broker) awaitAnswer() {
 	for {
-		request := kmsg.NewPtrMetadataRequest()
-		request.Topics = []kmsg.MetadataRequestTopic{} // none; nil would mean all
-		if _, err := b.send(b.ctx, b.polls, kmsg.Metadata.Name(), request); err == nil {
-			b.benched.Store(nil)
+		if _, err := newBrokersRequest().RequestWith(b.ctx, b.offsets); err == nil {
+			b.unreachable.Store(nil)
 			return
 		}
 		if !waitFor(b.ctx, nil, min(b.pool.options.PollInterval/2, 2*time.Second)) {
@@ -158,3 +124,12 @@ func (b *broker) awaitAnswer() {
 		}
 	}
 }
+
+// newBrokersRequest asks for the metadata of no topic.
+func newBrokersRequest() *kmsg.MetadataRequest {
+	request := kmsg.NewPtrMetadataRequest()
+	request.Topics = []kmsg.MetadataRequestTopic{} // nil would mean all
+	return request
+}
+
+func timedOut(err error) bool { return errors.Is(err, context.DeadlineExceeded) }

@@ -10,6 +10,7 @@ import (
 type topicCache struct {
 	id           lag.TopicID
 	retention    lag.Retention
+	localSizes   bool // its sizes leave out a remote tier
 	configuredAt time.Time
 	logs         []logCache
 
@@ -23,6 +24,19 @@ type logCache struct {
 	size         lag.Maybe[int64]
 	sizedOffsets int64
 	sizedEnd     int64
+}
+
+func (l *logCache) forgetSize() { l.size, l.sizedOffsets, l.sizedEnd = lag.Maybe[int64]{}, 0, 0 }
+
+// configure takes in the topic's settings.
+func (c *topicCache) configure(config configValues, readAt time.Time) {
+	c.retention, c.configuredAt = config.retention(), readAt
+	if local := config.isTrue(kafkaTieredKey); local != c.localSizes {
+		c.localSizes = local
+		for i := range c.logs {
+			c.logs[i].forgetSize() // it was set against the wrong range of offsets
+		}
+	}
 }
 
 // renewed returns the last poll's cache, which may be nil, or a new one if the topic is new.
@@ -40,24 +54,29 @@ func renewed(cache *topicCache, id lag.TopicID, partitions int) *topicCache {
 }
 
 // currentEpoch reports whether metadata names the newest leader that we know of.
-// A broker cut off from the controller still answers, from the past, and its old
-// offsets would look like a truncation. When poll after poll, and so broker
-// after broker, gives a lower epoch, the log has really been replaced.
+// A broker cut off from the controller answers with old metadata, and its old
+// offsets would look like a truncation. A lower epoch is accepted once three
+// polls, and so several brokers, have given it: the log has then been replaced.
 func (c *topicCache) currentEpoch(partition, epoch int32) bool {
-	const believedAfter = 3
+	const acceptedAfter = 3
 	log := &c.logs[partition]
-	if epoch >= 0 && epoch < log.leaderEpoch && c.stalePolls < believedAfter {
+	if epoch >= 0 && epoch < log.leaderEpoch && c.stalePolls < acceptedAfter {
 		return false
 	}
 	log.leaderEpoch = epoch
 	return true
 }
 
-func (p *poll) fillFromCaches() {
-	p.sample.OffsetsRetention = p.offsetsRetention
-	if configured := p.cluster.OffsetsRetention; !p.offsetsRetention.Known && configured > 0 {
-		p.sample.OffsetsRetention = lag.Some(configured)
+// knownOffsetsRetention prefers the brokers' own setting to the configured one.
+func (c *Collector) knownOffsetsRetention() lag.Maybe[time.Duration] {
+	if configured := c.cluster.OffsetsRetention; !c.offsetsRetention.Known && configured > 0 {
+		return lag.Some(configured)
 	}
+	return c.offsetsRetention
+}
+
+func (p *poll) fillFromCaches() {
+	p.sample.OffsetsRetention = p.knownOffsetsRetention()
 	for i, cache := range p.caches {
 		topic := &p.sample.Topics[i]
 		topic.Retention = cache.retention
@@ -72,5 +91,5 @@ func (p *poll) fillFromCaches() {
 // due reports whether something read at that time should be read again. Half an
 // interval of slack keeps jitter from putting it off by a whole poll.
 func (p *poll) due(readAt time.Time) bool {
-	return p.sample.Time.Sub(readAt) >= p.options.RefreshInterval-p.options.PollInterval/2
+	return p.began.Sub(readAt) >= p.options.RefreshInterval-p.options.PollInterval/2
 }

@@ -22,10 +22,10 @@ type Collector struct {
 	pool    *pool
 	started time.Time
 
-	informant        int // which broker was last asked for metadata
+	metadataBroker   int // which broker was last asked for metadata
 	topics           map[string]*topicCache
 	offsetsRetention lag.Maybe[time.Duration]
-	refreshedAt      time.Time // offsetsRetention
+	configs          configRefresh
 }
 
 // New reads the cluster's connection files, and uses no network. Records are
@@ -52,6 +52,7 @@ func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
 		c.journal.once(warning, nil)
 	}
 	c.Close()
+	c.configs = configRefresh{}
 	c.cluster, c.options, c.pool = cluster, options, newPool(connection, options, &c.counts)
 	c.tracker.Configure(options.Options, c.watches)
 	return nil
@@ -65,15 +66,24 @@ func (c *Collector) watches(group string) bool {
 func (c *Collector) FollowTopics(follows func(topic string) bool) { c.tracker.FollowTopics(follows) }
 
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
+// Configurations and sizes that are slow to come go into a later report.
 // A failure is in the report's Err, and is logged once until its cause changes.
 func (c *Collector) Poll(ctx context.Context) *lag.Report {
-	return c.Snapshot(ctx, c.options.PollInterval/4)
+	return c.pollOnce(ctx, c.options.RequestTimeout/5, c.options.PollInterval/4)
 }
 
-// Snapshot is for a command that polls once: it probes for up to patience, whatever the interval.
+// Snapshot is for a command that polls once: it probes for up to patience,
+// whatever the interval, and waits longer for configurations and sizes.
 func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.Report {
-	p := &poll{Collector: c}
-	p.read(ctx)
+	return c.pollOnce(ctx, 2*c.options.RequestTimeout, patience)
+}
+
+func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Duration) *lag.Report {
+	p := &poll{Collector: c, began: time.Now()}
+	p.readOffsets(ctx)
+	if p.sample.Err == nil {
+		p.refresh(ctx, refreshWait)
+	}
 	if ctx.Err() == nil {
 		c.journal.record(p.sample.Err, p.problems.byCause)
 	}

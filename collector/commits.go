@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -14,59 +15,65 @@ import (
 	"lagwatch/collector/lag"
 )
 
-// singlesInFlight is how many requests are pipelined to a broker older than
-// Kafka 3.0, which takes one group at a time.
-const singlesInFlight = 16
+const (
+	// singlesInFlight is how many requests are pipelined to a broker that takes
+	// one group at a time, as Kafka does before 3.0.
+	singlesInFlight = 16
+	// singlesTimeouts is how many request timeouts such a broker gets to be asked
+	// for one batch. A slow one would otherwise hold up the poll for many minutes.
+	singlesTimeouts = 4
+)
 
-func (p *poll) fetchCommits(ctx context.Context, s *share, b batch) {
-	if p.fetchCommitsOf(ctx, s, b, b.ids) {
-		return
+var errSinglesTooSlow = errors.New("it takes one group at a time, and answers too slowly to be asked for all")
+
+func (p *poll) fetchCommits(ctx context.Context, b *brokerPoll, asked batch) error {
+	if all, err := p.fetchCommitsOf(ctx, b, asked, asked.ids); all || err != nil {
+		return err
 	}
+	deadline := time.Now().Add(max(singlesTimeouts*p.options.RequestTimeout, p.options.PollInterval))
 	var singles errgroup.Group
 	singles.SetLimit(singlesInFlight)
-	for i := 1; i < len(b.ids); i++ {
+	for i := 1; i < len(asked.ids); i++ {
 		singles.Go(func() error {
-			p.fetchCommitsOf(ctx, s, b, b.ids[i:i+1])
-			return nil
+			if time.Now().After(deadline) {
+				return errSinglesTooSlow
+			}
+			_, err := p.fetchCommitsOf(ctx, b, asked, asked.ids[i:i+1])
+			return err
 		})
 	}
-	_ = singles.Wait()
+	return singles.Wait()
 }
 
 // fetchCommitsOf reports false if the broker's version made it answer for the first group alone.
-func (p *poll) fetchCommitsOf(ctx context.Context, s *share, b batch, ids []string) (all bool) {
-	response, err := s.Request(ctx, newCommitsRequest(ids))
+func (p *poll) fetchCommitsOf(ctx context.Context, b *brokerPoll, asked batch, ids []string) (all bool, _ error) {
+	response, err := b.Request(ctx, newCommitsRequest(ids))
 	if err != nil {
-		p.problems.add(err, "the commits on broker %d", s.id)
-		return true
+		return false, err
 	}
 	reply := response.(*commitsReply)
-	err = reply.eachGroup(p.watchedTopic, func(id string, topics []lag.TopicCommits, code int16) {
-		if group := b.groups[id]; group != nil {
+	return reply.batched(), reply.eachGroup(p.watchedTopic, func(id string, topics []lag.TopicCommits, code int16) {
+		if group := asked.groups[id]; group != nil {
 			p.settleCommits(group, topics, code)
 		}
 	})
-	if err != nil {
-		p.problems.add(err, "the commits on broker %d", s.id)
-	}
-	return reply.batched()
 }
 
-func (p *poll) fetchShareOffsets(ctx context.Context, s *share, b batch) {
+func (p *poll) fetchShareOffsets(ctx context.Context, b *brokerPoll, asked batch) error {
 	request := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
-	for _, id := range b.ids {
+	for _, id := range asked.ids {
 		request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
 	}
-	response, err := request.RequestWith(ctx, s)
+	response, err := request.RequestWith(ctx, b)
 	if err != nil {
-		p.problems.add(err, "the share groups of broker %d", s.id)
-		return
+		return err
 	}
 	for _, answer := range response.Groups {
-		if group := b.groups[answer.GroupID]; group != nil {
+		if group := asked.groups[answer.GroupID]; group != nil {
 			p.takeShareOffsets(group, answer, response.Version >= 1)
 		}
 	}
+	return nil
 }
 
 func (p *poll) takeShareOffsets(group *listedGroup, answer kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) {

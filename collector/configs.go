@@ -2,113 +2,153 @@ package collector
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/internal/kafka"
 )
 
 const (
 	resourcesPerRequest = 2000
-
-	noTopicConfigs = "the retention forecast is off for topics whose configuration cannot be read; it needs DescribeConfigs on them, so run lagwatch check"
-	noBrokerConfig = "the offset expiry countdown is off; it needs DescribeConfigs on the cluster, or offsets_retention in the configuration"
+	offsetsRetentionKey = "offsets.retention.minutes"
+	// brokerConfigRefreshes is how many refreshes the broker's setting is kept for. It changes only at a restart.
+	brokerConfigRefreshes = 10
 )
 
-// refreshConfigs reads the configurations that are new or due. Any broker has them all.
-func (p *poll) refreshConfigs(ctx context.Context) {
-	s := p.anyBroker()
-	if s == nil {
+// configRefresh is the state of DescribeConfigs.
+type configRefresh struct {
+	background[configsRead]
+	brokerIndex    int  // any broker has every configuration, so one is asked until it fails
+	topicsAnswered bool // at some time
+	brokerDueAt    time.Time
+}
+
+type configsRead struct {
+	askedAt        time.Time
+	caches         map[string]*topicCache // of the topics asked about
+	topics, broker configsAnswer
+}
+
+type configsAnswer struct {
+	resources []kmsg.DescribeConfigsResponseResource
+	err       error
+}
+
+// startConfigs asks for the configurations that are new or due. The broker's has
+// a request of its own, since a service that refuses it may refuse the whole request.
+func (p *poll) startConfigs() {
+	b := p.availableBroker(p.configs.brokerIndex)
+	if b == nil || p.configs.busy() {
 		return
 	}
-	var resources []kmsg.DescribeConfigsRequestResource
-	if p.due(p.refreshedAt) {
-		resources = append(resources, kmsg.DescribeConfigsRequestResource{
-			ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(s.id)), ConfigNames: []string{"offsets.retention.minutes"},
-		})
-	}
-	keys := []string{"retention.ms", "retention.bytes", "cleanup.policy", "remote.storage.enable"}
+	read, keys := configsRead{askedAt: p.began, caches: map[string]*topicCache{}}, topicConfigKeys()
+	var topics, self []kmsg.DescribeConfigsRequestResource
 	for i, cache := range p.caches {
-		if p.due(cache.configuredAt) {
-			resources = append(resources, kmsg.DescribeConfigsRequestResource{
-				ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: p.sample.Topics[i].Name, ConfigNames: keys,
-			})
+		if name := p.sample.Topics[i].Name; p.due(cache.configuredAt) {
+			read.caches[name] = cache
+			topics = append(topics, kmsg.DescribeConfigsRequestResource{ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: name, ConfigNames: keys})
 		}
 	}
+	if p.began.After(p.configs.brokerDueAt) {
+		self = append(self, kmsg.DescribeConfigsRequestResource{
+			ResourceType: kmsg.ConfigResourceTypeBroker, ResourceName: strconv.Itoa(int(b.id)), ConfigNames: []string{offsetsRetentionKey},
+		})
+	}
+	if len(topics)+len(self) == 0 {
+		return
+	}
+	client := b.configs
+	p.configs.start(b.broker, func(ctx context.Context) configsRead {
+		read.topics = describeConfigs(ctx, client, topics)
+		read.broker = describeConfigs(ctx, client, self)
+		return read
+	})
+}
+
+func describeConfigs(ctx context.Context, c *client, resources []kmsg.DescribeConfigsRequestResource) (answer configsAnswer) {
 	for chunk := range slices.Chunk(resources, resourcesPerRequest) {
 		request := kmsg.NewPtrDescribeConfigsRequest()
 		request.Resources = chunk
-		response, err := request.RequestWith(ctx, optional{s.broker})
+		response, err := request.RequestWith(ctx, c)
 		if err != nil {
-			if ctx.Err() == nil && p.refreshedAt.IsZero() { // it has never answered, so this is no passing fault
-				p.journal.once(noTopicConfigs, err)
+			return configsAnswer{answer.resources, err}
+		}
+		answer.resources = append(answer.resources, response.Resources...)
+	}
+	return answer
+}
+
+// takeConfigs moves the answers into the caches, if they are there in time.
+// After a failure that may pass, what we have stands.
+func (p *poll) takeConfigs(ctx context.Context, wait time.Duration) {
+	read, ok := p.configs.take(ctx, wait)
+	if !ok {
+		return
+	}
+	if read.topics.err != nil {
+		p.configs.brokerIndex++
+		if !p.configs.topicsAnswered {
+			p.warnOfTopicConfigs(read.topics.err)
+		}
+	}
+	for _, resource := range read.topics.resources {
+		p.configs.topicsAnswered = true
+		err := kerr.ErrorForCode(resource.ErrorCode)
+		if cache := read.caches[resource.ResourceName]; cache != nil && !kerr.IsRetriable(err) {
+			cache.configure(resource.Configs, read.askedAt)
+			if !cache.retention.Known {
+				p.warnOfTopicConfigs(orNotOffered(err))
 			}
-			return
 		}
-		for _, resource := range response.Resources {
-			p.takeConfig(resource)
+	}
+	p.takeBrokerConfig(read.broker, read.askedAt)
+}
+
+func (p *poll) takeBrokerConfig(answer configsAnswer, askedAt time.Time) {
+	err, refreshes := answer.err, 1
+	switch {
+	case len(answer.resources) > 0:
+		resource := answer.resources[0]
+		err = orNotOffered(kafka.BrokerConfigError(resource.ErrorCode))
+		if !kerr.IsRetriable(err) {
+			p.offsetsRetention, refreshes = configValues(resource.Configs).duration(offsetsRetentionKey, time.Minute), brokerConfigRefreshes
 		}
+	case err == nil: // it was not asked for
+		return
+	}
+	p.configs.brokerDueAt = askedAt.Add(time.Duration(refreshes) * p.options.RefreshInterval)
+	if !p.knownOffsetsRetention().Known {
+		p.journal.once("the offset expiry countdown is off unless offsets_retention is set; "+remedy(err, "DescribeConfigs on the cluster"), err)
 	}
 }
 
-func (p *poll) takeConfig(resource kmsg.DescribeConfigsResponseResource) {
-	err := kerr.ErrorForCode(resource.ErrorCode)
-	if kerr.IsRetriable(err) {
-		return // what we have stands, and the next poll asks again
-	}
-	config := configValues(resource.Configs)
-	if resource.ResourceType == kmsg.ConfigResourceTypeBroker {
-		p.refreshedAt, p.offsetsRetention = p.sample.Time, config.duration("offsets.retention.minutes", time.Minute)
-		if !p.offsetsRetention.Known && p.cluster.OffsetsRetention == 0 {
-			p.journal.once(noBrokerConfig, err)
-		}
-	} else if cache := p.topics[resource.ResourceName]; cache != nil {
-		cache.configuredAt, cache.retention = p.sample.Time, config.retention()
-		if !cache.retention.Known {
-			p.journal.once(noTopicConfigs, err)
-		}
-	}
+func (p *poll) warnOfTopicConfigs(err error) {
+	p.journal.once("the retention forecast is off for topics whose configuration cannot be read; "+remedy(err, "DescribeConfigs on them"), err)
 }
 
-type configValues []kmsg.DescribeConfigsResponseResourceConfig
-
-func (c configValues) text(key string) (string, bool) {
-	for i := range c {
-		if c[i].Name == key && c[i].Value != nil {
-			return *c[i].Value, true
-		}
+// orNotOffered returns why an answer lacks a setting: its error, or else that the service has no such setting.
+func orNotOffered(err error) error {
+	if err == nil {
+		return kafka.ErrNotOffered
 	}
-	return "", false
+	return err
 }
 
-// limit reads a setting in which a negative number means no limit.
-func (c configValues) limit(key string) lag.Maybe[int64] {
-	text, _ := c.text(key)
-	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && n >= 0 {
-		return lag.Some(n)
+// remedy ends a warning about an optional request that needs the given right.
+func remedy(err error, right string) string {
+	denied := slices.ContainsFunc([]error{kerr.TopicAuthorizationFailed, kerr.ClusterAuthorizationFailed, errNoSizes},
+		func(refusal error) bool { return errors.Is(err, refusal) })
+	switch {
+	case denied:
+		return fmt.Sprintf("it needs %s, so run lagwatch check", right)
+	case kafka.NotOffered(err):
+		return "this service does not offer it"
 	}
-	return lag.Maybe[int64]{}
-}
-
-func (c configValues) duration(key string, unit time.Duration) lag.Maybe[time.Duration] {
-	if n := c.limit(key); n.Known && n.Value < int64(lag.Forever/unit) {
-		return lag.Some(time.Duration(n.Value) * unit)
-	}
-	return lag.Maybe[time.Duration]{}
-}
-
-func (c configValues) retention() lag.Retention {
-	_, known := c.text("retention.ms")
-	policy, hasPolicy := c.text("cleanup.policy")
-	tiered, _ := c.text("remote.storage.enable")
-	retention := lag.Retention{Known: known, Compacted: strings.Contains(policy, "compact"), Tiered: strings.EqualFold(tiered, "true")}
-	if known && (!hasPolicy || strings.Contains(policy, "delete")) {
-		retention.Time, retention.Bytes = c.duration("retention.ms", time.Millisecond), c.limit("retention.bytes")
-	}
-	return retention
+	return "the request fails, and is tried again"
 }

@@ -19,13 +19,13 @@ const madeUpName = "lagwatch-acl-check"
 // hides them. Kafka lists only what we may Describe, with no error, but it does
 // refuse a question about a name.
 func (p *poll) explainEmptiness(ctx context.Context) {
-	s := p.anyBroker()
-	if s == nil {
+	b := p.availableBroker(p.metadataBroker)
+	if b == nil {
 		return
 	}
 	if p.sample.GroupsListed && len(p.sample.Groups)+len(p.sample.LeftOut) == 0 {
 		p.journal.once("the cluster shows no consumer group; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
-		refused, err := p.groupsRefused(ctx, s)
+		refused, err := p.groupsRefused(ctx, b)
 		if err != nil { // so no group counts as deleted
 			p.sample.GroupsListed = false
 			p.problems.add(err, "whether groups may be described")
@@ -36,7 +36,7 @@ func (p *poll) explainEmptiness(ctx context.Context) {
 	}
 	if p.noTopics {
 		p.journal.once("the cluster shows no topic; Kafka hides those that this principal may not Describe, so run lagwatch check", nil)
-		if p.topicsRefused(ctx, s) {
+		if p.topicsRefused(ctx, b) {
 			p.problems.add(errors.New("this principal may Describe no topic that exists; run lagwatch check"), "any log")
 			for i := range p.sample.Groups {
 				p.sample.Groups[i].Fetched = false // the commits on hidden topics are hidden too
@@ -46,8 +46,8 @@ func (p *poll) explainEmptiness(ctx context.Context) {
 }
 
 // groupsRefused asks about a group that we have seen, if any: a refusal then shows an ACL withdrawn.
-func (p *poll) groupsRefused(ctx context.Context, s *share) (refused bool, err error) {
-	response, err := s.Request(ctx, newCommitsRequest([]string{cmp.Or(p.tracker.AnyGroup(), madeUpName)}))
+func (p *poll) groupsRefused(ctx context.Context, b *brokerPoll) (refused bool, err error) {
+	response, err := b.Request(ctx, newCommitsRequest([]string{cmp.Or(p.tracker.AnyGroup(), madeUpName)}))
 	if err != nil {
 		return false, err
 	}
@@ -57,10 +57,10 @@ func (p *poll) groupsRefused(ctx context.Context, s *share) (refused bool, err e
 	return refused, err
 }
 
-func (p *poll) topicsRefused(ctx context.Context, s *share) bool {
+func (p *poll) topicsRefused(ctx context.Context, b *brokerPoll) bool {
 	request := newOffsetsRequest(p.options, 1)
 	request.add(madeUpName, 0, anyEpoch, highWatermark().timestamp)
-	response, err := request.RequestWith(ctx, s)
+	response, err := request.RequestWith(ctx, b)
 	return err == nil && slices.ContainsFunc(response.Topics, func(topic kmsg.ListOffsetsResponseTopic) bool {
 		return len(topic.Partitions) > 0 && topic.Partitions[0].ErrorCode == kerr.TopicAuthorizationFailed.Code
 	})

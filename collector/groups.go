@@ -23,25 +23,25 @@ type listedGroup struct {
 }
 
 // listGroups finds the groups that a broker coordinates, which saves looking each one up.
-func (p *poll) listGroups(ctx context.Context, s *share) error {
-	response, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, s)
+func (p *poll) listGroups(ctx context.Context, b *brokerPoll) error {
+	response, err := kmsg.NewPtrListGroupsRequest().RequestWith(ctx, b)
 	if err != nil {
-		p.problems.add(err, "broker %d", s.id)
+		p.problems.add(err, "broker %d", b.id)
 		return err
 	}
 	// A broker that is still loading may list some of its groups beside the error.
-	if s.listed = response.ErrorCode == 0; !s.listed {
-		p.problems.add(kerr.ErrorForCode(response.ErrorCode), "the groups of broker %d", s.id)
+	if b.listed = response.ErrorCode == 0; !b.listed {
+		p.problems.add(kerr.ErrorForCode(response.ErrorCode), "the groups of broker %d", b.id)
 	}
-	s.groups = make([]listedGroup, 0, len(response.Groups))
+	b.groups = make([]listedGroup, 0, len(response.Groups))
 	for _, group := range response.Groups {
 		switch name := distinctText(group.Group); {
 		case group.GroupState == "Dead":
 		case !p.watches(name):
-			s.leftOut = append(s.leftOut, name)
+			b.leftOut = append(b.leftOut, name)
 		default:
 			protocol := cmp.Or(lag.Protocol(strings.ToLower(validUTF8(group.GroupType))), lag.Classic)
-			s.groups = append(s.groups, listedGroup{group.Group, lag.GroupSample{
+			b.groups = append(b.groups, listedGroup{group.Group, lag.GroupSample{
 				Name: name, Protocol: protocol, State: validUTF8(group.GroupState),
 				Standalone: protocol == lag.Classic && group.ProtocolType == "",
 			}})
@@ -56,37 +56,48 @@ type batch struct {
 	groups map[string]*listedGroup
 }
 
-// inBatches calls read for each batch of the groups that pick allows.
-func inBatches(groups []listedGroup, pick func(*listedGroup) bool, read func(batch)) {
-	b := batch{groups: map[string]*listedGroup{}}
+// inBatches calls read for each batch of the groups that pick allows, until one fails.
+func inBatches(groups []listedGroup, pick func(*listedGroup) bool, read func(batch) error) error {
+	next := batch{groups: map[string]*listedGroup{}}
 	for i := range groups {
 		if g := &groups[i]; pick(g) {
-			b.ids, b.groups[g.id] = append(b.ids, g.id), g
+			next.ids, next.groups[g.id] = append(next.ids, g.id), g
 		}
-		if len(b.ids) == groupsPerRequest || len(b.ids) > 0 && i == len(groups)-1 {
-			read(b)
-			b.ids = nil
-			clear(b.groups)
+		if len(next.ids) == groupsPerRequest {
+			if err := read(next); err != nil {
+				return err
+			}
+			next.ids = nil
+			clear(next.groups)
 		}
 	}
+	if len(next.ids) == 0 {
+		return nil
+	}
+	return read(next)
 }
 
 // readGroups reads the commits and then the members of a broker's groups.
-func (p *poll) readGroups(ctx context.Context, s *share) {
-	inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol != lag.Share }, func(b batch) { p.fetchCommits(ctx, s, b) })
-	inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol == lag.Share }, func(b batch) { p.fetchShareOffsets(ctx, s, b) })
-	for i := range s.groups {
-		s.groups[i].Described = s.groups[i].State == "Empty"
+func (p *poll) readGroups(ctx context.Context, b *brokerPoll) {
+	isShare := func(g *listedGroup) bool { return g.Protocol == lag.Share }
+	isNotShare := func(g *listedGroup) bool { return !isShare(g) }
+	if err := inBatches(b.groups, isNotShare, func(asked batch) error { return p.fetchCommits(ctx, b, asked) }); err != nil {
+		p.problems.add(err, "the commits on broker %d", b.id)
+	}
+	if err := inBatches(b.groups, isShare, func(asked batch) error { return p.fetchShareOffsets(ctx, b, asked) }); err != nil {
+		p.problems.add(err, "the share groups of broker %d", b.id)
+	}
+	for i := range b.groups {
+		b.groups[i].Described = b.groups[i].State == "Empty"
 	}
 	// Each protocol has its own request. Asked with another, a broker calls the group dead.
-	for protocol, describe := range map[lag.Protocol]func(context.Context, *share, batch) error{
+	for protocol, describe := range map[lag.Protocol]func(context.Context, kmsg.Requestor, batch) error{
 		lag.Classic: p.describeClassic, lag.Consumer: p.describeConsumer, lag.Streams: p.describeStreams, lag.Share: p.describeShare,
 	} {
-		inBatches(s.groups, func(g *listedGroup) bool { return g.Protocol == protocol && g.Fetched && !g.Described }, func(b batch) {
-			if err := describe(ctx, s, b); err != nil {
-				p.problems.add(err, "the members of the groups of broker %d", s.id)
-			}
-		})
+		undescribed := func(g *listedGroup) bool { return g.Protocol == protocol && g.Fetched && !g.Described }
+		if err := inBatches(b.groups, undescribed, func(asked batch) error { return describe(ctx, optional{b.broker}, asked) }); err != nil {
+			p.problems.add(err, "the members of the groups of broker %d", b.id)
+		}
 	}
 }
 
@@ -97,13 +108,13 @@ func (p *poll) gatherGroups() {
 		p.problems.add(kerr.CoordinatorNotAvailable, "some groups")
 	}
 	var groups []*lag.GroupSample
-	for _, s := range p.brokers {
-		p.sample.GroupsListed = p.sample.GroupsListed && s.listed
-		p.sample.LeftOut = append(p.sample.LeftOut, s.leftOut...)
-		for i := range s.groups {
-			groups = append(groups, &s.groups[i].GroupSample)
+	for _, b := range p.brokers {
+		p.sample.GroupsListed = p.sample.GroupsListed && b.listed
+		p.sample.LeftOut = append(p.sample.LeftOut, b.leftOut...)
+		for i := range b.groups {
+			groups = append(groups, &b.groups[i].GroupSample)
 		}
-		s.groups = nil
+		b.groups = nil
 	}
 
 	// While a coordinator moves, two brokers can list a group. The later commits count.

@@ -21,16 +21,16 @@ func (p *poll) roster(group *listedGroup, state string, code int16) *roster {
 	return nil
 }
 
-func (p *poll) describeClassic(ctx context.Context, s *share, b batch) error {
+func (p *poll) describeClassic(ctx context.Context, to kmsg.Requestor, asked batch) error {
 	request := kmsg.NewPtrDescribeGroupsRequest()
-	request.Groups = b.ids
-	response, err := request.RequestWith(ctx, s)
+	request.Groups = asked.ids
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
 		return err
 	}
 	var decoder memberDecoder
 	for _, group := range response.Groups {
-		r := p.roster(b.groups[group.Group], group.State, group.ErrorCode)
+		r := p.roster(asked.groups[group.Group], group.State, group.ErrorCode)
 		if r == nil {
 			continue
 		}
@@ -72,15 +72,15 @@ func (d *memberDecoder) decode(subscription, assignment []byte, r *roster) bool 
 	return subscribed
 }
 
-func (p *poll) describeConsumer(ctx context.Context, s *share, b batch) error {
+func (p *poll) describeConsumer(ctx context.Context, to kmsg.Requestor, asked batch) error {
 	request := kmsg.NewPtrConsumerGroupDescribeRequest()
-	request.Groups = b.ids
-	response, err := request.RequestWith(ctx, s)
+	request.Groups = asked.ids
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
 		return err
 	}
 	for _, group := range response.Groups {
-		r := p.roster(b.groups[group.Group], group.State, group.ErrorCode)
+		r := p.roster(asked.groups[group.Group], group.State, group.ErrorCode)
 		if r == nil {
 			continue
 		}
@@ -97,15 +97,15 @@ func (p *poll) describeConsumer(ctx context.Context, s *share, b batch) error {
 	return nil
 }
 
-func (p *poll) describeShare(ctx context.Context, s *share, b batch) error {
+func (p *poll) describeShare(ctx context.Context, to kmsg.Requestor, asked batch) error {
 	request := kmsg.NewPtrShareGroupDescribeRequest()
-	request.GroupIDs = b.ids
-	response, err := request.RequestWith(ctx, s)
+	request.GroupIDs = asked.ids
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
 		return err
 	}
 	for _, group := range response.Groups {
-		r := p.roster(b.groups[group.GroupID], group.GroupState, group.ErrorCode)
+		r := p.roster(asked.groups[group.GroupID], group.GroupState, group.ErrorCode)
 		if r == nil {
 			continue
 		}
@@ -122,15 +122,15 @@ func (p *poll) describeShare(ctx context.Context, s *share, b batch) error {
 	return nil
 }
 
-func (p *poll) describeStreams(ctx context.Context, s *share, b batch) error {
+func (p *poll) describeStreams(ctx context.Context, to kmsg.Requestor, asked batch) error {
 	request := kmsg.NewPtrStreamsGroupDescribeRequest()
-	request.Groups = b.ids
-	response, err := request.RequestWith(ctx, s)
+	request.Groups = asked.ids
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
 		return err
 	}
 	for _, group := range response.Groups {
-		r := p.roster(b.groups[group.Group], group.State, group.ErrorCode)
+		r := p.roster(asked.groups[group.Group], group.State, group.ErrorCode)
 		if r == nil {
 			continue
 		}

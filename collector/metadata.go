@@ -20,25 +20,25 @@ import (
 
 const offsetsTopic = "__consumer_offsets"
 
-// readMetadata lays out the sample's brokers and topics, and each broker's share.
+// readMetadata lays out the sample's brokers and topics, and what each broker leads.
 func (p *poll) readMetadata(ctx context.Context) error {
 	metadata, err := p.fetchMetadata(ctx)
 	if err != nil {
 		return err
 	}
 	slices.SortFunc(metadata.Brokers, func(a, b kmsg.MetadataResponseBroker) int { return cmp.Compare(a.NodeID, b.NodeID) })
-	shares := make(map[int32]*share, len(metadata.Brokers))
+	byID := make(map[int32]*brokerPoll, len(metadata.Brokers))
 	p.pool.advertised = nil
 	for _, b := range metadata.Brokers {
 		address := validUTF8(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
-		shares[b.NodeID] = &share{broker: p.pool.broker(address), id: b.NodeID}
-		p.brokers = append(p.brokers, shares[b.NodeID])
+		byID[b.NodeID] = &brokerPoll{broker: p.pool.broker(address), id: b.NodeID}
+		p.brokers = append(p.brokers, byID[b.NodeID])
 		p.sample.Brokers = append(p.sample.Brokers, lag.Broker{ID: b.NodeID, Address: address})
 		p.pool.advertised = append(p.pool.advertised, address)
 	}
 	p.pool.keepOnly(slices.Concat(p.pool.advertised, p.pool.connection.Seeds))
 
-	p.noTopics, p.coordinatorMissing = len(metadata.Topics) == 0, coordinatorMissing(metadata.Topics, shares)
+	p.noTopics, p.coordinatorMissing = len(metadata.Topics) == 0, coordinatorMissing(metadata.Topics, byID)
 	topics := slices.DeleteFunc(metadata.Topics, func(t kmsg.MetadataResponseTopic) bool {
 		return t.Topic == nil || len(t.Partitions) == 0 || !utf8.ValidString(*t.Topic) || !p.cluster.Topics.Allows(*t.Topic)
 	})
@@ -47,7 +47,7 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	earlier := p.topics
 	p.topics, p.caches = make(map[string]*topicCache, len(topics)), make([]*topicCache, len(topics))
 	for i := range topics {
-		p.layOutTopic(i, &topics[i], shares, earlier)
+		p.layOutTopic(i, &topics[i], byID, earlier)
 	}
 	p.topicNames = sync.OnceValue(func() map[lag.TopicID]string {
 		names := make(map[lag.TopicID]string, len(p.sample.Topics))
@@ -59,7 +59,7 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	return nil
 }
 
-func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares map[int32]*share, earlier map[string]*topicCache) {
+func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, byID map[int32]*brokerPoll, earlier map[string]*topicCache) {
 	cache, stalePolls := renewed(earlier[*topic.Topic], topic.TopicID, len(topic.Partitions)), 0
 	logs := slices.Repeat([]lag.Log{{Leader: lag.NoLeader}}, len(cache.logs))
 	p.sample.Topics[index], p.topicAt[*topic.Topic] = lag.Topic{Name: *topic.Topic, ID: topic.TopicID, Partitions: logs}, index
@@ -70,7 +70,7 @@ func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares 
 			continue
 		}
 		logs[partition.Partition] = lag.Log{Leader: partition.Leader, Replicas: partition.Replicas, ISR: partition.ISR}
-		switch leader := shares[partition.Leader]; {
+		switch leader := byID[partition.Leader]; {
 		case leader == nil:
 			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.Partition, *topic.Topic)
 		case !cache.currentEpoch(partition.Partition, partition.LeaderEpoch):
@@ -85,13 +85,13 @@ func (p *poll) layOutTopic(index int, topic *kmsg.MetadataResponseTopic, shares 
 
 // coordinatorMissing reports whether some groups may have no broker to list them.
 // Where the offsets topic is hidden from us, any leaderless partition suggests it.
-func coordinatorMissing(topics []kmsg.MetadataResponseTopic, shares map[int32]*share) bool {
+func coordinatorMissing(topics []kmsg.MetadataResponseTopic, byID map[int32]*brokerPoll) bool {
 	if i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return t.Topic != nil && *t.Topic == offsetsTopic }); i >= 0 {
 		topics = topics[i : i+1]
 	}
 	for _, topic := range topics {
 		for i := range topic.Partitions {
-			if shares[topic.Partitions[i].Leader] == nil {
+			if byID[topic.Partitions[i].Leader] == nil {
 				return true
 			}
 		}
@@ -112,7 +112,7 @@ func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error
 		errs     = make([]error, len(addresses))
 		finished = make(chan int, len(addresses))
 		running  sync.WaitGroup
-		first    = p.nextInformant()
+		first    = p.nextMetadataBroker()
 	)
 	defer running.Wait()
 	ctx, cancel := context.WithCancel(ctx)
@@ -137,13 +137,13 @@ func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error
 	return nil, errs[0]
 }
 
-// nextInformant takes the brokers that answer in turn, so that one whose metadata
+// nextMetadataBroker takes the brokers that answer in turn, so that one whose metadata
 // is out of date misleads one poll at most. It returns an index into advertised.
-func (p *poll) nextInformant() int {
+func (p *poll) nextMetadataBroker() int {
 	for range p.pool.advertised {
-		p.informant = (p.informant + 1) % len(p.pool.advertised)
-		if p.pool.broker(p.pool.advertised[p.informant]).answering.Load() {
-			return p.informant
+		p.metadataBroker = (p.metadataBroker + 1) % len(p.pool.advertised)
+		if p.pool.broker(p.pool.advertised[p.metadataBroker]).offsets.answering.Load() {
+			return p.metadataBroker
 		}
 	}
 	return 0

@@ -23,18 +23,18 @@ func localLogStart() offsetKind { return offsetKind{timestamp: -4} }
 func highWatermark() offsetKind { return offsetKind{timestamp: -1} }
 func lastStable() offsetKind    { return offsetKind{timestamp: -1, isolation: 1} }
 
-func (p *poll) readStarts(ctx context.Context, s *share) error {
-	return p.listOffsets(ctx, s, s.led, logStart(), &p.problems, func(log *lag.Log, offset int64) { log.Start = lag.Some(offset) })
+func (p *poll) readStarts(ctx context.Context, b *brokerPoll) error {
+	return p.listOffsets(ctx, b, b.led, logStart(), &p.problems, func(log *lag.Log, offset int64) { log.Start = lag.Some(offset) })
 }
 
 // readEnds reads E, and then the last stable offset wherever a transaction may
 // be open: where a group reads, and E has moved since none was.
-func (p *poll) readEnds(ctx context.Context, s *share) {
-	if p.listOffsets(ctx, s, s.led, highWatermark(), &p.problems, func(log *lag.Log, offset int64) { log.End = lag.Some(offset) }) != nil {
+func (p *poll) readEnds(ctx context.Context, b *brokerPoll) {
+	if p.listOffsets(ctx, b, b.led, highWatermark(), &p.problems, func(log *lag.Log, offset int64) { log.End = lag.Some(offset) }) != nil {
 		return
 	}
 	var moved []ledPartition
-	for _, led := range s.led {
+	for _, led := range b.led {
 		switch log, cache := p.log(led), p.caches[led.topic]; {
 		case !log.End.Known:
 		case log.End.Value == cache.logs[led.partition].stableEnd:
@@ -43,7 +43,7 @@ func (p *poll) readEnds(ctx context.Context, s *share) {
 			moved = append(moved, led)
 		}
 	}
-	_ = p.listOffsets(ctx, s, moved, lastStable(), &problems{}, func(log *lag.Log, offset int64) {
+	_ = p.listOffsets(ctx, b, moved, lastStable(), &problems{}, func(log *lag.Log, offset int64) {
 		log.Stable, log.End.Value = lag.Some(offset), max(log.End.Value, offset)
 	})
 	for _, led := range moved {
@@ -54,7 +54,7 @@ func (p *poll) readEnds(ctx context.Context, s *share) {
 }
 
 // listOffsets asks one broker about partitions that it leads, and hands each answer to set.
-func (p *poll) listOffsets(ctx context.Context, s *share, partitions []ledPartition, kind offsetKind, failures *problems, set func(*lag.Log, int64)) error {
+func (p *poll) listOffsets(ctx context.Context, b *brokerPoll, partitions []ledPartition, kind offsetKind, failures *problems, set func(*lag.Log, int64)) error {
 	if len(partitions) == 0 {
 		return nil
 	}
@@ -63,9 +63,13 @@ func (p *poll) listOffsets(ctx context.Context, s *share, partitions []ledPartit
 	for _, led := range partitions {
 		request.add(p.sample.Topics[led.topic].Name, led.partition, led.epoch, kind.timestamp)
 	}
-	response, err := request.RequestWith(ctx, s)
+	var to kmsg.Requestor = b
+	if kind == lastStable() {
+		to = optional{b.broker}
+	}
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
-		failures.add(err, "broker %d", s.id)
+		failures.add(err, "broker %d", b.id)
 		return err
 	}
 	for _, topic := range response.Topics {
@@ -74,7 +78,7 @@ func (p *poll) listOffsets(ctx context.Context, s *share, partitions []ledPartit
 			answer := &topic.Partitions[i]
 			if answer.ErrorCode != 0 {
 				failures.add(kerr.ErrorForCode(answer.ErrorCode), "partition %d of topic %q", answer.Partition, topic.Topic)
-			} else if log := p.ledLog(s, index, answer.Partition); log != nil && answer.Offset >= 0 {
+			} else if log := p.ledLog(b, index, answer.Partition); log != nil && answer.Offset >= 0 {
 				set(log, answer.Offset)
 			}
 		}

@@ -12,10 +12,11 @@ import (
 // only to the logs that it leads and the groups that it coordinates.
 type poll struct {
 	*Collector
+	began    time.Time
 	sample   lag.Sample
 	problems problems
 
-	brokers    []*share                      // in the order of sample.Brokers
+	brokers    []*brokerPoll                 // in the order of sample.Brokers
 	caches     []*topicCache                 // in the order of sample.Topics
 	topicAt    map[string]int                // index into both
 	topicNames func() map[lag.TopicID]string // made at first use
@@ -23,8 +24,8 @@ type poll struct {
 	noTopics, coordinatorMissing bool
 }
 
-// share is one broker's part of a poll.
-type share struct {
+// brokerPoll is one broker's part of a poll.
+type brokerPoll struct {
 	*broker
 	id     int32
 	led    []ledPartition // sorted by topic
@@ -35,37 +36,33 @@ type share struct {
 	down    bool     // it failed, and is asked nothing more in this poll
 }
 
-func (s *share) available() bool { return !s.down && s.benched.Load() == nil }
+func (b *brokerPoll) available() bool { return !b.down && b.unreachable.Load() == nil }
 
 type ledPartition struct {
 	topic            int32 // index into sample.Topics
 	partition, epoch int32
 }
 
-// read fills the sample. Log starts come before commits, and commits before log
+// readOffsets fills the sample. Log starts come before commits, and commits before log
 // ends, on all brokers: otherwise a purge in between would look like loss, and a
 // commit in between would give negative lag.
-func (p *poll) read(ctx context.Context) {
+func (p *poll) readOffsets(ctx context.Context) {
 	if err := p.readMetadata(ctx); err != nil {
 		p.sample = lag.Sample{Time: time.Now(), Err: err}
 		return
 	}
-	p.onEachBroker(func(s *share) {
+	p.onEachBroker(func(b *brokerPoll) {
 		var listErr, startErr error
-		together(func() { listErr = p.listGroups(ctx, s) }, func() { startErr = p.readStarts(ctx, s) })
-		s.down = listErr != nil && (startErr != nil || len(s.led) == 0)
+		together(func() { listErr = p.listGroups(ctx, b) }, func() { startErr = p.readStarts(ctx, b) })
+		b.down = listErr != nil && (startErr != nil || len(b.led) == 0)
 	})
-	p.onEachBroker(func(s *share) { p.readGroups(ctx, s) })
+	p.startConfigs()
+	p.onEachBroker(func(b *brokerPoll) { p.readGroups(ctx, b) })
 	p.gatherGroups()
 	p.explainEmptiness(ctx)
 
 	p.sample.Time = time.Now()
-	together(
-		func() { p.onEachBroker(func(s *share) { p.readEnds(ctx, s) }) },
-		func() { p.refreshConfigs(ctx) },
-	)
-	p.onEachBroker(func(s *share) { p.refreshSizes(ctx, s) })
-	p.fillFromCaches()
+	p.onEachBroker(func(b *brokerPoll) { p.readEnds(ctx, b) })
 
 	p.sample.Problems = p.problems.sentences()
 	if err := p.failure(ctx); err != nil {
@@ -73,34 +70,48 @@ func (p *poll) read(ctx context.Context) {
 	}
 }
 
+// refresh adds configurations and sizes to a sample that has its offsets. It
+// gives each of the two up to wait, and otherwise uses those read before.
+func (p *poll) refresh(ctx context.Context, wait time.Duration) {
+	p.takeConfigs(ctx, wait)
+	for _, b := range p.brokers {
+		p.takeSizes(ctx, b, wait) // asked for by an earlier poll
+		p.startSizes(b)
+	}
+	for _, b := range p.brokers {
+		p.takeSizes(ctx, b, wait)
+	}
+	p.fillFromCaches()
+}
+
 // failure returns an error if the poll was cut short, or read no broker at all.
 func (p *poll) failure(ctx context.Context) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	for _, s := range p.brokers {
-		if !s.down {
+	for _, b := range p.brokers {
+		if !b.down {
 			return nil
 		}
 	}
 	return p.problems.first
 }
 
-func (p *poll) onEachBroker(work func(*share)) {
+func (p *poll) onEachBroker(work func(*brokerPoll)) {
 	var running sync.WaitGroup
-	for _, s := range p.brokers {
-		if !s.down {
-			running.Go(func() { work(s) })
+	for _, b := range p.brokers {
+		if !b.down {
+			running.Go(func() { work(b) })
 		}
 	}
 	running.Wait()
 }
 
-// anyBroker returns one that has answered in this poll, or nil.
-func (p *poll) anyBroker() *share {
+// availableBroker returns the first from an index on that has answered in this poll, or nil.
+func (p *poll) availableBroker(from int) *brokerPoll {
 	for i := range p.brokers {
-		if s := p.brokers[(p.informant+i)%len(p.brokers)]; s.available() {
-			return s
+		if b := p.brokers[(from+i)%len(p.brokers)]; b.available() {
+			return b
 		}
 	}
 	return nil
@@ -118,9 +129,9 @@ func (p *poll) log(led ledPartition) *lag.Log {
 }
 
 // ledLog returns the log that a broker's answer names, or nil if it does not lead one.
-func (p *poll) ledLog(s *share, topic int, partition int32) *lag.Log {
+func (p *poll) ledLog(b *brokerPoll, topic int, partition int32) *lag.Log {
 	logs := p.sample.Topics[topic].Partitions
-	if partition < 0 || int(partition) >= len(logs) || logs[partition].Leader != s.id {
+	if partition < 0 || int(partition) >= len(logs) || logs[partition].Leader != b.id {
 		return nil
 	}
 	return &logs[partition]

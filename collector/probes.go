@@ -27,43 +27,43 @@ func newProbeBudget(perSecond int) *rate.Limiter {
 
 // round is one request's probes, sorted, and the answer if one came.
 type round struct {
-	share    *share
+	broker   *brokerPoll
 	probes   []lag.Probe
 	response *kmsg.ListOffsetsResponse
 }
 
 // probe runs rounds back to back on each broker, so that a slow one holds up no
 // other. None starts after patience has passed, and the last gets as long again.
-func (c *Collector) probe(ctx context.Context, brokers []*share, patience time.Duration) {
+func (c *Collector) probe(ctx context.Context, brokers []*brokerPoll, patience time.Duration) {
 	starting, stopStarting := context.WithTimeout(ctx, patience)
 	defer stopStarting()
 	answering, stopAnswering := context.WithTimeout(ctx, 2*patience)
 	defer stopAnswering()
 
 	finished, running := make(chan round), 0
-	start := func(s *share) {
-		probes := c.tracker.Probes(map[int32]int{s.id: min(probesPerRound, s.probeBudget.Burst())})
+	start := func(b *brokerPoll) {
+		probes := c.tracker.Probes(map[int32]int{b.id: min(probesPerRound, b.probeBudget.Burst())})
 		if len(probes) == 0 {
 			return
 		}
 		running++
 		go func() {
-			r := round{share: s, probes: probes}
-			if s.probeBudget.WaitN(starting, len(probes)) == nil {
+			r := round{broker: b, probes: probes}
+			if b.probeBudget.WaitN(starting, len(probes)) == nil {
 				r.send(answering, c.options)
 			}
 			finished <- r
 		}()
 	}
-	for _, s := range brokers {
-		if s.available() {
-			start(s)
+	for _, b := range brokers {
+		if b.available() {
+			start(b)
 		}
 	}
 	for ; running > 0; running-- {
 		if r := <-finished; r.response != nil {
 			r.answer(c.tracker)
-			start(r.share)
+			start(r.broker)
 		}
 	}
 }
@@ -78,8 +78,7 @@ func (r *round) send(ctx context.Context, options Options) {
 	for _, probe := range r.probes {
 		request.add(probe.Topic, probe.Partition, anyEpoch, probe.Timestamp) // even a deposed leader has the right timestamps
 	}
-	response, _ := r.share.send(ctx, r.share.probes, probeAPI, request.ListOffsetsRequest) // a failure is counted, and the search carries over
-	r.response, _ = response.(*kmsg.ListOffsetsResponse)
+	r.response, _ = request.RequestWith(ctx, r.broker.probes) // a failure is counted, and the search carries over
 }
 
 func (r *round) answer(tracker *lag.Tracker) {

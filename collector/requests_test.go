@@ -27,7 +27,7 @@ func TestEveryRequestOnlyReads(t *testing.T) {
 	requests := r.record()
 	r.poll()
 
-	// The fake knows no streams groups, and listAs takes the listings, so our own counts add those.
+	// Our own counts add the listings, which listAs takes. The fake does not offer StreamsGroupDescribe.
 	var sent []string
 	for _, count := range r.collector.Requests() {
 		sent = append(sent, count.API)
@@ -43,7 +43,7 @@ func TestEveryRequestOnlyReads(t *testing.T) {
 	want := []string{
 		"ApiVersions", "ConsumerGroupDescribe", "DescribeConfigs", "DescribeGroups", "DescribeLogDirs",
 		"DescribeShareGroupOffsets", "ListGroups", "ListOffsets", "Metadata", "OffsetFetch",
-		"Probe", "ShareGroupDescribe", "StreamsGroupDescribe",
+		"Probe", "ShareGroupDescribe",
 	}
 	if sent = slices.Compact(sent); !slices.Equal(sent, want) {
 		t.Errorf("sent %v, want %v", sent, want)

@@ -34,8 +34,12 @@ type rig struct {
 }
 
 func newRig(t *testing.T, options ...kfake.Opt) *rig {
+	return newRigOn(t, func(fail func(error)) *fake.Cluster { return fake.Start(fail, options...) })
+}
+
+func newRigOn(t *testing.T, start func(fail func(error)) *fake.Cluster) *rig {
 	t.Parallel()
-	cluster := fake.Start(func(err error) { t.Error(err) }, options...)
+	cluster := start(func(err error) { t.Error(err) })
 	t.Cleanup(cluster.Close)
 	r := &rig{Cluster: cluster, t: t, options: collector.DefaultOptions()}
 	r.watch = collector.Cluster{Name: "test", Options: kafka.Options{Brokers: cluster.Fake.ListenAddrs()}}
@@ -45,6 +49,12 @@ func newRig(t *testing.T, options ...kfake.Opt) *rig {
 
 func (r *rig) poll() *health.Report {
 	r.t.Helper()
+	measured := r.open().Poll(r.t.Context())
+	return r.judge.Judge(measured, nil)
+}
+
+func (r *rig) open() *collector.Collector {
+	r.t.Helper()
 	if r.collector == nil {
 		var err error
 		if r.collector, err = collector.New(r.watch, r.options, nil, zerolog.New(zerolog.SyncWriter(&r.logs))); err != nil {
@@ -53,7 +63,7 @@ func (r *rig) poll() *health.Report {
 		r.t.Cleanup(r.collector.Close)
 		r.judge = health.NewJudge(r.options.Options, health.Memory{})
 	}
-	return r.judge.Judge(r.collector.Poll(r.t.Context()), nil)
+	return r.collector
 }
 
 // cleanPoll is a poll that must read everything.

@@ -1,8 +1,12 @@
 package collector
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"strings"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -10,88 +14,159 @@ import (
 	"lagwatch/collector/lag"
 )
 
-const noSizes = "log sizes cannot be read, so the forecast leaves out retention.bytes; it needs Describe on the cluster, so run lagwatch check"
-
-// refreshSizes reads the sizes of the logs that a broker leads, when they are due or one is lacking.
-func (p *poll) refreshSizes(ctx context.Context, s *share) {
-	if len(s.led) == 0 || !p.due(s.sizedAt) && (!s.givesSizes || !slices.ContainsFunc(s.led, p.lacksSize)) {
-		return
-	}
-	request := kmsg.NewPtrDescribeLogDirsRequest()
-	for _, led := range s.led {
-		name := p.sample.Topics[led.topic].Name
-		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != name {
-			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: name})
-		}
-		last := &request.Topics[len(request.Topics)-1]
-		last.Partitions = append(last.Partitions, led.partition)
-	}
-	response, err := request.RequestWith(ctx, optional{s.broker})
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
-	}
-	gave := s.givesSizes
-	s.sizedAt, s.givesSizes = p.sample.Time, err == nil && len(response.Dirs) > 0 // older brokers refuse with an empty list
-	if !s.givesSizes {
-		if !gave && ctx.Err() == nil && s.benched.Load() == nil { // no passing fault
-			p.journal.once(noSizes, err)
-			p.forgetSizes(s)
-		}
-		return
-	}
-	localStarts := p.readLocalStarts(ctx, s)
-	for _, dir := range response.Dirs {
-		for _, topic := range dir.Topics {
-			p.takeSizes(s, topic, localStarts)
-		}
-	}
+// sizeRefresh is the state of one broker's DescribeLogDirs.
+type sizeRefresh struct {
+	background[sizesRead]
+	askedAt time.Time
+	working bool // the last answer had sizes
 }
 
-func (p *poll) forgetSizes(s *share) {
-	for _, led := range s.led {
-		log := &p.caches[led.topic].logs[led.partition]
-		log.size, log.sizedOffsets = lag.Maybe[int64]{}, 0
+type sizesRead struct {
+	logs []sizedLog // sorted by topic and partition
+	err  error
+}
+
+// sizedLog is a log as it stood when its size was asked for, and the answer.
+type sizedLog struct {
+	topic     string
+	cache     *topicCache
+	partition int32
+	localOnly bool // the size leaves out a remote tier, so start is where the local part begins
+	start     lag.Maybe[int64]
+	end       int64
+	size      lag.Maybe[int64]
+}
+
+// startSizes asks for the sizes of the logs that a broker leads, when they are due or one is lacking.
+func (p *poll) startSizes(b *brokerPoll) {
+	refresh := &b.sizeRefresh
+	lacking := refresh.working && slices.ContainsFunc(b.led, p.lacksSize)
+	wanted := lacking || p.due(refresh.askedAt)
+	if !wanted || refresh.busy() || !b.available() {
+		return
 	}
+	logs := make([]sizedLog, 0, len(b.led))
+	for _, led := range b.led {
+		if log, cache := p.log(led), p.caches[led.topic]; log.End.Known {
+			logs = append(logs, sizedLog{
+				topic: p.sample.Topics[led.topic].Name, cache: cache, partition: led.partition,
+				localOnly: cache.localSizes, start: log.Start, end: log.End.Value,
+			})
+		}
+	}
+	if len(logs) == 0 {
+		return
+	}
+	refresh.askedAt = p.began
+	client, options := b.sizes, p.options
+	refresh.start(b.broker, func(ctx context.Context) sizesRead {
+		slices.SortFunc(logs, compareSizedLogs)
+		err := readSizes(ctx, client, logs)
+		if err == nil {
+			readLocalStarts(ctx, client, options, logs)
+		}
+		return sizesRead{logs, err}
+	})
 }
 
 // lacksSize reports whether a log is new, or its size limit cannot be forecast from what we have.
 func (p *poll) lacksSize(led ledPartition) bool {
 	topic, log := p.caches[led.topic], p.log(led)
 	cache := topic.logs[led.partition]
-	return !cache.size.Known || topic.retention.Bytes.Known && cache.sizedOffsets == 0 && log.End.Value > log.Start.Value
+	wasEmpty := cache.sizedOffsets == 0 && log.End.Value > log.Start.Value
+	return !cache.size.Known || wasEmpty && topic.retention.Bytes.Known
 }
 
-// readLocalStarts finds where the local part of tiered logs begins, since a size counts that part alone.
-func (p *poll) readLocalStarts(ctx context.Context, s *share) map[*lag.Log]int64 {
-	var tiered []ledPartition
-	for _, led := range s.led {
-		if p.caches[led.topic].retention.Tiered {
-			tiered = append(tiered, led)
-		}
-	}
-	starts := make(map[*lag.Log]int64, len(tiered))
-	_ = p.listOffsets(ctx, s, tiered, localLogStart(), &problems{}, func(log *lag.Log, offset int64) { starts[log] = offset })
-	return starts
-}
-
-func (p *poll) takeSizes(s *share, topic kmsg.DescribeLogDirsResponseDirTopic, localStarts map[*lag.Log]int64) {
-	index, asked := p.topicAt[topic.Topic]
-	if !asked {
+// takeSizes moves a broker's answer into the caches, if it is there in time.
+func (p *poll) takeSizes(ctx context.Context, b *brokerPoll, wait time.Duration) {
+	read, ok := b.sizeRefresh.take(ctx, wait)
+	if !ok {
 		return
 	}
-	cache := p.caches[index]
-	for _, partition := range topic.Partitions {
-		log := p.ledLog(s, index, partition.Partition)
-		if log == nil || partition.IsFuture || !log.End.Known {
-			continue
-		}
-		start := log.Start
-		if cache.retention.Tiered {
-			start.Value, start.Known = localStarts[log]
-		}
-		if start.Known {
-			sized := &cache.logs[partition.Partition]
-			sized.size, sized.sizedOffsets, sized.sizedEnd = lag.Some(partition.Size), max(0, log.End.Value-start.Value), log.End.Value
+	failedTwice := read.err != nil && !b.sizeRefresh.working
+	b.sizeRefresh.working = read.err == nil
+	if failedTwice && b.available() {
+		p.journal.once("log sizes cannot be read, so the forecast leaves out retention.bytes; "+remedy(read.err, "Describe on the cluster"), read.err)
+	}
+	for _, log := range read.logs {
+		cache := &log.cache.logs[log.partition]
+		switch {
+		case failedTwice:
+			cache.forgetSize()
+		case log.size.Known && log.start.Known && log.localOnly == log.cache.localSizes:
+			cache.size, cache.sizedOffsets, cache.sizedEnd = log.size, max(0, log.end-log.start.Value), log.end
 		}
 	}
+}
+
+// errNoSizes is a refusal by Redpanda, or by Kafka before 3.2, which have no error code for one.
+var errNoSizes = errors.New("the broker's answer holds no size")
+
+func readSizes(ctx context.Context, c *client, logs []sizedLog) error {
+	request := kmsg.NewPtrDescribeLogDirsRequest()
+	for _, log := range logs {
+		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.topic {
+			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: log.topic})
+		}
+		last := &request.Topics[len(request.Topics)-1]
+		last.Partitions = append(last.Partitions, log.partition)
+	}
+	response, err := request.RequestWith(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, dir := range response.Dirs {
+		for _, topic := range dir.Topics {
+			for _, partition := range topic.Partitions {
+				// Redpanda lists a partition again under remote://. Either copy can be the whole log.
+				if log := findSizedLog(logs, topic.Topic, partition.Partition); log != nil && !partition.IsFuture {
+					log.size = lag.Some(max(log.size.Value, partition.Size))
+				}
+			}
+		}
+	}
+	if slices.ContainsFunc(logs, func(log sizedLog) bool { return log.size.Known }) {
+		return nil
+	}
+	return cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNoSizes)
+}
+
+// readLocalStarts leaves a start unknown where it gets no answer.
+func readLocalStarts(ctx context.Context, c *client, options Options, logs []sizedLog) {
+	var tiered []*sizedLog
+	for i := range logs {
+		if logs[i].localOnly {
+			tiered = append(tiered, &logs[i])
+		}
+	}
+	if len(tiered) == 0 {
+		return
+	}
+	request := newOffsetsRequest(options, len(tiered))
+	for _, log := range tiered {
+		log.start.Known = false
+		request.add(log.topic, log.partition, anyEpoch, localLogStart().timestamp)
+	}
+	response, err := request.RequestWith(ctx, c)
+	if err != nil {
+		return
+	}
+	for _, topic := range response.Topics {
+		for _, answer := range topic.Partitions {
+			if log := findSizedLog(logs, topic.Topic, answer.Partition); log != nil && answer.ErrorCode == 0 && answer.Offset >= 0 {
+				log.start = lag.Some(answer.Offset)
+			}
+		}
+	}
+}
+
+func compareSizedLogs(a, b sizedLog) int {
+	return cmp.Or(strings.Compare(a.topic, b.topic), cmp.Compare(a.partition, b.partition))
+}
+
+func findSizedLog(logs []sizedLog, topic string, partition int32) *sizedLog {
+	if i, found := slices.BinarySearchFunc(logs, sizedLog{topic: topic, partition: partition}, compareSizedLogs); found {
+		return &logs[i]
+	}
+	return nil
 }

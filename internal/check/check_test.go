@@ -173,7 +173,7 @@ func TestARefusalOfAnyKindTurnsAFeatureOff(t *testing.T) {
 		return response
 	})
 	s := run(t, clusterAt(cluster.Brokers()))
-	expect(t, s, false, "off   retention forecast by time: POLICY_VIOLATION", "; INVALID_REQUEST", "off   offset expiry: POLICY_VIOLATION")
+	expect(t, s, false, "off   retention forecast by time: POLICY_VIOLATION", "; this service does not offer DescribeLogDirs", "off   offset expiry: POLICY_VIOLATION")
 	if len(s.commands) > 0 {
 		t.Errorf("no ACL would help:\n%s", s)
 	}

@@ -42,6 +42,7 @@ type listing struct {
 	*broker
 	id     int32
 	groups []string
+	led    []kmsg.DescribeLogDirsRequestTopic // one partition that it leads, or none
 	err    error
 }
 
@@ -51,7 +52,7 @@ func (c *clusterCheck) run(ctx context.Context) {
 	if metadata == nil {
 		return
 	}
-	reached := c.reachBrokers(ctx, metadata.Brokers)
+	reached := c.reachBrokers(ctx, metadata)
 	if len(reached) == 0 {
 		return
 	}
@@ -116,13 +117,13 @@ func (c *clusterCheck) bootstrap(ctx context.Context) *kmsg.MetadataResponse {
 }
 
 // reachBrokers reports on each advertised broker, and returns those that answer.
-func (c *clusterCheck) reachBrokers(ctx context.Context, advertised []kmsg.MetadataResponseBroker) (reached []listing) {
-	if len(advertised) == 0 {
+func (c *clusterCheck) reachBrokers(ctx context.Context, metadata *kmsg.MetadataResponse) (reached []listing) {
+	if len(metadata.Brokers) == 0 {
 		c.addf(markFail, "the cluster advertises no broker; it may still be starting")
 	}
 	var all []listing
-	for _, b := range advertised {
-		all = append(all, listing{broker: c.network.broker(addressOf(b)), id: b.NodeID})
+	for _, b := range metadata.Brokers {
+		all = append(all, listing{broker: c.network.broker(addressOf(b)), id: b.NodeID, led: firstLed(metadata, b.NodeID)})
 	}
 	slices.SortFunc(all, func(a, b listing) int { return cmp.Compare(a.id, b.id) })
 	for _, l := range inParallel(all, func(l listing) listing { return l.withGroups(ctx) }) {
@@ -142,11 +143,22 @@ func (l listing) withGroups(ctx context.Context) listing {
 		l.err = err
 		return l
 	}
-	l.err = l.Explain(l.address, kerr.ErrorForCode(response.ErrorCode))
+	l.err = l.network.Explain(l.address, kerr.ErrorForCode(response.ErrorCode))
 	for _, group := range response.Groups {
 		l.groups = append(l.groups, group.Group)
 	}
 	return l
+}
+
+func firstLed(metadata *kmsg.MetadataResponse, broker int32) []kmsg.DescribeLogDirsRequestTopic {
+	for _, topic := range metadata.Topics {
+		for _, partition := range topic.Partitions {
+			if topic.Topic != nil && partition.Leader == broker {
+				return []kmsg.DescribeLogDirsRequestTopic{{Topic: *topic.Topic, Partitions: []int32{partition.Partition}}}
+			}
+		}
+	}
+	return nil
 }
 
 func addressOf(b kmsg.MetadataResponseBroker) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
@@ -28,7 +29,7 @@ func (c *clusterCheck) tryFeatures(ctx context.Context, reached []listing, topic
 
 	essential := c.feature(fmt.Sprintf("lag, age and loss (%s, %s)", count(onGroups.allowed, "group"), count(onTopics.allowed, "topic")), onTopics, onGroups)
 	c.feature("retention forecast by time", onConfigs)
-	c.feature("retention forecast by size", onConfigs, describeLogDirs(ctx, first.broker))
+	c.feature("retention forecast by size", onConfigs, describeLogDirs(ctx, reached))
 	if c.cluster.OffsetsRetention > 0 {
 		c.feature("offset expiry")
 	} else {
@@ -66,7 +67,7 @@ func (c *clusterCheck) feature(name string, needs ...right) mark {
 		}
 	}
 	if len(reasons) > 0 {
-		name += ": " + strings.Join(reasons, "; ")
+		name += ": " + strings.Join(slices.Compact(reasons), "; ")
 	}
 	c.addf(state, "%s", name)
 	return state
@@ -75,6 +76,8 @@ func (c *clusterCheck) feature(name string, needs ...right) mark {
 func (r right) verdict() (mark, string) {
 	lacks := "needs " + r.operation + " on "
 	switch {
+	case kafka.NotOffered(r.err):
+		return markOff, "this service does not offer " + r.subject
 	case r.err != nil:
 		return markOff, r.err.Error()
 	case len(r.denied) == 0 && !r.hidden:

@@ -2,21 +2,27 @@ package check
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strconv"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/internal/kafka"
 )
 
 // absentName stands for every name that we cannot see. Kafka checks ACLs before
 // it looks a name up, so its answer for this one tells "denied" from "none".
 const absentName = "any-other-name.lagwatch-check"
 
+var errNoTopic = errors.New("there is no topic to try it on")
+
 // right is an operation on a kind of resource, and how far we turn out to have it.
 type right struct {
 	operation, resource string // as kafka-acls spells them
 	iamAction           string
+	subject             string // what a service lacks if it does not offer this
 
 	allowed int
 	denied  []string
@@ -24,15 +30,14 @@ type right struct {
 	err     error // why it could not be tried
 }
 
-func (r *right) record(name string, errorCode int16) {
-	err := kerr.ErrorForCode(errorCode)
+func (r *right) record(name string, err error) {
 	denied := slices.Contains([]error{kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed}, err)
 	switch {
 	case name == absentName:
 		r.hidden = denied
 	case denied:
 		r.denied = append(r.denied, name)
-	case err != nil && !kerr.IsRetriable(err) && r.resource != "group": // one odd group does not stop the rest
+	case err != nil && r.resource != "group": // one odd group does not stop the rest
 		r.err = err // hosted clusters refuse with other codes
 	default:
 		r.allowed++
@@ -41,20 +46,20 @@ func (r *right) record(name string, errorCode int16) {
 
 // describeTopics takes the topics that the cluster listed, which are those we may describe.
 func describeTopics(ctx context.Context, b *broker, topics []string) right {
-	r := right{operation: "Describe", resource: "topic", iamAction: "DescribeTopic", allowed: len(topics)}
+	r := right{operation: "Describe", resource: "topic", iamAction: "DescribeTopic", subject: "Metadata", allowed: len(topics)}
 	request := kmsg.NewPtrMetadataRequest()
 	request.AllowAutoTopicCreation = false
 	request.Topics = []kmsg.MetadataRequestTopic{{Topic: new(absentName)}}
 	response, err := request.RequestWith(ctx, b)
 	if r.err = err; err == nil && len(response.Topics) == 1 {
-		r.record(absentName, response.Topics[0].ErrorCode)
+		r.record(absentName, kerr.ErrorForCode(response.Topics[0].ErrorCode))
 	}
 	return r
 }
 
 // describeGroups tries the listed groups too: Describe on the cluster lists them all, but opens none.
 func describeGroups(ctx context.Context, listings []listing) right {
-	r := right{operation: "Describe", resource: "group", iamAction: "DescribeGroup"}
+	r := right{operation: "Describe", resource: "group", iamAction: "DescribeGroup", subject: "DescribeGroups"}
 	for _, l := range listings {
 		for batch := range slices.Chunk(append(slices.Clip(l.groups), absentName), batchSize) {
 			request := kmsg.NewPtrDescribeGroupsRequest()
@@ -64,7 +69,7 @@ func describeGroups(ctx context.Context, listings []listing) right {
 				return r
 			}
 			for _, group := range response.Groups {
-				r.record(group.Group, group.ErrorCode)
+				r.record(group.Group, kerr.ErrorForCode(group.ErrorCode))
 			}
 		}
 	}
@@ -75,16 +80,22 @@ func describeGroups(ctx context.Context, listings []listing) right {
 const batchSize = 1000
 
 func describeTopicConfigs(ctx context.Context, b *broker, topics []string) right {
-	r := right{operation: "DescribeConfigs", resource: "topic", iamAction: "DescribeTopicDynamicConfiguration"}
+	r := right{operation: "DescribeConfigs", resource: "topic", iamAction: "DescribeTopicDynamicConfiguration", subject: "a topic's retention.ms"}
 	if len(topics) == 0 {
 		topics = []string{absentName}
 	}
 	r.tryConfigs(ctx, b, kmsg.ConfigResourceTypeTopic, topics, "retention.ms")
+	if r.err == nil && !r.hidden && r.allowed+len(r.denied) == 0 {
+		r.err = errNoTopic
+	}
 	return r
 }
 
 func describeBrokerConfigs(ctx context.Context, l listing) right {
-	r := right{operation: "DescribeConfigs", resource: "cluster", iamAction: "DescribeClusterDynamicConfiguration"}
+	r := right{
+		operation: "DescribeConfigs", resource: "cluster", iamAction: "DescribeClusterDynamicConfiguration",
+		subject: "offsets.retention.minutes, so set offsets_retention",
+	}
 	r.tryConfigs(ctx, l.broker, kmsg.ConfigResourceTypeBroker, []string{strconv.Itoa(int(l.id))}, "offsets.retention.minutes")
 	return r
 }
@@ -101,23 +112,48 @@ func (r *right) tryConfigs(ctx context.Context, b *broker, kind kmsg.ConfigResou
 			return
 		}
 		for _, resource := range response.Resources {
-			r.record(resource.ResourceName, resource.ErrorCode)
+			if err := configError(resource, key); !errors.Is(err, kerr.UnknownTopicOrPartition) { // else deleted meanwhile
+				r.record(resource.ResourceName, err)
+			}
 		}
 	}
 }
 
-func describeLogDirs(ctx context.Context, b *broker) right {
-	r := right{operation: "Describe", resource: "cluster", iamAction: "DescribeCluster"}
+// configError returns nil only if the setting's value came back.
+func configError(resource kmsg.DescribeConfigsResponseResource, key string) error {
+	switch {
+	case resource.ErrorCode != 0 && resource.ResourceType == kmsg.ConfigResourceTypeBroker:
+		return kafka.BrokerConfigError(resource.ErrorCode)
+	case resource.ErrorCode != 0:
+		return kerr.ErrorForCode(resource.ErrorCode)
+	case slices.ContainsFunc(resource.Configs, func(c kmsg.DescribeConfigsResponseResourceConfig) bool { return c.Name == key && c.Value != nil }):
+		return nil
+	}
+	return kafka.ErrNotOffered
+}
+
+// describeLogDirs asks a broker for the size of a partition that it leads.
+func describeLogDirs(ctx context.Context, reached []listing) right {
+	r := right{operation: "Describe", resource: "cluster", iamAction: "DescribeCluster", subject: "DescribeLogDirs"}
+	l := reached[max(0, slices.IndexFunc(reached, func(l listing) bool { return len(l.led) > 0 }))]
 	request := kmsg.NewPtrDescribeLogDirsRequest()
-	request.Topics = []kmsg.DescribeLogDirsRequestTopic{} // nil would ask for all
-	response, err := request.RequestWith(ctx, b)
+	request.Topics = append([]kmsg.DescribeLogDirsRequestTopic{}, l.led...) // nil would ask for all
+	response, err := request.RequestWith(ctx, l.broker)
 	switch {
 	case err != nil:
 		r.err = err
-	case response.Version < 3 && len(response.Dirs) == 0: // all that a refusal looked like
-		r.record("", kerr.ClusterAuthorizationFailed.Code)
+	case response.ErrorCode != 0:
+		r.record("", kerr.ErrorForCode(response.ErrorCode))
+	case slices.ContainsFunc(response.Dirs, holdsSize):
+		r.allowed++
+	case len(l.led) > 0, response.Version < 3 && len(response.Dirs) == 0:
+		r.record("", kerr.ClusterAuthorizationFailed) // Redpanda, and Kafka before 3.2, refuse by leaving the sizes out
 	default:
-		r.record("", response.ErrorCode)
+		r.err = errNoTopic
 	}
 	return r
+}
+
+func holdsSize(dir kmsg.DescribeLogDirsResponseDir) bool {
+	return slices.ContainsFunc(dir.Topics, func(t kmsg.DescribeLogDirsResponseDirTopic) bool { return len(t.Partitions) > 0 })
 }

@@ -1,0 +1,61 @@
+package collector
+
+import (
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/collector/lag"
+)
+
+const kafkaTieredKey = "remote.storage.enable"
+
+// topicConfigKeys returns the settings that configValues.retention reads.
+func topicConfigKeys() []string {
+	return []string{"retention.ms", "retention.bytes", "cleanup.policy", kafkaTieredKey}
+}
+
+// configValues are the settings of one topic or broker.
+type configValues []kmsg.DescribeConfigsResponseResourceConfig
+
+func (c configValues) text(key string) (string, bool) {
+	for i := range c {
+		if c[i].Name == key && c[i].Value != nil {
+			return *c[i].Value, true
+		}
+	}
+	return "", false
+}
+
+func (c configValues) isTrue(key string) bool {
+	text, _ := c.text(key)
+	return strings.EqualFold(text, "true")
+}
+
+// limit reads a setting in which a negative number means no limit.
+func (c configValues) limit(key string) lag.Maybe[int64] {
+	text, _ := c.text(key)
+	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && n >= 0 {
+		return lag.Some(n)
+	}
+	return lag.Maybe[int64]{}
+}
+
+func (c configValues) duration(key string, unit time.Duration) lag.Maybe[time.Duration] {
+	if n := c.limit(key); n.Known && n.Value < int64(lag.Forever/unit) {
+		return lag.Some(time.Duration(n.Value) * unit)
+	}
+	return lag.Maybe[time.Duration]{}
+}
+
+func (c configValues) retention() lag.Retention {
+	_, known := c.text("retention.ms")
+	policy, hasPolicy := c.text("cleanup.policy")
+	retention := lag.Retention{Known: known, Compacted: strings.Contains(policy, "compact"), Tiered: c.isTrue(kafkaTieredKey)}
+	if known && (!hasPolicy || strings.Contains(policy, "delete")) {
+		retention.Time, retention.Bytes = c.duration("retention.ms", time.Millisecond), c.limit("retention.bytes")
+	}
+	return retention
+}
