@@ -24,15 +24,19 @@ type pool struct {
 	connection kafka.Connection
 	options    Options
 	counts     *requestCounts
+	identity   *identity
 	versions   kgo.Opt
 	brokers    map[string]*broker
 	advertised []string
 }
 
-func newPool(connection kafka.Connection, options Options, counts *requestCounts) *pool {
+func newPool(connection kafka.Connection, options Options, counts *requestCounts, identity *identity) *pool {
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.OffsetFetch.Int16(), lastOffsetFetchVersion)
-	return &pool{connection: connection, options: options, counts: counts, versions: kgo.MaxVersions(versions), brokers: map[string]*broker{}}
+	return &pool{
+		connection: connection, options: options, counts: counts, identity: identity,
+		versions: kgo.MaxVersions(versions), brokers: map[string]*broker{},
+	}
 }
 
 func (p *pool) broker(address string) *broker {
@@ -72,6 +76,7 @@ type broker struct {
 	offsets, probes, configs, sizes *client
 
 	unreachable atomic.Pointer[error] // why it is left out of polls
+	verified    verifiedConnection
 	probeBudget *rate.Limiter
 	sizeRefresh sizeRefresh
 
@@ -109,7 +114,14 @@ func (o optional) Request(ctx context.Context, request kmsg.Request) (kmsg.Respo
 	if reason := o.unreachable.Load(); reason != nil {
 		return nil, *reason
 	}
-	return o.offsets.Request(ctx, request)
+	response, err := o.offsets.Request(ctx, request)
+	if err == nil {
+		err = o.verifyCluster(ctx, response)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return response, nil
 }
 
 // awaitAnswer takes the broker back into polls as soon as it answers a small request.

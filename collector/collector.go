@@ -10,6 +10,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/kafka"
 )
 
 // Collector polls one cluster. It is not safe for concurrent use, except for Requests.
@@ -21,6 +22,10 @@ type Collector struct {
 	counts  requestCounts
 	pool    *pool
 	started time.Time
+
+	identity  identity
+	bootstrap bootstrapCheck
+	recall    Recall
 
 	metadataBroker   int // which broker was last asked for metadata
 	topics           map[string]*topicCache
@@ -35,6 +40,7 @@ func New(cluster Cluster, options Options, records []lag.Record, log zerolog.Log
 		tracker: lag.NewTracker(cluster.Name, options.Options, records),
 		started: time.Now(),
 		journal: journal{log: log.With().Str("cluster", cluster.Name).Logger()},
+		recall:  func(string) ([]lag.Record, error) { return nil, nil },
 	}
 	if err := c.Reconfigure(cluster, options); err != nil {
 		return nil, err
@@ -51,11 +57,16 @@ func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
 	for _, warning := range connection.Warnings {
 		c.journal.once(warning, nil)
 	}
-	c.Close()
-	c.configs = configRefresh{}
-	c.cluster, c.options, c.pool = cluster, options, newPool(connection, options, &c.counts)
+	c.cluster, c.options = cluster, options
+	c.connect(connection)
 	c.tracker.Configure(options.Options, c.watches)
 	return nil
+}
+
+// connect replaces the pool, which ends the reads in the background.
+func (c *Collector) connect(connection kafka.Connection) {
+	c.Close()
+	c.pool, c.configs, c.bootstrap = newPool(connection, c.options, &c.counts, &c.identity), configRefresh{}, bootstrapCheck{}
 }
 
 func (c *Collector) watches(group string) bool {
@@ -79,8 +90,7 @@ func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.R
 }
 
 func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Duration) *lag.Report {
-	p := &poll{Collector: c, began: time.Now()}
-	p.readOffsets(ctx)
+	p := c.readCluster(ctx)
 	if p.sample.Err == nil {
 		p.refresh(ctx, refreshWait)
 	}
@@ -94,6 +104,23 @@ func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Dur
 		c.probe(ctx, p.brokers, patience)
 	}
 	return c.tracker.Report()
+}
+
+// readCluster reads the offsets of the cluster that the bootstrap addresses lead to.
+func (c *Collector) readCluster(ctx context.Context) *poll {
+	p := &poll{Collector: c, began: time.Now()}
+	p.readOffsets(ctx)
+	id := c.movedTo(ctx)
+	if id == "" {
+		return p
+	}
+	p = &poll{Collector: c, began: time.Now()}
+	if err := c.switchTo(id); err != nil {
+		p.sample = lag.Sample{Time: p.began, Err: err}
+		return p
+	}
+	p.readOffsets(ctx)
+	return p
 }
 
 // Requests returns the running totals, sorted by API.

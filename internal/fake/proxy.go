@@ -19,6 +19,7 @@ type Proxy struct {
 	ctx      context.Context // ends at Close
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	clients  sync.Map // of the open net.Conns
 
 	mu     sync.Mutex
 	target string
@@ -52,6 +53,13 @@ func (p *Proxy) MoveTo(target string) {
 	p.target = target
 }
 
+// Cut drops the open connections.
+func (p *Proxy) Cut() {
+	for client := range p.clients.Range {
+		_ = client.(net.Conn).Close()
+	}
+}
+
 // Delay holds up each request, and those behind it, for as long as the function says. Nil ends that.
 func (p *Proxy) Delay(delay func(kmsg.Request) time.Duration) {
 	p.mu.Lock()
@@ -73,6 +81,8 @@ func (p *Proxy) settings() (target string, delay func(kmsg.Request) time.Duratio
 }
 
 func (p *Proxy) serve(client net.Conn) {
+	p.clients.Store(client, true)
+	defer p.clients.Delete(client)
 	defer client.Close()
 	target, _ := p.settings()
 	broker, err := net.Dial("tcp", target)

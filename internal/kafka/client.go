@@ -89,9 +89,15 @@ func (c *Client) watchDeadline(ctx context.Context, cancel func()) {
 		}
 	}
 	c.timeouts.Add(1)
-	c.activity.closeSocket()
+	c.Disconnect()
 	cancel()
 }
+
+// Connections counts those that the client has opened.
+func (c *Client) Connections() int64 { return c.activity.connections.Load() }
+
+// Disconnect closes the open connection, so that the next request makes a new one.
+func (c *Client) Disconnect() { c.activity.closeSocket() }
 
 // Close drops the connection for good.
 func (c *Client) Close() {
@@ -110,6 +116,8 @@ type activity struct {
 	mu     sync.Mutex
 	last   time.Time
 	socket net.Conn
+
+	connections atomic.Int64
 }
 
 func (a *activity) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, socket net.Conn, err error) {
@@ -117,6 +125,7 @@ func (a *activity) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, socket
 	defer a.mu.Unlock()
 	if err == nil {
 		a.socket = socket
+		a.connections.Add(1)
 	}
 }
 
