@@ -105,7 +105,7 @@ func clusterRules() []rule {
 			}
 			return certain(t.report.UnknownPartitions > 0 || len(t.report.Problems) > 0)
 		}},
-	}}
+	}, clusterChangedRule()}
 }
 
 func evidenceOf(status health.Status) func(target) string {

@@ -24,8 +24,9 @@ type target struct {
 	c       *health.Consumption // nil for a rule about the cluster or a topic
 	traffic *health.Traffic     // set for a rule per topic
 
-	lossesSeen    time.Time // the newest loss of any earlier report, in this run or another
-	delayAccepted bool      // it is lagging, and no built-in rule minds
+	history       *ClusterHistory // nil before the first cluster id
+	lossesSeen    time.Time       // the newest loss of any earlier report, in this run or another
+	delayAccepted bool            // it is lagging, and no built-in rule minds
 }
 
 func (t target) is(status health.Status) verdict { return verdictOf(t.c.Is(status)) }
@@ -286,6 +287,7 @@ func (r *rule) labels(id *notify.Identity) bool {
 	}
 	labels := maps.Clone(id.Labels)
 	delete(labels, ShardLabel)
+	delete(labels, newClusterLabel)
 	if id.FailingReceiver() != "" {
 		delete(labels, notify.ReceiverLabel)
 	}

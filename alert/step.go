@@ -24,6 +24,7 @@ type cluster struct {
 	alerts     map[health.Subject][]*Alert
 	lossesSeen time.Time
 	topicRules map[string]Rules // those that select each followed topic
+	history    *ClusterHistory
 }
 
 // LossMark is the newest loss that the rules have been applied to. Save it with
@@ -76,7 +77,7 @@ func (e *Evaluator) Incidents(cluster string) health.Incidents {
 
 // target finds a subject in the last report.
 func (c *cluster) target(s health.Subject) (t target, found bool) {
-	t = target{report: c.report, lossesSeen: c.lossesSeen}
+	t = target{report: c.report, lossesSeen: c.lossesSeen, history: c.history}
 	if c.report == nil || s.Topic == "" {
 		return t, c.report != nil
 	}
@@ -90,13 +91,20 @@ func (c *cluster) target(s health.Subject) (t target, found bool) {
 	return t, t.c != nil
 }
 
+// has reports whether the last report has a subject. If the next lacks it, it is gone.
+func (c *cluster) has(s health.Subject) bool {
+	_, found := c.target(s)
+	return found
+}
+
 // Step applies the rules to a cluster's next report. For a healthy group it tests
 // each rule and does nothing else: no pattern is matched and nothing is allocated.
 func (e *Evaluator) Step(report *health.Report) []Transition {
 	c := e.cluster(report.Cluster)
+	e.followCluster(c, report)
 	last, newestLoss := *c, c.lossesSeen
 	c.report = report
-	e.raise(c, e.rules, health.Subject{}, target{report: report})
+	e.raise(c, e.rules, health.Subject{}, target{report: report, history: c.history})
 	e.raiseOnTopics(c)
 	for i := range report.Groups {
 		group := &report.Groups[i]
@@ -119,7 +127,7 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 	}
 	for s, alerts := range c.alerts {
 		switch t, found := c.target(s); {
-		case expired[s] != nil, !found && report.Settled:
+		case expired[s] != nil, !found && (report.Settled || last.has(s)):
 			for _, a := range alerts {
 				e.end(a, report.Time, absence(report, s, expired[s]), false)
 			}
@@ -145,14 +153,22 @@ func (e *Evaluator) raise(c *cluster, rules Rules, s health.Subject, t target) {
 		}
 		id := notify.Identity{Name: r.name, Severity: severity, Cluster: t.report.Cluster, Group: s.Group, Topic: s.Topic, PerTopic: s.PerTopic, Labels: r.source.Labels}
 		if r.ofCluster && t.report.Shard.Count > 1 {
-			id.Labels = map[string]string{ShardLabel: t.report.Shard.String()}
-			maps.Copy(id.Labels, r.source.Labels)
+			id.Labels = withLabel(id.Labels, ShardLabel, t.report.Shard.String())
+		}
+		if r.name == clusterChanged {
+			id.Labels = withLabel(id.Labels, newClusterLabel, t.history.ID)
 		}
 		e.sequence++
 		a := &Alert{Sequence: e.sequence, Identity: id, When: r.when, Notify: r.source.Notify, Since: t.report.Time, rule: r}
 		c.alerts[s] = append(c.alerts[s], a)
 		e.changed = append(e.changed, Transition{Alert: a})
 	}
+}
+
+func withLabel(labels map[string]string, name, value string) map[string]string {
+	with := map[string]string{name: value}
+	maps.Copy(with, labels)
+	return with
 }
 
 // transitions returns what has changed, and lets go of the alerts that have ended.

@@ -151,7 +151,9 @@ func (rules Rules) ofTopic(cluster, topic string) (selecting Rules) {
 }
 
 // FollowedTopics is that of the rules in force.
-func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool { return e.rules.FollowedTopics(cluster) }
+func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool {
+	return e.rules.FollowedTopics(cluster)
+}
 
 // raiseOnTopics applies the rules per topic. Patterns are matched once for each topic, and not at each poll.
 func (e *Evaluator) raiseOnTopics(c *cluster) {

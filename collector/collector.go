@@ -97,6 +97,7 @@ func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Dur
 	if ctx.Err() == nil {
 		c.journal.record(p.sample.Err, p.problems.byCause)
 	}
+	p.sample.ClusterID = c.identity.get()
 	p.sample.Uptime = p.sample.Time.Sub(c.started)
 	p.sample.Probing = patience > 0 && c.options.ProbesPerSecond > 0
 	c.tracker.Observe(&p.sample)

@@ -104,9 +104,11 @@ func (p *poll) watchedTopic(name string) (string, int32) {
 
 // settleCommits puts a group's commits in order, unless any part of them had an error.
 func (p *poll) settleCommits(group *listedGroup, topics []lag.TopicCommits, code int16) {
+	group.errorCode = code
 	switch err := kerr.ErrorForCode(code); {
 	case err == nil:
 		group.Fetched, group.Topics = true, sortCommits(topics)
+	case group.Unlisted: // most brokers are not its coordinator
 	case errors.Is(err, kerr.GroupIDNotFound): // deleted since it was listed
 	case errors.Is(err, kerr.GroupAuthorizationFailed):
 		p.journal.once("some groups are listed but cannot be read; grant Describe on them or exclude them, and run lagwatch check", nil)

@@ -47,7 +47,7 @@ func (p *poll) startConfigs() {
 	if b == nil || p.configs.busy() {
 		return
 	}
-	read, keys := configsRead{askedAt: p.began, caches: map[string]*topicCache{}}, topicConfigKeys()
+	read, keys := configsRead{askedAt: p.began, caches: map[string]*topicCache{}}, topicConfigKeys(p.identity.get())
 	var topics, self []kmsg.DescribeConfigsRequestResource
 	for i, cache := range p.caches {
 		if name := p.sample.Topics[i].Name; p.due(cache.configuredAt) {

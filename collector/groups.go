@@ -20,6 +20,7 @@ const groupsPerRequest = 500
 type listedGroup struct {
 	id string // as the broker has it
 	lag.GroupSample
+	errorCode int16 // of its commits
 }
 
 // listGroups finds the groups that a broker coordinates, which saves looking each one up.
@@ -41,7 +42,7 @@ func (p *poll) listGroups(ctx context.Context, b *brokerPoll) error {
 			b.leftOut = append(b.leftOut, name)
 		default:
 			protocol := cmp.Or(lag.Protocol(strings.ToLower(validUTF8(group.GroupType))), lag.Classic)
-			b.groups = append(b.groups, listedGroup{group.Group, lag.GroupSample{
+			b.groups = append(b.groups, listedGroup{id: group.Group, GroupSample: lag.GroupSample{
 				Name: name, Protocol: protocol, State: validUTF8(group.GroupState),
 				Standalone: protocol == lag.Classic && group.ProtocolType == "",
 			}})
@@ -109,6 +110,7 @@ func (p *poll) gatherGroups() {
 	}
 	var groups []*lag.GroupSample
 	for _, b := range p.brokers {
+		p.settleUnlisted(b)
 		p.sample.GroupsListed = p.sample.GroupsListed && b.listed
 		p.sample.LeftOut = append(p.sample.LeftOut, b.leftOut...)
 		for i := range b.groups {

@@ -50,9 +50,12 @@ func (i *identity) check(address, id string) error {
 	return fmt.Errorf("%s: this broker belongs to the cluster %q, not to %q", address, id, i.get())
 }
 
+// redpandaWithoutID is what a new Redpanda cluster calls itself until it has chosen an id.
+const redpandaWithoutID = "redpanda.initializing"
+
 // clusterID returns "" if the broker gives none.
 func clusterID(metadata *kmsg.MetadataResponse) string {
-	if metadata.ClusterID == nil || *metadata.ClusterID == "redpanda.initializing" { // a placeholder until it has one
+	if metadata.ClusterID == nil || *metadata.ClusterID == redpandaWithoutID {
 		return ""
 	}
 	return validUTF8(*metadata.ClusterID)

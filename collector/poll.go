@@ -57,6 +57,7 @@ func (p *poll) readOffsets(ctx context.Context) {
 		b.down = listErr != nil && (startErr != nil || len(b.led) == 0)
 	})
 	p.startConfigs()
+	p.addUnlisted()
 	p.onEachBroker(func(b *brokerPoll) { p.readGroups(ctx, b) })
 	p.gatherGroups()
 	p.explainEmptiness(ctx)

@@ -10,11 +10,19 @@ import (
 	"lagwatch/collector/lag"
 )
 
-const kafkaTieredKey = "remote.storage.enable"
+const (
+	kafkaTieredKey      = "remote.storage.enable"
+	redpandaUploadKey   = "redpanda.remote.write"
+	redpandaDownloadKey = "redpanda.remote.read"
+)
 
 // topicConfigKeys returns the settings that configValues.retention reads.
-func topicConfigKeys() []string {
-	return []string{"retention.ms", "retention.bytes", "cleanup.policy", kafkaTieredKey}
+func topicConfigKeys(clusterID string) []string {
+	keys := []string{"retention.ms", "retention.bytes", "cleanup.policy"}
+	if strings.HasPrefix(clusterID, "redpanda.") {
+		return append(keys, redpandaUploadKey, redpandaDownloadKey)
+	}
+	return append(keys, kafkaTieredKey)
 }
 
 // configValues are the settings of one topic or broker.
@@ -53,7 +61,13 @@ func (c configValues) duration(key string, unit time.Duration) lag.Maybe[time.Du
 func (c configValues) retention() lag.Retention {
 	_, known := c.text("retention.ms")
 	policy, hasPolicy := c.text("cleanup.policy")
-	retention := lag.Retention{Known: known, Compacted: strings.Contains(policy, "compact"), Tiered: c.isTrue(kafkaTieredKey)}
+	_, redpanda := c.text(redpandaUploadKey)
+	retention := lag.Retention{
+		Known: known, Compacted: strings.Contains(policy, "compact"),
+		Tiered: c.isTrue(kafkaTieredKey) || c.isTrue(redpandaUploadKey) || c.isTrue(redpandaDownloadKey),
+		// Redpanda deletes from its disks by its own clock, but from a bucket by timestamps.
+		ByArrival: redpanda && !c.isTrue(redpandaUploadKey),
+	}
 	if known && (!hasPolicy || strings.Contains(policy, "delete")) {
 		retention.Time, retention.Bytes = c.duration("retention.ms", time.Millisecond), c.limit("retention.bytes")
 	}

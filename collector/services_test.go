@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/fake"
 )
@@ -45,11 +48,13 @@ func TestWhatAServiceDoesNotOfferIsNotBlamedOnAnACL(t *testing.T) {
 	for name, start := range fake.HostedServices() {
 		t.Run(name, func(t *testing.T) {
 			r := newRigOn(t, start)
-			groups := r.spread()
+			r.CreateTopic("orders", 1)
+			r.Produce("orders", 0, 10)
+			r.Commit("billing", "orders", 3)
 			for range 3 {
 				report := r.cleanPoll()
-				r.wantEveryLag(report, groups)
-				if retention := report.Topic("on-1").Retention; retention.Time != lag.Some(fake.HostedRetentionMillis*time.Millisecond) {
+				r.wantLag(report, "billing", "orders", 7)
+				if retention := report.Topic("orders").Retention; retention.Time != lag.Some(fake.HostedRetentionMillis*time.Millisecond) {
 					t.Errorf("the retention is %+v", retention)
 				}
 			}
@@ -61,5 +66,59 @@ func TestWhatAServiceDoesNotOfferIsNotBlamedOnAnACL(t *testing.T) {
 				t.Errorf("sent %v", r.collector.Requests())
 			}
 		})
+	}
+}
+
+func TestRedpandasRetentionCountsFromArrival(t *testing.T) {
+	for name, test := range map[string]struct {
+		stampedAgo, wantHeadroom time.Duration
+		watched                  bool
+		tiered                   string
+	}{
+		"a replay that we watch":            {55 * time.Minute, time.Hour, true, "false"},
+		"a replay before we started":        {48 * time.Hour, time.Hour, false, "false"},
+		"old records before we started":     {55 * time.Minute, 5 * time.Minute, false, "false"},
+		"a bucket, which goes by the stamp": {55 * time.Minute, 5 * time.Minute, false, "true"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRedpandaRig(t, fake.Redpanda{TopicConfigs: map[string]string{"retention.ms": "3600000", "redpanda.remote.write": test.tiered}})
+			r.CreateTopic("orders", 1)
+			r.Commit("billing", "orders", 0)
+			if test.watched {
+				r.cleanPoll()
+			}
+			r.ProduceAt("orders", 0, 50, time.Now().Add(-test.stampedAgo))
+			report := r.cleanPoll()
+			c := r.consumption(report, "billing", "orders")
+			if (c.Headroom.Value-test.wantHeadroom).Abs() > time.Minute || (c.Status == health.AtRisk) != (test.wantHeadroom < time.Hour) {
+				t.Errorf("headroom %+v, status %s", c.Headroom, c.Status)
+			}
+			if retention := report.Topic("orders").Retention; retention.ByArrival == retention.Tiered {
+				t.Errorf("%+v", retention)
+			}
+		})
+	}
+}
+
+func TestRedpandasTieredTopicsAreProbedOnePartitionAtATime(t *testing.T) {
+	r := newRedpandaRig(t, fake.Redpanda{LocalSize: 100, TopicConfigs: map[string]string{
+		"retention.ms": "3600000", "redpanda.remote.write": "true", "redpanda.remote.read": "true",
+	}})
+	r.CreateTopic("orders", 30)
+	for partition := range int32(30) {
+		r.Produce("orders", partition, 5)
+	}
+	r.Commit("billing", "orders", make([]int64, 30)...)
+	requests := r.record()
+	r.pollUntil(func(report *health.Report) bool { return r.consumption(report, "billing", "orders").Age.Whole().Known })
+	for _, request := range requests() {
+		offsets, ok := request.(*kmsg.ListOffsetsRequest)
+		if !ok {
+			continue
+		}
+		// Redpanda looks up every timestamp but -1 and -2 in the log.
+		if asked := offsets.Topics[0].Partitions; asked[0].Timestamp != -1 && asked[0].Timestamp != -2 && len(asked) > 1 {
+			t.Errorf("%d look-ups of %d in one request", len(asked), asked[0].Timestamp)
+		}
 	}
 }

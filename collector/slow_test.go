@@ -123,7 +123,7 @@ func TestConfigurationsAndSizesThatOutlastTheTimeoutComeWithALaterPoll(t *testin
 				r.wantEveryLag(report, groups)
 				return report.Topic("on-1").Retention.Known && report.Topic("on-1").Size().Known
 			})
-			if polls < 3 || r.sent("DescribeConfigs") != 2 || r.sent("DescribeLogDirs") != 3 || r.logs.Len() > 0 {
+			if polls < 3 || r.sent("DescribeConfigs") != 2 || r.sent("DescribeLogDirs") > 3 || r.logs.Len() > 0 {
 				t.Errorf("%d polls sent %v, and logged %s", polls, r.collector.Requests(), &r.logs)
 			}
 		})

@@ -23,12 +23,13 @@ type Incidents map[Subject]bool
 
 // Judge follows one cluster from report to report. It is not safe for concurrent use.
 type Judge struct {
-	options lag.Options
-	teams   *Teams
-	groups  []*group // sorted by name
-	leftOut map[string]*leftOutGroup
-	stored  []Record // until the first report
-	listed  bool     // a report has had every group
+	options   lag.Options
+	teams     *Teams
+	clusterID string
+	groups    []*group // sorted by name
+	leftOut   map[string]*leftOutGroup
+	stored    []Record // until the first report
+	listed    bool     // a report has had every group
 
 	// The clock runs only while we can read the cluster, and carries on after a restart.
 	now, step time.Duration
@@ -52,8 +53,19 @@ func NewJudge(options lag.Options, memory Memory) *Judge {
 // Configure changes the options between reports.
 func (j *Judge) Configure(options lag.Options) { j.options = options }
 
-// Judge takes each of a cluster's reports in turn.
+// StartOver carries on from another cluster's memory, with the same options and teams.
+func (j *Judge) StartOver(memory Memory) {
+	teams := j.teams
+	*j = *NewJudge(j.options, memory)
+	j.teams = teams
+}
+
+// Judge takes each of a cluster's reports in turn. One with another cluster id starts afresh.
 func (j *Judge) Judge(measured *lag.Report, open Incidents) *Report {
+	if j.clusterID != "" && j.clusterID != measured.ClusterID {
+		j.StartOver(Memory{})
+	}
+	j.clusterID = measured.ClusterID
 	report := &Report{Report: measured, Teams: j.teams, Groups: make([]Group, len(measured.Groups))}
 	j.report, j.incidents, j.saveClock = report, open, false
 	j.step, j.watched = measured.Watched-j.watched, measured.Watched

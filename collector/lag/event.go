@@ -33,6 +33,9 @@ type Event struct {
 	// Skipped counts the readable offsets that the commit jumped after a loss.
 	Skipped    int64   `json:"skipped"`
 	Partitions []int32 `json:"partitions"` // sorted
+
+	// ClusterID is set by the store, unless this is the first cluster that the name led to.
+	ClusterID string `json:"cluster_id,omitempty"`
 }
 
 // Add counts records on a partition. It leaves a copy's list of partitions as it was.

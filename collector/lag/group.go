@@ -18,7 +18,8 @@ type groupHistory struct {
 	occupied   Maybe[bool]  // it has members
 	commits    bool         // it has a commit on some partition
 	active     bool         // in this run it has had a member or a commit that moved
-	missed     int          // complete listings in a row without it
+	missed     int          // polls in a row in which it seemed gone
+	unlisted   bool         // by the last poll, so the next asks for it by name
 	fetchedAt  instant
 	expiry     expiryClock
 	membership membership

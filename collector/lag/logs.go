@@ -7,11 +7,12 @@ import (
 
 // topicHistory is what earlier polls showed of a topic's logs.
 type topicHistory struct {
-	id      TopicID
-	current *Topic // nil if this poll did not read it
-	missed  int    // polls in a row that did not list it
-	window  Maybe[time.Duration]
-	logs    []logHistory
+	firstSeen instant
+	id        TopicID
+	current   *Topic // nil if this poll did not read it
+	missed    int    // polls in a row that did not list it
+	window    Maybe[time.Duration]
+	logs      []logHistory
 
 	retained   int64 // offsets in the logs that this poll read
 	timestamps timestampCheck

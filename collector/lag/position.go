@@ -147,10 +147,7 @@ func (c *Consumption) lag(r *row, log *Log) int64 {
 // forecast says how near retention is to the oldest unread record, by time and by size.
 func (c *Consumption) forecast(r *row, log *Log, p *Position) {
 	if limit := c.Logs.Retention.Time; limit.Known {
-		wall, stamp := c.group.now+c.group.skew, r.stamped
-		if stamp == never && r.dated() {
-			stamp = r.arrived + c.group.skew
-		}
+		wall, stamp := c.group.now+c.group.skew, c.retainedFrom(r)
 		if stamp == never {
 			p.UsedPartial, p.headroomPartial = true, true
 		} else {
@@ -175,6 +172,21 @@ func (c *Consumption) forecast(r *row, log *Log, p *Position) {
 	default:
 		p.headroomPartial = true
 	}
+}
+
+// retainedFrom returns the wall time from which retention counts for the oldest unread record, or never.
+func (c *Consumption) retainedFrom(r *row) instant {
+	topic := c.Logs
+	switch byArrival := topic.Retention.ByArrival; {
+	case r.stamped != never && !byArrival:
+		return r.stamped
+	case !r.dated():
+		return never
+	case byArrival && topic.firstSeen.since(r.arrived) > topic.Retention.Time.Value:
+		// Only its timestamp dates it, and had it arrived then, it would be gone.
+		return topic.firstSeen + c.group.skew
+	}
+	return r.arrived + c.group.skew
 }
 
 // Partitions returns at most how many positions there are.

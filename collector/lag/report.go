@@ -6,7 +6,9 @@ import "time"
 // number of readers may share it. Every name in it is valid UTF-8 but otherwise untrusted.
 type Report struct {
 	Cluster string
-	Time    time.Time
+	// ClusterID is the id of the Kafka cluster that the name leads to, or empty if none has been seen.
+	ClusterID string
+	Time      time.Time
 	// Watched is for how long this run has polled, on the monotonic clock and without its pauses.
 	Watched time.Duration
 	Shard   Shard // Groups has only its share; Topics has them all

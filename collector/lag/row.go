@@ -90,7 +90,8 @@ func (r *row) date(log *logHistory, retention Retention, t *Tracker) {
 		}
 	}
 	r.search = noSearch
-	if !r.dated() || retention.Time.Known && t.now.since(r.arrived) > recent {
+	needsTimestamp := retention.Time.Known && !retention.ByArrival && t.now.since(r.arrived) > recent
+	if !r.dated() || needsTimestamp {
 		r.search = searching
 	}
 }

@@ -16,6 +16,8 @@ type Sample struct {
 	Uptime time.Duration
 	Err    error // why nothing could be read; all else is then empty
 
+	ClusterID string // as its brokers give it; empty if none has
+
 	Brokers []Broker      // sorted by id
 	Topics  []Topic       // sorted by name
 	Groups  []GroupSample // sorted by name
@@ -24,6 +26,8 @@ type Sample struct {
 	GroupsListed bool
 	// GroupsHidden says that none was listed, and that a question about one was refused.
 	GroupsHidden bool
+	// Lookups has the answer for each group that was asked for by name.
+	Lookups map[string]Lookup
 	// LeftOut names the listed groups that a filter or the shard leaves out.
 	LeftOut []string
 	// Probing says that probes will follow, as far as their budget goes.
@@ -49,6 +53,7 @@ type Topic struct {
 
 	// OldTimestamps says that records arrive already older than the retention. The Tracker fills it in.
 	OldTimestamps Maybe[bool]
+	firstSeen     instant
 }
 
 // Retention is what a topic's configuration lets the broker delete. Time and
@@ -59,6 +64,7 @@ type Retention struct {
 	Bytes     Maybe[int64] // per partition
 	Compacted bool
 	Tiered    bool
+	ByArrival bool // Time counts from when the broker got a record, not from its timestamp
 }
 
 // NoLeader is the Leader of a partition that has none.
@@ -120,6 +126,7 @@ type GroupSample struct {
 	State      string // as the broker words it: Stable, Empty, PreparingRebalance, ...
 	Standalone bool   // no member has ever joined; its clients use assign
 
+	Unlisted  bool // it was found by name
 	Fetched   bool // its commits were read
 	Described bool // its members were read
 	Members   []Member

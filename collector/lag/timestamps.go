@@ -18,7 +18,7 @@ type timestampCheck struct {
 
 func (c *timestampCheck) observe(topic *Topic, partition int, log *logHistory, t *Tracker) {
 	limit := topic.Retention.Time
-	if !limit.Known || t.polls < c.nextPoll {
+	if !limit.Known || topic.Retention.ByArrival || t.polls < c.nextPoll {
 		return
 	}
 	emptied := log.start > log.before.start && log.start >= log.before.end

@@ -125,13 +125,14 @@ func (t *Tracker) observeTopics() {
 		topic := &t.sample.Topics[i]
 		history := t.topics[topic.Name]
 		if history == nil {
-			history = &topicHistory{}
+			history = &topicHistory{firstSeen: t.now}
 			t.topics[topic.Name] = history
 			t.follow(topic.Name, history)
 		}
 		if history.observe(topic, t); history.followed {
 			history.observeNewest(t)
 		}
+		topic.firstSeen = history.firstSeen
 	}
 }
 
@@ -143,7 +144,10 @@ func (t *Tracker) observeGroup(g *groupHistory, sample *GroupSample) *groupHisto
 	if t.sample.OffsetsRetention.Known {
 		g.expiry.limit = t.sample.OffsetsRetention
 	}
-	if g.missed++; sample != nil || t.listings == 0 {
+	if t.sample.Err == nil {
+		g.unlisted = !t.sample.GroupsHidden && (sample == nil || sample.Unlisted)
+	}
+	if g.missed++; sample != nil || !t.seemsGone(g.name) {
 		g.missed = 0
 	}
 	if g.missed < goneAfter {
@@ -164,7 +168,7 @@ func (t *Tracker) Report() *Report {
 	t.endSearches()
 	sample := t.sample
 	report := &Report{
-		Cluster: t.cluster, Time: sample.Time, Shard: t.options.Shard,
+		Cluster: t.cluster, ClusterID: sample.ClusterID, Time: sample.Time, Shard: t.options.Shard,
 		Err: sample.Err, Problems: sample.Problems, Watched: t.watched, Settled: t.settled,
 		Vanished: sample.GroupsHidden && len(t.groups) > 0, Listed: t.listings > 0, LeftOut: sample.LeftOut, Probing: sample.Probing,
 		Brokers: sample.Brokers, Topics: sample.Topics, Groups: make([]Group, len(t.groups)), Traffic: t.reportTraffic(),

@@ -91,6 +91,13 @@ func (e *Engine) restore() error {
 		alerts[i] = entry.Alert
 	}
 	e.evaluator = alert.NewEvaluator(alerts, marks)
+	histories, err := store.Load[*alert.ClusterHistory](e.store, store.ClusterHistories, "")
+	if err != nil {
+		return err
+	}
+	for _, history := range histories {
+		e.evaluator.RestoreClusterHistory(history)
+	}
 	e.router, err = route.New(entries, silences, e.evaluator.Describe)
 	return err
 }
@@ -132,7 +139,7 @@ func (e *Engine) Configure(config Config) error {
 func (e *Engine) Observe(report *health.Report) {
 	e.inboxMu.Lock()
 	defer e.inboxMu.Unlock()
-	if skipped := e.inbox[report.Cluster]; skipped != nil && len(skipped.Events) > 0 {
+	if skipped := e.inbox[report.Cluster]; skipped != nil && len(skipped.Events) > 0 && skipped.ClusterID == report.ClusterID {
 		merged := *report
 		merged.Events = slices.Concat(skipped.Events, report.Events)
 		report = &merged
@@ -187,10 +194,13 @@ func (e *Engine) work() time.Time {
 		}
 		e.read[report.Cluster] = report.Err == nil && !report.Vanished
 		e.shadows.review(report, e.log)
-		before := e.evaluator.LossMark(report.Cluster)
+		before, historyBefore := e.evaluator.LossMark(report.Cluster), e.evaluator.ClusterHistory(report.Cluster)
 		e.apply(e.evaluator.Step(report), now)
 		if mark := e.evaluator.LossMark(report.Cluster); mark != before {
 			changes = append(changes, store.LossMarks.Put(store.Key(mark.Cluster), mark))
+		}
+		if history := e.evaluator.ClusterHistory(report.Cluster); history != historyBefore {
+			changes = append(changes, store.ClusterHistories.Put(store.Key(history.Cluster), history))
 		}
 	}
 	receivers := e.outbox.Statuses()

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -9,6 +10,7 @@ import (
 
 	"lagwatch/collector"
 	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
 	"lagwatch/exporter"
 	"lagwatch/internal/config"
 )
@@ -65,11 +67,26 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 		return nil, err
 	}
 	poller.FollowTopics(d.engine.FollowedTopics(cluster.Name))
-	return &loop{
+	l := &loop{
 		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),
 		cluster: cluster.Name, collector: poller, judge: health.NewJudge(options.Options, memory),
 		interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
-	}, nil
+	}
+	poller.Follow(d.store.ClusterID(cluster.Name), l.recall)
+	return l, nil
+}
+
+// recall takes up the stored state of another cluster that the name now leads to.
+func (l *loop) recall(id string) ([]lag.Record, error) {
+	st := l.daemon.store
+	st.SetClusterID(l.cluster, id)
+	records, recordsErr := st.Records(l.cluster)
+	memory, memoryErr := st.Memory(l.cluster)
+	if err := cmp.Or(recordsErr, memoryErr); err != nil {
+		return nil, err
+	}
+	l.judge.StartOver(memory)
+	return records, nil
 }
 
 func stopAll(loops map[string]*loop) {
@@ -97,7 +114,12 @@ func (l *loop) start(ctx context.Context) {
 
 // poll reports whether the cluster could be read.
 func (l *loop) poll(ctx context.Context, began time.Time) bool {
-	report := l.judge.Judge(l.collector.Poll(ctx), l.daemon.engine.Incidents(l.cluster))
+	lastID, incidents := l.daemon.store.ClusterID(l.cluster), l.daemon.engine.Incidents(l.cluster)
+	measured := l.collector.Poll(ctx)
+	if lastID != "" && lastID != measured.ClusterID { // they are the other cluster's
+		incidents = nil
+	}
+	report := l.judge.Judge(measured, incidents)
 	l.daemon.store.Save(report)
 	// A poll that we cut short may have seen a loss, but its gaps say nothing of Kafka.
 	if ctx.Err() == nil {

@@ -81,9 +81,19 @@ func HostedServices() map[string]func(fail func(error)) *Cluster {
 	}
 }
 
-// StartEventHubs is Start for a stand-in for Azure Event Hubs.
+// StartEventHubs is Start for a stand-in for Azure Event Hubs. See ListOnly for its listings.
 func StartEventHubs(fail func(error)) *Cluster {
-	return startHosted(fail, kerr.UnknownTopicOrPartition.Code, map[kmsg.Key]int16{kmsg.Metadata: 5, kmsg.DescribeConfigs: 2})
+	return startHosted(fail, kerr.UnknownTopicOrPartition.Code, map[kmsg.Key]int16{kmsg.Metadata: 5, kmsg.DescribeConfigs: 2}, kfake.NumBrokers(1))
+}
+
+// ListOnly has the brokers list, as stable, only the groups that the function names.
+// Event Hubs lists only those that have members.
+func (c *Cluster) ListOnly(groups func() []string) {
+	Answer(c, func(_ *kmsg.ListGroupsRequest, response *kmsg.ListGroupsResponse) {
+		for _, group := range groups() {
+			response.Groups = append(response.Groups, kmsg.ListGroupsResponseGroup{Group: group, ProtocolType: "consumer", GroupState: "Stable"})
+		}
+	})
 }
 
 func startMSKServerless(fail func(error)) *Cluster {
@@ -91,9 +101,9 @@ func startMSKServerless(fail func(error)) *Cluster {
 }
 
 // startHosted assumes the worst of a refusal for a broker's configuration: that it covers the whole request.
-func startHosted(fail func(error), brokerConfigCode int16, versions map[kmsg.Key]int16) *Cluster {
+func startHosted(fail func(error), brokerConfigCode int16, versions map[kmsg.Key]int16, options ...kfake.Opt) *Cluster {
 	versions[kmsg.DescribeLogDirs] = -1
-	c := Start(fail, Offering(versions))
+	c := Start(fail, append(options, Offering(versions))...)
 	Answer(c, func(request *kmsg.DescribeConfigsRequest, response *kmsg.DescribeConfigsResponse) {
 		var code int16
 		if slices.ContainsFunc(request.Resources, isBroker) {

@@ -32,7 +32,8 @@ type eventLog struct {
 // Save stages a report's events and records, and returns at once.
 func (s *Store) Save(report *health.Report) {
 	changes := make([]Change, 0, len(report.Records)+len(report.Events))
-	cluster := Key(report.Cluster)
+	s.SetClusterID(report.Cluster, report.ClusterID)
+	cluster := s.clusterKey(report.Cluster)
 	for _, record := range report.Records {
 		if key := cluster + Key(record.Group); record.Gone {
 			changes = append(changes, records.Delete(key))
@@ -53,6 +54,7 @@ func (s *Store) Save(report *health.Report) {
 	s.events.Lock()
 	defer s.events.Unlock()
 	for _, event := range report.Events {
+		event.ClusterID = s.cluster(report.Cluster).qualifier()
 		key := eventKey(&event)
 		s.events.byKey[key] = &event
 		changes = append(changes, events.Put(key, &event))
@@ -72,29 +74,31 @@ func (s *Store) Save(report *health.Report) {
 
 // Records returns the latest record of each of a cluster's groups.
 func (s *Store) Records(cluster string) ([]lag.Record, error) {
-	return Load[lag.Record](s, records, Key(cluster))
+	return Load[lag.Record](s, records, s.clusterKey(cluster))
 }
 
 // Memory returns what a cluster's verdicts carry on from.
 func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
-	clock, err := Load[time.Duration](s, clocks, Key(cluster))
+	clock, err := Load[time.Duration](s, clocks, s.clusterKey(cluster))
 	if err != nil {
 		return memory, err
 	}
 	if len(clock) > 0 {
 		memory.Clock = clock[0]
 	}
-	memory.Groups, err = Load[health.Record](s, verdicts, Key(cluster))
+	memory.Groups, err = Load[health.Record](s, verdicts, s.clusterKey(cluster))
 	return memory, err
 }
 
-// Events returns the events that keep accepts, the last updated first. Neither
-// keep nor the caller may change one.
+// Events returns the events that keep accepts, the last updated first, and none
+// of a cluster that its name no longer leads to. Neither keep nor the caller may change one.
 func (s *Store) Events(keep func(*lag.Event) bool) []*lag.Event {
 	s.events.Lock()
 	kept := slices.Collect(maps.Values(s.events.byKey))
 	s.events.Unlock()
-	kept = slices.DeleteFunc(kept, func(event *lag.Event) bool { return !keep(event) })
+	kept = slices.DeleteFunc(kept, func(event *lag.Event) bool {
+		return event.ClusterID != s.cluster(event.Cluster).qualifier() || !keep(event)
+	})
 	slices.SortFunc(kept, newestFirst)
 	return kept
 }

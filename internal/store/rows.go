@@ -22,11 +22,12 @@ type Table string
 
 // The tables that other packages own.
 const (
-	Alerts     Table = "alerts"
-	Deliveries Table = "deliveries"
-	LossMarks  Table = "loss_marks"
-	Outbox     Table = "outbox"
-	Silences   Table = "silences"
+	Alerts           Table = "alerts"
+	ClusterHistories Table = "cluster_histories"
+	Deliveries       Table = "deliveries"
+	LossMarks        Table = "loss_marks"
+	Outbox           Table = "outbox"
+	Silences         Table = "silences"
 )
 
 type place struct {

@@ -6,6 +6,7 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -29,9 +30,10 @@ const (
 
 // Store is the open state file. It is safe for concurrent use.
 type Store struct {
-	path   string
-	log    zerolog.Logger
-	events eventLog
+	path     string
+	log      zerolog.Logger
+	events   eventLog
+	clusters clusterRows
 
 	disk sync.Mutex // held for a whole commit; taken before mu
 	db   *bbolt.DB  // nil while there is no room to create the file
@@ -64,7 +66,7 @@ func Open(dir string, log zerolog.Logger) (*Store, error) {
 		return nil, err
 	}
 	go s.run()
-	if err := s.loadEvents(); err != nil {
+	if err := cmp.Or(s.loadEvents(), s.loadClusters()); err != nil {
 		return nil, errors.Join(err, s.Close())
 	}
 	return s, nil

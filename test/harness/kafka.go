@@ -15,8 +15,9 @@ import (
 
 // KafkaOptions describe a cluster. The zero value is one Kafka4 broker.
 type KafkaOptions struct {
-	Version Version
-	Size    int // how many brokers
+	Version   Version
+	Size      int    // how many brokers
+	ClusterID string // 16 bytes in URL-safe base64
 	// Properties add to server.properties, or override it. With an authorizer,
 	// make User:ANONYMOUS a super user: brokers and helpers use PLAINTEXT.
 	Properties map[string]string
@@ -86,7 +87,7 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	for _, broker := range k.Brokers {
 		file := k.writeProperties(broker, zooKeeper)
 		if zooKeeper == "" {
-			format := append([]string{"format", "--cluster-id", "bGFnd2F0Y2gtY2x1c3Rlcg", "--config", file}, k.Format...)
+			format := append([]string{"format", "--cluster-id", cmp.Or(k.ClusterID, "bGFnd2F0Y2gtY2x1c3Rlcg"), "--config", file}, k.Format...)
 			Must(t, k.runJava("kafka.tools.StorageTool", format...).Err())
 		}
 		broker.Process = k.StartJava("kafka.Kafka", file)
