@@ -2,6 +2,7 @@ package collector_test
 
 import (
 	"fmt"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -14,23 +15,45 @@ import (
 	"lagwatch/internal/fake"
 )
 
-// delay has the brokers take that long over each request, or until the test ends.
-func (r *rig) delay(took func(node int32, request kmsg.Request) time.Duration) {
-	r.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
-		if d := took(r.Fake.CurrentNode(), request); d > 0 {
-			r.Fake.SleepControl(func() {
-				select {
-				case <-time.After(d):
-				case <-r.t.Context().Done():
-				}
-			})
+// slowRig is a rig whose brokers each advertise a proxy.
+type slowRig struct {
+	*rig
+	proxies []*fake.Proxy // by node
+}
+
+// proxiedListener gives a broker its proxy's address to advertise.
+type proxiedListener struct {
+	net.Listener
+	proxy net.Addr
+}
+
+func (l proxiedListener) Addr() net.Addr { return l.proxy }
+
+func newSlowRig(t *testing.T, options ...kfake.Opt) *slowRig {
+	r := &slowRig{}
+	r.rig = newRig(t, append(options, kfake.ListenFn(func(network, address string) (net.Listener, error) {
+		listener, err := net.Listen(network, address)
+		if err != nil {
+			return nil, err
 		}
-		return nil, nil, false
-	})
+		proxy := fake.StartProxy(func(err error) { t.Fatal(err) }, listener.Addr().String())
+		t.Cleanup(proxy.Close)
+		r.proxies = append(r.proxies, proxy)
+		advertised, err := net.ResolveTCPAddr(network, proxy.Address())
+		return proxiedListener{listener, advertised}, err
+	}))...)
+	return r
+}
+
+// delay has the brokers take that long over each request.
+func (r *slowRig) delay(took func(node int32, request kmsg.Request) time.Duration) {
+	for node, proxy := range r.proxies {
+		proxy.Delay(func(request kmsg.Request) time.Duration { return took(int32(node), request) })
+	}
 }
 
 // delayOnly delays the requests of one of fake.OptionalRequests.
-func (r *rig) delayOnly(kind string, by time.Duration) {
+func (r *slowRig) delayOnly(kind string, by time.Duration) {
 	matches := fake.OptionalRequests()[kind]
 	r.delay(func(_ int32, request kmsg.Request) time.Duration {
 		if matches(request) {
@@ -50,7 +73,7 @@ func (r *rig) wantEveryLag(report *health.Report, groups [3]string) {
 func TestASlowBrokerCostsNoLag(t *testing.T) {
 	for name, versions := range map[string]*kversion.Versions{"batched": kversion.Stable(), "one group at a time": kversion.V2_8_0()} {
 		t.Run(name, func(t *testing.T) {
-			r := newRig(t, kfake.MaxVersions(versions), kfake.SleepOutOfOrder())
+			r := newSlowRig(t, kfake.MaxVersions(versions))
 			r.options.RequestTimeout, r.options.ProbesPerSecond = time.Second, 0
 			groups := r.spread()
 			for i := range 9 {
@@ -70,7 +93,7 @@ func TestASlowBrokerCostsNoLag(t *testing.T) {
 }
 
 func TestASlowBrokerThatTakesOneGroupAtATimeCannotHoldAPoll(t *testing.T) {
-	r := newRig(t, kfake.MaxVersions(kversion.V2_8_0()), kfake.NumBrokers(1))
+	r := newSlowRig(t, kfake.MaxVersions(kversion.V2_8_0()), kfake.NumBrokers(1))
 	r.options.RequestTimeout, r.options.PollInterval = time.Second, time.Second
 	r.CreateTopic("orders", 1)
 	for i := range 200 {
@@ -87,7 +110,7 @@ func TestASlowBrokerThatTakesOneGroupAtATimeCannotHoldAPoll(t *testing.T) {
 func TestAnOptionalRequestThatHangsCostsNoLag(t *testing.T) {
 	for kind := range fake.OptionalRequests() {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, kfake.SleepOutOfOrder())
+			r := newSlowRig(t)
 			r.options.RequestTimeout, r.options.PollInterval, r.options.RefreshInterval = time.Second, time.Second, time.Millisecond
 			groups := r.spread()
 			r.Join(groups[1], []string{"on-1"})
@@ -113,7 +136,7 @@ func TestAnOptionalRequestThatHangsCostsNoLag(t *testing.T) {
 func TestConfigurationsAndSizesThatOutlastTheTimeoutComeWithALaterPoll(t *testing.T) {
 	for _, kind := range []string{"configurations", "sizes"} {
 		t.Run(kind, func(t *testing.T) {
-			r := newRig(t, kfake.SleepOutOfOrder())
+			r := newSlowRig(t)
 			r.options.RequestTimeout = 2 * time.Second
 			groups := r.spread()
 			r.delayOnly(kind, 2400*time.Millisecond)
