@@ -18,6 +18,7 @@ type Collector struct {
 	cluster Cluster
 	options Options
 	tracker *lag.Tracker
+	follows func(topic string) bool
 	journal journal
 	counts  requestCounts
 	pool    *pool
@@ -74,7 +75,10 @@ func (c *Collector) watches(group string) bool {
 }
 
 // FollowTopics chooses, between polls, the topics whose traffic is reported. Nil chooses none.
-func (c *Collector) FollowTopics(follows func(topic string) bool) { c.tracker.FollowTopics(follows) }
+func (c *Collector) FollowTopics(follows func(topic string) bool) {
+	c.follows = follows
+	c.tracker.FollowTopics(follows)
+}
 
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
 // Configurations and sizes that are slow to come go into a later report.

@@ -150,6 +150,7 @@ func (c *Collector) switchTo(id string) error {
 	c.identity.id.Store(&id)
 	c.topics, c.offsetsRetention = nil, lag.Maybe[time.Duration]{}
 	c.tracker = lag.NewTracker(c.cluster.Name, c.options.Options, records)
+	c.tracker.FollowTopics(c.follows)
 	c.tracker.Configure(c.options.Options, c.watches)
 	return nil
 }
