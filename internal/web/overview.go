@@ -26,6 +26,11 @@ type groupRow struct {
 	Trend plot
 }
 
+// CauseSaysAll reports that the evidence would only repeat the cause and the figures. That of retention never does.
+func (r groupRow) CauseSaysAll() bool {
+	return r.Diagnosis.Known && !r.Dormant && r.Status.Faulty() && r.Status.Gravity() < health.AtRisk.Gravity()
+}
+
 func overviewPage(req request) (any, error) {
 	groups := req.groups()
 	page := newOverview(groups)

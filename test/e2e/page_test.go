@@ -40,6 +40,9 @@ func pageLeadsToTheLoss(t *testing.T, demo *harness.Lagwatch) {
 
 	b := startPageBrowser(t)
 	b.do(chromedp.Navigate(demo.URL))
+	for _, cause := range []string{"No members", "Stuck member", "Stuck partition", "Hot partition", "Consumer slowdown", "Under capacity", "Steady delay"} {
+		b.awaitText("#groups .cause", cause)
+	}
 	b.press("/" + loss.Group)
 	b.await(`document.querySelectorAll("#groups tbody tr").length == 1`)
 	b.do(chromedp.KeyEvent(kb.ArrowDown), chromedp.KeyEvent(kb.Enter))
