@@ -27,13 +27,14 @@ func cast() []consumer {
 		clicks    = topic{name: "clicks", partitions: 4, rate: 50, past: 55, retention: time.Minute}
 		ledger    = topic{name: "ledger", partitions: 24, rate: 2, past: 5, retention: time.Hour}
 		views     = topic{name: "page-views", partitions: 4, rate: 5, hotKey: 45, past: 5, retention: time.Hour}
+		locations = topic{name: "locations", partitions: 1, rate: 75, past: 5, retention: time.Hour}
 		legacy    = topic{name: "orders-v1", partitions: 1, rate: 2, past: 30, retention: time.Hour}
 	)
 	return []consumer{
 		{"checkout", "is healthy", orders, 0, keepUp},
 		{"search-indexer", "is rewound by an operator, and catches up", orders, 70, rewindAndCatchUp},
 		{"fraud-scoring", "reads more slowly than records arrive", payments, 5, fallBehind},
-		{"geo-enricher", "keeps up, and then slows down", payments, 0, slowDown},
+		{"geo-enricher", "keeps up, and then slows down", locations, 0, slowDown},
 		{"bookkeeper", "keeps failing on one record", ledger, 0, failOnOneRecord},
 		{"recommender", "gets most of its records on one partition", views, 0, readHotKey},
 		{"email-sender", "hangs, but stays in its group", emails, 0, hang(180)},

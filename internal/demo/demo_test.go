@@ -42,6 +42,7 @@ func TestLongDemoShowsEveryPlotWithinTwoMinutes(t *testing.T) {
 	var metricsURL string
 	lines := bufio.NewScanner(printed)
 	for len(awaited) > 0 && lines.Scan() {
+		t.Log(lines.Text())
 		if url := regexp.MustCompile(`http://\S+/metrics`).FindString(lines.Text()); url != "" {
 			metricsURL = url
 		}
