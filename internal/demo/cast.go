@@ -23,7 +23,7 @@ func cast() []consumer {
 		payments  = topic{name: "payments", partitions: 3, rate: 25, past: 30, retention: 30 * time.Minute}
 		emails    = topic{name: "emails", partitions: 2, rate: 5, past: 30, retention: time.Hour}
 		invoices  = topic{name: "invoices", partitions: 2, rate: 8, past: 30, retention: time.Hour}
-		inventory = topic{name: "inventory", partitions: 3, rate: 10, past: 230, retention: 4 * time.Minute}
+		inventory = topic{name: "inventory", partitions: 1, rate: 30, past: 230, retention: 4 * time.Minute}
 		clicks    = topic{name: "clicks", partitions: 4, rate: 50, past: 55, retention: time.Minute}
 		ledger    = topic{name: "ledger", partitions: 24, rate: 2, past: 5, retention: time.Hour}
 		views     = topic{name: "page-views", partitions: 4, rate: 5, hotKey: 45, past: 5, retention: time.Hour}
