@@ -113,3 +113,11 @@ func (a *Alert) RunbookURL() string {
 	}
 	return a.rule.source.RunbookURL
 }
+
+// Annotations are those of its rule and its team.
+func (a *Alert) Annotations() map[string]string {
+	if a.rule == nil {
+		return nil
+	}
+	return a.rule.source.Annotations
+}

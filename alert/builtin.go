@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"lagwatch/alert/notify"
@@ -19,31 +20,39 @@ const (
 
 	lossHold     = 15 * time.Minute
 	warningHold  = 5 * time.Minute
+	usualHold    = -1 // stands for that of the user's rules
 	expiryNotice = 24 * time.Hour
 )
 
 // Builtins names the built-in rules, gravest first.
 func Builtins() (names []string) {
-	for _, r := range builtins(0) {
+	for _, r := range builtins() {
 		names = append(names, r.name)
 	}
 	return names
 }
 
-// builtins returns the built-in rules, gravest first. Hold is how long a rule
-// that sets no time of its own keeps firing.
-func builtins(hold time.Duration) []rule {
-	return slices.Concat(stages(hold), notices(), clusterRules(), []rule{deliveryRule()})
+// builtins returns the built-in rules, gravest first.
+func builtins() []rule {
+	return slices.Concat(stages(), notices(), clusterRules(), []rule{deliveryRule(), teamFileRule()})
 }
 
+var builtinsByName = sync.OnceValue(func() map[string]rule {
+	byName := map[string]rule{}
+	for _, r := range builtins() {
+		byName[r.name] = r
+	}
+	return byName
+})
+
 // stages are the alerts of an incident. The four about progress rank alike, so that the first keeps its name.
-func stages(hold time.Duration) []rule {
+func stages() []rule {
 	return []rule{{
 		name: dataLost, rank: 8, severity: notify.Critical, keep: lossHold,
 		advice:    "Replay what is missing from its source.",
 		condition: condition{stage: true, test: func(t target) verdict { return max(losing(t), certain(newLoss(t) != 0)) }, grade: gradeLoss},
 	}, {
-		name: "RetentionImminent", rank: 7, severity: notify.Critical, pend: time.Minute, keep: hold,
+		name: "RetentionImminent", rank: 7, severity: notify.Critical, pend: time.Minute, keep: usualHold,
 		advice:    "Raise the topic's retention now, which buys time.",
 		condition: condition{stage: true, test: retentionImminent, evidence: evidenceOf(health.AtRisk), timeLeft: headroom},
 	}, {

@@ -13,7 +13,7 @@ func TestAnAlertComesBackWithItsCluster(t *testing.T) {
 	orders := blue.Topic("orders", 1)
 	blue.Group("billing").Join(orders).CatchUp(orders)
 	orders.Produce(0, 100)
-	rules, err := Compile([]Rule{{Name: "Behind", When: []string{"lag > 0"}, For: new(5 * time.Minute)}}, time.Minute)
+	rules, err := Compile([]Rule{{Name: "Behind", When: []string{"lag > 0"}, For: new(5 * time.Minute)}}, nil, time.Minute)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,7 +1,6 @@
 package alert
 
 import (
-	"maps"
 	"slices"
 	"time"
 
@@ -9,10 +8,7 @@ import (
 	"lagwatch/collector/health"
 )
 
-const (
-	receiverFailing = "ReceiverFailing"
-	noCluster       = "" // holds the alerts about receivers
-)
+const receiverFailing = "ReceiverFailing"
 
 // deliveryRule is tested by StepDelivery, and holds for no report.
 func deliveryRule() rule {
@@ -32,6 +28,9 @@ func deliveryRule() rule {
 func (e *Evaluator) StepDelivery(receivers []notify.Status, now time.Time) []Transition {
 	open := map[string]bool{}
 	for _, a := range e.cluster(noCluster).alerts[health.Subject{}] {
+		if a.Name != receiverFailing {
+			continue
+		}
 		open[a.FailingReceiver()] = true
 		i := slices.IndexFunc(receivers, func(r notify.Status) bool { return r.Name == a.FailingReceiver() })
 		switch {
@@ -56,34 +55,30 @@ func (e *Evaluator) StepDelivery(receivers []notify.Status, now time.Time) []Tra
 }
 
 func (e *Evaluator) raiseFailure(to notify.Status, receivers []notify.Status, now time.Time) {
-	i := slices.IndexFunc(e.rules, func(r *rule) bool { return r.name == receiverFailing && r.selects(noCluster, health.Subject{}) })
-	if i < 0 || now.Sub(to.FailingSince) < e.rules[i].pend {
+	r := e.ownRule(receiverFailing)
+	if r == nil || now.Sub(to.FailingSince) < r.pend {
 		return
 	}
-	r, labels := e.rules[i], map[string]string{}
-	maps.Copy(labels, r.source.Labels)
-	labels[notify.ReceiverLabel] = to.Name
+	labels := r.ownLabels(notify.ReceiverLabel, to.Name, to.Team)
 	for _, c := range e.clusters {
 		if c.report != nil && c.report.Shard.Count > 1 {
 			labels[ShardLabel] = c.report.Shard.String()
 		}
 	}
-	e.sequence++
-	a := &Alert{
-		Sequence: e.sequence, Identity: notify.Identity{Name: r.name, Severity: r.failureSeverity(to, receivers), Labels: labels},
-		Details: notify.Details{Summary: "No message gets through: " + to.LastError, At: now}, Advice: r.advice,
-		Notify: r.source.Notify, Since: to.FailingSince, FiredAt: now, Quiet: true, rule: r,
-	}
-	alerts := e.cluster(noCluster).alerts
-	alerts[a.Subject()] = append(alerts[a.Subject()], a)
-	e.changed = append(e.changed, Transition{Alert: a}, Transition{a, Pending})
+	e.fireOwn(&Alert{
+		Identity: notify.Identity{Name: r.name, Severity: r.failureSeverity(to, receivers), Labels: labels},
+		Details:  notify.Details{Summary: "No message gets through: " + to.LastError, At: now}, Since: to.FailingSince, rule: r,
+	}, now)
 }
 
 // failureSeverity is a warning if that reaches another receiver that works, so
 // that a pager is told only when nobody else can be.
 func (r *rule) failureSeverity(failing notify.Status, receivers []notify.Status) notify.Severity {
 	takesWarning := func(to notify.Status) bool {
-		routed := r.source.Notify == nil || slices.Contains(r.source.Notify, to.Name)
+		routed := slices.Contains(r.source.Notify, to.Name)
+		if r.source.Notify == nil {
+			routed = to.Team == "" || to.Team == failing.Team
+		}
 		return routed && to.Name != failing.Name && to.FailingSince.IsZero() && to.MinSeverity <= notify.Warning
 	}
 	if r.source.Severity == 0 && slices.ContainsFunc(receivers, takesWarning) {

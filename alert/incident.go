@@ -63,8 +63,8 @@ func (a *Alert) test(t target) verdict {
 
 // acceptsDelay reports whether the group lags at a distance that its rules put up with.
 func (e *Evaluator) acceptsDelay(t target, s health.Subject) bool {
-	return t.c != nil && t.c.Progress() == health.Lagging && !slices.ContainsFunc(e.rules, func(r *rule) bool {
-		return r.name == consumerLagging && r.stage && r.selects(t.report.Cluster, s)
+	return t.c != nil && t.c.Progress() == health.Lagging && !slices.ContainsFunc(e.rulesOf(e.cluster(t.report.Cluster), s), func(r *rule) bool {
+		return r.name == consumerLagging && r.stage
 	})
 }
 

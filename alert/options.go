@@ -34,31 +34,34 @@ type Rule struct {
 	For           *time.Duration `koanf:"for"`
 	KeepFiringFor *time.Duration `koanf:"keep_firing_for"`
 
-	Severity   notify.Severity   `koanf:"severity"` // default warning
-	Labels     map[string]string `koanf:"labels"`
-	RunbookURL string            `koanf:"runbook_url"`
-	Notify     []string          `koanf:"notify"` // default: every receiver
+	Severity    notify.Severity   `koanf:"severity"` // default warning
+	Labels      map[string]string `koanf:"labels"`
+	Annotations map[string]string `koanf:"annotations"`
+	RunbookURL  string            `koanf:"runbook_url"`
+	Notify      []string          `koanf:"notify"` // default: the team's receivers, or every top-level one
 }
 
 func (r *Rule) validateName() error {
 	if r.Name == "" || len(r.Name) > maxRuleName || text.Line(r.Name) != r.Name {
 		return fmt.Errorf("name: write one line of at most %d characters, such as PaymentsBehind", maxRuleName)
 	}
-	for _, builtin := range builtins(0) {
-		if r.Name != builtin.name && strings.EqualFold(r.Name, builtin.name) {
-			return fmt.Errorf("name: write %s to override the built-in rule, or choose another name", builtin.name)
+	for name := range builtinsByName() {
+		if r.Name != name && strings.EqualFold(r.Name, name) {
+			return fmt.Errorf("name: write %s to override the built-in rule, or choose another name", name)
 		}
 	}
 	return nil
 }
 
 func (r *Rule) validateCondition() error {
-	builtin, overrides := builtinNamed(r.Name, 0)
+	builtin, overrides := builtinsByName()[r.Name]
 	switch {
 	case !overrides && len(r.When) == 0 && r.IsEnabled():
 		return fmt.Errorf(`when: missing, and %s is not a built-in rule; write a comparison such as "lag_seconds > 2m"`, r.Name)
 	case r.Name == receiverFailing && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.Labels[notify.ReceiverLabel] != ""):
 		return fmt.Errorf("name: %s is about a receiver; leave out when, clusters, groups, topics and the label receiver", r.Name)
+	case r.Name == teamFileBroken && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.For != nil || r.KeepFiringFor != nil):
+		return fmt.Errorf("name: %s is about a file; leave out when, for, keep_firing_for, clusters, groups and topics", r.Name)
 	case builtin.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
 		return fmt.Errorf("name: %s is about a whole cluster; leave out when, groups and topics", r.Name)
 	case r.For != nil && *r.For < 0:
@@ -74,7 +77,7 @@ func (r *Rule) validateMessage() error {
 		switch {
 		case !model.LegacyValidation.IsValidLabelName(name) || strings.HasPrefix(name, "__"):
 			return fmt.Errorf("labels.%s: write a name of letters, digits and underscores that starts with a letter", name)
-		case name == ShardLabel || slices.Contains(notify.OwnLabels(), name):
+		case name == ShardLabel || name == notify.TeamFileLabel || slices.Contains(notify.OwnLabels(), name):
 			return fmt.Errorf("labels.%s: lagwatch sets this label itself; choose another name, or for a severity use the rule's severity key", name)
 		case r.Labels[name] == "":
 			return fmt.Errorf("labels.%s: it is empty; give it a value or leave it out", name)
@@ -83,7 +86,7 @@ func (r *Rule) validateMessage() error {
 	if r.RunbookURL != "" && (!notify.IsWebAddress(r.RunbookURL) || len(r.RunbookURL) > notify.MaxLink) {
 		return fmt.Errorf("runbook_url: write an address of at most %d characters that starts with https:// or http://", notify.MaxLink)
 	}
-	return nil
+	return notify.ValidateAnnotations(r.Annotations)
 }
 
 // validateReach refuses a rule that would never be used.
@@ -91,8 +94,8 @@ func (r *Rule) validateReach(earlier []Rule) error {
 	covers := func(wide, narrow setting.Patterns) bool {
 		return len(wide) == 0 || slices.EqualFunc(wide, narrow, func(a, b setting.Pattern) bool { return a.String() == b.String() })
 	}
-	for i, e := range earlier {
-		if e.shadows(*r) && covers(e.Clusters, r.Clusters) && covers(e.Groups, r.Groups) && covers(e.Topics, r.Topics) {
+	for i := range earlier {
+		if e := &earlier[i]; covers(e.Clusters, r.Clusters) && covers(e.Groups, r.Groups) && covers(e.Topics, r.Topics) && e.shadows(r) {
 			return fmt.Errorf("name: rules[%d] is also named %s and selects all that this one does; put the narrower one first, or rename one", i, r.Name)
 		}
 	}
@@ -104,17 +107,16 @@ func (r *Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
 
 // FullSeverity is that of its gravest alerts.
 func (r *Rule) FullSeverity() notify.Severity {
-	builtin, _ := builtinNamed(r.Name, 0)
-	return cmp.Or(r.Severity, builtin.severity, notify.Warning)
+	return cmp.Or(r.Severity, builtinsByName()[r.Name].severity, notify.Warning)
 }
 
 // shadows reports whether r takes the place of a later rule for what it selects.
 // The user's own rules may share a name across severities.
-func (r *Rule) shadows(later Rule) bool {
+func (r *Rule) shadows(later *Rule) bool {
 	if r.Name != later.Name || (r.Per == perTopic) != (later.Per == perTopic) {
 		return false
 	}
-	_, builtin := builtinNamed(r.Name, 0)
+	_, builtin := builtinsByName()[r.Name]
 	return builtin || !r.IsEnabled() || r.FullSeverity() == later.FullSeverity()
 }
 

@@ -3,9 +3,7 @@ package alert
 import (
 	"cmp"
 	"fmt"
-	"iter"
 	"maps"
-	"slices"
 	"strings"
 	"time"
 
@@ -69,71 +67,20 @@ type rule struct {
 	perTopic     bool
 	forAbandoned bool
 
-	source   Rule   // only the name is set for a built-in that nothing overrides
-	shadowed []Rule // earlier ones, which keep what they select
-}
-
-// Rules are the user's and the built-in ones, ready to run.
-type Rules []*rule
-
-// Compile reports the first rule that cannot work. A rule of the user's that sets
-// no keep_firing_for keeps firing for hold, or for five minutes if that is less.
-func Compile(configured []Rule, hold time.Duration) (Rules, error) {
-	for i, r := range configured {
-		if err := cmp.Or(r.validateName(), r.validatePer(), r.validateCondition(), r.validateMessage(), r.validateReach(configured[:i])); err != nil {
-			return nil, fmt.Errorf("rules[%d].%w", i, err)
-		}
-	}
-	sources := slices.Clone(configured)
-	for _, name := range Builtins() {
-		sources = append(sources, Rule{Name: name})
-	}
-	var rules Rules
-	for i, source := range sources {
-		r, err := newRule(source, min(warningHold, hold))
-		if err != nil {
-			return nil, fmt.Errorf("rules[%d].%w", i, err)
-		}
-		for _, earlier := range sources[:i] {
-			if earlier.shadows(source) {
-				r.shadowed = append(r.shadowed, earlier)
-			}
-		}
-		if source.IsEnabled() {
-			rules = append(rules, &r)
-		}
-	}
-	return rules, nil
-}
-
-// Severities yields each rule's name and severity.
-func (rules Rules) Severities() iter.Seq2[string, notify.Severity] {
-	return func(yield func(string, notify.Severity) bool) {
-		for _, r := range rules {
-			if !yield(r.name, r.severity) {
-				return
-			}
-		}
-	}
-}
-
-// builtinNamed returns the built-in rule of that name, if there is one.
-func builtinNamed(name string, hold time.Duration) (rule, bool) {
-	for _, r := range builtins(hold) {
-		if r.name == name {
-			return r, true
-		}
-	}
-	return rule{}, false
+	source Rule // only the name is set for a built-in that nothing overrides
+	number int  // in its RuleSet
 }
 
 func newRule(source Rule, hold time.Duration) (rule, error) {
-	r, builtin := builtinNamed(source.Name, hold)
+	r, builtin := builtinsByName()[source.Name]
+	if r.keep == usualHold {
+		r.keep = hold
+	}
 	if !builtin {
 		// Topics that were left behind page only those who ask for them by name.
 		r = rule{name: source.Name, severity: notify.Warning, keep: hold, forAbandoned: len(source.Topics) > 0}
 	}
-	r.builtin = builtin
+	r.builtin, r.perTopic = builtin, source.Per == perTopic
 	r.source, r.severity = source, cmp.Or(source.Severity, r.severity)
 	if source.For != nil {
 		r.pend = *source.For
@@ -144,7 +91,7 @@ func newRule(source Rule, hold time.Duration) (rule, error) {
 	if len(source.When) == 0 {
 		return r, nil
 	}
-	if r.perTopic = source.Per == perTopic; r.perTopic {
+	if r.perTopic {
 		var err error
 		r.condition, err = topicCondition(source.When)
 		return r, err
@@ -235,22 +182,6 @@ func (r *rule) adviceOn(t target) string {
 	return strings.TrimSpace(r.advice + " " + text.Advice(t.c))
 }
 
-// selects reports whether the rule is the one of its name for a subject.
-func (r *rule) selects(cluster string, s health.Subject) bool {
-	if r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic {
-		return false
-	}
-	if r.builtin && len(r.source.Groups) == 0 && strings.HasPrefix(s.Group, "console-consumer-") {
-		return false
-	}
-	for i := range r.shadowed {
-		if r.shadowed[i].selects(cluster, s) {
-			return false
-		}
-	}
-	return r.source.selects(cluster, s)
-}
-
 // exemption says why the rule passes over c for now, or is empty.
 func (r *rule) exemption(c *health.Consumption) string {
 	switch {
@@ -288,8 +219,12 @@ func (r *rule) labels(id *notify.Identity) bool {
 	labels := maps.Clone(id.Labels)
 	delete(labels, ShardLabel)
 	delete(labels, newClusterLabel)
-	if id.FailingReceiver() != "" {
-		delete(labels, notify.ReceiverLabel)
+	if id.Cluster == noCluster {
+		for _, own := range []string{notify.ReceiverLabel, notify.TeamFileLabel, notify.TeamLabel} {
+			if r.source.Labels[own] == "" {
+				delete(labels, own)
+			}
+		}
 	}
 	return maps.Equal(labels, r.source.Labels)
 }

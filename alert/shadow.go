@@ -22,13 +22,18 @@ type Shadow struct {
 }
 
 func (s Shadow) String() string {
-	const shown = 5
-	groups := strings.Join(s.Groups[:min(shown, len(s.Groups))], ", ")
-	if more := len(s.Groups) - shown; more > 0 {
-		groups += " and " + text.Count(int64(more)) + " more"
-	}
 	return fmt.Sprintf("alerting.rules[%d] (%s) does not apply to %s, since rules[%d] selects them first; put the narrower one first",
-		s.Later, s.Name, text.Line(groups), s.Earlier)
+		s.Later, s.Name, few(s.Groups), s.Earlier)
+}
+
+// few lists the first names, and counts the rest.
+func few(names []string) string {
+	const shown = 5
+	list := strings.Join(names[:min(shown, len(names))], ", ")
+	if more := len(names) - shown; more > 0 {
+		list += " and " + text.Count(int64(more)) + " more"
+	}
+	return text.Line(list)
 }
 
 // Shadows finds the entries that lose subjects to an earlier one which is no
@@ -36,15 +41,19 @@ func (s Shadow) String() string {
 func Shadows(rules []Rule, cluster string, subjects iter.Seq[health.Subject]) (shadows []Shadow) {
 	type pair struct{ earlier, later int }
 	selected, lost, groups := make([]int, len(rules)), map[pair]int{}, map[pair]map[string]bool{}
+	var index ruleIndex
+	for i := range rules {
+		index.add(i, &rules[i])
+	}
 	for s := range subjects {
 		var winners []int
-		for i := range rules {
+		for _, i := range index.candidates(s) {
 			r, anyTopic := &rules[i], s.Topic == ""
 			if r.Per == perTopic || !r.Clusters.Select(cluster) || !r.Groups.Select(s.Group) || !anyTopic && !r.Topics.Select(s.Topic) {
 				continue
 			}
 			selected[i]++
-			if at := slices.IndexFunc(winners, func(j int) bool { return rules[j].shadows(*r) }); at >= 0 {
+			if at := slices.IndexFunc(winners, func(j int) bool { return rules[j].shadows(r) }); at >= 0 {
 				p := pair{winners[at], i}
 				if groups[p] == nil {
 					groups[p] = map[string]bool{}

@@ -12,7 +12,7 @@ import (
 
 // Evaluator applies rules to reports. It is not safe for concurrent use.
 type Evaluator struct {
-	rules    Rules
+	rules    *RuleSet
 	clusters map[string]*cluster
 	sequence uint64 // of the newest alert
 	changed  []Transition
@@ -20,10 +20,11 @@ type Evaluator struct {
 
 // cluster is one cluster's pending and firing alerts.
 type cluster struct {
+	name       string
 	report     *health.Report // the last; nil before the first
 	alerts     map[health.Subject][]*Alert
 	lossesSeen time.Time
-	topicRules map[string]Rules // those that select each followed topic
+	selection  selection
 	history    *ClusterHistory
 }
 
@@ -51,7 +52,7 @@ func NewEvaluator(alerts []*Alert, marks []LossMark) *Evaluator {
 
 func (e *Evaluator) cluster(name string) *cluster {
 	if e.clusters[name] == nil {
-		e.clusters[name] = &cluster{alerts: map[health.Subject][]*Alert{}}
+		e.clusters[name] = &cluster{name: name, alerts: map[health.Subject][]*Alert{}}
 	}
 	return e.clusters[name]
 }
@@ -97,20 +98,22 @@ func (c *cluster) has(s health.Subject) bool {
 	return found
 }
 
-// Step applies the rules to a cluster's next report. For a healthy group it tests
-// each rule and does nothing else: no pattern is matched and nothing is allocated.
+// Step applies the rules to a cluster's next report. For a healthy group that it
+// knows, it tests the group's rules: no pattern is matched and nothing is allocated.
 func (e *Evaluator) Step(report *health.Report) []Transition {
 	c := e.cluster(report.Cluster)
 	e.followCluster(c, report)
 	last, newestLoss := *c, c.lossesSeen
 	c.report = report
-	e.raise(c, e.rules, health.Subject{}, target{report: report, history: c.history})
+	e.raise(c, health.Subject{}, target{report: report, history: c.history})
 	e.raiseOnTopics(c)
+	subjects := len(report.Traffic)
 	for i := range report.Groups {
 		group := &report.Groups[i]
+		subjects += len(group.Topics)
 		for j := range group.Topics {
 			t := target{report: report, c: &group.Topics[j], lossesSeen: c.lossesSeen}
-			e.raise(c, e.rules, health.Subject{Group: group.Name, Topic: t.c.Topic}, t)
+			e.raise(c, health.Subject{Group: group.Name, Topic: t.c.Topic}, t)
 			for _, loss := range [...]time.Time{t.c.LastLoss, t.c.LastPossibleLoss, t.c.LastDoubtfulLoss} {
 				if loss.After(newestLoss) {
 					newestLoss = loss
@@ -136,19 +139,20 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 		}
 	}
 	c.lossesSeen = newestLoss
+	c.selection.prune(subjects)
 	return e.transitions()
 }
 
 // raise starts an alert for each rule that holds, unless there is one.
-func (e *Evaluator) raise(c *cluster, rules Rules, s health.Subject, t target) {
-	for _, r := range rules {
-		if r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic || r.test(t) != yes {
+func (e *Evaluator) raise(c *cluster, s health.Subject, t target) {
+	for _, r := range e.rulesOf(c, s) {
+		if r.test(t) != yes {
 			continue
 		}
 		severity := r.severityOn(t)
 		// Two rules of one name are both info on a dormant group, and may then be the same alert.
-		same := func(a *Alert) bool { return a.Severity == severity && r.labels(&a.Identity) }
-		if severity == 0 || r.exemption(t.c) != "" || slices.ContainsFunc(c.alerts[s], same) || !r.selects(t.report.Cluster, s) {
+		same := func(a *Alert) bool { return a.Severity == severity && (a.rule == r || r.labels(&a.Identity)) }
+		if severity == 0 || r.exemption(t.c) != "" || slices.ContainsFunc(c.alerts[s], same) {
 			continue
 		}
 		id := notify.Identity{Name: r.name, Severity: severity, Cluster: t.report.Cluster, Group: s.Group, Topic: s.Topic, PerTopic: s.PerTopic, Labels: r.source.Labels}
@@ -187,10 +191,10 @@ func (e *Evaluator) transitions() []Transition {
 
 // Configure takes new rules, and the names of the clusters that are polled. An
 // alert keeps its state as long as a rule would raise it with the same labels.
-func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []Transition {
+func (e *Evaluator) Configure(rules *RuleSet, clusters []string, now time.Time) []Transition {
 	e.rules = rules
 	for name, c := range e.clusters {
-		c.topicRules = nil
+		c.selection = selection{}
 		polled := name == noCluster || slices.Contains(clusters, name)
 		if !polled {
 			c.report = nil
@@ -205,6 +209,7 @@ func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []T
 			}
 		}
 	}
+	e.stepTeamFiles(now)
 	return e.transitions()
 }
 
@@ -212,11 +217,14 @@ func (e *Evaluator) Configure(rules Rules, clusters []string, now time.Time) []T
 func (e *Evaluator) rebind(a *Alert, now time.Time) {
 	var found *rule
 	reason := "Its rule was removed or turned off."
-	for _, r := range e.rules {
-		if r.name != a.Name || !r.selects(a.Cluster, a.Subject()) {
+	for _, r := range e.rulesOf(e.cluster(a.Cluster), a.Subject()) {
+		if r.name != a.Name {
 			continue
 		}
 		reason = "Its rule now has another severity or other labels. If the condition holds, it fires under those."
+		if r.source.Labels[notify.TeamLabel] != a.Team() {
+			reason = "It now belongs to another team, or to none. If the condition holds, it fires there."
+		}
 		// Of two that would do, the one that it was raised by is better.
 		if r.labels(&a.Identity) && r.allows(a) && (found == nil || r.when == a.When) {
 			found = r

@@ -1,10 +1,13 @@
 package alert
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 
+	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
@@ -13,19 +16,85 @@ import (
 type Team struct {
 	health.Team `koanf:",squash"`
 
+	// A rule's own win.
+	Labels      map[string]string `koanf:"labels"`
+	Annotations map[string]string `koanf:"annotations"`
+	RunbookURL  string            `koanf:"runbook_url"`
+
+	Rules []Rule `koanf:"rules"` // they apply to what it owns, before the top-level ones
+
 	File  string `koanf:"-"` // empty for a team of the main file
 	Fault string `koanf:"-"` // why its file cannot be used as it is now
 	// LastGood says that a team with a fault is as its file last was, and not only what it owns.
 	LastGood bool `koanf:"-"`
 }
 
-// ValidateOwnership reports a fault in the name, or in what the team owns.
-func (t *Team) ValidateOwnership() error {
+// Validate reports the first setting that cannot work.
+func (t *Team) Validate() error {
 	switch {
 	case t.Name == "" || len(t.Name) > maxRuleName || strings.TrimSpace(text.Line(t.Name)) != t.Name:
 		return fmt.Errorf("name: write one line of at most %d characters, such as payments", maxRuleName)
 	case len(t.Groups)+len(t.Topics) == 0:
 		return errors.New("groups: missing; write a pattern for the team's groups, such as payments-.*")
+	case t.Labels[notify.TeamLabel] != "":
+		return errors.New("labels.team: lagwatch sets this label to the team's name; leave it out")
 	}
-	return nil
+	for i, r := range t.Rules {
+		switch {
+		case builtinsByName()[r.Name].ofCluster:
+			return fmt.Errorf("rules[%d].name: %s is about no team's groups; override it under alerting.rules", i, r.Name)
+		case r.Per == perTopic && len(t.Topics) == 0:
+			return fmt.Errorf("rules[%d].per: the team owns no topic; name its topics under topics, beside its name", i)
+		}
+	}
+	_, err := compileAll(t.Rules, 0)
+	message := Rule{Labels: t.Labels, Annotations: t.Annotations, RunbookURL: t.RunbookURL}
+	return cmp.Or(message.validateMessage(), err)
+}
+
+// Consequence says what becomes of the alerts of a team with a fault.
+func (t *Team) Consequence() string {
+	if t.LastGood {
+		return "The team keeps its last good version until a restart."
+	}
+	return "Its alerts go to the top-level receivers."
+}
+
+// Owners returns what the teams own. One whose file is too broken to name it owns nothing.
+func Owners(teams []Team) *health.Teams {
+	var owners []health.Team
+	for i := range teams {
+		if teams[i].Name != "" {
+			owners = append(owners, teams[i].Team)
+		}
+	}
+	return health.NewTeams(owners)
+}
+
+// adopt returns the rules as they apply to what the team owns. A nil team changes nothing.
+func (t *Team) adopt(rules Rules) Rules {
+	if t == nil {
+		return rules
+	}
+	labels := overlaid(t.Labels, map[string]string{notify.TeamLabel: t.Name})
+	adopted := make(Rules, len(rules))
+	for i, r := range rules {
+		adopted[i] = new(*r)
+		source := &adopted[i].source
+		source.Labels, source.Annotations = overlaid(labels, source.Labels), overlaid(t.Annotations, source.Annotations)
+		source.RunbookURL = cmp.Or(source.RunbookURL, t.RunbookURL)
+	}
+	return adopted
+}
+
+// overlaid returns under with the entries of over. It changes neither, and may return under.
+func overlaid(under, over map[string]string) map[string]string {
+	if len(over) == 0 {
+		return under
+	}
+	both := maps.Clone(over)
+	for key, value := range under {
+		both[key] = cmp.Or(both[key], value)
+	}
+	return both
 }

@@ -132,42 +132,23 @@ func trafficOutcome(t *health.Traffic) string {
 	return cleared + " The last record arrived " + text.Span(t.Idle.Value) + " ago."
 }
 
-// FollowedTopics returns a test of whether a rule per topic selects a topic of the cluster, or nil if there is no such rule.
-func (rules Rules) FollowedTopics(cluster string) func(topic string) bool {
-	asking := slices.DeleteFunc(slices.Clone(rules), func(r *rule) bool { return !r.perTopic })
-	if len(asking) == 0 {
+// FollowedTopics returns a test of whether a rule per topic selects a topic of the
+// cluster, or nil if there is no such rule. Any goroutine may call the test.
+func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool {
+	set := e.rules
+	if !slices.ContainsFunc(set.all, func(r *rule) bool { return r.perTopic && r.source.IsEnabled() }) {
 		return nil
 	}
-	return func(topic string) bool { return len(asking.ofTopic(cluster, topic)) > 0 }
-}
-
-func (rules Rules) ofTopic(cluster, topic string) (selecting Rules) {
-	for _, r := range rules {
-		if r.selects(cluster, health.Subject{Topic: topic, PerTopic: true}) {
-			selecting = append(selecting, r)
-		}
+	return func(topic string) bool {
+		_, rules := set.selecting(cluster, health.Subject{Topic: topic, PerTopic: true})
+		return len(rules) > 0
 	}
-	return selecting
 }
 
-// FollowedTopics is that of the rules in force.
-func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool {
-	return e.rules.FollowedTopics(cluster)
-}
-
-// raiseOnTopics applies the rules per topic. Patterns are matched once for each topic, and not at each poll.
+// raiseOnTopics applies the rules per topic.
 func (e *Evaluator) raiseOnTopics(c *cluster) {
-	report := c.report
-	if c.topicRules == nil || len(c.topicRules) > 2*len(report.Traffic) { // forget deleted topics
-		c.topicRules = map[string]Rules{}
-	}
-	for i := range report.Traffic {
-		traffic := &report.Traffic[i]
-		rules, matched := c.topicRules[traffic.Topic]
-		if !matched {
-			rules = e.rules.ofTopic(report.Cluster, traffic.Topic)
-			c.topicRules[traffic.Topic] = rules
-		}
-		e.raise(c, rules, health.Subject{Topic: traffic.Topic, PerTopic: true}, target{report: report, traffic: traffic})
+	for i := range c.report.Traffic {
+		traffic := &c.report.Traffic[i]
+		e.raise(c, health.Subject{Topic: traffic.Topic, PerTopic: true}, target{report: c.report, traffic: traffic})
 	}
 }

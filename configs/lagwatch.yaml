@@ -39,6 +39,9 @@ clusters:
 #    min_severity: warning
 #    webhook: {url: "https://hooks.example.com/kafka", secret: "${HOOK_SECRET}"}
 
+# Each file gives one team its groups and its channel: see docs/teams.md.
+#team_files: [teams/*.yaml]
+
 #alerting:
 #  group_wait: 10s
 #  group_interval: 5m
@@ -49,7 +52,7 @@ clusters:
 #      when: lag_seconds > 2m
 #      for: 5m
 #      severity: critical
-#      notify: [payments]                  # default: every receiver
+#      notify: [payments]                  # default: the team's, or every receiver above
 #    - name: ConsumerStopped               # a built-in rule's name replaces it for these groups
 #      groups: nightly-.*
 #      enabled: false

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -13,14 +14,17 @@ const discordDescription = 4096
 
 // Discord is a channel's webhook.
 type Discord struct {
-	URL setting.Secret `koanf:"url"`
+	URL     setting.Secret `koanf:"url"`
+	Mention Mention        `koanf:"mention"`
 }
 
-func (d *Discord) validate() error { return urlEndpoint(d.URL).validate() }
+func (d *Discord) validate() error {
+	return cmp.Or(urlEndpoint(d.URL).validate(), d.Mention.validate(discordMention, `"<@&123456>" for a role or "<@123456>" for a person`))
+}
 
 func (d *Discord) destinations(n *network) []*destination {
 	return []*destination{{notifier: &poster{
-		endpoint: urlEndpoint(d.URL), network: n, encode: asJSON(discordMessage),
+		endpoint: urlEndpoint(d.URL), network: n, encode: asJSON(d.Mention.on(discordMessage, mentionInDiscord)),
 		prepare: func(request *http.Request, _ *Message, _ []byte) error {
 			query := request.URL.Query()
 			query.Set("wait", "true") // or a message that was not saved looks like a success

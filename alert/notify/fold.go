@@ -2,6 +2,7 @@ package notify
 
 import (
 	"iter"
+	"maps"
 	"slices"
 
 	"lagwatch/internal/store"
@@ -23,7 +24,7 @@ func (e *entry) all() iter.Seq2[int, *Alert] {
 
 // fold takes out of a backlog what is no longer news: reminders that a later
 // message overtakes, and alerts that ended before the destination heard of them.
-// Those go into one summary.
+// Those go into one summary for each team.
 func (q *queue) fold() (changes []store.Change) {
 	unheard, ended, firing := q.unheard(), q.ended(), q.stillFiring()
 	last := map[string]*entry{}
@@ -35,7 +36,7 @@ func (q *queue) fold() (changes []store.Change) {
 			}
 		}
 	}
-	var missed []Alert
+	missed := map[string][]Alert{} // by team
 	for _, e := range slices.Clone(q.entries) {
 		m := *e.Message
 		var gone []int
@@ -44,7 +45,7 @@ func (q *queue) fold() (changes []store.Change) {
 			case unheard[episode] && ended[episode]:
 				gone = append(gone, i)
 				if !a.firing() && !e.refresh {
-					missed = append(missed, *a)
+					missed[m.Team] = append(missed[m.Team], *a)
 				}
 			case m.Repeat && last[episode] != e && !q.Unheard[episode]:
 				gone = append(gone, i)
@@ -64,8 +65,8 @@ func (q *queue) fold() (changes []store.Change) {
 		}
 		changes = append(changes, q.revise(e, &m)...)
 	}
-	if len(missed) > 0 {
-		changes = append(changes, q.summarize(missed)...)
+	for _, team := range slices.Sorted(maps.Keys(missed)) {
+		changes = append(changes, q.summarize(team, missed[team])...)
 	}
 	if len(changes) > 0 {
 		changes = append(changes, q.change())
@@ -131,8 +132,8 @@ func (q *queue) stillFiring() map[groupKey]int {
 	return counts
 }
 
-// summarize adds alerts to the summary that waits, or starts one.
-func (q *queue) summarize(missed []Alert) []store.Change {
+// summarize adds alerts to the team's summary that waits, or starts one.
+func (q *queue) summarize(team string, missed []Alert) []store.Change {
 	for i := range missed {
 		delete(q.Unheard, missed[i].episode())
 		if q.destination.refreshed {
@@ -140,11 +141,11 @@ func (q *queue) summarize(missed []Alert) []store.Change {
 		}
 	}
 	for _, e := range q.entries {
-		if e.Message.isSummary() {
+		if e.Message.isSummary() && e.Message.Team == team {
 			return q.rewrite(e, e.Message.withMissed(missed))
 		}
 	}
-	summary := &Message{Receiver: q.Receiver, ExternalURL: q.externalURL}
+	summary := &Message{Receiver: q.Receiver, Team: team, ExternalURL: q.externalURL}
 	return q.push(q.newEntry(summary.withMissed(missed)))
 }
 

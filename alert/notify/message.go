@@ -21,14 +21,15 @@ import (
 	"lagwatch/internal/text"
 )
 
-// Message tells one receiver of alerts that share a rule, a severity and a
-// cluster. Its JSON is part of the state file's format.
+// Message tells one receiver of alerts that share a rule, a severity, a
+// cluster and a team. Its JSON is part of the state file's format.
 type Message struct {
 	ID       string  `json:"id"`
 	Receiver string  `json:"receiver"`
 	Alerts   []Alert `json:"alerts"` // firing ones first, the worst at the top; never empty when it is added
 
-	Repeat bool `json:"repeat,omitzero"` // nothing has changed
+	Team   string `json:"team,omitempty"`
+	Repeat bool   `json:"repeat,omitzero"` // nothing has changed
 	// Others counts the alerts that the receiver knows of, still fire and are not listed.
 	Others int `json:"others,omitzero"`
 	// Closed lists the incidents whose last alert this message resolves.
@@ -72,13 +73,13 @@ func (m *Message) introduces(a *Alert) bool { return a.firing() && a.Incident ==
 
 // groupKey is what the alerts of one message share.
 type groupKey struct {
-	name, cluster string
-	severity      Severity
+	name, cluster, team string
+	severity            Severity
 }
 
 func (m *Message) groupKey() groupKey {
 	first := &m.Alerts[0]
-	return groupKey{first.Name, first.Cluster, first.Severity}
+	return groupKey{first.Name, first.Cluster, m.Team, first.Severity}
 }
 
 // size is about what the message takes in memory, and in the state file.
@@ -145,6 +146,15 @@ func (id *Identity) fingerprint() string {
 	return model.Fingerprint(model.LabelsToSignature(id.LabelSet())).String()
 }
 
+// TeamLabel names the team that an alert belongs to.
+const TeamLabel = "team"
+
+// Team returns the team that the alert belongs to, if any.
+func (id *Identity) Team() string { return id.Labels[TeamLabel] }
+
+// TeamFileLabel names the team file that an alert with no cluster is about.
+const TeamFileLabel = "team_file"
+
 // ReceiverLabel names the receiver that an alert with no cluster is about.
 const ReceiverLabel = "receiver"
 
@@ -177,9 +187,10 @@ type Alert struct {
 	// Incident is shared by the alerts that the receiver first heard of together.
 	Incident string `json:"incident,omitempty"`
 
-	Advice     string `json:"advice,omitempty"`
-	RunbookURL string `json:"runbook_url,omitempty"`
-	Link       string `json:"link,omitempty"`
+	Advice      string            `json:"advice,omitempty"`
+	RunbookURL  string            `json:"runbook_url,omitempty"`
+	Link        string            `json:"link,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"` // from the configuration
 
 	description string // replaces the annotation of that name
 }
@@ -219,6 +230,8 @@ func (a *Alert) subject() line {
 	switch {
 	case a.FailingReceiver() != "":
 		return line{words("receiver "), name(a.FailingReceiver())}
+	case a.Cluster == "" && a.Labels[TeamFileLabel] != "":
+		return line{words("team file "), name(a.Labels[TeamFileLabel])}
 	case a.Topic == "":
 		return line{words("cluster "), name(a.Cluster)}
 	case a.PerTopic:
@@ -291,6 +304,7 @@ func (a *Alert) annotations() map[string]string {
 	if !a.firing() {
 		notes["recovered"] = strconv.FormatBool(a.Recovered)
 	}
+	maps.Copy(notes, a.Annotations)
 	maps.DeleteFunc(notes, func(_, value string) bool { return value == "" })
 	return notes
 }

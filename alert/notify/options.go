@@ -23,6 +23,7 @@ type Receiver struct {
 	MinSeverity Severity      `koanf:"min_severity"` // default info; critical for PagerDuty
 	Timeout     time.Duration `koanf:"timeout"`      // of one attempt; default 15s
 	CAFile      setting.Path  `koanf:"ca_file"`      // PEM authorities to trust beside the system's
+	Team        string        `koanf:"-"`            // that it belongs to; empty for a top-level one
 
 	Slack        *Slack        `koanf:"slack"`
 	Webhook      *Webhook      `koanf:"webhook"`

@@ -108,7 +108,7 @@ func (o *Outbox) Configure(receivers Receivers) error {
 	next := make([]*receiver, len(receivers))
 	for i, r := range receivers {
 		next[i] = o.receiver(r.Name)
-		next[i].status.Kind, next[i].status.MinSeverity = r.Kind(), r.Threshold()
+		next[i].status.Kind, next[i].status.Team, next[i].status.MinSeverity = r.Kind(), r.Team, r.Threshold()
 		o.connect(next[i], networks[i], r.service().destinations(networks[i]))
 	}
 	for _, r := range o.receivers {

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -14,14 +15,17 @@ const (
 
 // Slack is an incoming webhook.
 type Slack struct {
-	URL setting.Secret `koanf:"url"`
+	URL     setting.Secret `koanf:"url"`
+	Mention Mention        `koanf:"mention"`
 }
 
-func (s *Slack) validate() error { return urlEndpoint(s.URL).validate() }
+func (s *Slack) validate() error {
+	return cmp.Or(urlEndpoint(s.URL).validate(), s.Mention.validate(slackMention, `"<!subteam^S012345>" for a group, "<@U012345>" for a person, or "<!here>"`))
+}
 
 func (s *Slack) destinations(n *network) []*destination {
 	return []*destination{{
-		notifier: &poster{endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(slackMessage)},
+		notifier: &poster{endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(s.Mention.on(slackMessage, mentionInSlack))},
 		pace:     pace{interval: time.Second},
 	}}
 }

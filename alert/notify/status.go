@@ -9,6 +9,7 @@ import (
 type Status struct {
 	Name        string   `json:"name"`
 	Kind        string   `json:"kind"` // slack, webhook, alertmanager, pagerduty, teams, discord or email
+	Team        string   `json:"team,omitempty"`
 	MinSeverity Severity `json:"min_severity"`
 	Queued      int      `json:"queued"`
 

@@ -52,6 +52,9 @@ func (m *Message) forPrograms() *Message {
 		Details:  Details{Summary: m.summaryTitle() + "."},
 		StartsAt: first.StartsAt, EndsAt: first.EndsAt, description: m.plainText(),
 	}
+	if m.Team != "" {
+		summary.Labels = map[string]string{TeamLabel: m.Team}
+	}
 	for i := range m.Alerts {
 		if m.Alerts[i].StartsAt.Before(summary.StartsAt) {
 			summary.StartsAt = m.Alerts[i].StartsAt

@@ -1,6 +1,7 @@
 package notify
 
 import (
+	"cmp"
 	"encoding/json"
 	"time"
 
@@ -11,14 +12,17 @@ const teamsBody = 20_000 // of the 28 KB that a message may have
 
 // Teams is a Microsoft Teams Workflows webhook.
 type Teams struct {
-	URL setting.Secret `koanf:"url"`
+	URL     setting.Secret `koanf:"url"`
+	Mention Mention        `koanf:"mention"`
 }
 
-func (t *Teams) validate() error { return urlEndpoint(t.URL).validate() }
+func (t *Teams) validate() error {
+	return cmp.Or(urlEndpoint(t.URL).validate(), t.Mention.validate(teamsMention, "a person's sign-in address, such as ada@example.com, or their Entra object id"))
+}
 
 func (t *Teams) destinations(n *network) []*destination {
 	return []*destination{{
-		notifier: &poster{endpoint: urlEndpoint(t.URL), network: n, encode: asJSON(teamsMessage)},
+		notifier: &poster{endpoint: urlEndpoint(t.URL), network: n, encode: asJSON(t.Mention.on(teamsMessage, mentionInTeams))},
 		// A workflow may post 25 cards in five minutes, and accepts more than it can
 		// post: https://learn.microsoft.com/connectors/teams, "Throttling Limits".
 		pace: pace{interval: 15 * time.Second, burst: 3},

@@ -41,6 +41,7 @@ func (r *Router) remind(b *batch, now time.Time) *notify.Message {
 // compose writes a message, and records that its receiver has been told.
 func (r *Router) compose(b *batch, entries []*Entry, now time.Time) *notify.Message {
 	m := r.newMessage(b.receiver, len(entries))
+	m.Team = b.team
 	for _, e := range entries {
 		next, firing := Notice{Receiver: b.receiver, At: now, Message: m.ID, Incident: m.ID}, e.State() == alert.Firing
 		if told := e.notice(b.receiver); told != nil {
@@ -72,6 +73,7 @@ func (r *Router) told(e *Entry, incident string, firing bool) notify.Alert {
 	}
 	r.describe(e.Alert)
 	told.Details, told.Advice, told.RunbookURL = e.Details, e.Advice, e.RunbookURL()
+	told.Annotations = e.Annotations()
 	return told
 }
 

@@ -13,8 +13,8 @@ import (
 
 // channel is what shares a message.
 type channel struct {
-	receiver, cluster, name string
-	severity                notify.Severity
+	receiver, cluster, name, team string
+	severity                      notify.Severity
 }
 
 // batch is what one channel has to say, and when.
@@ -41,6 +41,9 @@ func reached(moment, now time.Time) bool { return !moment.IsZero() && !moment.Af
 func (r *Router) Due(now time.Time) (messages []*notify.Message) {
 	if reached(r.silences.changesAt, now) {
 		r.sweepSilences(now)
+	}
+	if reached(r.mutesAt, now) {
+		r.sweepMutes(now)
 	}
 	if !reached(r.dueAt, now) {
 		return nil
@@ -72,29 +75,28 @@ func (r *Router) Due(now time.Time) (messages []*notify.Message) {
 
 // Next is when Due or Refreshes will next have something to do, or zero.
 func (r *Router) Next() time.Time {
-	return earliest(earliest(r.dueAt, r.refreshAt), r.silences.changesAt)
+	return earliest(earliest(r.dueAt, r.refreshAt), earliest(r.silences.changesAt, r.mutesAt))
 }
 
 func oldestNewsFirst(a, b *batch) int {
-	return cmp.Or(a.newsAt.Compare(b.newsAt), cmp.Compare(a.severity, b.severity), cmp.Compare(a.name, b.name), cmp.Compare(a.cluster, b.cluster))
+	return cmp.Or(a.newsAt.Compare(b.newsAt), cmp.Compare(a.severity, b.severity), cmp.Compare(a.name, b.name), cmp.Compare(a.cluster, b.cluster), cmp.Compare(a.team, b.team))
 }
 
 // schedule puts an alert in the batch of each receiver that knows of it or should.
 func (r *Router) schedule(e *Entry, siblings []*Entry, batches map[channel]*batch) {
 	resolved := e.State() == alert.Resolved
-	if muted := r.silencing(e) != ""; !resolved && !e.Lapsed && muted != e.Muted {
+	if muted := r.silencing(e) != "" || r.muted(e); !resolved && !e.Lapsed && muted != e.Muted {
 		e.Muted = muted
 		r.touch(e)
 	}
-	for i := range r.config.Receivers {
-		to := &r.config.Receivers[i]
+	for to := range r.concerned(e) {
 		told := e.notice(to.Name)
 		audible := !resolved && r.reaches(e, to) && r.holdingBack(e, siblings, to) == nil
 		news := audible && e.isNewsTo(told)
-		if told == nil && !news {
+		if told == nil && !news || resolved && told.Owed && r.muted(e) {
 			continue
 		}
-		key := channel{to.Name, e.Cluster, e.Name, e.Severity}
+		key := channel{to.Name, e.Cluster, e.Name, r.messageTeam(e), e.Severity}
 		b := batches[key]
 		if b == nil {
 			b = &batch{channel: key}
@@ -119,11 +121,9 @@ func (e *Entry) isNewsTo(told *Notice) bool {
 	return e.IsNews() && (!e.Lapsed || !e.Muted || e.IsLoss())
 }
 
-// reaches reports whether an alert is routed to a receiver, and not silenced.
+// reaches reports whether a receiver takes an alert, which is neither silenced nor muted.
 func (r *Router) reaches(e *Entry, to *notify.Receiver) bool {
-	named := e.Notify == nil || slices.Contains(e.Notify, to.Name)
-	aboutItself := to.Name != "" && to.Name == e.FailingReceiver()
-	return named && !aboutItself && e.Severity >= to.Threshold() && r.silencing(e) == ""
+	return r.takes(to, &e.Identity, e.Notify) && r.silencing(e) == "" && !r.muted(e)
 }
 
 // holdingBack returns the alert that speaks for e to a receiver: one at least as

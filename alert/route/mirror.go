@@ -30,7 +30,7 @@ func (m mirror) note(e *Entry, told notify.Alert) {
 func (r *Router) configureMirrors() {
 	earlier := r.mirrors
 	r.mirrors = map[string]mirror{}
-	for _, to := range r.config.Receivers {
+	for _, to := range r.receivers {
 		if to.Alertmanager != nil {
 			r.mirrors[to.Name] = mirror{}
 			maps.Copy(r.mirrors[to.Name], earlier[to.Name])

@@ -21,14 +21,16 @@ import (
 // Config is all that a reload can change.
 type Config struct {
 	Options
-	Receivers   notify.Receivers
+	Receivers   notify.Receivers // the top-level ones
+	Teams       Teams
 	Clusters    []string
 	ExternalURL string // where people reach the page; without it messages have no link
 }
 
 // Router is not safe for concurrent use.
 type Router struct {
-	config   Config
+	config Config
+	directory
 	describe func(*alert.Alert)
 	entries  map[subject][]*Entry
 	silences silences
@@ -37,6 +39,7 @@ type Router struct {
 	mirrors   map[string]mirror // by receiver
 	dueAt     time.Time         // of the next message, if no alert changes first
 	refreshAt time.Time         // of the mirrors
+	mutesAt   time.Time         // of the next look at the mute times
 	changes   Changes
 }
 
@@ -116,12 +119,13 @@ func New(entries []*Entry, stored []Silence, describe func(*alert.Alert)) (*Rout
 func (r *Router) Configure(config Config, now time.Time) {
 	config.ExternalURL = strings.TrimRight(config.ExternalURL, "/")
 	r.config, r.dueAt, r.refreshAt = config, now, now
+	r.directory = newDirectory(config.Receivers, config.Teams)
 	r.configureMirrors()
+	r.sweepMutes(now)
 	r.sweepSilences(now)
-	names := config.Receivers.Names()
 	for e := range r.all() {
 		before := len(e.Notices)
-		e.Notices = slices.DeleteFunc(e.Notices, func(n Notice) bool { return !slices.Contains(names, n.Receiver) })
+		e.Notices = slices.DeleteFunc(e.Notices, func(n Notice) bool { return r.receivers[n.Receiver] == nil })
 		for i := range e.Notices {
 			n := &e.Notices[i]
 			n.Owed = n.Owed || n.Failure != "" && e.State() == alert.Firing
@@ -175,12 +179,11 @@ func (r *Router) takeOver(e *Entry, siblings []*Entry) {
 	}
 }
 
-// oweLoss makes sure that a loss is sent before its end.
+// oweLoss makes sure that a loss is sent before its end, even if it has to wait for a mute to end.
 func (r *Router) oweLoss(e *Entry, siblings []*Entry) {
-	for i := range r.config.Receivers {
-		to := &r.config.Receivers[i]
+	for to := range r.concerned(e) {
 		told := slices.ContainsFunc(siblings, func(other *Entry) bool { return other.Covers(e.Alert) && other.notice(to.Name) != nil })
-		if !told && e.notice(to.Name) == nil && r.reaches(e, to) {
+		if !told && e.notice(to.Name) == nil && r.takes(to, &e.Identity, e.Notify) && r.silencing(e) == "" {
 			e.Notices = append(e.Notices, Notice{Receiver: to.Name, Owed: true})
 		}
 	}

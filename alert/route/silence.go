@@ -120,10 +120,7 @@ func (r *Router) matching(s *silence) (count int) {
 // silencing returns the id of an active silence that matches the alert, if any.
 func (r *Router) silencing(e *Entry) string {
 	if e.silenceEpoch != r.silences.epoch {
-		e.silence, e.silenceEpoch = "", r.silences.epoch
-		if i := slices.IndexFunc(r.silences.active, func(s *silence) bool { return s.matches(&e.Identity) }); i >= 0 {
-			e.silence = r.silences.active[i].ID
-		}
+		e.silence, e.silenceEpoch = r.silences.index.find(&e.Identity), r.silences.epoch
 	}
 	return e.silence
 }
@@ -132,6 +129,7 @@ func (r *Router) silencing(e *Entry) string {
 type silence struct {
 	Silence
 	tests []func(string) bool // one for each matcher
+	key   silenceKey
 }
 
 func newSilence(source Silence) (*silence, error) {
@@ -144,6 +142,7 @@ func newSilence(source Silence) (*silence, error) {
 		}
 		s.tests = append(s.tests, test)
 	}
+	s.key = keyOf(s.Matchers)
 	if s.matches(&notify.Identity{}) {
 		return nil, errors.New(`matchers: at least one must need its label to be there; to silence everything, write alertname=~".+"`)
 	}
@@ -162,8 +161,9 @@ func (s *silence) matches(id *notify.Identity) bool {
 // silences are those that have not ended.
 type silences struct {
 	all, active []*silence
-	epoch       uint64    // counts changes of active
-	changesAt   time.Time // when the next one starts or ends
+	index       silenceIndex // of active
+	epoch       uint64       // counts changes of active
+	changesAt   time.Time    // when the next one starts or ends
 }
 
 // sweepSilences forgets those that have ended, and finds those that are active.
@@ -184,7 +184,7 @@ func (r *Router) sweepSilences(now time.Time) {
 		return false
 	})
 	if !slices.Equal(active, ss.active) {
-		ss.active, r.dueAt = active, now
+		ss.active, ss.index, r.dueAt = active, newSilenceIndex(active), now
 		ss.epoch++
 	}
 }

@@ -1,6 +1,9 @@
 package route
 
 import (
+	"fmt"
+	"slices"
+
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
@@ -9,23 +12,55 @@ import (
 // Team is one entry of the teams list, or the content of a team file.
 type Team struct {
 	alert.Team `koanf:",squash"`
+
+	Receivers notify.Receivers `koanf:"receivers"` // its own, which hear of no other team
+	Notify    []string         `koanf:"notify"`    // top-level receivers that hear too
+	Mute      []Mute           `koanf:"mute"`
 }
 
 // Validate reports the first setting that cannot work beside the top-level receivers.
-func (t *Team) Validate(notify.Receivers) error {
-	return t.ValidateOwnership()
+func (t *Team) Validate(topLevel notify.Receivers) error {
+	if err := t.Team.Validate(); err != nil {
+		return err
+	}
+	if err := t.Receivers.Validate(); err != nil {
+		return fmt.Errorf("receivers%w", err)
+	}
+	usable := slices.Concat(t.Receivers, topLevel)
+	for _, name := range t.Notify {
+		if _, err := findReceiver(name, usable); err != nil {
+			return fmt.Errorf("notify: %w", err)
+		}
+	}
+	if err := checkNotify(t.Rules, usable); err != nil {
+		return err
+	}
+	_, err := newSchedule(t.Mute)
+	return err
 }
 
 // Teams are in the order in which they claim groups. One whose file is too broken to name it has no name.
 type Teams []Team
 
-// Owners returns what the teams own.
-func (ts Teams) Owners() *health.Teams {
-	var owners []health.Team
+func (ts Teams) alerting() []alert.Team {
+	teams := make([]alert.Team, len(ts))
 	for i := range ts {
-		if ts[i].Name != "" {
-			owners = append(owners, ts[i].Team.Team)
+		teams[i] = ts[i].Team
+	}
+	return teams
+}
+
+// Owners returns what the teams own.
+func (ts Teams) Owners() *health.Teams { return alert.Owners(ts.alerting()) }
+
+// Receivers returns the top-level receivers, and then each team's.
+func (ts Teams) Receivers(topLevel notify.Receivers) notify.Receivers {
+	all := slices.Clone(topLevel)
+	for i := range ts {
+		for _, to := range ts[i].Receivers {
+			to.Team = ts[i].Name
+			all = append(all, to)
 		}
 	}
-	return health.NewTeams(owners)
+	return all
 }

@@ -25,12 +25,14 @@ type View struct {
 	FiredAt time.Time   `json:"fired_at,omitzero"`
 	// Clearing says that the condition no longer holds: the alert waits for
 	// keep_firing_for, or for its incident to end.
-	Clearing   bool   `json:"clearing"`
-	Summary    string `json:"summary"`
-	RunbookURL string `json:"runbook_url,omitempty"`
+	Clearing    bool              `json:"clearing"`
+	Summary     string            `json:"summary"`
+	RunbookURL  string            `json:"runbook_url,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 
 	HeldBackBy string     `json:"held_back_by,omitempty"` // the name of an alert that speaks for it
 	SilencedBy string     `json:"silenced_by,omitempty"`  // the id of a silence
+	Muted      bool       `json:"muted,omitzero"`         // its team is in a mute time
 	Notified   []Notified `json:"notified,omitempty"`
 }
 
@@ -91,7 +93,7 @@ func (r *Router) view(e *Entry) View {
 	view := View{
 		Name: e.Name, Severity: e.Severity, Cluster: e.Cluster, Group: e.Group, Topic: e.Topic, PerTopic: e.PerTopic, Labels: e.Labels,
 		State: e.State(), Since: e.Since, FiredAt: e.FiredAt, Clearing: e.Lapsed, Summary: e.Summary,
-		RunbookURL: e.RunbookURL(), SilencedBy: r.silencing(e),
+		RunbookURL: e.RunbookURL(), Annotations: e.Annotations(), SilencedBy: r.silencing(e), Muted: r.muted(e),
 	}
 	if other := r.spokenFor(e, r.entries[subjectOf(&e.Identity)]); other != nil {
 		view.HeldBackBy = other.Name
@@ -105,25 +107,25 @@ func (r *Router) view(e *Entry) View {
 // spokenFor returns the alert that holds e back for every receiver that it would
 // reach. With no such receiver, it answers for one that hears all and was told nothing.
 func (r *Router) spokenFor(e *Entry, siblings []*Entry) (by *Entry) {
-	for i := range r.config.Receivers {
-		if to := &r.config.Receivers[i]; r.reaches(e, to) {
+	for to := range r.concerned(e) {
+		if r.reaches(e, to) {
 			if by = r.holdingBack(e, siblings, to); by == nil {
 				return nil
 			}
 		}
 	}
 	if by == nil {
-		return r.holdingBack(e, siblings, &notify.Receiver{})
+		return r.holdingBack(e, siblings, anyReceiver)
 	}
 	return by
 }
 
 // Calling counts the selected alerts that call for someone: those that fire,
-// are more than info, and are neither silenced nor held back.
+// are more than info, and are not silenced, muted or held back.
 func (r *Router) Calling(selects Selector) (calling int) {
 	for e, siblings := range r.all() {
 		if e.State() == alert.Firing && e.Severity > notify.Info && selects(&e.Identity, alert.Firing) &&
-			r.silencing(e) == "" && r.spokenFor(e, siblings) == nil {
+			r.silencing(e) == "" && !r.muted(e) && r.spokenFor(e, siblings) == nil {
 			calling++
 		}
 	}

@@ -34,14 +34,19 @@ func isOpen(label string) bool {
 
 func (r *Router) vocabulary(live []health.Subject) vocabulary {
 	v := vocabulary{
-		"alertname": alert.Builtins(), "kafka_cluster": slices.Clone(r.config.Clusters), notify.ReceiverLabel: r.config.Receivers.Names(),
+		"alertname": alert.Builtins(), "kafka_cluster": slices.Clone(r.config.Clusters), notify.ReceiverLabel: slices.Collect(maps.Keys(r.receivers)),
 		"severity": {notify.Info.String(), notify.Warning.String(), notify.Critical.String()},
 		groupLabel: nil, topicLabel: nil, alert.ShardLabel: nil,
 	}
-	for _, rule := range r.config.Rules {
-		v["alertname"] = append(v["alertname"], rule.Name)
-		for label, value := range rule.Labels {
-			v[label] = append(v[label], value)
+	v.addRules(r.config.Rules)
+	for _, t := range r.config.Teams {
+		v.addLabels(t.Labels)
+		v.addRules(t.Rules)
+		if t.Name != "" {
+			v[notify.TeamLabel] = append(v[notify.TeamLabel], t.Name)
+		}
+		if t.File != "" {
+			v[notify.TeamFileLabel] = append(v[notify.TeamFileLabel], t.File)
 		}
 	}
 	for _, s := range live {
@@ -52,6 +57,19 @@ func (r *Router) vocabulary(live []health.Subject) vocabulary {
 		v[label] = slices.Compact(v[label])
 	}
 	return v
+}
+
+func (v vocabulary) addRules(rules []alert.Rule) {
+	for _, rule := range rules {
+		v["alertname"] = append(v["alertname"], rule.Name)
+		v.addLabels(rule.Labels)
+	}
+}
+
+func (v vocabulary) addLabels(labels map[string]string) {
+	for label, value := range labels {
+		v[label] = append(v[label], value)
+	}
 }
 
 // review corrects the letter case of valid matchers, and refuses those that cannot do what is meant.

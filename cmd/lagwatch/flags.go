@@ -123,6 +123,7 @@ func sources(cmd *cobra.Command) config.Sources {
 		PropertiesFile: given["command-config"],
 		SlackURL:       given["slack-url"],
 		WebhookURL:     given["webhook-url"],
+		Offline:        given["offline"].Text == "true" || given["route"].Origin != "",
 	}
 }
 

@@ -28,7 +28,8 @@ const maxLogged = 20
 // Config is all that a reload can change, and the transport.
 type Config struct {
 	route.Options
-	Receivers notify.Receivers
+	Receivers notify.Receivers         // the top-level ones
+	Teams     route.Teams              // valid ones
 	Heartbeat *notify.HeartbeatOptions // nil for none
 	// Clusters names those that are polled. The alerts of any other are resolved.
 	Clusters []string
@@ -52,11 +53,12 @@ type Engine struct {
 
 	mu        sync.Mutex
 	clusters  []string
-	rules     alert.Rules
+	rules     *alert.RuleSet
 	evaluator *alert.Evaluator
 	router    *route.Router
 	read      map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
 	shadows   shadowLog
+	teams     teamLog
 }
 
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
@@ -107,13 +109,13 @@ func (e *Engine) Configure(config Config) error {
 	if err := config.Receivers.Validate(); err != nil {
 		return fmt.Errorf("receivers%w", err)
 	}
-	rules, err := config.Compile(config.Receivers)
+	rules, err := config.Compile(config.Receivers, config.Teams)
 	if err != nil {
 		return fmt.Errorf("alerting.%w", err)
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.outbox.Configure(config.Receivers); err != nil {
+	if err := e.outbox.Configure(config.Teams.Receivers(config.Receivers)); err != nil {
 		return err
 	}
 	// No error, since one set of rules may serve deployments with different clusters.
@@ -125,9 +127,10 @@ func (e *Engine) Configure(config Config) error {
 	now := time.Now()
 	e.clusters, e.rules = config.Clusters, rules
 	e.heartbeat.Configure(config.Heartbeat)
-	e.shadows = newShadowLog(config.Rules)
+	e.shadows, e.teams = newShadowLog(config.Rules), newTeamLog(config.Teams.Owners())
+	logFaults(config.Teams, e.log)
 	e.noteUndelivered()
-	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
+	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
 	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
 	e.count()
 	e.nudge()
@@ -194,6 +197,7 @@ func (e *Engine) work() time.Time {
 		}
 		e.read[report.Cluster] = report.Err == nil && !report.Vanished
 		e.shadows.review(report, e.log)
+		e.teams.review(report, e.log)
 		before, historyBefore := e.evaluator.LossMark(report.Cluster), e.evaluator.ClusterHistory(report.Cluster)
 		e.apply(e.evaluator.Step(report), now)
 		if mark := e.evaluator.LossMark(report.Cluster); mark != before {
@@ -219,13 +223,14 @@ func (e *Engine) work() time.Time {
 	return e.router.Next()
 }
 
-// beat calls the heartbeat once every cluster has been read again, unless a receiver is failing.
+// beat calls the heartbeat once every cluster has been read again, unless a top-level
+// receiver is failing. A team's is reported to those.
 func (e *Engine) beat(receivers []notify.Status) {
 	if slices.ContainsFunc(e.clusters, func(name string) bool { return !e.read[name] }) {
 		return
 	}
 	clear(e.read)
-	if !slices.ContainsFunc(receivers, func(r notify.Status) bool { return !r.FailingSince.IsZero() }) {
+	if !slices.ContainsFunc(receivers, func(r notify.Status) bool { return r.Team == "" && !r.FailingSince.IsZero() }) {
 		e.heartbeat.Beat()
 	}
 }

@@ -127,7 +127,7 @@ func TestABadRulePerTopicIsRefusedWithItsFix(t *testing.T) {
 		"DataLost is a built-in rule":       perTopic("DataLost", "a", "idle > 1m")[0],
 		"select with topics":                {Name: "Mine", Per: "topic", Groups: setting.MustPatterns("a"), When: []string{"idle > 1m"}},
 	} {
-		if _, err := alert.Compile([]alert.Rule{rule}, 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := alert.Compile([]alert.Rule{rule}, nil, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

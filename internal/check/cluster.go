@@ -65,7 +65,8 @@ func (c *clusterCheck) run(ctx context.Context) {
 			topics = append(topics, *topic.Topic)
 		}
 	}
-	c.tryFeatures(ctx, reached, topics, len(reached) == len(metadata.Brokers))
+	c.topics, c.listed = watched(slices.Clone(topics), c.cluster.Topics), len(reached) == len(metadata.Brokers)
+	c.tryFeatures(ctx, reached, topics, c.listed)
 }
 
 func (c *clusterCheck) describeConnection(connected bool) {

@@ -30,7 +30,9 @@ type Section struct {
 	lines    []line
 	commands []string // that grant what is missing
 	footer   string   // introduces the commands
-	groups   []string // that a cluster lists and lagwatch watches
+
+	groups, topics []string // that a cluster lists and lagwatch watches
+	listed         bool     // every broker has listed its groups
 }
 
 type line struct {
@@ -41,6 +43,9 @@ type line struct {
 func (s *Section) addf(m mark, format string, args ...any) {
 	s.lines = append(s.lines, line{m, fmt.Sprintf(format, args...)})
 }
+
+// Empty reports whether there is nothing to say.
+func (s Section) Empty() bool { return len(s.lines) == 0 }
 
 // Failed reports whether anything that lagwatch cannot do without is missing.
 func (s Section) Failed() bool {

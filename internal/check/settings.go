@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"lagwatch/alert"
@@ -14,7 +15,18 @@ import (
 // Configuration sums up a configuration, which was validated as it was loaded.
 func Configuration(c *config.Config) Section {
 	s := Section{title: "Configuration"}
-	s.addf(markOK, "valid: %s, %s, %s of your own", count(len(c.Clusters), "cluster"), count(len(c.Receivers), "receiver"), count(len(c.Alerting.Rules), "rule"))
+	rules, teams := len(c.Alerting.Rules), 0
+	for _, t := range c.Teams {
+		if rules += len(t.Rules); t.Fault == "" {
+			teams++
+		}
+	}
+	counts := []string{count(len(c.Clusters), "cluster"), count(len(c.AllReceivers()), "receiver"), count(rules, "rule")}
+	if len(c.Teams) > 0 {
+		counts = slices.Insert(counts, 1, count(teams, "team"))
+	}
+	s.addf(markOK, "valid: %s of your own", strings.Join(counts, ", "))
+	s.addTeams(c)
 	return s
 }
 

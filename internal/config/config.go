@@ -74,17 +74,20 @@ func (c *Config) ClusterNames() []string {
 	return names
 }
 
+// AllReceivers lists the top-level receivers, and then each team's.
+func (c *Config) AllReceivers() notify.Receivers { return c.Teams.Receivers(c.Receivers) }
+
 // validate reports the first setting of the given parts that cannot work.
-func (c *Config) validate(parts Parts) error {
+func (c *Config) validate(parts Parts, offline bool) error {
 	if err := c.Collector.Validate(); err != nil {
 		return err
 	}
 	if parts&Clusters != 0 {
-		if err := c.validateClusters(); err != nil {
+		if err := c.validateClusters(offline); err != nil {
 			return err
 		}
 	}
-	if parts&Daemon != 0 && c.DataDir == "" {
+	if parts&Daemon != 0 && c.DataDir == "" && !offline {
 		return errors.New("data_dir: missing, and there is no home folder to keep state in; name one, such as /var/lib/lagwatch")
 	}
 	if err := c.Web.Validate(); err != nil {
@@ -102,8 +105,8 @@ func (c *Config) validate(parts Parts) error {
 	return nil
 }
 
-func (c *Config) validateClusters() error {
-	if len(c.Clusters) == 0 {
+func (c *Config) validateClusters(offline bool) error {
+	if len(c.Clusters) == 0 && !offline {
 		return errors.New("no cluster to watch; pass --bootstrap-server HOST:PORT, or --config with a file that lists clusters")
 	}
 	seen := map[string]bool{}
@@ -118,6 +121,9 @@ func (c *Config) validateClusters() error {
 			return fmt.Errorf("clusters[%d].name: %q is used twice; give each cluster its own", i, cluster.Name)
 		}
 		seen[cluster.Name] = true
+		if offline {
+			continue
+		}
 		if _, err := cluster.Load(); err != nil {
 			return fmt.Errorf("clusters[%d].%w", i, err)
 		}

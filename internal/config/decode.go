@@ -21,6 +21,7 @@ import (
 type decoder struct {
 	file    string            // relative paths in it start at its folder
 	origins map[string]string // by path, the flags and variables that gave values
+	offline bool
 }
 
 // decode sets target from node. An absent or empty node leaves the default.

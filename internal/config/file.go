@@ -20,6 +20,8 @@ const (
 	maxDepth  = 32
 )
 
+var errNoBlock = errors.New(`this is not YAML of the form "key: value"; a client.properties file goes with --command-config`)
+
 // file is a koanf provider for a YAML file. Every scalar stays the text that was
 // written, where the stock parser would turn the password 0123 into 83.
 type file string
@@ -60,7 +62,7 @@ func parse(content []byte) (map[string]any, error) {
 			return nil, err
 		case root == nil:
 		case !isBlock:
-			return nil, errors.New("this is not YAML of the form \"key: value\"; a client.properties file goes with --command-config")
+			return nil, errNoBlock
 		case tree != nil:
 			return nil, fmt.Errorf("line %d: a second document begins; remove the --- line", document.Line)
 		default:

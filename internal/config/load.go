@@ -39,6 +39,9 @@ type Sources struct {
 
 	// SlackURL and WebhookURL make or replace the receivers named slack and webhook.
 	SlackURL, WebhookURL Value
+
+	// Offline reads no secret, and no file but this one and the team files. The result is only good for checking.
+	Offline bool
 }
 
 // Parts selects sections. A command loads only those it uses, so that it needs
@@ -61,9 +64,9 @@ func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
 	if err != nil {
 		return nil, &Error{err.Error()}
 	}
-	config, d := &defaults, decoder{file: sources.File, origins: map[string]string{}}
+	config, d := &defaults, decoder{file: sources.File, origins: map[string]string{}, offline: sources.Offline}
 	if err = d.decode("", tree, reflect.ValueOf(config).Elem()); err == nil {
-		err = config.validate(parts)
+		err = config.validate(parts, sources.Offline)
 	}
 	if err == nil {
 		config.teamFiles, err = d.readTeamFiles(config.TeamFiles, parts)
@@ -126,16 +129,17 @@ func (s Sources) merge(parts Parts) (map[string]any, error) {
 	return tree, s.overrideCluster(tree)
 }
 
-const defaultCluster = "default"
+// DefaultCluster is the name of the only cluster, unless it is given one.
+const DefaultCluster = "default"
 
 func (s Sources) overrideCluster(tree map[string]any) error {
 	clusters := asList(tree["clusters"])
 	connects := s.Brokers.Text != "" || s.PropertiesFile.Text != ""
 	if len(clusters) == 0 && connects {
-		clusters = []any{map[string]any{"name": Value{Text: cmp.Or(s.Cluster, defaultCluster), Origin: "--cluster"}}}
+		clusters = []any{map[string]any{"name": Value{Text: cmp.Or(s.Cluster, DefaultCluster), Origin: "--cluster"}}}
 	} else if len(clusters) == 1 {
 		if only, isBlock := clusters[0].(map[string]any); isBlock && only["name"] == nil {
-			only["name"] = Value{Text: defaultCluster}
+			only["name"] = Value{Text: DefaultCluster}
 		}
 	}
 	switch chosen := slices.IndexFunc(clusters, named(s.Cluster)); {

@@ -24,6 +24,7 @@ func (d decoder) decodeScalar(path string, node any, target reflect.Value) error
 	value, isValue := node.(Value)
 	var err error
 	switch {
+	case isValue && d.offline && assignOffline(path, value, target):
 	case isValue:
 		err = d.assign(value, target)
 	case node != nil:
@@ -100,7 +101,7 @@ func (v Value) expand() (text string, err error) {
 		name := strings.Trim(match, "${}")
 		value, set := os.LookupEnv(name)
 		if !set {
-			err = fmt.Errorf("the environment variable %s is not set; set it, or write $${ for a literal ${", name)
+			err = fmt.Errorf("the environment variable %s %w; set it, or write $${ for a literal ${", name, errUnset)
 		}
 		return strings.TrimRight(value, "\r\n") // as a variable filled from a file has
 	})
@@ -133,12 +134,14 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 	if err := d.decode(path, node, reflect.ValueOf(&files).Elem()); err != nil {
 		return err
 	}
-	if len(files) == 0 || files[0] == "" || len(files) > 1 && target.Kind() != reflect.Slice {
+	if len(files) == 0 || files[0] == "" && !d.offline || len(files) > 1 && target.Kind() != reflect.Slice {
 		return d.fault(path, errors.New("name one file, or remove the key"))
 	}
 	secrets := make([]setting.Secret, len(files))
 	for i, file := range files {
-		secrets[i] = setting.FileSecret(file)
+		if secrets[i] = setting.FileSecret(file); d.offline {
+			secrets[i] = setting.InlineSecret(standIn)
+		}
 		// The error leaves out the file's name, which may be the secret under the wrong key.
 		var failed *fs.PathError
 		if _, err := secrets[i].Reveal(); errors.As(err, &failed) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -55,8 +56,14 @@ func TeamFilesOf(pattern setting.Path) ([]string, error) {
 
 func (d decoder) readTeamFile(parts Parts) teamFile {
 	f := teamFile{path: d.file}
+	if info, err := os.Stat(d.file); err == nil && !info.Mode().IsRegular() { // a pipe could hold up every team
+		f.err = errors.New("it is not a regular file; name files, as in teams/*.yaml")
+		return f
+	}
 	tree, err := file(d.file).Read()
 	switch {
+	case errors.Is(err, errNoBlock):
+		f.err = errors.New(`a team file holds one team, as "key: value" lines; start with "name: payments", with no dash before it`)
 	case err != nil:
 		f.err = err
 	case len(tree) == 0:

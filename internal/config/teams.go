@@ -12,12 +12,17 @@ import (
 
 // roster admits teams one by one, and keeps their names apart.
 type roster struct {
-	config *Config
-	teams  map[string]string // by name, the file that has it
+	config    *Config
+	teams     map[string]string // by name, who has it
+	receivers map[string]string // likewise
 }
 
 func (c *Config) newRoster() *roster {
-	return &roster{config: c, teams: map[string]string{}}
+	r := &roster{config: c, teams: map[string]string{}, receivers: map[string]string{}}
+	for _, to := range c.Receivers {
+		r.receivers[to.Name] = "a top-level receiver"
+	}
+	return r
 }
 
 // admit takes a team's names, unless it has a fault.
@@ -28,7 +33,15 @@ func (r *roster) admit(t *route.Team) error {
 	if holder, taken := r.teams[t.Name]; taken {
 		return fmt.Errorf("name: %q is taken by %s; give each team its own", t.Name, holder)
 	}
+	for i, to := range t.Receivers {
+		if holder, taken := r.receivers[to.Name]; taken {
+			return fmt.Errorf("receivers[%d].name: %q is taken by %s; start it with the team's name", i, to.Name, holder)
+		}
+	}
 	r.teams[t.Name] = cmp.Or(t.File, "a team of the main file")
+	for _, to := range t.Receivers {
+		r.receivers[to.Name] = "the team " + t.Name
+	}
 	return nil
 }
 
@@ -73,7 +86,7 @@ const (
 
 func (f *teamFile) turn(lastGood *route.Team) int {
 	switch {
-	case lastGood != nil && (f.err != nil || sameNames(&f.team, lastGood)):
+	case lastGood != nil && (f.err != nil || addsNoName(&f.team, lastGood)):
 		return keepsItsNames
 	case f.err == nil:
 		return hasNewNames
@@ -81,7 +94,10 @@ func (f *teamFile) turn(lastGood *route.Team) int {
 	return isBroken
 }
 
-func sameNames(a, b *route.Team) bool { return a.Name == b.Name }
+func addsNoName(next, last *route.Team) bool {
+	had := last.Receivers.Names()
+	return next.Name == last.Name && !slices.ContainsFunc(next.Receivers.Names(), func(name string) bool { return !slices.Contains(had, name) })
+}
 
 // admitFile returns the first that can be used of: the file's team, its last
 // good version, what it owns, and a team with no name.

@@ -112,5 +112,5 @@ func (d *Daemon) alerting(cfg *config.Config) alerting.Config {
 		machine, _ := os.Hostname()
 		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
-	return alerting.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link}
+	return alerting.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link}
 }

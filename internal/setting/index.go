@@ -6,6 +6,9 @@ import (
 	"unicode/utf8"
 )
 
+// maxLiteral bounds the cost of a look-up.
+const maxLiteral = 64
+
 // Index finds which of many patterns may match a name, without trying each. It
 // files them under the literal text that every match contains. The zero value is empty.
 type Index struct {
@@ -30,6 +33,7 @@ func (x *Index) AddLiteral(id int, literal string) {
 	if x.ids == nil {
 		x.ids = map[string][]int{}
 	}
+	literal = literal[:min(len(literal), maxLiteral)]
 	x.ids[literal] = append(x.ids[literal], id)
 	if i, found := slices.BinarySearch(x.lengths, len(literal)); !found {
 		x.lengths = slices.Insert(x.lengths, i, len(literal))

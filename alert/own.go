@@ -1,0 +1,39 @@
+package alert
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+)
+
+// noCluster holds lagwatch's own alerts: those about receivers and team files.
+const noCluster = ""
+
+// ownRule returns the rule that stands for one of them, or nil if it is off.
+func (e *Evaluator) ownRule(name string) *rule {
+	rules := e.rulesOf(e.cluster(noCluster), health.Subject{})
+	if i := slices.IndexFunc(rules, func(r *rule) bool { return r.name == name }); i >= 0 {
+		return rules[i]
+	}
+	return nil
+}
+
+// ownLabels adds to the rule's labels one that names the receiver or the file, and its team if it has one.
+func (r *rule) ownLabels(label, value, team string) map[string]string {
+	labels := map[string]string{label: value}
+	if team != "" {
+		labels[notify.TeamLabel] = team
+	}
+	return overlaid(labels, r.source.Labels)
+}
+
+// fireOwn adds an alert that fires at once, and is told once.
+func (e *Evaluator) fireOwn(a *Alert, now time.Time) {
+	e.sequence++
+	a.Sequence, a.Advice, a.Notify, a.FiredAt, a.Quiet = e.sequence, a.rule.advice, a.rule.source.Notify, now, true
+	alerts := e.cluster(noCluster).alerts
+	alerts[a.Subject()] = append(alerts[a.Subject()], a)
+	e.changed = append(e.changed, Transition{Alert: a}, Transition{a, Pending})
+}

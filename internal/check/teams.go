@@ -1,0 +1,94 @@
+package check
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/internal/config"
+	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
+)
+
+// autoCommitInterval is the Java client's default.
+const autoCommitInterval = 5 * time.Second
+
+// addTeams reports what is wrong with the teams, as far as the configuration shows.
+func (s *Section) addTeams(c *config.Config) {
+	for i, pattern := range c.TeamFiles {
+		if paths, _ := config.TeamFilesOf(pattern); len(paths) == 0 { // loading has checked the pattern
+			s.addf(markWarn, "team_files[%d]: %s matches no file", i, pattern)
+		}
+	}
+	polls := 2 * c.Collector.PollInterval
+	for _, t := range c.Teams {
+		switch {
+		case t.Fault != "":
+			s.addf(markFail, "%s", t.Fault)
+		case t.MaxDelay > 0 && t.MaxDelay < polls+autoCommitInterval:
+			s.addf(markWarn, "team %s: max_delay: %s is too short, since data may always wait for two polls (%s) and the group's next commit; write %s or more, or lower poll_interval",
+				t.Name, text.Span(t.MaxDelay), text.Span(polls), text.Span(polls+autoCommitInterval))
+		}
+	}
+}
+
+// Patterns holds the teams and the rules against what the clusters have. The section is empty if all is well.
+func Patterns(c *config.Config, clusters []Section) Section {
+	p := patternCheck{Section{title: "Patterns"}, c.ClusterNames(), clusters}
+	owners := c.Teams.Owners()
+	for i, cluster := range clusters {
+		for _, overlap := range alert.Overlaps(owners, p.names[i], cluster.groups, cluster.topics) {
+			p.addf(markWarn, "on %s, %s", p.names[i], overlap)
+		}
+	}
+	p.tryRules("alerting.", nil, c.Alerting.Rules)
+	for _, t := range c.Teams {
+		where := "team " + t.Name + ": "
+		p.try(where, p.selected(t.Clusters), t.Groups, t.Topics)
+		p.tryRules(where, t.Clusters, t.Rules)
+	}
+	return p.Section
+}
+
+type patternCheck struct {
+	Section
+	names    []string
+	clusters []Section
+}
+
+// selected returns the clusters that all the selectors accept. It returns none
+// if one of them could not be listed, since the names may be there.
+func (p *patternCheck) selected(selectors ...setting.Patterns) (clusters []Section) {
+	for i, cluster := range p.clusters {
+		switch {
+		case slices.ContainsFunc(selectors, func(s setting.Patterns) bool { return !s.Select(p.names[i]) }):
+		case !cluster.listed:
+			return nil
+		default:
+			clusters = append(clusters, cluster)
+		}
+	}
+	return clusters
+}
+
+func (p *patternCheck) tryRules(where string, within setting.Patterns, rules []alert.Rule) {
+	for i, r := range rules {
+		p.try(fmt.Sprintf("%srules[%d].", where, i), p.selected(within, r.Clusters), r.Groups, r.Topics)
+	}
+}
+
+func (p *patternCheck) try(where string, clusters []Section, groups, topics setting.Patterns) {
+	warn := func(kind string, patterns setting.Patterns, names func(Section) []string) {
+		for _, pattern := range patterns {
+			matches := func(cluster Section) bool {
+				return slices.ContainsFunc(names(cluster), setting.Patterns{pattern}.Match)
+			}
+			if len(clusters) > 0 && !slices.ContainsFunc(clusters, matches) {
+				p.addf(markWarn, "%s%ss: %s matches no %[2]s; a pattern must match the whole name", where, kind, pattern)
+			}
+		}
+	}
+	warn("group", groups, func(s Section) []string { return s.groups })
+	warn("topic", topics, func(s Section) []string { return s.topics })
+}
