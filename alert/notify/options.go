@@ -93,6 +93,17 @@ func (rs Receivers) Validate() error {
 	return nil
 }
 
+// Revalidate reports why receivers that were valid can no longer be set up. A
+// secret that has gone is no reason, since it is read again for each message.
+func (rs Receivers) Revalidate() error {
+	for i, r := range rs {
+		if _, err := r.authorities(); err != nil {
+			return fmt.Errorf("[%d].%w", i, err)
+		}
+	}
+	return nil
+}
+
 func (r Receiver) validate() error {
 	if r.Name == "" {
 		return errors.New("name: missing; give the receiver a name, such as ops")

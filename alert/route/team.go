@@ -23,7 +23,11 @@ func (t *Team) Validate(topLevel notify.Receivers) error {
 	if err := t.Team.Validate(); err != nil {
 		return err
 	}
-	if err := t.Receivers.Validate(); err != nil {
+	validate := t.Receivers.Validate
+	if t.LastGood {
+		validate = t.Receivers.Revalidate
+	}
+	if err := validate(); err != nil {
 		return fmt.Errorf("receivers%w", err)
 	}
 	usable := slices.Concat(t.Receivers, topLevel)

@@ -49,15 +49,16 @@ func runCheck(cmd *cobra.Command, notify bool, groups []string) error {
 	if err != nil {
 		return err
 	}
-	settings := check.Configuration(cfg)
-	fmt.Fprint(cmd.OutOrStdout(), settings)
+	fmt.Fprint(cmd.OutOrStdout(), check.Configuration(cfg))
 	if offline {
 		err = printRoutes(cmd, cfg, groups)
 	} else {
 		err = checkConnections(cmd, cfg, notify)
 	}
-	if settings.Failed() {
-		return usagef("a team file is not valid")
+	for _, team := range cfg.Teams {
+		if team.Fault != "" {
+			return usagef("%s", team.Fault)
+		}
 	}
 	return err
 }

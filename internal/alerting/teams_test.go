@@ -87,6 +87,20 @@ func TestATeamsRulesReachOnlyWhatItOwns(t *testing.T) {
 	})
 }
 
+func TestATeamsRulePerTopicReachesOnlyItsTopics(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		pay := team("pay", webhook("pay"))
+		pay.Topics, pay.Rules = setting.MustPatterns("orders"), perTopic("Silent", ".*", "idle > 15m")
+		w.setTeams(pay)
+		w.Topic("other", 1).Produce(0, 1)
+		w.poll(w.produce)
+		w.run(20 * time.Minute)
+		w.expect()
+		w.expectAt("pay", "warning Silent +")
+		w.contains(string(w.accepted("pay")[0].body), `"team":"pay"`, `"topic":"orders"`)
+	})
+}
+
 func TestAGroupThatChangesTeamsEndsForOneAndFiresForTheOther(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 0")}, func(w *world) {
 		w.fallBehind("pay-1")
@@ -120,6 +134,7 @@ func TestABrokenTeamFileIsToldOnceAndResolved(t *testing.T) {
 
 func TestATeamsFailingReceiverIsToldToItAndTheTopLevel(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 0")}, func(w *world) {
+		w.config.Heartbeat = &notify.HeartbeatOptions{URL: address("heartbeat")}
 		w.setTeams(team("pay", webhook("dead"), webhook("pay")), team("shop", webhook("shop")))
 		w.answer(func(r *http.Request) int {
 			if r.URL.Host == "dead" {
@@ -132,6 +147,9 @@ func TestATeamsFailingReceiverIsToldToItAndTheTopLevel(t *testing.T) {
 		w.expect("warning ReceiverFailing +")
 		w.expectAt("pay", "warning Behind +pay-1", "warning ReceiverFailing +")
 		w.expectAt("shop")
+		if beats := w.accepted("heartbeat"); time.Since(beats[len(beats)-1].at) > time.Minute {
+			t.Error("a team's receiver stopped the heartbeat")
+		}
 	})
 }
 

@@ -109,10 +109,11 @@ func (r *roster) admitFile(f *teamFile, lastGood *route.Team) route.Team {
 		}
 	}
 	fault := f.path + ": " + strings.TrimPrefix(err.Error(), f.path+": ")
-	if lastGood != nil && r.admit(lastGood) == nil {
+	if lastGood != nil {
 		team = *lastGood
-		team.Fault, team.LastGood = fault, true
-		return team
+		if team.Fault, team.LastGood = fault, true; r.admit(&team) == nil {
+			return team
+		}
 	}
 	team = route.Team{Team: alert.Team{Team: f.owned, File: f.path, Fault: fault}}
 	if r.admit(&team) == nil {

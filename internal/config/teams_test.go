@@ -111,6 +111,15 @@ func TestABrokenTeamFileKeepsItsLastGoodVersionThroughReloads(t *testing.T) {
 	expectTeams(t, f.reload(running), "pay [new]")
 }
 
+func TestATeamWhoseSecretHasGoneKeepsItsReceiversAtAReload(t *testing.T) {
+	f := newTeamFolder(t)
+	f.write("pay.yaml", "name: pay\ngroups: pay-.*\nreceivers: {name: chat, slack: {url_file: url}}")
+	f.write("url", "https://example.com")
+	running := f.load(All)
+	f.write("url", "")
+	expectTeams(t, f.reload(running), "pay [chat] broken")
+}
+
 func TestANewFileCannotTakeTheNamesOfARunningTeam(t *testing.T) {
 	f := newTeamFolder(t)
 	f.write("pay.yaml", teamText("pay", "chat"))
