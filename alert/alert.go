@@ -7,6 +7,7 @@
 package alert
 
 import (
+	"strings"
 	"time"
 
 	"lagwatch/alert/notify"
@@ -30,6 +31,9 @@ type Alert struct {
 	Sequence uint64 `json:"sequence"`
 	notify.Identity
 	notify.Details
+	// IncidentID is set once it fires, and is the same for the stages of one incident.
+	IncidentID string `json:"incident_id,omitempty"`
+
 	Advice string   `json:"advice,omitempty"`
 	When   string   `json:"when,omitempty"`   // the rule's, so that a reload can tell if it changed
 	Notify []string `json:"notify,omitempty"` // the rule's
@@ -104,6 +108,17 @@ func (a *Alert) Rank() int {
 		return 0
 	}
 	return a.rule.rank
+}
+
+// RunbookEntry is the anchor of a built-in alert's entry in lagwatch's own runbook: that of its cause, if it has one.
+func (a *Alert) RunbookEntry() string {
+	switch {
+	case a.rule == nil || !a.rule.builtin:
+		return ""
+	case a.Cause != "" && a.Cause != health.UnknownCause.String():
+		return a.Cause
+	}
+	return strings.ToLower(a.Name)
 }
 
 // RunbookURL is that of its rule.

@@ -2,6 +2,7 @@ package alert
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"time"
@@ -15,6 +16,9 @@ import (
 const (
 	worstPartitions = 3
 
+	// Retention is near once half of it is used, or so little time is left.
+	nearHeadroom = time.Hour
+
 	noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
 )
 
@@ -27,6 +31,9 @@ func (e *Evaluator) Describe(a *Alert) {
 }
 
 func (a *Alert) describe(t target, found bool) {
+	if a.IncidentID == "" && a.State() == Firing {
+		a.IncidentID = a.newIncidentID()
+	}
 	var summary string
 	switch {
 	case !found:
@@ -48,6 +55,7 @@ func (a *Alert) describe(t target, found bool) {
 		return
 	}
 	a.Lag, a.Age, a.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
+	a.RetentionNear = a.Headroom != nil && (t.c.Used.Value > 0.5 || *a.Headroom < nearHeadroom) && !a.saysHeadroom(t)
 	if d := t.c.Diagnosis; d != nil && !a.rule.once {
 		a.explain(t, d)
 		if d.Cause != health.UnknownCause {
@@ -55,6 +63,9 @@ func (a *Alert) describe(t target, found bool) {
 		}
 	}
 	for _, p := range t.c.WorstPartitions(worstPartitions) {
+		if t.c.Late > 0 && !t.c.Partition(p.Partition).Late && p.Lost.Value == 0 && !p.OutOfRange() {
+			continue // it is not at fault
+		}
 		partition := notify.Partition{Number: p.Partition, State: partitionState(&p)}
 		if p.Owner != nil {
 			partition.Client, partition.Host = p.Owner.ClientID, p.Owner.Host
@@ -63,9 +74,43 @@ func (a *Alert) describe(t target, found bool) {
 	}
 }
 
+// newIncidentID rests on when the incident began, which its stages share. Any other alert is an incident of its own.
+func (a *Alert) newIncidentID() string {
+	identity := fmt.Sprintf("%q %q %q %d", a.Cluster, a.Group, a.Topic, a.Since.UnixNano())
+	if !a.rule.stage {
+		identity += fmt.Sprintf("%q", a.LabelSet())
+	}
+	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity)))
+}
+
+// saysHeadroom reports whether the summary is the retention forecast.
+func (a *Alert) saysHeadroom(t target) bool {
+	return t.c.Risk != nil && a.Summary == text.EvidenceOf(t.c, health.AtRisk)
+}
+
+// adviceOn puts first what a restart would skip, since any of the rest may lead to one.
+func (r *rule) adviceOn(t target) string {
+	if t.c == nil {
+		return r.advice
+	}
+	caution := text.Caution(t.c)
+	switch {
+	case t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
+		return text.Sentences(caution, "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it.")
+	case r.once:
+		return r.advice
+	case r.name == dataLost:
+		return text.Sentences(caution, text.Action(t.c), r.advice)
+	}
+	return text.Sentences(caution, r.advice, text.Action(t.c))
+}
+
 // explain adds the cause. For a stage about progress, it takes the place of the symptom.
 func (a *Alert) explain(t target, d *health.Diagnosis) {
-	a.Cause, a.Wait, a.Fine, a.Total = d.Cause.String(), t.c.Wait, d.Fine, t.c.Partitions()
+	a.Cause, a.Fine, a.Total = d.Cause.String(), d.Fine, t.c.Partitions()
+	if t.c.Late > 0 {
+		a.Wait = t.c.Wait
+	}
 	switch cause := text.Cause(t.c); {
 	case cause == "":
 	case a.rule.stage && a.rule.advice == "" && t.c.Status.Faulty():
@@ -73,7 +118,7 @@ func (a *Alert) explain(t target, d *health.Diagnosis) {
 	default:
 		a.Summary += " " + cause
 	}
-	if len(t.report.Brokers) > 0 && !t.c.Group.Dormant() {
+	if len(t.report.Brokers) > 0 {
 		a.Steps = text.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
 	}
 }

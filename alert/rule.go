@@ -10,7 +10,6 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // ShardLabel tells one replica's alerts about its own health from another's.
@@ -168,18 +167,6 @@ func (r *rule) allows(a *Alert) bool {
 		return a.Severity < r.severity || a.Severity == notify.Warning && r.source.Severity == 0
 	}
 	return !r.builtin && a.Dormant && a.Severity == notify.Info
-}
-
-func (r *rule) adviceOn(t target) string {
-	switch {
-	case t.c != nil && t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
-		return "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it."
-	case t.c == nil || r.once:
-		return r.advice
-	case r.name == dataLost: // what a restart would skip comes first
-		return strings.TrimSpace(text.Advice(t.c) + " " + r.advice)
-	}
-	return strings.TrimSpace(r.advice + " " + text.Advice(t.c))
 }
 
 // exemption says why the rule passes over c for now, or is empty.

@@ -55,7 +55,7 @@ type teamsPayload struct {
 		Content struct {
 			Body []struct {
 				Type    string
-				Inlines []struct{ Type, Text string }
+				Inlines []struct{ Type, Text, FontType string }
 			}
 		}
 	}
@@ -222,7 +222,8 @@ func TestTheWebhookSendsAlertmanagersPayload(t *testing.T) {
 	m.Alerts[1].EndsAt, m.Alerts[1].Details, m.Alerts[1].Advice = m.Alerts[1].StartsAt.Add(time.Hour), Details{Summary: "The group was deleted."}, ""
 	var got, want any
 	render(t, "webhook", m, &got)
-	must(t, json.Unmarshal([]byte(`{
+	backticks := strings.NewReplacer("'s", "'s", "'", "`")
+	must(t, json.Unmarshal([]byte(backticks.Replace(`{
 		"version": "4", "status": "firing", "receiver": "ops", "truncatedAlerts": 0, "externalURL": "https://lagwatch.example.com",
 		"groupKey": "{}:{alertname=\"RetentionRisk\", kafka_cluster=\"prod\", severity=\"warning\"}",
 		"groupLabels": {"alertname": "RetentionRisk", "kafka_cluster": "prod", "severity": "warning"},
@@ -233,8 +234,8 @@ func TestTheWebhookSendsAlertmanagersPayload(t *testing.T) {
 			"generatorURL": "https://lagwatch.example.com/group?cluster=prod&name=x",
 			"labels": {"alertname": "RetentionRisk", "kafka_cluster": "prod", "severity": "warning", "topic": "orders", "consumergroup": "billing"},
 			"annotations": {
-				"summary": "billing on orders: Unread data has used 60% of the topic's time limit.",
-				"description": "Unread data has used 60% of the topic's time limit.\nSince 2026-03-02 09:00:00 UTC. As of 09:05:00 UTC: lag is 1,200 records; the oldest has waited 36m; unread data can be deleted in 24m at the earliest.\nPartition 3: lag 700, owned by billing at /10.0.0.7",
+				"summary": "'billing' on 'orders': Unread data has used 60% of the topic's time limit.",
+				"description": "Unread data has used 60% of the topic's time limit.\nSince 2026-03-02 09:00:00 UTC. As of 09:05:00 UTC: lag is 1,200 records; the oldest has waited 36m; unread data can be deleted in 24m at the earliest.\nPartition 3: lag 700, owned by 'billing' at '/10.0.0.7'",
 				"advice": "Restart it.", "runbook_url": "https://wiki.example.com/Risk_(kafka)",
 				"lag": "1200", "lag_seconds": "2160", "retention_headroom_seconds": "1440"
 			}
@@ -243,11 +244,11 @@ func TestTheWebhookSendsAlertmanagersPayload(t *testing.T) {
 			"generatorURL": "https://lagwatch.example.com/group?cluster=prod&name=x",
 			"labels": {"alertname": "RetentionRisk", "kafka_cluster": "prod", "severity": "warning", "topic": "orders", "consumergroup": "audit"},
 			"annotations": {
-				"summary": "audit on orders: The group was deleted.", "recovered": "false",
+				"summary": "'audit' on 'orders': The group was deleted.", "recovered": "false",
 				"description": "The group was deleted.\nIt began at 2026-03-02 09:00:00 UTC and lasted 1h.",
 				"runbook_url": "https://wiki.example.com/Risk_(kafka)"
 			}
-		}]}`), &want))
+		}]}`)), &want))
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}

@@ -39,7 +39,7 @@ func emailSubject(m *Message) string {
 		return m.title()
 	}
 	first := &m.Alerts[0]
-	about := first.subject().String()
+	about := first.subject().markup(func(s span) string { return s.text })
 	if len(m.Alerts) > 1 {
 		about += " and " + text.Count(int64(len(m.Alerts)-1)) + " more"
 	}

@@ -84,12 +84,15 @@ func (m *Message) groupKey() groupKey {
 
 // size is about what the message takes in memory, and in the state file.
 func (m *Message) size() (bytes int) {
-	const perAlert, perPartition = 400, 100
+	const perAlert, perPart = 400, 100
 	for i := range m.Alerts {
 		a := &m.Alerts[i]
 		bytes += perAlert + len(a.Group) + len(a.Topic) + len(a.Summary) + len(a.Advice) + len(a.RunbookURL) + len(a.Link)
 		for _, p := range a.Partitions {
-			bytes += perPartition + len(p.Client) + len(p.Host)
+			bytes += perPart + len(p.Client) + len(p.Host)
+		}
+		for _, step := range a.Steps {
+			bytes += perPart + len(step.Command)
 		}
 	}
 	return bytes
@@ -187,6 +190,9 @@ type Alert struct {
 	// Incident is shared by the alerts that the receiver first heard of together.
 	Incident string `json:"incident,omitempty"`
 
+	// IncidentID is the same for every stage of a group's incident on a topic, whoever hears of it.
+	IncidentID string `json:"incident_id,omitempty"`
+
 	Advice      string            `json:"advice,omitempty"`
 	RunbookURL  string            `json:"runbook_url,omitempty"`
 	Link        string            `json:"link,omitempty"`
@@ -205,7 +211,9 @@ type Details struct {
 	Partitions []Partition    `json:"partitions,omitempty"` // the worst few, where no cause names them
 
 	Cause string        `json:"cause,omitempty"`
-	Wait  time.Duration `json:"wait,omitzero"` // how late it is
+	Wait  time.Duration `json:"wait,omitzero"` // how late it is, or 0
+	// RetentionNear says that people should be told the headroom, and that the summary does not.
+	RetentionNear bool `json:"retention_near,omitzero"`
 	// Of its partitions, how many are not behind, and how many there are.
 	Fine  int         `json:"fine,omitzero"`
 	Total int         `json:"total,omitzero"`
@@ -243,32 +251,46 @@ func (a *Alert) subject() line {
 // Moment writes a time as messages do.
 func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// figures says since when, how far behind, and how long until data is lost. It
-// dates them, since a message can wait in a queue or outlast the last good poll.
+// figures says how much waits, how much is fine, and how near a loss is. It dates
+// them, since a message can wait in a queue or outlast the last good poll.
 func (a *Alert) figures() string {
 	since := Moment(a.StartsAt)
 	if !a.firing() {
 		return fmt.Sprintf("It began at %s and lasted %s.", since, text.Span(a.EndsAt.Sub(a.StartsAt)))
 	}
-	var facts []string
+	facts := a.facts()
+	switch {
+	case len(facts) == 0:
+		return "Since " + since + "."
+	case a.Wait > 0: // the symptom says since when
+		return fmt.Sprintf("As of %s: %s.", Moment(a.At), strings.Join(facts, "; "))
+	}
+	at := strings.TrimPrefix(Moment(a.At), since[:len("2006-01-02 ")])
+	return fmt.Sprintf("Since %s. As of %s: %s.", since, at, strings.Join(facts, "; "))
+}
+
+func (a *Alert) facts() (facts []string) {
 	if a.Lag != nil {
 		facts = append(facts, "lag is "+text.Records(*a.Lag))
 	}
-	if a.Age != nil && *a.Age >= time.Second {
+	if a.Wait == 0 && a.Age != nil && *a.Age >= time.Second {
 		facts = append(facts, "the oldest has waited "+text.Span(*a.Age))
 	}
+	if 0 < a.Fine && a.Fine < a.Total {
+		verb := "are"
+		if a.Fine == 1 {
+			verb = "is"
+		}
+		facts = append(facts, fmt.Sprintf("%s of %s %s fine", text.Count(int64(a.Fine)), text.Partitions(a.Total), verb))
+	}
 	switch {
-	case a.Headroom == nil:
+	case a.Headroom == nil || !a.RetentionNear:
 	case *a.Headroom < time.Second:
 		facts = append(facts, "unread data can be deleted at any moment")
 	default:
 		facts = append(facts, "unread data can be deleted in "+text.Span(*a.Headroom)+" at the earliest")
 	}
-	if len(facts) == 0 {
-		return "Since " + since + "."
-	}
-	at := strings.TrimPrefix(Moment(a.At), since[:len("2006-01-02 ")])
-	return fmt.Sprintf("Since %s. As of %s: %s.", since, at, strings.Join(facts, "; "))
+	return facts
 }
 
 func (p Partition) line() line {
@@ -282,14 +304,21 @@ func (p Partition) line() line {
 // annotations carry the details to programs, under the names that
 // Alertmanager's templates commonly use.
 func (a *Alert) annotations() map[string]string {
-	description := []string{text.Line(a.Summary), a.figures()}
+	summary := a.summary(maxAnnotation).String()
+	description := []string{summary, a.figures()}
 	for _, p := range a.Partitions {
 		description = append(description, p.line().String())
 	}
+	var commands []string
+	for _, step := range a.Steps {
+		commands = append(commands, "# "+step.Purpose, step.Command)
+	}
 	notes := map[string]string{
-		"summary":     a.subject().String() + ": " + text.Line(a.Summary),
+		"summary":     a.symptom().String() + ": " + summary,
 		"description": cmp.Or(a.description, strings.Join(description, "\n")),
-		"advice":      a.Advice,
+		"advice":      sentence(a.Advice, maxAnnotation).String(),
+		"commands":    strings.Join(commands, "\n"),
+		"incident":    a.IncidentID,
 		"cause":       a.Cause,
 		"runbook_url": a.RunbookURL,
 	}

@@ -114,7 +114,7 @@ func pagerDutyTrigger(m *Message) object {
 		"summary":  clip(m.headline().String(), pagerDutySummary),
 		"source":   clip(cmp.Or(first.Cluster, "lagwatch"), maxName),
 		"severity": first.Severity, "class": first.Name, "timestamp": first.StartsAt.UTC(),
-		"custom_details": object{"details": m.plainText(), "labels": m.shared().Labels},
+		"custom_details": object{"details": m.plainText(), "labels": m.sharedLabels()},
 	}
 	if len(m.Alerts) == 1 && first.Topic != "" {
 		if payload["component"] = name(first.Topic).text; !first.PerTopic {

@@ -67,7 +67,7 @@ func sample(groups ...string) *Message {
 			Identity: Identity{Name: "RetentionRisk", Severity: Warning, Cluster: "prod", Group: group, Topic: "orders"},
 			Details: Details{
 				Summary: "Unread data has used 60% of the topic's time limit.", At: time.Date(2026, 3, 2, 9, 5, 0, 0, time.UTC),
-				Lag: new(int64(1200)), Age: new(36 * time.Minute), Headroom: new(24 * time.Minute),
+				Lag: new(int64(1200)), Age: new(36 * time.Minute), Headroom: new(24 * time.Minute), RetentionNear: true,
 				Partitions: []Partition{{3, "lag 700", group, "/10.0.0.7"}, {1, "lag 400", group, group}, {0, "lag 100", "", ""}},
 			},
 			StartsAt: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), Incident: m.ID, Advice: "Restart it.",

@@ -9,6 +9,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/internal/text"
 )
 
 // announce tells a receiver of a batch's news.
@@ -66,7 +67,7 @@ func (r *Router) newMessage(receiver string, size int) *notify.Message {
 
 // told returns the alert as a message tells it, with the newest details there are.
 func (r *Router) told(e *Entry, incident string, firing bool) notify.Alert {
-	told := notify.Alert{Identity: e.Identity, StartsAt: e.Since, Incident: incident, Link: r.link(e)}
+	told := notify.Alert{Identity: e.Identity, StartsAt: e.Since, Incident: incident, IncidentID: e.IncidentID, Link: r.link(e)}
 	if !firing {
 		told.Summary, told.EndsAt, told.Recovered = e.Outcome, e.ClearedAt, e.Recovered
 		return told
@@ -74,6 +75,17 @@ func (r *Router) told(e *Entry, incident string, firing bool) notify.Alert {
 	r.describe(e.Alert)
 	told.Details, told.Advice, told.RunbookURL = e.Details, e.Advice, e.RunbookURL()
 	told.Annotations = e.Annotations()
+	base := r.config.ExternalURL
+	if base == "" {
+		return told
+	}
+	if entry := e.RunbookEntry(); told.RunbookURL == "" && entry != "" {
+		told.RunbookURL = base + "/runbook#" + entry
+	}
+	if e.Topic != "" && !e.PerTopic {
+		explain := text.Command("lagwatch", "explain", "--url", base, "--cluster", e.Cluster, "--group", e.Group)
+		told.Steps = append(slices.Clip(told.Steps), text.Step{Purpose: "Learn more", Command: explain})
+	}
 	return told
 }
 

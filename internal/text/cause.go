@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -11,7 +12,9 @@ import (
 
 // Name puts a name from Kafka into a sentence. It stands between backticks and
 // holds none, so that whoever marks up the sentence can tell it from our words.
-func Name(name string) string { return "`" + strings.ReplaceAll(Line(name), "`", `\x60`) + "`" }
+func Name(name string) string {
+	return "`" + strings.ReplaceAll(Line(cmp.Or(name, `""`)), "`", `\x60`) + "`"
+}
 
 // Cause words why a group is late, with the evidence. It is "" if that is not known.
 func Cause(c *health.Consumption) string {

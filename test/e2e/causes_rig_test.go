@@ -108,7 +108,7 @@ func (f *fault) owners() (owners []string) {
 	return owners
 }
 
-// feed writes so many records a second to each of some partitions, or of all. Each holds its own offset.
+// feed writes so many records a second to each of some partitions, or of all.
 func (f *fault) feed(perSecond int, partitions ...int32) (stop func()) {
 	if len(partitions) == 0 {
 		for p := range f.partitions {
@@ -143,7 +143,7 @@ func (f *fault) beginHealthy() (stopInput func()) {
 	return stopInput
 }
 
-// expect checks the cause in the first message, and that its summary and advice hold some words.
+// expect checks the cause in the first message, its link to the runbook, and that its summary and advice hold some words.
 func (f *fault) expect(cause string, words ...string) harness.Alert {
 	f.t.Helper()
 	f.Await("a message", func() error {
@@ -157,10 +157,56 @@ func (f *fault) expect(cause string, words ...string) harness.Alert {
 		f.t.Fatalf("%s has the cause %q, want %s: %v", first, got, cause, first.Annotations)
 	}
 	f.checkSays(first.Annotations["summary"]+" "+first.Annotations["advice"], words...)
-	for _, key := range slices.Sorted(maps.Keys(first.Annotations)) {
-		f.t.Logf("%s: %s", key, first.Annotations[key])
-	}
+	f.checkSays(first.Annotations["runbook_url"], f.URL+"/runbook#"+cause)
 	return first
+}
+
+// command returns the one in a message that holds some text.
+func (f *fault) command(a harness.Alert, holding string) string {
+	f.t.Helper()
+	for line := range strings.Lines(a.Annotations["commands"]) {
+		if strings.Contains(line, holding) && !strings.HasPrefix(line, "#") {
+			return strings.TrimSpace(line)
+		}
+	}
+	f.t.Fatalf("no command has %q in:\n%s", holding, a.Annotations["commands"])
+	return ""
+}
+
+// paste runs a command, which must succeed, and returns its output.
+func (f *fault) paste(command string) string {
+	f.t.Helper()
+	result := f.k.Shell(command)
+	harness.Must(f.t, result.Err())
+	return result.Stdout
+}
+
+// commits returns the group's offsets on the topic, by partition.
+func (f *fault) commits() map[int32]int64 {
+	f.t.Helper()
+	fetched, err := f.k.Admin.FetchOffsets(f.t.Context(), f.name)
+	harness.Must(f.t, err)
+	offsets := map[int32]int64{}
+	for partition, commit := range fetched[f.name] {
+		offsets[partition] = commit.At
+	}
+	return offsets
+}
+
+// reset stops the group and runs a dry run, which must change nothing, and then the real thing. That must move only one commit.
+func (f *fault) reset(command string, partition int32, to int64) {
+	f.t.Helper()
+	f.dismiss()
+	f.awaitGroup(f.name, func(g groupMetrics) []error { return []error{g.is(0, "members")} })
+	want := f.commits()
+	f.checkSays(f.paste(command), fmt.Sprint(f.name, " ", partition, " ", to))
+	if got := f.commits(); !maps.Equal(got, want) {
+		f.t.Errorf("the dry run moved the commits from %v to %v", want, got)
+	}
+	f.paste(strings.Replace(command, "--dry-run", "--execute", 1))
+	if want[partition] = to; !maps.Equal(f.commits(), want) {
+		f.t.Errorf("the commits are %v, want %v", f.commits(), want)
+	}
 }
 
 func (f *fault) checkSays(said string, words ...string) {

@@ -4,12 +4,17 @@ package e2e
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"lagwatch/internal/text"
 	"lagwatch/test/harness"
 )
 
@@ -33,7 +38,13 @@ func TestCauseTopicDropped(t *testing.T) {
 		f.setSpeed(0)
 		f.AwaitPolls(allowancePolls / 2)
 		f.dismiss() // as a Java client leaves after max.poll.interval.ms
-		f.expect("topic_dropped", "Find the listener")
+		told := f.expect("topic_dropped", "Find the listener")
+
+		f.paste(f.command(told, "--delete-offsets"))
+		left, err := f.k.Admin.FetchOffsets(f.t.Context(), f.name)
+		if _, kept := left[other]; err != nil || len(left) != 1 || !kept {
+			f.t.Errorf("the commits are %v (%v), want only those on %s", left, err, other)
+		}
 	})
 }
 
@@ -75,7 +86,12 @@ func TestCauseOpenTransaction(t *testing.T) {
 		harness.Must(f.t, producer.BeginTransaction())
 		open, err := producer.ProduceSync(f.t.Context(), &kgo.Record{Topic: f.name, Partition: 1}).First()
 		harness.Must(f.t, err)
-		f.expect("open_transaction", "partition 1", fmt.Sprint("from offset ", open.Offset), "The producer is at fault")
+		told := f.expect("open_transaction", "partition 1", "from offset "+text.Count(open.Offset), "The producer is at fault")
+
+		producers := f.paste(f.command(told, "describe-producers"))
+		if row := fmt.Sprintf(`(?m)^%d\s.*\s%d\s*$`, open.ProducerID, open.Offset); !regexp.MustCompile(row).MatchString(producers) {
+			f.t.Errorf("no row is like %s in:\n%s", row, producers)
+		}
 	})
 }
 
@@ -101,11 +117,69 @@ func TestCauseStuckPartition(t *testing.T) {
 	onBothProtocols(t, "poison", 6, func(f *fault) {
 		var poison atomic.Int64
 		poison.Store(-1)
-		f.hire(3, fullSpeed, func(r *kgo.Record) bool { return r.Partition != 3 || r.Offset != poison.Load() })
+		accepts := func(r *kgo.Record) bool { return r.Partition != 3 || r.Offset != poison.Load() }
+		f.hire(3, fullSpeed, accepts)
 		f.beginHealthy()
 		_, end := f.k.Offsets(f.name, 3)
 		poison.Store(end + usualInput)
-		f.expect("stuck_partition", fmt.Sprint("Partition 3 has been stuck at offset ", poison.Load()), f.owners()[3])
+		told := f.expect("stuck_partition", "Partition 3 has been stuck at offset "+text.Count(poison.Load()), f.owners()[3])
+
+		f.checkSays(f.paste(f.command(told, "lagwatch explain")), "Cause: stuck_partition", f.command(told, "--max-messages"))
+		if got, want := f.paste(f.command(told, "--max-messages")), fmt.Sprintf("record %d of partition 3\n", poison.Load()); got != want {
+			f.t.Errorf("the record is %q, want %q", got, want)
+		}
+		f.reset(f.command(told, "--to-offset"), 3, poison.Load()+1)
+		f.hire(1, fullSpeed, accepts)
+		f.Await("the incident to end", func() error {
+			if ended := f.heard("resolved"); len(ended) == 0 || ended[0].Annotations["incident"] != told.Annotations["incident"] {
+				return fmt.Errorf("the resolves are %v", ended)
+			}
+			return nil
+		})
+	})
+}
+
+func TestCauseOfAStuckPartitionIsFoundWithNoDaemon(t *testing.T) {
+	onBothProtocols(t, "alone", 2, func(f *fault) {
+		f.k.ProduceAt(f.name, 1, 100, time.Now().Add(-14*time.Minute))
+		f.feed(usualInput)
+		f.hire(1, fullSpeed, func(r *kgo.Record) bool { return r.Partition != 1 || r.Offset != 7 })
+		harness.Eventually(f.t, "the first commits", func() error {
+			if commits := f.commits(); commits[1] != 7 || commits[0] == 0 {
+				return fmt.Errorf("they are %v", commits)
+			}
+			return nil
+		})
+		properties := harness.WriteFile(f.t, f.t.TempDir(), "client.properties", "client.id=on-call\n")
+		explanation := f.paste(text.Command("lagwatch", "explain", "--bootstrap-server", f.k.Bootstrap(), "--command-config", properties, "--group", f.name))
+		f.checkSays(explanation, f.name+": late", "Cause: stuck_partition. Partition 1 has been stuck at offset 7", "Next: One record probably keeps failing")
+		f.checkSays(f.paste(regexp.MustCompile(`kafka-console-consumer.*`).FindString(explanation)), "record")
+	})
+}
+
+func TestCauseOfALossComesWithTheResetThatSavesTheRest(t *testing.T) {
+	onBothProtocols(t, "loss", 2, func(f *fault) {
+		f.hire(1, fullSpeed, anyRecord)
+		f.watch()
+		f.k.Produce(f.name, 0, 10)
+		f.k.Produce(f.name, 1, 10)
+		f.awaitGroup(f.name, func(g groupMetrics) []error { return []error{g.is(20, "current_offset_sum")} })
+		f.dismiss()
+		f.k.Produce(f.name, 1, 500)
+		stopped := f.expect("no_members")
+		f.k.DeleteRecords(f.name, 1, 22)
+		lost := f.await("firing", "DataLost")
+		if advice := lost.Annotations["advice"]; !strings.HasPrefix(advice, "First reset") || !strings.Contains(advice, "latest, a restart would also skip 488 records") {
+			f.t.Errorf("the advice is %q", advice)
+		}
+		f.checkSays(lost.Annotations["incident"], stopped.Annotations["incident"])
+
+		f.reset(f.command(lost, "--to-earliest"), 1, 22)
+		f.hire(1, fullSpeed, anyRecord, kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()))
+		f.awaitGroup(f.name, func(g groupMetrics) []error { return []error{g.is(520, "current_offset_sum")} })
+		if f.workers[0].Leave(); f.workers[0].Read() != 488 {
+			f.t.Errorf("a consumer with latest read %d records, want 488", f.workers[0].Read())
+		}
 	})
 }
 
@@ -165,6 +239,15 @@ func TestCauseSteadyDelay(t *testing.T) {
 			return nil
 		})
 		f.watch()
-		f.expect("steady_delay", "keeps pace", "lag_seconds > 1m")
+		told := f.expect("steady_delay", "keeps pace")
+
+		config, err := os.ReadFile(filepath.Join(f.Dir, "lagwatch.yaml"))
+		harness.Must(f.t, err)
+		accepting := strings.Split(told.Annotations["advice"], "`")[1]
+		accepting = strings.Replace(accepting, "}", ", keep_firing_for: 3s}", 1) // scaled down like the rest
+		f.Reload(strings.Replace(string(config), "  rules:\n", "  rules:\n    - "+accepting+"\n", 1))
+		f.await("resolved", "ConsumerLagging")
+		f.AwaitPolls(allowancePolls)
+		f.checkTold("ConsumerLagging")
 	})
 }

@@ -4,8 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,7 +13,6 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/internal/text"
 	"lagwatch/test/harness"
 )
 
@@ -131,19 +128,11 @@ func TestExplainPredictsWhatKafkasConsumerDoes(t *testing.T) {
 // cliRunPrinted pastes the command that holds flag into bash, with Kafka's tools on the PATH.
 func cliRunPrinted(t *testing.T, k *harness.Kafka, explanation, flag string) harness.Result {
 	t.Helper()
-	dir := t.TempDir()
-	for script, tool := range map[string]harness.Tool{
-		"kafka-consumer-groups.sh": harness.ConsumerGroups, "kafka-share-groups.sh": harness.ShareGroups, "kafka-streams-groups.sh": harness.StreamsGroups,
-	} {
-		java, args := k.Version.Java(t, string(tool))
-		launcher := fmt.Sprintf("#!/bin/sh\nexec %s %s \"$@\"\n", java, text.Command(args...))
-		harness.Must(t, os.WriteFile(filepath.Join(dir, script), []byte(launcher), 0o700))
-	}
-	command := regexp.MustCompile(`(?m)^ +kafka-.* ` + flag + ` --dry-run$`).FindString(explanation)
+	command := regexp.MustCompile(`(?m)^ +kafka-.*topic [^ :]+ --reset-offsets ` + flag + ` --dry-run$`).FindString(explanation)
 	if command == "" {
 		t.Fatalf("no command with %s in:\n%s", flag, explanation)
 	}
-	return harness.Run(t, "env", "PATH="+dir+":"+os.Getenv("PATH"), "bash", "-c", command)
+	return k.For(t).Shell(command)
 }
 
 func TestExplainPredictsKafkasDryRun(t *testing.T) {

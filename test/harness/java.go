@@ -81,12 +81,14 @@ type Tool string
 
 // The tools, as their scripts are called.
 const (
-	ConsumerGroups Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
-	ShareGroups    Tool = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
-	StreamsGroups  Tool = "org.apache.kafka.tools.streams.StreamsGroupCommand"
-	Topics         Tool = "org.apache.kafka.tools.TopicCommand"
-	ACLs           Tool = "org.apache.kafka.tools.AclCommand"
-	Configs        Tool = "org.apache.kafka.tools.ConfigCommand"
+	ConsumerGroups  Tool = "org.apache.kafka.tools.consumer.group.ConsumerGroupCommand"
+	ShareGroups     Tool = "org.apache.kafka.tools.consumer.group.ShareGroupCommand"
+	StreamsGroups   Tool = "org.apache.kafka.tools.streams.StreamsGroupCommand"
+	ConsoleConsumer Tool = "org.apache.kafka.tools.consumer.ConsoleConsumer"
+	Transactions    Tool = "org.apache.kafka.tools.TransactionsCommand"
+	Topics          Tool = "org.apache.kafka.tools.TopicCommand"
+	ACLs            Tool = "org.apache.kafka.tools.AclCommand"
+	Configs         Tool = "org.apache.kafka.tools.ConfigCommand"
 )
 
 func (tool Tool) class(v Version) string {
