@@ -3,8 +3,10 @@ package main
 import (
 	"fmt"
 	"io"
+	"net/http/httptest"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -34,12 +36,17 @@ func BenchmarkCommands(b *testing.B) {
 			cluster.Commit(fmt.Sprint("group-", i), fmt.Sprint("topic-", (i*5+j)%topics), slices.Repeat([]int64{offset}, partitions)...)
 		}
 	}
+	address := benchDaemon(b, cluster.Brokers())
 	for _, line := range []string{
 		"describe --group group-7", "explain --group group-7 --watch-for 0", "topics --topic topic-7", "describe --group gruop-7",
 		"describe", "describe --output json", "describe --output csv", "topics",
+		"describe --group group-7 --url", "explain --group group-7 --url", "describe --group gruop-7 --url", "describe --url",
 	} {
 		b.Run(line, func(b *testing.B) {
 			args := append(strings.Fields(line), "--bootstrap-server", cluster.Brokers())
+			if strings.HasSuffix(line, "--url") {
+				args = append(strings.Fields(line), address())
+			}
 			for b.Loop() {
 				var stderr strings.Builder
 				if execute(b.Context(), args, io.Discard, &stderr) != 0 && !strings.Contains(stderr.String(), "did you mean") {
@@ -48,4 +55,25 @@ func BenchmarkCommands(b *testing.B) {
 			}
 		})
 	}
+}
+
+// benchDaemon returns a function that starts a daemon at its first call, and gives its address.
+func benchDaemon(b *testing.B, brokers string) (address func() string) {
+	return sync.OnceValue(func() string {
+		free := httptest.NewServer(nil)
+		free.Close()
+		listen, dir := free.Listener.Addr().String(), b.TempDir()
+		var running sync.WaitGroup
+		running.Go(func() {
+			execute(b.Context(), []string{"run", "--bootstrap-server", brokers, "--web.listen-address", listen, "--data-dir", dir}, io.Discard, io.Discard)
+		})
+		b.Cleanup(running.Wait)
+		for range 600 {
+			if execute(b.Context(), []string{"describe", "--group", "group-7", "--url", listen}, io.Discard, io.Discard) == 0 {
+				break
+			}
+			time.Sleep(100 * time.Millisecond)
+		}
+		return listen
+	})
 }

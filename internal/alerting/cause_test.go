@@ -86,7 +86,7 @@ func TestAdviceAfterALossSaysFirstWhatARestartWouldSkip(t *testing.T) {
 					w.run(12 * time.Minute)
 				}
 				w.orders.DeleteBefore(0, 12)
-				w.run(7 * time.Minute)
+				w.run(12 * time.Minute)
 				notes := w.last().Annotations
 				if want := "First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip 488 records"; !strings.HasPrefix(notes["advice"], want) {
 					t.Errorf("after %q the advice is %q", w.heard("ops"), notes["advice"])

@@ -41,7 +41,7 @@ func TestTheOthersAreToldOnceOfAReceiverThatKeepsFailing(t *testing.T) {
 		w.expect("warning Behind +billing")
 		w.run(2 * time.Minute)
 		w.expect("warning Behind +billing", "warning Behind -billing", "warning ReceiverFailing +")
-		if got := w.last(); got.Labels["receiver"] != "chat" || !strings.HasPrefix(got.Annotations["summary"], "receiver chat: No message gets through: HTTP 404") {
+		if got := w.last(); got.Labels["receiver"] != "chat" || !strings.HasPrefix(got.Annotations["summary"], "receiver `chat`: `No message gets through: HTTP 404") {
 			t.Errorf("got %+v", got)
 		}
 
@@ -71,7 +71,7 @@ func TestAPagerIsToldOfAFailingReceiverWhenNobodyElseCanBe(t *testing.T) {
 		if len(events) != 2 {
 			t.Fatalf("the pager got %d events", len(events))
 		}
-		w.contains(string(events[0].body), `"trigger"`, "Critical: ReceiverFailing: receiver chat", `"source":"lagwatch"`)
+		w.contains(string(events[0].body), `"trigger"`, "Critical: ReceiverFailing: receiver `chat`", `"source":"lagwatch"`)
 		w.contains(string(events[1].body), `"resolve"`)
 	})
 }

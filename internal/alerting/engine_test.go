@@ -35,7 +35,7 @@ func TestARuleWaitsForItsForAndStartsAgainAfterADip(t *testing.T) {
 		w.expect()
 		w.run(30 * time.Second)
 		w.expect("warning Behind +billing")
-		w.contains(w.last().Annotations["summary"], "billing on orders: lag is 2,000 (the rule: > 50).")
+		w.contains(w.last().Annotations["summary"], "`billing` on `orders`: lag is 2,000 (the rule: > 50).")
 	})
 }
 

@@ -214,10 +214,11 @@ func (r *standIn) readText(text string) {
 
 var (
 	titleInText = regexp.MustCompile(`(?:Critical|Warning|Info|Resolved|Ended): (\w+)`)
-	alertInText = regexp.MustCompile(`(?m)^(Resolved: |Ended: )?(?:([\w-]+) on [a-z][\w-]*|receiver (\w+))(?:: |\n.*\n(?:Since|It began at) (\S+ \S+))`)
+	alertInText = regexp.MustCompile(`(?m)^(Resolved: |Ended: )?(?:([\w-]+)(?: is \w+ late)? on [a-z][\w-]*|receiver (\w+))(?:: |\n.*\n(?:(?:Since|It began at) (\S+ \S+)|As of))`)
 )
 
 func alertsInText(text string) (alerts []told) {
+	text = strings.ReplaceAll(text, "`", "")
 	name := titleInText.FindStringSubmatch(text)[1]
 	for _, m := range alertInText.FindAllStringSubmatch(text, -1) {
 		alerts = append(alerts, told{name, m[2] + m[3], m[4], m[1] == ""})
