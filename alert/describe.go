@@ -51,6 +51,9 @@ func (a *Alert) describe(t target, found bool) {
 		return
 	}
 	a.Details, a.Advice = notify.Details{Summary: summary, At: t.report.Time}, a.rule.adviceOn(t)
+	if a.PerTopic && len(t.report.Brokers) > 0 {
+		a.Steps = []text.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "topics", "--topic", a.Topic, "--bootstrap-server", t.report.Brokers[0].Address)}}
+	}
 	if t.c == nil {
 		return
 	}

@@ -185,7 +185,7 @@ func TestDemoAlertsAndLeavesNothingBehind(t *testing.T) {
 		"LAGWATCH_BOOTSTRAP_SERVER=" + strings.TrimPrefix(production, "http://"),
 		"LAGWATCH_CONFIG=" + writeConfig(t, t.TempDir(), fmt.Sprintf("receivers: [{name: oncall, webhook: {url: '%s'}}]", production)),
 	}, "demo", "--webhook-url", given)
-	awaitText(t, c.output.String, `WARNING +SearchIndexStale: search-indexer on orders\n +\w`)
+	awaitText(t, c.output.String, `WARNING +SearchIndexStale: .search-indexer. (is \w+ late )?on .orders.\n +\w`)
 	awaitText(t, received.String, `"kafka_cluster":"demo"`)
 	c.stopWith(syscall.SIGINT)
 	if left, _ := os.ReadDir(temporary); len(left) > 0 || paged.String() != "" {

@@ -28,7 +28,7 @@ func TestASilentProducerAlertsWithNoGroupAndResolvesAtItsNextRecord(t *testing.T
 		if _, has := heard.Labels["consumergroup"]; has || heard.GeneratorURL != "http://lagwatch/topic?cluster=default&name=orders" {
 			t.Errorf("heard %+v", heard)
 		}
-		w.contains(heard.Annotations["summary"], "topic orders: No record has arrived for 15m", "(the rule: idle > 15m).")
+		w.contains(heard.Annotations["summary"], "topic `orders`: No record has arrived for 15m", "(the rule: idle > 15m).")
 		w.run(7*time.Minute, w.produce)
 		w.expect("warning Silent +", "warning Silent -")
 		w.contains(w.last().Annotations["summary"], "Records are arriving.")
