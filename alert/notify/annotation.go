@@ -18,7 +18,7 @@ const (
 
 // ownAnnotations lists those that lagwatch writes.
 func ownAnnotations() []string {
-	return []string{"summary", "description", "advice", "cause", "incident", "runbook_url", "lag", "lag_seconds", "retention_headroom_seconds", "recovered"}
+	return []string{"summary", "description", "advice", "cause", "commands", "incident", "runbook_url", "lag", "lag_seconds", "retention_headroom_seconds", "recovered"}
 }
 
 // ValidateAnnotations reports the first of a rule's or a team's that a message cannot carry.
@@ -42,12 +42,12 @@ func ValidateAnnotations(annotations map[string]string) error {
 	return nil
 }
 
-// annotationLines has a line for each of an alert's annotations, but for those in except.
+// annotationLines has a line for each of an alert's annotations, but for those that except has too.
 func (a *Alert) annotationLines(except map[string]string) (lines []line) {
 	for _, key := range slices.Sorted(maps.Keys(a.Annotations)) {
 		value := strings.Join(strings.Fields(a.Annotations[key]), " ")
 		switch {
-		case except[key] != "":
+		case except[key] == a.Annotations[key]:
 		case IsWebAddress(value) && !strings.Contains(value, " "):
 			lines = append(lines, line{link(key, value)})
 		default:

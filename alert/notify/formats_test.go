@@ -126,7 +126,7 @@ func TestAlertsThatShareAMessageKeepTheirOwnLabelsAndRunbooks(t *testing.T) {
 	for i := range m.Alerts {
 		a := &m.Alerts[i]
 		a.Labels, a.RunbookURL = map[string]string{"team": "owner-" + a.Group, "tier": "1"}, "https://wiki.example.com/"+a.Group
-		a.Advice = "Restart " + a.Group + "."
+		a.Advice, a.Annotations = "Restart "+a.Group+".", map[string]string{"dashboard": "https://grafana.example.com/" + a.Group}
 	}
 	bodies := map[string]string{"email": emailHTML(m)}
 	for _, kind := range kinds() {
@@ -136,7 +136,7 @@ func TestAlertsThatShareAMessageKeepTheirOwnLabelsAndRunbooks(t *testing.T) {
 	}
 	for kind, body := range bodies {
 		for _, a := range m.Alerts {
-			if !strings.Contains(body, a.Labels["team"]) || !strings.Contains(body, a.RunbookURL) || !strings.Contains(body, "Restart b.") {
+			if !strings.Contains(body, a.Labels["team"]) || !strings.Contains(body, a.RunbookURL) || !strings.Contains(body, a.Annotations["dashboard"]) || !strings.Contains(body, a.Advice) {
 				t.Errorf("%s lacks what belongs to %s: %s", kind, a.Group, body)
 			}
 		}

@@ -31,7 +31,7 @@ func (a *Alert) likeness() string {
 	if !a.firing() || a.Cause == "" || a.Cause == "unknown" {
 		return ""
 	}
-	return fmt.Sprintf("%s %q %q %q", a.Cause, particulars.ReplaceAllString(a.Advice, ""), a.RunbookURL, a.Labels)
+	return fmt.Sprintf("%s %q %q %q %q", a.Cause, particulars.ReplaceAllString(a.Advice, ""), a.RunbookURL, a.Labels, a.Annotations)
 }
 
 // paragraphs keeps the alerts' order. Many that are alike take the place of the worst of them.
@@ -84,7 +84,7 @@ func (p paragraph) brief(above *Alert, shared map[string]string) []line {
 	if p.Advice != above.Advice {
 		lines = append(lines, p.next(above)...)
 	}
-	lines = append(lines, p.ownLabels(shared)...)
+	lines = slices.Concat(lines, p.ownLabels(shared), p.annotationLines(above.Annotations))
 	if p.RunbookURL != "" && p.RunbookURL != above.RunbookURL {
 		lines = append(lines, line{link("Runbook", p.RunbookURL)})
 	}
@@ -98,7 +98,7 @@ func (p paragraph) detailed(above *Alert, shared map[string]string) []line {
 		lines = append(lines, append(line{words("• ")}, partition.line()...))
 	}
 	if p.firing() {
-		lines = slices.Concat(lines, p.next(above), p.commands(), p.ownLabels(shared))
+		lines = slices.Concat(lines, p.next(above), p.commands(), p.ownLabels(shared), p.annotationLines(above.Annotations))
 	}
 	return append(lines, p.links()...)
 }
