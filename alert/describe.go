@@ -177,6 +177,8 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 			return together && !loss.IsZero() && (!loss.Before(other.FiredAt) || other.IsLoss() && other.Severity == other.rule.severity)
 		})
 	}
+	// A rule of the user's has cleared whatever was lost meanwhile, unless it forecast that loss.
+	despiteLoss := !a.rule.stage && a.rule.timeLeft == nil
 	switch {
 	case t.traffic != nil:
 		return trafficOutcome(t.traffic), true
@@ -192,9 +194,9 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		before := slices.MinFunc(siblings, func(a, b *Alert) int {
 			return cmp.Or(lag.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
 		})
-		return lossOf(c, c.LostTotal-before.LostBefore) + " What was deleted stays lost.", false
+		return lossOf(c, c.LostTotal-before.LostBefore) + " What was deleted stays lost.", despiteLoss
 	case during(c.LastPossibleLoss), a.IsLoss():
-		return text.Event(c.PossibleLoss) + " No more is being lost.", false
+		return text.Event(c.PossibleLoss) + " No more is being lost.", despiteLoss
 	case a.rule.stage && t.delayAccepted:
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage:
