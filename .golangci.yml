@@ -51,7 +51,7 @@ linters:
             - {pkg: net, desc: collector/lag does no I/O}
             - {pkg: os, desc: collector/lag does no I/O}
         verdicts-and-routing-are-pure:
-          files: ["**/collector/health/*.go", "**/alert/*.go", "**/alert/route/*.go", "!$test"]
+          files: ["**/collector/health/*.go", "**/alert/*.go", "**/alert/route/*.go", "**/alert/incident/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: they do no I/O}
             - {pkg: os, desc: they do no I/O}

@@ -173,7 +173,7 @@ func (r *Router) Apply(transitions []alert.Transition, now time.Time) {
 func (r *Router) takeOver(e *Entry, siblings []*Entry) {
 	for _, earlier := range siblings {
 		if earlier.State() == alert.Resolved && !earlier.Gone && !earlier.FiredAt.IsZero() && earlier.fingerprint() == e.fingerprint() {
-			e.Since, e.Notices, earlier.Gone = earlier.Since, earlier.Notices, true
+			e.Since, e.IncidentID, e.Notices, earlier.Gone = earlier.Since, earlier.IncidentID, earlier.Notices, true
 			r.touch(earlier)
 		}
 	}

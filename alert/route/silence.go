@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
@@ -188,3 +189,17 @@ func (r *Router) sweepSilences(now time.Time) {
 		ss.epoch++
 	}
 }
+
+// Silencing yields the active silences that match an alert.
+func (r *Router) Silencing(id *notify.Identity) iter.Seq[Silence] {
+	return func(yield func(Silence) bool) {
+		for _, s := range r.silences.active {
+			if s.matches(id) && !yield(s.Silence) {
+				return
+			}
+		}
+	}
+}
+
+// SilenceEpoch changes whenever the set of active silences does.
+func (r *Router) SilenceEpoch() uint64 { return r.silences.epoch }

@@ -15,16 +15,15 @@ import (
 	"lagwatch/internal/setting"
 )
 
-func TestAHealthyClusterIsQuietAndWritesNothing(t *testing.T) {
+func TestAHealthyClusterIsQuietAndWritesOnlyThatItWasWatched(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		billing := w.healthy("billing")
 		w.run(30*time.Minute, func() { billing.CatchUp(w.orders) }, w.produce) // its rhythm is recorded once
-		before := w.stateFile()
-		w.run(2*time.Hour, func() { billing.CatchUp(w.orders) }, w.produce)
+		writes := w.countWrites(2*time.Hour, func() { billing.CatchUp(w.orders) }, w.produce)
 		w.expect()
 		w.expectAlerts()
-		if !slices.Equal(before, w.stateFile()) {
-			t.Error("the state file changed")
+		if writes > 24 {
+			t.Errorf("the state file changed %d times, want once in 5 minutes", writes)
 		}
 	})
 }

@@ -56,6 +56,7 @@ type Engine struct {
 	rules     *alert.RuleSet
 	evaluator *alert.Evaluator
 	router    *route.Router
+	archive   *archive
 	read      map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
 	shadows   shadowLog
 	teams     teamLog
@@ -100,7 +101,10 @@ func (e *Engine) restore() error {
 	for _, history := range histories {
 		e.evaluator.RestoreClusterHistory(history)
 	}
-	e.router, err = route.New(entries, silences, e.evaluator.Describe)
+	if e.router, err = route.New(entries, silences, e.evaluator.Describe); err != nil {
+		return err
+	}
+	e.archive, err = openArchive(e.store, e.router, entries)
 	return err
 }
 
@@ -132,6 +136,8 @@ func (e *Engine) Configure(config Config) error {
 	e.noteUndelivered()
 	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
 	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
+	e.archive.adopt(e.evaluator.Describe, now)
+	e.store.Write(e.archive.keep(config.Clusters, now)...)
 	e.count()
 	e.nudge()
 	return nil
@@ -163,6 +169,7 @@ func (e *Engine) Run(ctx context.Context) {
 	var delivery sync.WaitGroup
 	delivery.Go(func() { e.outbox.Run(ctx) })
 	delivery.Go(func() { e.heartbeat.Run(ctx) })
+	delivery.Go(func() { e.keepPruning(ctx) })
 	for ctx.Err() == nil {
 		var due <-chan time.Time
 		if next := e.work(); !next.IsZero() {
@@ -177,6 +184,9 @@ func (e *Engine) Run(ctx context.Context) {
 	}
 	delivery.Wait()
 	e.work() // so that the last report is not lost
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.store.Write(e.archive.changes(time.Now(), true)...)
 }
 
 // work does all that is waiting or due, and returns when more will be.
@@ -198,6 +208,7 @@ func (e *Engine) work() time.Time {
 		e.read[report.Cluster] = report.Err == nil && !report.Vanished
 		e.shadows.review(report, e.log)
 		e.teams.review(report, e.log)
+		e.archive.observe(report)
 		before, historyBefore := e.evaluator.LossMark(report.Cluster), e.evaluator.ClusterHistory(report.Cluster)
 		e.apply(e.evaluator.Step(report), now)
 		if mark := e.evaluator.LossMark(report.Cluster); mark != before {
@@ -211,7 +222,7 @@ func (e *Engine) work() time.Time {
 	e.apply(e.evaluator.StepDelivery(receivers, now), now)
 	e.beat(receivers)
 	messages := e.router.Due(now)
-	if changes = append(changes, e.unsaved()...); len(changes) > 0 {
+	if changes = append(changes, e.unsaved(messages, now)...); len(changes) > 0 {
 		e.outbox.Add(messages, changes)
 		e.count()
 	} else if e.census.Load().silences != e.router.ActiveSilences() {
@@ -236,9 +247,9 @@ func (e *Engine) beat(receivers []notify.Status) {
 }
 
 // unsaved returns what the state file lacks.
-func (e *Engine) unsaved() []store.Change {
+func (e *Engine) unsaved(messages []*notify.Message, now time.Time) []store.Change {
 	changed := e.router.Changes()
-	changes := make([]store.Change, 0, len(changed.Entries))
+	changes := e.archive.note(changed.Entries, messages, now)
 	for _, entry := range changed.Entries {
 		if key := fmt.Sprintf("%016x", entry.Sequence); entry.Gone {
 			changes = append(changes, store.Alerts.Delete(key))
@@ -255,6 +266,7 @@ func (e *Engine) unsaved() []store.Change {
 func (e *Engine) noteUndelivered() {
 	for _, loss := range e.outbox.Losses() {
 		e.router.Undelivered(loss)
+		e.archive.recorder.Undelivered(loss, time.Now())
 	}
 }
 

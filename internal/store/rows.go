@@ -149,7 +149,9 @@ func applyOne(bucket *bbolt.Bucket, at place, value any) error {
 		return bucket.Delete(key)
 	}
 	buffer := bytes.NewBuffer(make([]byte, crc32.Size))
-	if err := json.NewEncoder(buffer).Encode(value); err != nil {
+	if raw, ok := value.(Raw); ok {
+		buffer.Write(raw)
+	} else if err := json.NewEncoder(buffer).Encode(value); err != nil {
 		return err
 	}
 	row := buffer.Bytes()

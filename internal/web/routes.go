@@ -27,6 +27,9 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /api/v1/topics/partitions", s.list(listLogs, "topic"))
 	routes.Handle("GET /api/v1/alerts", s.list(s.listAlerts, "group", "topic", "q", "state"))
 	routes.Handle("GET /api/v1/events", s.list(s.listEvents, "group", "topic", "q", "kind"))
+	routes.Handle("GET /api/v1/incidents", s.list(s.listIncidents, "group", "topic", "team", "q", "state", "since", "until"))
+	routes.Handle("GET /api/v1/incidents/{id}", endpoint(s.getIncident))
+	routes.Handle("GET /api/v1/report", s.list(s.listReport, "group", "team", "q", "since", "until"))
 	routes.Handle("GET /api/v1/receivers", s.list(s.listReceivers))
 	routes.Handle("GET /api/v1/silences", endpoint(s.listSilences))
 	routes.Handle("POST /api/v1/silences", s.asAdmin(s.addSilence))
@@ -36,7 +39,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 }
 
 func noSuchRoute(r *http.Request) (any, error) {
-	lists := []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "receivers", "silences"}
+	lists := []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "incidents", "report", "receivers", "silences"}
 	return nil, refuse(http.StatusNotFound, "there is nothing at %s; under /api/v1/ are %s, and a name goes in the query, as in /api/v1/groups?group=NAME",
 		r.URL.Path, strings.Join(lists, ", "))
 }

@@ -1,0 +1,149 @@
+package incident
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/collector/health"
+)
+
+// SpanKind says what held during a span.
+type SpanKind int64
+
+// The kinds of span. Their numbers are part of the state file's format.
+const (
+	onTime   SpanKind = iota // not stored: it is the rest of the watched time
+	Watched                  // the cluster could be read
+	Late                     // the group had a late partition
+	Unknown                  // the group could not be judged
+	Appeared                 // the group is new, at From
+	Deleted                  // the group went, at From
+)
+
+// Span is a stretch of time in a cluster, or in one of its groups.
+type Span struct {
+	Kind           SpanKind
+	Cluster, Group string
+	From, To       time.Time
+}
+
+// Encode returns the stored form.
+func (s *Span) Encode() []byte {
+	return encode([]int64{int64(s.Kind), s.From.UnixMilli(), s.To.UnixMilli()}, s.Cluster, s.Group)
+}
+
+// Decode reads what Encode wrote.
+func (s *Span) Decode(row []byte) {
+	var from, to int64
+	decode(row, []*int64{(*int64)(&s.Kind), &from, &to}, &s.Cluster, &s.Group)
+	s.From, s.To = time.UnixMilli(from), time.UnixMilli(to)
+}
+
+// Timesheet turns one cluster's reports into spans. The time between two polls
+// counts as what the second found. It is not safe for concurrent use.
+type Timesheet struct {
+	polledAt time.Time
+	clock    time.Duration // the last report's Watched
+	settled  bool          // a group that is new from now on has just appeared
+	watched  Span
+	groups   map[string]*Span // the present span of each
+	ended    []Span           // and not yet saved
+	savedAt  time.Time
+}
+
+// NewTimesheet returns an empty one.
+func NewTimesheet() *Timesheet { return &Timesheet{groups: map[string]*Span{}} }
+
+// Observe takes in the next report.
+func (t *Timesheet) Observe(report *health.Report) {
+	from, now := t.polledAt, stamp(report.Time)
+	// The report's clock leaves out the pauses of this process, and ignores a change of the time of day.
+	step := report.Watched - t.clock
+	seen := report.Err == nil && !from.IsZero() && now.After(from) && now.Sub(from) <= step+step/2+time.Second
+	if t.polledAt, t.clock = now, report.Watched; t.savedAt.IsZero() || now.Before(t.savedAt) {
+		t.savedAt = now
+	}
+	if report.Err != nil {
+		t.polledAt = time.Time{}
+	}
+	if seen {
+		t.extend(&t.watched, Span{Watched, report.Cluster, "", from, now})
+	}
+	for i := range report.Groups {
+		g := &report.Groups[i]
+		present := t.groups[g.Name]
+		if present == nil {
+			present = &Span{}
+			if t.groups[g.Name] = present; t.settled {
+				t.ended = append(t.ended, Span{Appeared, report.Cluster, g.Name, now, now})
+				continue
+			}
+		}
+		if seen {
+			t.extend(present, Span{standing(g), report.Cluster, g.Name, from, now})
+		}
+	}
+	if t.settled = t.settled || report.Settled; len(t.groups) > len(report.Groups) {
+		t.forgetDeleted(report, now)
+	}
+}
+
+func (t *Timesheet) forgetDeleted(report *health.Report, now time.Time) {
+	for name, present := range t.groups {
+		if report.Group(name) == nil {
+			t.extend(present, Span{})
+			t.ended = append(t.ended, Span{Deleted, report.Cluster, name, now, now})
+			delete(t.groups, name)
+		}
+	}
+}
+
+func standing(g *health.Group) SpanKind {
+	kind := onTime
+	if g.Status == health.Unknown {
+		kind = Unknown
+	}
+	for i := range g.Topics {
+		if g.Topics[i].Late > 0 {
+			return Late
+		}
+	}
+	return kind
+}
+
+// extend lengthens the present span, or ends it and goes on with the next.
+func (t *Timesheet) extend(present *Span, next Span) {
+	if present.Kind == next.Kind && present.To.Equal(next.From) {
+		present.To = next.To
+		return
+	}
+	if present.Kind != onTime {
+		t.ended = append(t.ended, *present)
+	}
+	*present = next
+}
+
+// Unsaved returns the spans that the state file lacks, or has in a shorter form.
+func (t *Timesheet) Unsaved() []Span {
+	spans := slices.Clone(t.ended)
+	if t.watched.Kind != onTime {
+		spans = append(spans, t.watched)
+	}
+	for _, present := range t.groups {
+		if present.Kind != onTime {
+			spans = append(spans, *present)
+		}
+	}
+	return spans
+}
+
+// Changes returns Unsaved once in each Checkpoint, or at once to flush. Save them
+// together, so that a crash leaves time unwatched and never falsely on time.
+func (t *Timesheet) Changes(now time.Time, flush bool) []Span {
+	if !flush && now.Sub(t.savedAt) < Checkpoint {
+		return nil
+	}
+	spans := t.Unsaved()
+	t.ended, t.savedAt = nil, now
+	return spans
+}

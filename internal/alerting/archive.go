@@ -1,0 +1,157 @@
+package alerting
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/incident"
+	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
+	"lagwatch/collector/health"
+	"lagwatch/internal/store"
+)
+
+// The bounds of the record.
+const (
+	Retention    = 90 * 24 * time.Hour
+	MaxIncidents = 100_000
+	maxSpans     = 100_000
+
+	pruneInterval = 10 * time.Minute
+	timeKeyLength = 11
+	horizonKey    = "spans"
+)
+
+// archive feeds the incident record, and turns it into changes of the state file.
+type archive struct {
+	recorder   *incident.Recorder
+	timesheets map[string]*incident.Timesheet // by cluster
+	unrecorded []*route.Entry                 // that fired under an earlier release
+}
+
+func openArchive(st *store.Store, router *route.Router, entries []*route.Entry) (*archive, error) {
+	drafts, err := store.Load[*incident.Draft](st, store.OpenIncidents, "")
+	unrecorded := slices.DeleteFunc(slices.Clone(entries), func(e *route.Entry) bool { return e.IncidentID != "" || e.State() != alert.Firing })
+	return &archive{incident.NewRecorder(drafts, router), map[string]*incident.Timesheet{}, unrecorded}, err
+}
+
+// adopt records the alerts of an earlier release. Describing one gives it its incident's id.
+func (a *archive) adopt(describe func(*alert.Alert), now time.Time) {
+	for _, e := range a.unrecorded {
+		describe(e.Alert)
+	}
+	a.recorder.Note(a.unrecorded, nil, now)
+	a.unrecorded = nil
+}
+
+// keep forgets all other clusters, and returns what they leave to save.
+func (a *archive) keep(clusters []string, now time.Time) (changes []store.Change) {
+	a.recorder.Keep(clusters)
+	maps.DeleteFunc(a.timesheets, func(name string, sheet *incident.Timesheet) bool {
+		if slices.Contains(clusters, name) {
+			return false
+		}
+		changes = putSpans(changes, sheet.Changes(now, true))
+		return true
+	})
+	return changes
+}
+
+func (a *archive) observe(report *health.Report) {
+	if a.timesheets[report.Cluster] == nil {
+		a.timesheets[report.Cluster] = incident.NewTimesheet()
+	}
+	a.timesheets[report.Cluster].Observe(report)
+	a.recorder.Observe(report)
+}
+
+// note records a step, and returns what to save with its alerts and messages.
+func (a *archive) note(entries []*route.Entry, messages []*notify.Message, now time.Time) []store.Change {
+	a.recorder.Note(entries, messages, now)
+	return a.changes(now, false)
+}
+
+// changes returns what is due to be saved, or to flush, all that is unsaved.
+func (a *archive) changes(now time.Time, flush bool) (changes []store.Change) {
+	if flush {
+		a.recorder.Flush()
+	}
+	for _, d := range a.recorder.Changes(now) {
+		if d.Final() {
+			changes = append(append(changes, putIncident(&d.Record)...), store.OpenIncidents.Delete(d.ID))
+		} else {
+			changes = append(changes, store.OpenIncidents.Put(d.ID, d))
+		}
+	}
+	for _, sheet := range a.timesheets {
+		changes = putSpans(changes, sheet.Changes(now, flush))
+	}
+	return changes
+}
+
+// timeKey sorts by time.
+func timeKey(t time.Time, rest string) string {
+	return fmt.Sprintf("%0*x%s", timeKeyLength, max(0, t.UnixMilli()), rest)
+}
+
+func putIncident(r *incident.Record) []store.Change {
+	key, brief := timeKey(r.Began, r.ID), r.Brief()
+	return []store.Change{store.Incidents.Put(key, r), store.IncidentIndex.Put(key, store.Raw(brief.Encode()))}
+}
+
+func spanKey(s *incident.Span) string {
+	return timeKey(s.From, store.Key(s.Cluster, s.Group, fmt.Sprint(s.Kind))[:12])
+}
+
+func putSpans(changes []store.Change, spans []incident.Span) []store.Change {
+	for _, s := range spans {
+		changes = append(changes, store.Spans.Put(spanKey(&s), store.Raw(s.Encode())))
+	}
+	return changes
+}
+
+// keepPruning runs apart from the alerts, since it waits for the disk.
+func (e *Engine) keepPruning(ctx context.Context) {
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pruneInterval):
+		}
+		if err := prune(e.store, time.Now().Add(-Retention), MaxIncidents, maxSpans); err != nil {
+			e.log.Error().Err(err).Msg("old incidents cannot be removed")
+		}
+	}
+}
+
+// prune removes what ended before a time, and the oldest of what is too many.
+func prune(st *store.Store, before time.Time, incidents, spans int) error {
+	var changes []store.Change
+	var brief incident.Brief
+	err := st.Scan(store.IncidentIndex, func(key, row []byte) {
+		if brief.Decode(row); incidents == 0 || brief.Ended.Before(before) {
+			changes = append(changes, store.IncidentIndex.Delete(string(key)), store.Incidents.Delete(string(key)))
+		} else {
+			incidents--
+		}
+	})
+	if err != nil {
+		return err
+	}
+	var span incident.Span
+	var horizon time.Time // from which every span is kept, if some go for want of room
+	err = st.Scan(store.Spans, func(key, row []byte) {
+		if span.Decode(row); span.To.Before(before) || span.To.Before(horizon) {
+			changes = append(changes, store.Spans.Delete(string(key)))
+		} else if spans--; spans == -1 {
+			horizon = span.From
+			changes = append(changes, store.Horizon.Put(horizonKey, horizon))
+		}
+	})
+	st.Write(changes...)
+	return err
+}

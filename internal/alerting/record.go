@@ -1,0 +1,138 @@
+package alerting
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/alert/incident"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/store"
+)
+
+// IncidentSelector picks among the incidents. It must be quick, and must not keep the brief or call the Engine.
+type IncidentSelector func(*incident.Brief) bool
+
+// FindIncidents returns a page of the selected incidents, and says how many there
+// are in all. Open ones come first, and then those that began last.
+func (e *Engine) FindIncidents(selects IncidentSelector, offset, limit int) (page []incident.Incident, total int, err error) {
+	page = []incident.Incident{}
+	e.mu.Lock()
+	drafts := e.archive.recorder.Briefs()
+	found := slices.DeleteFunc(slices.Clone(drafts), func(b incident.Brief) bool { return !selects(&b) })
+	slices.SortFunc(found, func(a, b incident.Brief) int {
+		return cmp.Or(lag.FalseFirst(b.Ended.IsZero(), a.Ended.IsZero()), b.Began.Compare(a.Began), cmp.Compare(b.ID, a.ID))
+	})
+	for _, b := range found[min(offset, len(found)):min(offset+limit, len(found))] {
+		page = append(page, e.archive.recorder.Record(b.ID).Incident)
+	}
+	e.mu.Unlock()
+
+	var keys []string
+	total = len(found)
+	err = e.eachArchived(drafts, func(key []byte, b *incident.Brief) {
+		if !selects(b) {
+			return
+		}
+		if offset <= total && total < offset+limit {
+			keys = append(keys, string(key))
+		}
+		total++
+	})
+	if err != nil {
+		return nil, 0, err
+	}
+	archived, err := store.Get[incident.Incident](e.store, store.Incidents, keys...)
+	return append(page, archived...), total, err
+}
+
+// EachIncident visits the brief of every incident, which is far cheaper than
+// finding them. Visit must not keep the pointer or call the Engine.
+func (e *Engine) EachIncident(visit func(*incident.Brief)) error {
+	e.mu.Lock()
+	drafts := e.archive.recorder.Briefs()
+	e.mu.Unlock()
+	for i := range drafts {
+		visit(&drafts[i])
+	}
+	return e.eachArchived(drafts, func(_ []byte, b *incident.Brief) { visit(b) })
+}
+
+// eachArchived passes over the given drafts, which may have been archived meanwhile.
+func (e *Engine) eachArchived(drafts []incident.Brief, visit func(key []byte, b *incident.Brief)) error {
+	seen := make(map[string]bool, len(drafts))
+	for _, d := range drafts {
+		seen[d.ID] = true
+	}
+	var b incident.Brief
+	return e.store.Scan(store.IncidentIndex, func(key, row []byte) {
+		if b.Decode(row); !seen[b.ID] {
+			visit(key, &b)
+		}
+	})
+}
+
+// Incident returns one with its curve, or nil if there is none with that id.
+func (e *Engine) Incident(id string) (*incident.Record, error) {
+	e.mu.Lock()
+	record := e.archive.recorder.Record(id)
+	e.mu.Unlock()
+	if record != nil {
+		return record, nil
+	}
+	var keys []string
+	err := e.store.Scan(store.IncidentIndex, func(key, _ []byte) {
+		if string(key[timeKeyLength:]) == id {
+			keys = append(keys, string(key))
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	records, err := store.Get[*incident.Record](e.store, store.Incidents, keys...)
+	if len(records) == 0 {
+		return nil, err
+	}
+	return records[0], nil
+}
+
+// Report returns how each group did over a period that has both limits, the least on time first.
+func (e *Engine) Report(period incident.Period) ([]incident.Row, error) {
+	horizons, err := store.Get[time.Time](e.store, store.Horizon, horizonKey)
+	if err != nil {
+		return nil, err
+	}
+	horizon := time.Now().Add(-Retention)
+	tally := incident.NewTally(period, slices.MaxFunc(append(horizons, horizon), time.Time.Compare))
+	if err := e.EachIncident(tally.AddIncident); err != nil {
+		return nil, err
+	}
+	unsaved := e.tallyPresent(tally)
+	var span incident.Span
+	err = e.store.Scan(store.Spans, func(key, row []byte) {
+		if !unsaved[string(key)] {
+			span.Decode(row)
+			tally.AddSpan(&span)
+		}
+	})
+	return tally.Rows(), err
+}
+
+// tallyPresent adds the groups that exist and the spans that are in memory, and returns the keys of those.
+func (e *Engine) tallyPresent(tally *incident.Tally) map[string]bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	keys := map[string]bool{}
+	for cluster, sheet := range e.archive.timesheets {
+		for _, span := range sheet.Unsaved() {
+			keys[spanKey(&span)] = true
+			tally.AddSpan(&span)
+		}
+		if report := e.evaluator.Report(cluster); report != nil {
+			for i := range report.Groups {
+				tally.AddGroup(cluster, report.Groups[i].Name, report.Groups[i].Team)
+			}
+		}
+	}
+	return keys
+}

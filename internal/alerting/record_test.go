@@ -1,0 +1,244 @@
+package alerting
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/alert"
+	"lagwatch/alert/incident"
+	"lagwatch/alert/route"
+	"lagwatch/internal/store"
+)
+
+func everyIncident(*incident.Brief) bool { return true }
+
+func (w *world) incidents() []incident.Incident {
+	w.t.Helper()
+	all, total, err := w.FindIncidents(everyIncident, 0, 1000)
+	if must(w.t, err); total != len(all) {
+		w.t.Fatalf("%d incidents are listed, of %d", len(all), total)
+	}
+	return all
+}
+
+func (w *world) onlyIncident() *incident.Record {
+	w.t.Helper()
+	all := w.incidents()
+	if len(all) != 1 {
+		w.t.Fatalf("the incidents are %+v, want one", all)
+	}
+	record, err := w.Incident(all[0].ID)
+	must(w.t, err)
+	return record
+}
+
+func (w *world) expectTimeline(record *incident.Record, want string) {
+	w.t.Helper()
+	var kinds []string
+	for _, entry := range record.Timeline {
+		kinds = append(kinds, string(entry.Kind))
+	}
+	if strings.Join(kinds, " ") != want {
+		w.t.Errorf("the timeline is %s, want %s:\n%+v", kinds, want, record.Timeline)
+	}
+}
+
+func (w *world) expectNear(what string, got, want time.Time) {
+	w.t.Helper()
+	if got.Sub(want).Abs() > w.Options.PollInterval {
+		w.t.Errorf("%s at %s, want %s", what, got, want)
+	}
+}
+
+func TestAnIncidentIsRecordedWithItsTrueTimesThroughCrashes(t *testing.T) {
+	for _, crashes := range []bool{false, true} {
+		inWorld(t, nil, func(w *world) {
+			crash := func() {
+				if crashes {
+					w.crash()
+				}
+			}
+			billing := w.healthy("billing")
+			w.run(10*time.Minute, w.produce, func() { billing.CatchUp(w.orders) })
+			billing.Leave()
+			w.poll(w.produce)
+			began := time.Now()
+			w.run(20*time.Minute, w.produce)
+			crash()
+			if open := w.onlyIncident(); open.Ended != nil || open.ID != w.last().Annotations["incident"] {
+				t.Errorf("while it fires as %s, the record is %+v", w.last().Annotations["incident"], open)
+			}
+			w.run(2*time.Minute, w.produce)
+			billing.Join(w.orders)
+			w.poll(func() { billing.CatchUp(w.orders) })
+			ended := time.Now()
+			w.run(2 * time.Minute)
+			crash()
+			w.run(10 * time.Minute)
+			crash()
+
+			record := w.onlyIncident()
+			w.expectNear("it began", record.Began, began)
+			w.expectNear("it ended", *record.Ended, ended)
+			w.expectTimeline(record, "began fired cause notified cleared resolved notified")
+			if record.Cause != "no_members" || !record.Recovered || record.PeakLag.Value != 8900 || !slices.Equal(record.Told, []string{"ops"}) {
+				t.Errorf("the record is %+v", record.Incident)
+			}
+			if first := record.Curve[0]; !first.At.Before(began) || first.Lag.Value != 0 || len(record.Curve) > 48 {
+				t.Errorf("the curve is %+v", record.Curve)
+			}
+		})
+	}
+}
+
+func TestALossIsAStageOfTheSameIncident(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		billing := w.healthy("billing").Leave()
+		w.run(20*time.Minute, w.produce)
+		w.orders.DeleteBefore(0, 500)
+		w.run(2 * time.Minute)
+		w.crash()
+		w.orders.DeleteBefore(0, 700)
+		w.run(2 * time.Minute)
+		billing.Join(w.orders).CatchUp(w.orders)
+		w.run(30 * time.Minute)
+		record := w.onlyIncident()
+		if record.Loss != (incident.Loss{Lost: 700, Skipped: 7300}) || record.Recovered || len(record.Losses) != 1 ||
+			!slices.Equal(record.Alerts, []string{"ConsumerStopped", "DataLost"}) || record.Severity.String() != "critical" {
+			t.Errorf("the record is %+v", record.Incident)
+		}
+	})
+}
+
+func TestOwnRulesAreRecordedWithTheirSilencesAndUndeliveredMessages(t *testing.T) {
+	rule := behind("lag > 50")
+	rule.Labels = map[string]string{"team": "payments"}
+	inWorld(t, []alert.Rule{rule}, func(w *world) {
+		billing := w.healthy("billing")
+		w.answer(func(*http.Request) int { return http.StatusBadRequest })
+		w.poll(w.produce)
+		w.run(time.Minute)
+		w.answer(nil)
+		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "consumergroup", Value: "billing"}}, EndsAt: time.Now().Add(time.Minute), CreatedBy: "ana", Comment: "migration"})
+		must(t, err)
+		w.poll()
+		w.stop()
+		time.Sleep(2 * time.Minute)
+		w.Restart()
+		w.start()
+		w.run(time.Minute, func() { billing.CatchUp(w.orders) })
+		record := w.onlyIncident()
+		timeline := fmt.Sprint(record.Timeline)
+		w.contains(timeline, "undelivered The message to ops about Behind was refused.", "by ana", "migration", "silence_ended")
+		if record.Team != "payments" || record.Ended == nil {
+			t.Errorf("the record is %+v", record.Incident)
+		}
+	})
+}
+
+func TestAnAlertThatReturnsBeforeItsEndIsToldStaysOneIncident(t *testing.T) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
+		billing := w.healthy("billing")
+		for range 100 {
+			w.poll(w.produce)
+			w.poll()
+			w.poll(func() { billing.CatchUp(w.orders) })
+			if len(w.incidents()) > 1 {
+				break
+			}
+		}
+		first := w.incidents()[len(w.incidents())-1]
+		if told := len(w.heard("ops")); len(w.incidents()) > told || len(first.Timeline) > 60 || first.Timeline[0].Kind != incident.Began {
+			t.Errorf("%d messages tell of %d incidents, and the first is %+v", told, len(w.incidents()), first)
+		}
+	})
+}
+
+// countWrites runs, and counts the polls that changed the state file.
+func (w *world) countWrites(span time.Duration, each ...func()) (writes int) {
+	last := w.stateFile()
+	w.run(span, append(each, func() {
+		if file := w.stateFile(); !bytes.Equal(file, last) {
+			writes, last = writes+1, file
+		}
+	})...)
+	return writes
+}
+
+func TestAnOpenIncidentIsNotWrittenAtEveryPoll(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		w.healthy("billing").Leave()
+		w.run(time.Hour, w.produce)
+		if writes := w.countWrites(time.Hour, w.produce); writes == 0 || writes > 24 {
+			t.Errorf("%d of 240 polls wrote", writes)
+		}
+	})
+}
+
+func (w *world) expectRow(since time.Time, group string, late, watched time.Duration, incidents int) {
+	w.t.Helper()
+	rows, err := w.Report(incident.Period{Since: since, Until: time.Now()})
+	must(w.t, err)
+	row := rows[slices.IndexFunc(rows, func(r incident.Row) bool { return r.Group == group })]
+	gotWatched := time.Duration((1 - row.NotWatched) * float64(time.Since(since)))
+	if (row.Late.Value-late).Abs() > time.Minute || (gotWatched-watched).Abs() > time.Minute || row.Incidents != incidents ||
+		math.Abs(row.OnTime.Value-(1-late.Seconds()/watched.Seconds())) > 0.02 {
+		w.t.Errorf("%s was watched for %s: %+v, want %s late of %s", group, gotWatched, row, late, watched)
+	}
+}
+
+func TestTheReportKeepsUnwatchedTimeApartFromTimeOnTime(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		since := time.Now()
+		billing := w.healthy("billing").Leave()
+		w.run(39*time.Minute, w.produce)
+		late := w.poll().Group("billing").Topics[0].LateTotal
+		billing.Join(w.orders).CatchUp(w.orders)
+		w.run(20 * time.Minute)
+		w.expectRow(since, "billing", late, time.Hour, 1)
+
+		w.stop()
+		time.Sleep(time.Hour)
+		w.Restart()
+		w.start()
+		w.run(30 * time.Minute)
+		w.Group("new").Join(w.orders).CatchUp(w.orders)
+		w.run(30 * time.Minute)
+		w.wait(time.Hour) // as when the process is paused
+		w.poll()
+		w.expectRow(since, "billing", late, 2*time.Hour, 1)
+		w.expectRow(since, "new", 0, 30*time.Minute, 0)
+		w.expectRow(since.Add(30*time.Minute), "billing", 10*time.Minute, 90*time.Minute, 1)
+		w.expectRow(since.Add(2*time.Hour), "billing", 0, time.Hour, 0)
+	})
+}
+
+func TestTheRecordIsBoundedByAgeAndByNumber(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		now := time.Now()
+		watched := incident.Span{Kind: incident.Watched, Cluster: w.Name, From: now.Add(-100 * 24 * time.Hour), To: now}
+		w.store.Write(putSpans(nil, []incident.Span{watched})...)
+		for day := range 100 {
+			began := now.Add(-time.Duration(day+1) * 24 * time.Hour)
+			ended := began.Add(time.Hour)
+			w.store.Write(putIncident(&incident.Record{Incident: incident.Incident{ID: fmt.Sprint(day), Severity: 1, Began: began, Ended: &ended}})...)
+			w.store.Write(putSpans(nil, []incident.Span{{Kind: incident.Late, Cluster: w.Name, Group: "billing", From: began, To: ended}})...)
+		}
+		w.wait(pruneInterval)
+		if all := w.incidents(); len(all) != 90 {
+			t.Errorf("%d incidents are left", len(all))
+		}
+		must(t, prune(w.store, now.Add(-Retention), 5, 9))
+		records, err := store.Load[incident.Record](w.store, store.Incidents, "")
+		if all := w.incidents(); len(all) != 5 || all[0].ID != "0" || len(records) != 5 || err != nil {
+			t.Errorf("%d records are left, of %+v: %v", len(records), all, err)
+		}
+		w.expectRow(now.Add(-30*24*time.Hour), "billing", 10*time.Hour, 10*24*time.Hour, 0)
+	})
+}

@@ -1,0 +1,110 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/common/model"
+
+	"lagwatch/alert/incident"
+	"lagwatch/internal/alerting"
+)
+
+// reportPeriod is what a report covers by default.
+const reportPeriod = 30 * 24 * time.Hour
+
+// parsePeriod reads since and until. Each is a time, or how long before now.
+func parsePeriod(query url.Values, now time.Time) (p incident.Period, err error) {
+	if p.Since, err = parseMoment(query, "since", now); err != nil {
+		return p, err
+	}
+	if p.Until, err = parseMoment(query, "until", now); err == nil && !p.Until.IsZero() && !p.Since.Before(p.Until) {
+		err = refuse(http.StatusBadRequest, "since must be before until")
+	}
+	return p, err
+}
+
+func parseMoment(query url.Values, name string, now time.Time) (time.Time, error) {
+	value := strings.TrimSpace(query.Get(name))
+	if value == "" {
+		return time.Time{}, nil
+	}
+	if ago, err := model.ParseDuration(value); err == nil {
+		return now.Add(-time.Duration(ago)), nil
+	}
+	at, err := time.Parse(time.RFC3339, value)
+	if err != nil {
+		return at, refuse(http.StatusBadRequest, "%s is %q, and must be a time such as 2030-01-31T22:00:00Z, or how long ago, such as 24h or 7d", name, value)
+	}
+	return at.UTC(), nil
+}
+
+// incidentSelector reads team, state, since and until, beside the parameters of every list.
+func (req request) incidentSelector() (alerting.IncidentSelector, error) {
+	state, err := choice(req.query, "state", "all", "open", "ended")
+	if err != nil {
+		return nil, err
+	}
+	period, err := parsePeriod(req.query, time.Now())
+	team, chosen := req.query.Get("team"), req.query.Get("cluster")
+	return func(b *incident.Brief) bool {
+		switch {
+		case state != "all" && b.Ended.IsZero() != (state == "open"), !b.Overlaps(period):
+		case chosen != "" && b.Cluster != "" && b.Cluster != chosen, team != "" && b.Team != team:
+		case req.group.Known && (b.Group != req.group.Value || b.Topic == ""), req.topic != "" && b.Topic != req.topic:
+		default:
+			return strings.Contains(b.Words, req.search) || b.ID == req.search ||
+				req.finds(b.Group) || req.finds(b.Topic) || req.finds(b.Team) || req.finds(b.Cluster)
+		}
+		return false
+	}, err
+}
+
+func (s *Site) listIncidents(req request, w window) (any, int, error) {
+	selects, err := req.incidentSelector()
+	if err != nil {
+		return nil, 0, err
+	}
+	return s.sources.Alerts.FindIncidents(selects, w.Offset, w.Limit)
+}
+
+func (s *Site) incident(id string) (*incident.Record, error) {
+	record, err := s.sources.Alerts.Incident(id)
+	if record == nil && err == nil {
+		err = refuse(http.StatusNotFound, "no incident has the id %q; it may be older than the record, or on another shard", id)
+	}
+	return record, err
+}
+
+func (s *Site) getIncident(r *http.Request) (any, error) { return s.incident(r.PathValue("id")) }
+
+// report reads group, team, q, since and until.
+func (s *Site) report(req request) ([]incident.Row, error) {
+	now := time.Now().UTC().Truncate(time.Millisecond)
+	period, err := parsePeriod(req.query, now)
+	if err != nil {
+		return nil, err
+	}
+	if period.Until.IsZero() || period.Until.After(now) {
+		period.Until = now
+	}
+	if period.Since.IsZero() {
+		period.Since = period.Until.Add(-reportPeriod)
+	}
+	if !period.Since.Before(period.Until) {
+		return nil, refuse(http.StatusBadRequest, "since must be in the past")
+	}
+	team, chosen := req.query.Get("team"), req.query.Get("cluster")
+	rows, err := s.sources.Alerts.Report(period)
+	return slices.DeleteFunc(rows, func(r incident.Row) bool {
+		return chosen != "" && r.Cluster != chosen || team != "" && r.Team != team || req.group.Known && r.Group != req.group.Value || !req.finds(r.Group)
+	}), err
+}
+
+func (s *Site) listReport(req request, w window) (any, int, error) {
+	rows, err := s.report(req)
+	return cut(rows, w), len(rows), err
+}
