@@ -194,9 +194,9 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		before := slices.MinFunc(siblings, func(a, b *Alert) int {
 			return cmp.Or(lag.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
 		})
-		return lossOf(c, c.LostTotal-before.LostBefore) + " What was deleted stays lost.", despiteLoss
+		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), "What was deleted stays lost.", text.Ranges(c.Loss)), despiteLoss
 	case during(c.LastPossibleLoss), a.IsLoss():
-		return text.Event(c.PossibleLoss) + " No more is being lost.", despiteLoss
+		return text.Sentences(text.Event(c.PossibleLoss), "No more is being lost.", text.Ranges(c.PossibleLoss)), despiteLoss
 	case a.rule.stage && t.delayAccepted:
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage:

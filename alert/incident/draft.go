@@ -147,7 +147,7 @@ func (d *Draft) noteLoss(event *lag.Event) bool {
 		d.log(event.Began, Lost, text.Event(event))
 	}
 	if event.Possible {
-		d.PossiblyLost += event.Records - before.Records
+		d.PossiblyLost += event.Records + event.Skipped - before.Records - before.Skipped
 	} else {
 		d.add(Loss{Lost: event.Records - before.Records, Skipped: event.Skipped - before.Skipped})
 	}

@@ -38,15 +38,10 @@ type counted struct {
 
 // lossTally gathers what one poll found on a topic's partitions.
 type lossTally struct {
-	lost, possible   []partitionCount
-	skipped          lag.Maybe[int64]
+	sure, possible   []lag.Range
+	reset            bool // a commit has moved past what was lost
 	likely, doubtful bool // of some that are possible
 	counted          map[int32]counted
-}
-
-type partitionCount struct {
-	partition int32
-	records   int64
 }
 
 func (l *lossTally) count(partition int32, next counted) {
@@ -65,32 +60,69 @@ func (c *consumption) countLoss(tally *lossTally, before *partition, p *position
 		tally.count(p.Partition, done)
 	}
 	below := p.Behind && p.Place < start
-	fresh := partitionCount{p.Partition, start - max(p.Place, done.Through)}
+	fresh := p.missed(lag.LostRange, max(p.Place, done.Through), start, before, j)
 	switch {
 	case below && p.Place+p.InDoubt >= start:
-		if fresh.records > 0 {
-			tally.possible, tally.doubtful = append(tally.possible, fresh), true
+		if fresh != nil {
+			tally.possible, tally.doubtful = append(tally.possible, fresh...), true
 			tally.count(p.Partition, counted{Through: start})
 		}
 	case below && !done.Open && c.mayHaveRead(before, p, t, j):
 		return c.movedAt == never && !c.restored
 	case below:
-		if fresh.records > 0 {
-			tally.lost = append(tally.lost, fresh)
+		if fresh != nil {
+			tally.sure = append(tally.sure, fresh...)
 			tally.count(p.Partition, counted{Through: start, Open: true})
 		}
 		return true
 	case done.Open:
-		tally.skipped = lag.Some(tally.skipped.Value + max(0, p.Place-done.Through))
+		tally.sure, tally.reset = append(tally.sure, p.missed(lag.SkippedRange, done.Through, p.Place, before, j)...), true
 		tally.count(p.Partition, counted{Through: done.Through})
 	case before != nil && before.waited > 0 && start > max(before.offset, done.Through):
 		likely := c.likelyLost(before, t, j)
 		if likely || before.risk == closeToStart {
-			tally.possible = append(tally.possible, partitionCount{p.Partition, start - max(before.offset, done.Through)})
-			tally.likely = tally.likely || likely
+			tally.possible = append(tally.possible, p.missed(lag.LostRange, max(before.offset, done.Through), start, before, j)...)
+		}
+		if likely {
+			tally.possible, tally.likely = append(tally.possible, p.missed(lag.SkippedRange, start, p.Place, before, j)...), true
 		}
 	}
 	return false
+}
+
+// missed returns one range, or none if it would be empty.
+func (p *position) missed(kind lag.RangeKind, from, to int64, before *partition, j *Judge) []lag.Range {
+	if from >= to {
+		return nil
+	}
+	r := lag.Range{Partition: p.Partition, Kind: kind, From: from, To: to, ToTime: p.arrivalOf(to, j)}
+	if before != nil && before.offset == from && before.dated != 0 {
+		r.FromTime = lag.Some(time.UnixMilli(before.dated).UTC())
+	}
+	return []lag.Range{r}
+}
+
+// arrivalOf dates an offset, if it is the oldest unread one or the end of the log.
+func (p *position) arrivalOf(offset int64, j *Judge) lag.Maybe[time.Time] {
+	switch {
+	case offset == p.End.Value:
+		return lag.Some(j.report.Time.UTC().Truncate(time.Millisecond))
+	case offset == max(p.Place, p.Start.Value) && p.Unread > 0 && p.Age.Known && !p.Held:
+		return lag.Some(j.report.Time.Add(-p.Age.Value).UTC().Truncate(time.Millisecond))
+	}
+	return lag.Maybe[time.Time]{}
+}
+
+// date returns when the record at the group's place arrived, in Unix milliseconds, or 0.
+// It is remembered, since nothing can date a record once it is deleted.
+func (p *position) date(before *partition, j *Judge) int64 {
+	if before != nil && before.offset == p.Place && before.dated != 0 {
+		return before.dated
+	}
+	if at := p.arrivalOf(p.Place, j); p.Behind && at.Known {
+		return at.Value.UnixMilli()
+	}
+	return 0
 }
 
 // mayHaveRead reports whether the group has probably read past a commit that is
@@ -120,28 +152,26 @@ func (c *consumption) recordLosses(tally *lossTally, g *group, j *Judge) {
 		return
 	}
 	now, next := j.report.Time.UTC(), *c.Losses
-	extend := func(last *lag.Event, goesOn, possible bool, found []partitionCount) *lag.Event {
-		event := lag.Event{Cluster: j.report.Cluster, Group: g.name, Topic: c.topic, Kind: lag.Loss, Possible: possible, Began: now}
+	extend := func(last *lag.Event, goesOn, possible bool, found []lag.Range) *lag.Event {
+		event := lag.Event{Cluster: j.report.Cluster, Group: g.name, Topic: c.topic, Kind: lag.Loss, Possible: possible, Began: now, Ranges: []lag.Range{}}
 		if last != nil && (goesOn || now.Sub(last.Updated) <= lossEpisode) {
 			event = *last
 		}
 		event.Updated = now
-		for _, count := range found {
-			event.Add(count.partition, count.records)
-		}
+		event.Miss(found)
+		j.report.Events = append(j.report.Events, event)
 		return &event
 	}
-	if tally.lost != nil || tally.skipped.Known {
-		next.Loss = extend(c.Loss, c.AwaitsReset(), false, tally.lost)
-		next.Loss.Skipped += tally.skipped.Value
-		j.report.Events = append(j.report.Events, *next.Loss)
+	if tally.sure != nil || tally.reset {
+		next.Loss = extend(c.Loss, c.AwaitsReset(), false, tally.sure)
 	}
-	for _, count := range tally.lost {
-		next.LostTotal, next.LastLoss = next.LostTotal+count.records, now
+	for _, r := range tally.sure {
+		if r.Kind == lag.LostRange {
+			next.LostTotal, next.LastLoss = next.LostTotal+r.To-r.From, now
+		}
 	}
 	if tally.possible != nil {
 		next.PossibleLoss = extend(c.PossibleLoss, false, true, tally.possible)
-		j.report.Events = append(j.report.Events, *next.PossibleLoss)
 	}
 	if tally.likely {
 		next.LastPossibleLoss = now

@@ -19,6 +19,7 @@ type partition struct {
 	offset int64         // the group's place
 	since  time.Duration // when data began to wait on it, on the judge's clock
 	waited time.Duration // the oldest unread record's wait
+	dated  int64         // when the record at offset arrived, in Unix milliseconds; 0 if unknown
 	*motion
 }
 
@@ -103,7 +104,7 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 			p.wait = p.stood
 		}
 		p.wait = max(p.wait, p.stood)
-		next.waited, next.held = max(p.wait, time.Nanosecond), p.Held
+		next.waited, next.held, next.dated = max(p.wait, time.Nanosecond), p.Held, p.date(before, j)
 	}
 	return next
 }

@@ -53,6 +53,7 @@ type storedPartition struct {
 	Offset      int64         `json:"offset"`
 	Since       time.Duration `json:"since"`
 	Arrived     int64         `json:"arrived_ms,omitzero"` // of the oldest unread record
+	Dated       int64         `json:"dated_ms,omitzero"`   // of the record at Offset
 	Held        bool          `json:"held,omitzero"`
 	Risk        risk          `json:"risk,omitzero"`
 	Rewinds     *rewinds      `json:"rewinds,omitempty"`
@@ -83,7 +84,7 @@ func (c *consumption) noteStored(s, before *partition, t *terms, g *group, j *Ju
 	case rewound || slow:
 		stored = storedOnce
 	}
-	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held
+	differs := before == nil || before.since != s.since || before.risk != s.risk || before.held != s.held || before.dated != s.dated
 	c.changed, s.stored = c.changed || stored != s.stored || stored == storedExactly && differs, stored
 	// The clock is saved while it can change a verdict, and more rarely for a group that may wait long.
 	counting := overdue && stood <= t.allowance+t.allowance/10 || rewound || s.motion != nil && j.now <= s.turn.due
@@ -113,7 +114,7 @@ func (g *group) save(j *Judge) {
 }
 
 func (s *partition) toStored(j *Judge) storedPartition {
-	stored := storedPartition{Partition: s.number, Offset: s.offset, Since: s.since, Held: s.held, Risk: s.risk}
+	stored := storedPartition{Partition: s.number, Offset: s.offset, Since: s.since, Dated: s.dated, Held: s.held, Risk: s.risk}
 	if s.waited > 0 && s.stored == storedExactly {
 		stored.Arrived = j.report.Time.Add(-s.waited).UnixMilli()
 	}
@@ -148,7 +149,7 @@ func (stored *storedTopic) restore(j *Judge) *consumption {
 		c.Losses = noLosses
 	}
 	for _, p := range stored.Partitions {
-		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, held: p.Held, risk: p.Risk, standsFromStart: true, stored: storedOnce}
+		s := partition{number: p.Partition, offset: p.Offset, since: p.Since, dated: p.Dated, held: p.Held, risk: p.Risk, standsFromStart: true, stored: storedOnce}
 		if p.Arrived != 0 {
 			s.stored, s.waited = storedExactly, max(j.report.Time.Sub(time.UnixMilli(p.Arrived)), time.Nanosecond)
 		}

@@ -33,6 +33,8 @@ type Event struct {
 	// Skipped counts the readable offsets that the commit jumped after a loss.
 	Skipped    int64   `json:"skipped"`
 	Partitions []int32 `json:"partitions"` // sorted
+	// Ranges hold every offset that the group missed in a loss, and may hold more. They are replaced, never changed.
+	Ranges []Range `json:"ranges"`
 
 	// ClusterID is set by the store, unless this is the first cluster that the name led to.
 	ClusterID string `json:"cluster_id,omitempty"`

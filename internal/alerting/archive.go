@@ -98,8 +98,9 @@ func timeKey(t time.Time, rest string) string {
 	return fmt.Sprintf("%0*x%s", timeKeyLength, max(0, t.UnixMilli()), rest)
 }
 
+// putIncident keeps both of two incidents with one id, as when a rule is turned off and on during one fault.
 func putIncident(r *incident.Record) []store.Change {
-	key, brief := timeKey(r.Began, r.ID), r.Brief()
+	key, brief := timeKey(r.Began, timeKey(r.Alerted, r.ID)), r.Brief()
 	return []store.Change{store.Incidents.Put(key, r), store.IncidentIndex.Put(key, store.Raw(brief.Encode()))}
 }
 

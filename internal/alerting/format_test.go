@@ -12,6 +12,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/store"
+	"lagwatch/internal/text"
 )
 
 func formatRules() []alert.Rule {
@@ -85,6 +86,10 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		w.Group("idle").CatchUp(w.Topics["reports"])
 		w.run(30 * time.Minute)
 		w.expectAlerts()
+		w.contains(w.ended()["DataLost"]["summary"], text.NoRanges)
+		if all := w.incidents(); len(all) != 4 {
+			t.Errorf("the alerts that fired are recorded as %+v", all)
+		}
 		for _, line := range w.heard("ops")[len(unsent):] {
 			if strings.Contains(line, "+") {
 				t.Errorf("it then heard %q", line)

@@ -82,7 +82,7 @@ func (e *Engine) Incident(id string) (*incident.Record, error) {
 	}
 	var keys []string
 	err := e.store.Scan(store.IncidentIndex, func(key, _ []byte) {
-		if string(key[timeKeyLength:]) == id {
+		if string(key[2*timeKeyLength:]) == id {
 			keys = append(keys, string(key))
 		}
 	})

@@ -13,6 +13,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
+	"lagwatch/collector/lag"
 	"lagwatch/internal/store"
 )
 
@@ -100,7 +101,10 @@ func TestAnIncidentIsRecordedWithItsTrueTimesThroughCrashes(t *testing.T) {
 func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		billing := w.healthy("billing").Leave()
+		began := time.Now()
 		w.run(20*time.Minute, w.produce)
+		w.crash()
+		w.poll()
 		w.orders.DeleteBefore(0, 500)
 		w.run(2 * time.Minute)
 		w.crash()
@@ -111,6 +115,29 @@ func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 		record := w.onlyIncident()
 		if record.Loss != (incident.Loss{Lost: 700, Skipped: 7300}) || record.Recovered || len(record.Losses) != 1 ||
 			!slices.Equal(record.Alerts, []string{"ConsumerStopped", "DataLost"}) || record.Severity.String() != "critical" {
+			t.Fatalf("the record is %+v", record.Incident)
+		}
+		w.contains(w.ended()["DataLost"]["summary"], "0 to 699 lost on partition 0; 700 to 7999 skipped on partition 0.")
+		lost, skipped := record.Losses[0].Ranges[0], record.Losses[0].Ranges[1]
+		w.expectNear("the first lost record came", lost.FromTime.Value, began.Add(w.Options.PollInterval))
+		w.expectNear("the first skipped record came", skipped.FromTime.Value, began.Add(8*w.Options.PollInterval))
+	})
+}
+
+func TestALossAndItsResetWhileLagwatchIsDownHaveTheirRanges(t *testing.T) {
+	inWorld(t, nil, func(w *world) {
+		w.orders.Retention.Time = lag.Some(time.Hour)
+		billing := w.healthy("billing").Leave()
+		w.run(20*time.Minute, w.produce)
+		w.stop()
+		w.wait(time.Hour)
+		w.orders.DeleteBefore(0, 500)
+		billing.Join(w.orders).CatchUp(w.orders)
+		w.Restart()
+		w.start()
+		w.run(30 * time.Minute)
+		w.contains(w.ended()["DataLost"]["summary"], "0 to 499 lost on partition 0; 500 to 7999 skipped on partition 0.")
+		if record := w.onlyIncident(); record.Loss != (incident.Loss{PossiblyLost: 8000}) {
 			t.Errorf("the record is %+v", record.Incident)
 		}
 	})
@@ -119,11 +146,11 @@ func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 func TestOwnRulesAreRecordedWithTheirSilencesAndUndeliveredMessages(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.Labels = map[string]string{"team": "payments"}
-	inWorld(t, []alert.Rule{rule}, func(w *world) {
+	inWorld(t, []alert.Rule{rule, off("ConsumerStalled"), off("ReceiverFailing")}, func(w *world) {
 		billing := w.healthy("billing")
 		w.answer(func(*http.Request) int { return http.StatusBadRequest })
 		w.poll(w.produce)
-		w.run(time.Minute)
+		w.run(time.Hour)
 		w.answer(nil)
 		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "consumergroup", Value: "billing"}}, EndsAt: time.Now().Add(time.Minute), CreatedBy: "ana", Comment: "migration"})
 		must(t, err)

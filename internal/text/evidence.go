@@ -163,6 +163,8 @@ func Event(e *lag.Event) string {
 		return fmt.Sprintf("The group's commits expired or were deleted with %s unread.", records)
 	case e.Kind == lag.OffsetsExpired:
 		return fmt.Sprintf("The group's commits expired with %s unread.", records)
+	case e.Possible && e.Skipped > 0:
+		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread, and up to %s more skipped by a reset.", records, Count(e.Skipped))
 	case e.Possible:
 		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread.", records)
 	case e.Skipped > 0:

@@ -1,0 +1,74 @@
+package lag
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+// maxRanges bounds those of one kind on one partition of an event.
+const maxRanges = 4
+
+// RangeKind says how a group came to miss offsets.
+type RangeKind string
+
+// The kinds of range.
+const (
+	LostRange    RangeKind = "lost"    // they were deleted
+	SkippedRange RangeKind = "skipped" // the commit jumped over them after a loss
+)
+
+// Range is the offsets of a partition from From up to, but not including, To.
+// Its JSON is the API's and the state file's.
+type Range struct {
+	Partition int32     `json:"partition"`
+	Kind      RangeKind `json:"kind"`
+	From      int64     `json:"from"`
+	To        int64     `json:"to"`
+	// When the records at From and To reached the log. For one that had yet to, it is the time of the poll.
+	FromTime Maybe[time.Time] `json:"from_time"`
+	ToTime   Maybe[time.Time] `json:"to_time"`
+}
+
+// Miss counts more ranges. An event that lacks its first ones gets none, since a part would pass for the whole.
+func (e *Event) Miss(ranges []Range) {
+	for _, r := range ranges {
+		if r.Kind == SkippedRange {
+			e.Skipped += r.To - r.From
+		} else {
+			e.Add(r.Partition, r.To-r.From)
+		}
+	}
+	if !e.LacksRanges() && len(ranges) > 0 {
+		e.Ranges = addRanges(e.Ranges, ranges)
+	}
+}
+
+// addRanges returns the ranges of both lists in order, and changes neither. Ranges
+// that touch are joined, and so are the last of too many: no offset is ever left out.
+func addRanges(ranges, more []Range) []Range {
+	all := slices.Concat(ranges, more)
+	slices.SortStableFunc(all, func(a, b Range) int {
+		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.From, b.From))
+	})
+	joined := all[:0]
+	var counts map[RangeKind]int // on this partition
+	var latest map[RangeKind]int // indexes in joined
+	for _, next := range all {
+		if n := len(joined); n == 0 || joined[n-1].Partition != next.Partition {
+			counts, latest = map[RangeKind]int{}, map[RangeKind]int{}
+		} else if joined[n-1].To == next.From && !next.FromTime.Known {
+			next.FromTime = joined[n-1].ToTime
+		}
+		count := counts[next.Kind]
+		if count == 0 || count < maxRanges && joined[latest[next.Kind]].To < next.From {
+			counts[next.Kind], latest[next.Kind], joined = count+1, len(joined), append(joined, next)
+		} else if last := &joined[latest[next.Kind]]; next.To > last.To {
+			last.To, last.ToTime = next.To, next.ToTime
+		}
+	}
+	return joined
+}
+
+// LacksRanges reports whether it is a loss from a release that recorded none.
+func (e *Event) LacksRanges() bool { return e.Kind == Loss && e.Ranges == nil }

@@ -1,0 +1,30 @@
+package lag
+
+import (
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+func TestRangesStayFewAndNeverLeaveAnOffsetOut(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 200 {
+		var kept, added []Range
+		for range 60 {
+			from := random.Int64N(500)
+			next := Range{Partition: random.Int32N(2), Kind: []RangeKind{LostRange, SkippedRange}[random.IntN(2)], From: from, To: from + 1 + random.Int64N(9)}
+			shared, before := kept, slices.Clone(kept)
+			if kept, added = addRanges(kept, []Range{next}), append(added, next); !slices.Equal(shared, before) {
+				t.Fatal("the earlier list was changed")
+			}
+		}
+		for _, want := range added {
+			holds := func(r Range) bool {
+				return r.Partition == want.Partition && r.Kind == want.Kind && r.From <= want.From && want.To <= r.To
+			}
+			if !slices.ContainsFunc(kept, holds) || len(kept) > 2*2*maxRanges {
+				t.Fatalf("%v is not in %v, or those are too many", want, kept)
+			}
+		}
+	}
+}

@@ -1,0 +1,31 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+
+	"lagwatch/collector/lag"
+)
+
+// NoRanges is said of a loss that has none.
+const NoRanges = "Its offsets are not known, since an earlier release recorded it."
+
+const listedRanges = 4
+
+// Ranges words the first few of a loss's ranges. It is empty for any other event.
+func Ranges(e *lag.Event) string {
+	switch {
+	case e == nil || e.Kind != lag.Loss:
+		return ""
+	case e.LacksRanges():
+		return NoRanges
+	}
+	var parts []string
+	for _, r := range e.Ranges[:min(listedRanges, len(e.Ranges))] {
+		parts = append(parts, fmt.Sprintf("%d to %d %s on partition %d", r.From, r.To-1, r.Kind, r.Partition))
+	}
+	if more := len(e.Ranges) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("%s that lagwatch incidents lists", Plural(more, "more range")))
+	}
+	return "Offsets, at most: " + strings.Join(parts, "; ") + "."
+}
