@@ -31,11 +31,15 @@ const (
 	maxDaemonAnswer = 128 << 20 // above the most silences, each of the largest size
 )
 
-func addDaemonFlags(flags *pflag.FlagSet) {
+func addDaemonAddressFlags(flags *pflag.FlagSet) {
 	flags.String("url", "", "`URL` of the daemon, with user:password@ if it has basic auth (default: from web.listen_address)")
+	addKeyFlag(flags, "web.listen-address", "web.listen_address", "127.0.0.1:9308", "`address` that the daemon listens on")
+}
+
+func addDaemonFlags(flags *pflag.FlagSet) {
+	addDaemonAddressFlags(flags)
 	flags.String("admin-token-file", "", "`file` that holds the admin token (default: from web.admin_token_file)")
 	flags.String("admin-token", "", "the admin `token`; other users can see a flag, so prefer LAGWATCH_ADMIN_TOKEN")
-	addKeyFlag(flags, "web.listen-address", "web.listen_address", "127.0.0.1:9308", "`address` that the daemon listens on")
 }
 
 // daemonClient calls a running daemon's API.
@@ -51,17 +55,23 @@ func newDaemonClient(address string) (daemonClient, error) {
 	return daemonClient{address: strings.TrimRight(address, "/")}, nil
 }
 
-// findDaemon takes the daemon's URL and admin token from the flags, or else from its configuration.
-func findDaemon(cmd *cobra.Command) (daemonClient, error) {
+// findDaemonAddress takes the daemon's URL from the flags, or else from its configuration.
+func findDaemonAddress(cmd *cobra.Command) (daemonClient, web.Options, error) {
 	cfg, _, err := loadConfig(cmd, config.Web)
 	if err != nil {
-		return daemonClient{}, err
+		return daemonClient{}, web.Options{}, err
 	}
 	d, err := newDaemonClient(cmp.Or(cmd.Flag("url").Value.String(), localAddress(cfg.Web.ListenAddress)))
+	return d, cfg.Web, err
+}
+
+// findDaemon finds the admin token too, in the same way.
+func findDaemon(cmd *cobra.Command) (daemonClient, error) {
+	d, options, err := findDaemonAddress(cmd)
 	if err != nil {
 		return d, err
 	}
-	secret := cfg.Web.AdminToken
+	secret := options.AdminToken
 	if file := cmd.Flag("admin-token-file").Value.String(); file != "" {
 		secret = setting.FileSecret(setting.Path(file))
 	} else if inline := cmd.Flag("admin-token").Value.String(); inline != "" {

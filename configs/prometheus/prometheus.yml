@@ -7,6 +7,7 @@ global:
 rule_files:
   - lagwatch-alerts.yml    # lagwatch itself: load this in any case
   - alerts.yml             # consumers: leave it out if lagwatch sends the alerts
+  - on-time.yml            # each group's share of time on time
   - kafka-lag-exporter.yml # only for dashboards written for kafka-lag-exporter
 
 scrape_configs:

@@ -55,7 +55,7 @@ func (a *archive) keep(clusters []string, now time.Time) (changes []store.Change
 		if slices.Contains(clusters, name) {
 			return false
 		}
-		changes = putSpans(changes, sheet.Changes(now, true))
+		changes = PutSpans(changes, sheet.Changes(now, true)...)
 		return true
 	})
 	return changes
@@ -82,13 +82,13 @@ func (a *archive) changes(now time.Time, flush bool) (changes []store.Change) {
 	}
 	for _, d := range a.recorder.Changes(now) {
 		if d.Final() {
-			changes = append(append(changes, putIncident(&d.Record)...), store.OpenIncidents.Delete(d.ID))
+			changes = append(append(changes, PutIncident(&d.Record)...), store.OpenIncidents.Delete(d.ID))
 		} else {
 			changes = append(changes, store.OpenIncidents.Put(d.ID, d))
 		}
 	}
 	for _, sheet := range a.timesheets {
-		changes = putSpans(changes, sheet.Changes(now, flush))
+		changes = PutSpans(changes, sheet.Changes(now, flush)...)
 	}
 	return changes
 }
@@ -98,8 +98,9 @@ func timeKey(t time.Time, rest string) string {
 	return fmt.Sprintf("%0*x%s", timeKeyLength, max(0, t.UnixMilli()), rest)
 }
 
-// putIncident keeps both of two incidents with one id, as when a rule is turned off and on during one fault.
-func putIncident(r *incident.Record) []store.Change {
+// PutIncident returns the changes that store one that has ended. Two with one id
+// are both kept, as when a rule is turned off and on during one fault.
+func PutIncident(r *incident.Record) []store.Change {
 	key, brief := timeKey(r.Began, timeKey(r.Alerted, r.ID)), r.Brief()
 	return []store.Change{store.Incidents.Put(key, r), store.IncidentIndex.Put(key, store.Raw(brief.Encode()))}
 }
@@ -108,7 +109,8 @@ func spanKey(s *incident.Span) string {
 	return timeKey(s.From, store.Key(s.Cluster, s.Group, fmt.Sprint(s.Kind))[:12])
 }
 
-func putSpans(changes []store.Change, spans []incident.Span) []store.Change {
+// PutSpans adds those that store spans to changes.
+func PutSpans(changes []store.Change, spans ...incident.Span) []store.Change {
 	for _, s := range spans {
 		changes = append(changes, store.Spans.Put(spanKey(&s), store.Raw(s.Encode())))
 	}

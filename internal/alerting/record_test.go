@@ -250,12 +250,12 @@ func TestTheRecordIsBoundedByAgeAndByNumber(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		now := time.Now()
 		watched := incident.Span{Kind: incident.Watched, Cluster: w.Name, From: now.Add(-100 * 24 * time.Hour), To: now}
-		w.store.Write(putSpans(nil, []incident.Span{watched})...)
+		w.store.Write(PutSpans(nil, watched)...)
 		for day := range 100 {
 			began := now.Add(-time.Duration(day+1) * 24 * time.Hour)
 			ended := began.Add(time.Hour)
-			w.store.Write(putIncident(&incident.Record{Incident: incident.Incident{ID: fmt.Sprint(day), Severity: 1, Began: began, Ended: &ended}})...)
-			w.store.Write(putSpans(nil, []incident.Span{{Kind: incident.Late, Cluster: w.Name, Group: "billing", From: began, To: ended}})...)
+			w.store.Write(PutIncident(&incident.Record{Incident: incident.Incident{ID: fmt.Sprint(day), Severity: 1, Began: began, Ended: &ended}})...)
+			w.store.Write(PutSpans(nil, incident.Span{Kind: incident.Late, Cluster: w.Name, Group: "billing", From: began, To: ended})...)
 		}
 		w.wait(pruneInterval)
 		if all := w.incidents(); len(all) != 90 {

@@ -1,0 +1,179 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/alert/incident"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
+)
+
+// PostMortem prints one incident: in Markdown, as the API's JSON, or its ranges of offsets as CSV.
+func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format Format) error {
+	var answer json.RawMessage
+	if err := d.Get(ctx, "/api/v1/incidents/"+url.PathEscape(id), &answer); err != nil {
+		return err
+	}
+	var record incident.Record
+	err := json.Unmarshal(answer, &record)
+	p := c.page()
+	switch {
+	case err != nil:
+	case format == JSON:
+		p.put(text.JSON(string(answer)) + "\n")
+	case format == CSV:
+		if slices.ContainsFunc(record.Losses, (*lag.Event).LacksRanges) {
+			c.note("A loss is left out. %s", text.NoRanges)
+		}
+		err = p.rangesCSV(record.Losses)
+	default:
+		p.overview(&record.Incident)
+		p.losses(record.Losses)
+		p.timeline(&record.Incident)
+		p.curve(record.Curve)
+	}
+	if err != nil {
+		return fmt.Errorf("the daemon's answer cannot be read: %w", err)
+	}
+	return p.Flush()
+}
+
+func (p page) rangesCSV(losses []*lag.Event) error {
+	var items []json.RawMessage
+	for _, e := range losses {
+		for _, r := range e.Ranges {
+			item, err := json.Marshal(struct {
+				lag.Range
+				Cluster  string `json:"cluster"`
+				Group    string `json:"group"`
+				Topic    string `json:"topic"`
+				Possible bool   `json:"possible"`
+			}{r, e.Cluster, e.Group, e.Topic, e.Possible})
+			if err != nil {
+				return err
+			}
+			items = append(items, item)
+		}
+	}
+	return p.csv([]string{"cluster", "group", "topic", "partition", "kind", "from", "to", "from_time", "to_time", "possible"}, items)
+}
+
+// markdown writes one line, whose arguments stay text.
+func (p page) markdown(format string, texts ...string) {
+	args := make([]any, len(texts))
+	for i, raw := range texts {
+		args[i] = text.Markdown(raw)
+	}
+	fmt.Fprintf(p, format+"\n", args...)
+}
+
+func (p page) markdownRow(cells ...string) {
+	p.markdown(strings.Repeat("| %s ", len(cells))+"|", cells...)
+}
+
+func (p page) markdownTable(titles ...string) {
+	p.put("\n")
+	p.markdownRow(titles...)
+	p.put(strings.Repeat("|---", len(titles)) + "|\n")
+}
+
+func (p page) overview(i *incident.Incident) {
+	switch {
+	case i.Group != "":
+		p.markdown("# Incident %s: %s on %s", i.ID, i.Group, i.Topic)
+	default:
+		p.markdown("# Incident %s: %s", i.ID, strings.TrimSpace(strings.Join(i.Alerts, ", ")+" "+i.Topic))
+	}
+	p.markdown("\nSummary: %s\n\nTimes are in UTC.", i.Summary)
+	ended := "Still open, after " + text.Span(i.Duration(time.Now()))
+	if i.Ended != nil {
+		ended = fmt.Sprintf("%s, after %s (%s)", utc(*i.Ended), text.Span(i.Duration(*i.Ended)), incidentState(i))
+	}
+	p.markdownTable("Fact", "Value")
+	for _, fact := range [][2]string{
+		{"Cluster", i.Cluster}, {"Team", i.Team}, {"Severity", i.Severity.String()}, {"Alerts", strings.Join(i.Alerts, ", ")}, {"Cause", i.Cause},
+		{"Began", utc(i.Began)}, {"Alerted", fmt.Sprintf("%s, after %s", utc(i.Alerted), text.Span(max(0, i.Alerted.Sub(i.Began))))}, {"Ended", ended},
+		{"Peak lag", orUnknown(i.PeakLag, text.Records)}, {"Peak age", orUnknown(i.PeakAge, text.Span)},
+		{"Lost", upTo(i.Lost)}, {"Skipped", upTo(i.Skipped)}, {"Possibly lost", upTo(i.PossiblyLost)},
+		{"Told", orNobody(i.Told)},
+	} {
+		if fact[1] != "" && fact[1] != unknown {
+			p.markdownRow(fact[:]...)
+		}
+	}
+}
+
+func upTo(records int64) string {
+	if records == 0 {
+		return ""
+	}
+	return "Up to " + text.Records(records)
+}
+
+func orNobody(receivers []string) string {
+	if len(receivers) == 0 {
+		return "Nobody"
+	}
+	return strings.Join(receivers, ", ")
+}
+
+func (p page) losses(losses []*lag.Event) {
+	if len(losses) == 0 {
+		return
+	}
+	p.put("\n## Offsets that were missed\n\nA range runs up to its end, which it does not include. It may also hold offsets that the group did receive.\n")
+	for _, e := range losses {
+		p.markdown("\nSeen at %s. %s", utc(e.Began), text.Event(e))
+		if e.LacksRanges() {
+			p.markdown("%s", text.NoRanges)
+			continue
+		}
+		p.markdownTable("Partition", "Kind", "From", "To", "From time", "To time")
+		for _, r := range e.Ranges {
+			p.markdownRow(fmt.Sprint(r.Partition), string(r.Kind), fmt.Sprint(r.From), fmt.Sprint(r.To), orUnknown(r.FromTime, utc), orUnknown(r.ToTime, utc))
+		}
+	}
+}
+
+func (p page) timeline(i *incident.Incident) {
+	p.put("\n## Timeline\n")
+	p.markdownTable("Time", "What happened")
+	for _, entry := range i.Timeline {
+		p.markdownRow(utc(entry.At), entry.Text)
+	}
+	if i.Omitted > 0 {
+		p.markdown("\nEntries left out of the middle: %s.", strconv.Itoa(i.Omitted))
+	}
+}
+
+// curve draws the lag as one line of bars, evenly spaced in time.
+func (p page) curve(points []incident.Point) {
+	const width = 48
+	bars := []rune("▁▂▃▄▅▆▇█")
+	if len(points) < 2 {
+		return
+	}
+	var peak int64
+	for _, point := range points {
+		peak = max(peak, point.Lag.Value)
+	}
+	first, last := points[0].At, points[len(points)-1].At
+	line := []rune(strings.Repeat(" ", width))
+	for i := range line {
+		at := first.Add(last.Sub(first) / (width - 1) * time.Duration(i)).Round(time.Second)
+		for len(points) > 1 && !points[1].At.After(at) {
+			points = points[1:]
+		}
+		if records := points[0].Lag; records.Known {
+			line[i] = bars[int(float64(max(0, records.Value))/float64(max(1, peak))*float64(len(bars)-1))]
+		}
+	}
+	p.markdown("\n## Lag\n\nFrom %s to %s, up to %s.\n\n    %s", utc(first), utc(last), text.Records(peak), string(line))
+}

@@ -1,0 +1,92 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"lagwatch/alert/incident"
+	"lagwatch/alert/route"
+	"lagwatch/internal/text"
+)
+
+// Alerts prints what is pending or firing.
+func (c Console) Alerts(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+	return listing[route.View]{
+		path: "alerts", empty: "No alert is pending or firing.",
+		fields:  []string{"name", "severity", "state", "cluster", "group", "topic", "since", "fired_at", "clearing", "held_back_by", "silenced_by", "summary"},
+		columns: []column{words("ALERT"), words("SEVERITY"), words("STATE"), words("CLUSTER"), words("GROUP"), words("TOPIC"), words("SINCE (UTC)"), words("SUMMARY")},
+		cells: func(a *route.View) []string {
+			return []string{a.Name, a.Severity.String(), alertState(a), a.Cluster, a.Group, a.Topic, utc(a.Since), a.Summary}
+		},
+	}.print(ctx, c, d, filter, format)
+}
+
+func alertState(a *route.View) string {
+	switch {
+	case a.SilencedBy != "":
+		return string(a.State) + ", silenced"
+	case a.HeldBackBy != "":
+		return string(a.State) + ", held back"
+	case a.Clearing:
+		return string(a.State) + ", clearing"
+	}
+	return string(a.State)
+}
+
+// Incidents prints those on record.
+func (c Console) Incidents(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+	return listing[incident.Incident]{
+		path: "incidents", empty: "No incident is on record for that time. --since looks further back.",
+		fields: []string{
+			"id", "cluster", "group", "topic", "team", "alerts", "severity", "cause", "began", "alerted", "ended", "recovered",
+			"peak_lag", "peak_lag_seconds", "lost", "skipped", "possibly_lost", "told",
+		},
+		columns: []column{
+			words("ID"), words("BEGAN (UTC)"), figures("LASTED"), words("STATE"), words("SEVERITY"), words("CLUSTER"), words("GROUP"), words("TOPIC"),
+			words("CAUSE"), figures("MISSED"), words("ALERTS"),
+		},
+		cells: func(i *incident.Incident) []string {
+			return []string{
+				i.ID, utc(i.Began), text.Span(i.Duration(time.Now())), incidentState(i), i.Severity.String(), i.Cluster, i.Group, i.Topic,
+				i.Cause, missed(i.Loss), strings.Join(i.Alerts, ", "),
+			}
+		},
+	}.print(ctx, c, d, filter, format)
+}
+
+func incidentState(i *incident.Incident) string {
+	switch {
+	case i.Ended == nil:
+		return "open"
+	case i.Recovered:
+		return "recovered"
+	}
+	return "ended"
+}
+
+// missed is the most offsets that a group never received.
+func missed(l incident.Loss) string { return strconv.FormatInt(l.Lost+l.Skipped+l.PossiblyLost, 10) }
+
+// Report prints how each group did over a period.
+func (c Console) Report(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+	return listing[incident.Row]{
+		path: "report", empty: "No group is on record for that time.",
+		fields: []string{"cluster", "group", "team", "since", "until", "on_time", "late_seconds", "not_watched", "incidents", "lost", "skipped", "possibly_lost"},
+		columns: []column{
+			words("CLUSTER"), words("GROUP"), words("TEAM"), figures("ON TIME"), figures("LATE"), figures("INCIDENTS"), figures("MISSED"), figures("NOT WATCHED"),
+		},
+		cells: func(r *incident.Row) []string {
+			return []string{
+				r.Cluster, r.Group, r.Team, orUnknown(r.OnTime, share), orUnknown(r.Late, text.Span), strconv.Itoa(r.Incidents), missed(r.Loss), share(r.NotWatched),
+			}
+		},
+	}.print(ctx, c, d, filter, format)
+}
+
+// share rounds down, so that 100% is never said of less.
+func share(part float64) string { return fmt.Sprintf("%.2f%%", math.Floor(part*1e4+1e-9)/100) }
