@@ -22,8 +22,6 @@ type Draft struct {
 	Causes   []string             `json:"causes,omitempty"`   // those in the timeline
 	Silences map[string]time.Time `json:"silences,omitempty"` // the end of each that is in force, by id
 	Clear    bool                 `json:"clear,omitzero"`     // no condition holds, and keep_firing_for runs
-
-	savedAt time.Time
 }
 
 // stage is an alert that the router still holds.

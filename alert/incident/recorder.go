@@ -13,8 +13,22 @@ import (
 	"lagwatch/collector/health"
 )
 
-// Checkpoint is how often figures that change at every poll are saved.
-const Checkpoint = 5 * time.Minute
+// checkpointInterval is how often figures that change at every poll are saved.
+const checkpointInterval = 5 * time.Minute
+
+type checkpoint struct{ last time.Time }
+
+// due is true once in each interval, and when the clock is set back by one.
+func (c *checkpoint) due(now time.Time) bool {
+	if c.last.IsZero() {
+		c.last = now
+	}
+	if now.Sub(c.last).Abs() < checkpointInterval {
+		return false
+	}
+	c.last = now
+	return true
+}
 
 // Recorder writes the drafts of incidents. It is not safe for concurrent use.
 type Recorder struct {
@@ -26,8 +40,9 @@ type Recorder struct {
 }
 
 type cluster struct {
-	report *health.Report // the last
-	leadIn leadIn
+	report     *health.Report // the last
+	leadIn     leadIn
+	checkpoint checkpoint
 }
 
 // NewRecorder carries on from stored drafts.
@@ -56,11 +71,12 @@ func (r *Recorder) Observe(report *health.Report) {
 	}
 	c.report = report
 	c.leadIn.observe(report)
+	due := c.checkpoint.due(report.Time)
 	for _, d := range r.drafts {
 		if d.Cluster != report.Cluster || d.Ended != nil || d.Topic == "" {
 			continue
 		}
-		if d.measure(find(report, d.subject()), report.Time) || report.Time.Sub(d.savedAt) >= Checkpoint {
+		if d.measure(find(report, d.subject()), report.Time) || due {
 			r.unsaved[d] = true
 		}
 	}
@@ -160,9 +176,9 @@ func (r *Recorder) Flush() {
 }
 
 // Changes returns copies of the drafts that need saving, and lets go of those that are final.
-func (r *Recorder) Changes(now time.Time) (changed []*Draft) {
+func (r *Recorder) Changes() (changed []*Draft) {
 	for d := range r.unsaved {
-		if d.savedAt, changed = now, append(changed, d.clone()); d.Final() {
+		if changed = append(changed, d.clone()); d.Final() {
 			delete(r.drafts, d.ID)
 		}
 	}

@@ -48,7 +48,9 @@ type Timesheet struct {
 	watched  Span
 	groups   map[string]*Span // the present span of each
 	ended    []Span           // and not yet saved
-	savedAt  time.Time
+
+	checkpoint checkpoint
+	due        bool // for saving
 }
 
 // NewTimesheet returns an empty one.
@@ -60,9 +62,7 @@ func (t *Timesheet) Observe(report *health.Report) {
 	// The report's clock leaves out the pauses of this process, and ignores a change of the time of day.
 	step := report.Watched - t.clock
 	seen := report.Err == nil && !from.IsZero() && now.After(from) && now.Sub(from) <= step+step/2+time.Second
-	if t.polledAt, t.clock = now, report.Watched; t.savedAt.IsZero() || now.Before(t.savedAt) {
-		t.savedAt = now
-	}
+	t.polledAt, t.clock, t.due = now, report.Watched, t.checkpoint.due(now) || t.due
 	if report.Err != nil {
 		t.polledAt = time.Time{}
 	}
@@ -137,13 +137,13 @@ func (t *Timesheet) Unsaved() []Span {
 	return spans
 }
 
-// Changes returns Unsaved once in each Checkpoint, or at once to flush. Save them
+// Changes returns Unsaved at each checkpoint, or at once to flush. Save them
 // together, so that a crash leaves time unwatched and never falsely on time.
-func (t *Timesheet) Changes(now time.Time, flush bool) []Span {
-	if !flush && now.Sub(t.savedAt) < Checkpoint {
+func (t *Timesheet) Changes(flush bool) []Span {
+	if !flush && !t.due {
 		return nil
 	}
 	spans := t.Unsaved()
-	t.ended, t.savedAt = nil, now
+	t.ended, t.due = nil, false
 	return spans
 }

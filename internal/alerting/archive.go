@@ -49,13 +49,13 @@ func (a *archive) adopt(describe func(*alert.Alert), now time.Time) {
 }
 
 // keep forgets all other clusters, and returns what they leave to save.
-func (a *archive) keep(clusters []string, now time.Time) (changes []store.Change) {
+func (a *archive) keep(clusters []string) (changes []store.Change) {
 	a.recorder.Keep(clusters)
 	maps.DeleteFunc(a.timesheets, func(name string, sheet *incident.Timesheet) bool {
 		if slices.Contains(clusters, name) {
 			return false
 		}
-		changes = PutSpans(changes, sheet.Changes(now, true)...)
+		changes = PutSpans(changes, sheet.Changes(true)...)
 		return true
 	})
 	return changes
@@ -72,15 +72,15 @@ func (a *archive) observe(report *health.Report) {
 // note records a step, and returns what to save with its alerts and messages.
 func (a *archive) note(entries []*route.Entry, messages []*notify.Message, now time.Time) []store.Change {
 	a.recorder.Note(entries, messages, now)
-	return a.changes(now, false)
+	return a.changes(false)
 }
 
 // changes returns what is due to be saved, or to flush, all that is unsaved.
-func (a *archive) changes(now time.Time, flush bool) (changes []store.Change) {
+func (a *archive) changes(flush bool) (changes []store.Change) {
 	if flush {
 		a.recorder.Flush()
 	}
-	for _, d := range a.recorder.Changes(now) {
+	for _, d := range a.recorder.Changes() {
 		if d.Final() {
 			changes = append(append(changes, PutIncident(&d.Record)...), store.OpenIncidents.Delete(d.ID))
 		} else {
@@ -88,7 +88,7 @@ func (a *archive) changes(now time.Time, flush bool) (changes []store.Change) {
 		}
 	}
 	for _, sheet := range a.timesheets {
-		changes = PutSpans(changes, sheet.Changes(now, flush)...)
+		changes = PutSpans(changes, sheet.Changes(flush)...)
 	}
 	return changes
 }

@@ -137,7 +137,7 @@ func (e *Engine) Configure(config Config) error {
 	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
 	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
 	e.archive.adopt(e.evaluator.Describe, now)
-	e.store.Write(e.archive.keep(config.Clusters, now)...)
+	e.store.Write(e.archive.keep(config.Clusters)...)
 	e.count()
 	e.nudge()
 	return nil
@@ -186,7 +186,7 @@ func (e *Engine) Run(ctx context.Context) {
 	e.work() // so that the last report is not lost
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.store.Write(e.archive.changes(time.Now(), true)...)
+	e.store.Write(e.archive.changes(true)...)
 }
 
 // work does all that is waiting or due, and returns when more will be.

@@ -146,11 +146,11 @@ func TestALossAndItsResetWhileLagwatchIsDownHaveTheirRanges(t *testing.T) {
 func TestOwnRulesAreRecordedWithTheirSilencesAndUndeliveredMessages(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.Labels = map[string]string{"team": "payments"}
-	inWorld(t, []alert.Rule{rule, off("ConsumerStalled"), off("ReceiverFailing")}, func(w *world) {
+	inWorld(t, []alert.Rule{rule}, func(w *world) {
 		billing := w.healthy("billing")
-		w.answer(func(*http.Request) int { return http.StatusBadRequest })
+		w.answer(func(*http.Request) int { return http.StatusUnprocessableEntity })
 		w.poll(w.produce)
-		w.run(time.Hour)
+		w.run(time.Minute)
 		w.answer(nil)
 		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "consumergroup", Value: "billing"}}, EndsAt: time.Now().Add(time.Minute), CreatedBy: "ana", Comment: "migration"})
 		must(t, err)

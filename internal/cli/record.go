@@ -82,11 +82,11 @@ func (c Console) Report(ctx context.Context, d Daemon, filter url.Values, format
 		},
 		cells: func(r *incident.Row) []string {
 			return []string{
-				r.Cluster, r.Group, r.Team, orUnknown(r.OnTime, share), orUnknown(r.Late, text.Span), strconv.Itoa(r.Incidents), missed(r.Loss), share(r.NotWatched),
+				r.Cluster, r.Group, r.Team, orUnknown(r.OnTime, percentDown), orUnknown(r.Late, text.Span), strconv.Itoa(r.Incidents), missed(r.Loss), percentDown(r.NotWatched),
 			}
 		},
 	}.print(ctx, c, d, filter, format)
 }
 
-// share rounds down, so that 100% is never said of less.
-func share(part float64) string { return fmt.Sprintf("%.2f%%", math.Floor(part*1e4+1e-9)/100) }
+// percentDown rounds down, so that 100% is never said of less.
+func percentDown(part float64) string { return fmt.Sprintf("%.2f%%", math.Floor(part*1e4+1e-9)/100) }

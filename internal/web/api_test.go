@@ -42,7 +42,7 @@ func TestListsFilterAndSort(t *testing.T) {
 		{"topics/partitions?offset=1&limit=1", "topic partition log_start_offset", "orders 0 100"},
 		{"alerts?group=warehouse&state=firing&q=lost", "name severity topic", "DataLost critical orders"},
 		{"alerts?group=checkout", "name", ""},
-		{"events?group=warehouse", "kind records partitions summary", "loss 60 [0] Up to 60 records deleted before being read."},
+		{"events?group=warehouse", "kind records partitions summary", "loss 60 [0] Up to 60 records deleted before being read. Offsets, at most: 40 to 99 lost on partition 0."},
 		{"events?kind=rewind", "kind", ""},
 	} {
 		if got := r.list(test.target).fields(strings.Fields(test.fields)...); got != test.want {
