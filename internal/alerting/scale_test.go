@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
@@ -83,33 +82,5 @@ func TestTeamsAndOverridesAddNoAllocationToAPoll(t *testing.T) {
 		if allocations := testing.AllocsPerRun(5, func() { p.poll(report) }); allocations > 20 {
 			t.Errorf("%s: %v allocations", kind, allocations)
 		}
-	}
-}
-
-// BenchmarkPlatform has 10,000 groups. A poll is measuring, judging and alerting, with no network.
-func BenchmarkPlatform(b *testing.B) {
-	for _, kind := range []string{"none", "teams", "overrides"} {
-		p := newPlatform(b, kind, 500)
-		p.cluster.Options.PollInterval = 15 * time.Second
-		report := p.next()
-		run := func(name string, measure func()) {
-			b.Run(kind+"/"+name, func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					measure()
-				}
-			})
-		}
-		run("alerting", func() { p.poll(report) })
-		run("poll", func() { p.poll(p.next()) })
-		run("reload", func() { must(b, p.Configure(p.config)); p.poll(report) })
-		run("alerts_api", func() { p.Find(func(*notify.Identity, alert.State) bool { return true }, 0, 100) })
-		run("add_silence", func() {
-			added, err := p.AddSilence(silenceOf("team7-.*"))
-			must(b, err)
-			p.work()
-			_, err = p.router.ExpireSilence(added.ID, time.Now())
-			must(b, err)
-		})
 	}
 }

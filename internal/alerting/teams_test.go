@@ -115,14 +115,14 @@ func TestAGroupThatChangesTeamsEndsForOneAndFiresForTheOther(t *testing.T) {
 func TestABrokenTeamFileIsToldOnceAndResolved(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 0")}, func(w *world) {
 		broken, other := team("pay"), team("shop", webhook("shop"))
-		broken.File, broken.Fault = "pay.yaml", "pay.yaml: recievers: unknown key"
+		broken.File, broken.Fault = "pay.yaml", "pay.yaml: receiver: unknown key"
 		w.setTeams(broken, other)
 		w.fallBehind("pay-1")
 		w.crash()
 		w.reload()
 		w.run(time.Minute)
 		w.expect("warning TeamFileBroken +", "warning Behind +pay-1")
-		w.contains(string(w.accepted("ops")[0].body), "team file", "recievers: unknown key", "go to the top-level receivers")
+		w.contains(string(w.accepted("ops")[0].body), "team file", "receiver: unknown key", "go to the top-level receivers")
 
 		w.setTeams(team("pay", webhook("pay")), other)
 		w.run(5 * time.Minute)

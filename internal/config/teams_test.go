@@ -63,7 +63,7 @@ func expectTeams(t *testing.T, c *Config, want ...string) {
 func TestAFaultInATeamFileNamesItsFileKeyAndFixAndHarmsNoOther(t *testing.T) {
 	const owns = "name: pay\ngroups: pay-.*\n"
 	for _, c := range []struct{ text, fault, owner string }{
-		{owns + "recievers: []", "recievers: unknown key; did you mean receivers?", "pay"},
+		{owns + "receiver: []", "receiver: unknown key; did you mean receivers?", "pay"},
 		{owns + "max_delay: 2", `max_delay: "2" has no unit; write 2s`, "pay"},
 		{owns + "receivers: {name: a, slack: {url_file: absent}}", "receivers[0].slack.url_file: ", "pay"},
 		{owns + "receivers: {name: a, slack: {url: '${LAGWATCH_UNSET}'}}", "receivers[0].slack.url: the environment variable", "pay"},
@@ -144,13 +144,13 @@ func TestCommandsLearnOwnersWithoutTheTeamsSecrets(t *testing.T) {
 
 func BenchmarkLoad(b *testing.B) {
 	teams, overrides := newTeamFolder(b), newTeamFolder(b)
-	text := oneCluster + "data_dir: state\nalerting:\n  rules:\n"
+	lines := []string{oneCluster, "data_dir: state", "alerting:", "  rules:"}
 	for i := range 500 {
 		name := fmt.Sprint("team", i)
 		teams.write(name+".yaml", teamText(name, name)+"rules: {name: ConsumerStalled, severity: critical}")
-		text += fmt.Sprintf("    - {name: ConsumerStalled, groups: %s-.*, severity: critical}\n", name)
+		lines = append(lines, "    - {name: ConsumerStalled, severity: critical, groups: "+name+"-.*}")
 	}
-	overrides.write("lagwatch.yml", text)
+	overrides.write("lagwatch.yml", strings.Join(lines, "\n"))
 	for name, f := range map[string]teamFolder{"500_team_files": teams, "500_overrides": overrides} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
