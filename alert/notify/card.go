@@ -154,7 +154,7 @@ func (m *Message) sharedLabels() map[string]string {
 	return shared
 }
 
-// footer says what was left out.
+// footer says what was left out, and whose the alerts are.
 func (m *Message) footer(omitted int) []line {
 	var lines []line
 	if omitted > 0 {
@@ -165,6 +165,9 @@ func (m *Message) footer(omitted int) []line {
 	}
 	if m.ExternalURL != "" && (omitted > 0 || m.Others > 0) {
 		lines = append(lines, line{link("All alerts", m.ExternalURL+"/alerts")})
+	}
+	if m.Team != "" {
+		lines = append(lines, line{words("Team: " + m.Team)})
 	}
 	return lines
 }

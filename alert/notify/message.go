@@ -88,6 +88,9 @@ func (m *Message) size() (bytes int) {
 	for i := range m.Alerts {
 		a := &m.Alerts[i]
 		bytes += perAlert + len(a.Group) + len(a.Topic) + len(a.Summary) + len(a.Advice) + len(a.RunbookURL) + len(a.Link)
+		for key, value := range a.Annotations {
+			bytes += len(key) + len(value)
+		}
 		for _, p := range a.Partitions {
 			bytes += perPart + len(p.Client) + len(p.Host)
 		}

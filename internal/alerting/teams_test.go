@@ -74,6 +74,18 @@ func TestARulesOwnSettingsBeatItsTeams(t *testing.T) {
 	})
 }
 
+func TestAChatMessageShowsTheTeamItsAnnotationsAndItsMention(t *testing.T) {
+	critical := behind("lag > 0")
+	critical.Severity = notify.Critical
+	inWorld(t, []alert.Rule{critical}, func(w *world) {
+		pay := team("pay", notify.Receiver{Name: "chat", Slack: &notify.Slack{URL: address("chat"), Mention: notify.Mention{"<!subteam^S01>"}}})
+		pay.Annotations = map[string]string{"owner": "Ada"}
+		w.setTeams(pay)
+		w.fallBehind("pay-1")
+		w.contains(string(w.accepted("chat")[0].body), "Team: pay", "*owner:* Ada", "!subteam^S01")
+	})
+}
+
 func TestATeamsRulesReachOnlyWhatItOwns(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		pay, everything := team("pay", webhook("pay")), behind("lag > 0")
