@@ -171,7 +171,7 @@ func (q *queue) succeeded() {
 	}
 	q.successes++
 	q.failures, q.lastError, q.FailingSince = 0, "", time.Time{}
-	q.receiver.status.LastSuccess = time.Now()
+	q.LastSuccess = time.Now()
 }
 
 // failed counts a failed attempt, and reports whether it was the part's last.

@@ -15,6 +15,8 @@ type ledger struct {
 	Replica  int    `json:"replica,omitzero"`
 	// FailingSince is the time of the first failure since a message last got through.
 	FailingSince time.Time `json:"failing_since,omitzero"`
+	// LastSuccess is when a message last got through.
+	LastSuccess time.Time `json:"last_success,omitzero"`
 	// InDoubt has the sequence numbers of the entries that may have arrived, in whole or in part.
 	InDoubt map[uint64]bool `json:"in_doubt,omitempty"`
 	// Unheard has the episodes and incidents whose firing was given up, until they end or are told again.
@@ -34,7 +36,7 @@ func (l ledger) clone() ledger {
 func (l ledger) key() string { return store.Key(l.Receiver, strconv.Itoa(l.Replica)) }
 
 func (l ledger) change() store.Change {
-	if l.FailingSince.IsZero() && len(l.InDoubt)+len(l.Unheard) == 0 {
+	if l.FailingSince.IsZero() && l.LastSuccess.IsZero() && len(l.InDoubt)+len(l.Unheard) == 0 {
 		return store.Deliveries.Delete(l.key())
 	}
 	return store.Deliveries.Put(l.key(), l.clone())

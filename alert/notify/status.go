@@ -19,8 +19,8 @@ type Status struct {
 	Refused uint64 `json:"refused"`
 	Dropped uint64 `json:"dropped"`
 
-	LastSuccess time.Time `json:"last_success,omitzero"`
-	LastError   string    `json:"last_error,omitempty"` // empty if the last attempt succeeded
+	LastSuccess time.Time `json:"last_success,omitzero"` // it outlives a restart
+	LastError   string    `json:"last_error,omitempty"`  // empty if the last attempt succeeded
 	// FailingSince is since when messages have been tried with none getting
 	// through, at any of its addresses. It outlives a restart.
 	FailingSince time.Time `json:"failing_since,omitzero"`
@@ -48,6 +48,9 @@ func (o *Outbox) Statuses() []Status {
 			statuses[i].Queued += len(q.entries)
 			statuses[i].LastError = cmp.Or(statuses[i].LastError, q.lastError)
 			statuses[i].FailingSince = earliest(statuses[i].FailingSince, q.FailingSince)
+			if q.LastSuccess.After(statuses[i].LastSuccess) {
+				statuses[i].LastSuccess = q.LastSuccess
+			}
 		}
 	}
 	return statuses

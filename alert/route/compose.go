@@ -101,7 +101,10 @@ func (r *Router) link(e *Entry) string {
 	if e.Topic != "" && len(page) <= notify.MaxLink {
 		return page
 	}
-	return base + "/alerts"
+	if e.Cluster == "" {
+		return base + "/alerts"
+	}
+	return base + "/alerts?" + url.Values{"cluster": {e.Cluster}}.Encode()
 }
 
 // worstFirst puts firing alerts first, then those that ended without recovering,

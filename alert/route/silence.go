@@ -108,6 +108,17 @@ func (s Silence) validate(now time.Time) error {
 	return nil
 }
 
+// Admits reports whether the silence can match an alert of a cluster.
+func (s Silence) Admits(cluster string) bool {
+	return !slices.ContainsFunc(s.Matchers, func(m Matcher) bool {
+		if m.Name != "kafka_cluster" {
+			return false
+		}
+		accepts, err := m.compile()
+		return err == nil && !accepts(cluster)
+	})
+}
+
 // matching counts the pending and firing alerts that a silence accepts, even before it starts.
 func (r *Router) matching(s *silence) (count int) {
 	for a := range r.Alerts() {

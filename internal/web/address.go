@@ -22,10 +22,12 @@ func (a address) String() string {
 
 // With returns the address with one parameter changed, or dropped if value is
 // empty. The list it then shows is another, so it starts at its first page.
-func (a address) With(name, value string) address {
+func (a address) With(name, value string) address { return a.set("page", "").set(name, value) }
+
+// set changes one parameter and nothing else.
+func (a address) set(name, value string) address {
 	query := url.Values{}
 	maps.Copy(query, a.Query)
-	query.Del("page")
 	query.Set(name, value)
 	if value == "" {
 		query.Del(name)
@@ -36,6 +38,22 @@ func (a address) With(name, value string) address {
 // To returns the address of another page, for the same cluster.
 func (a address) To(path string) address {
 	return address{Path: path}.With("cluster", a.Query.Get("cluster"))
+}
+
+// From notes the list that links to a, so that the breadcrumb can return to it as it was.
+func (a address) From(list address) address {
+	if len(list.set("cluster", "").Query) == 0 {
+		return a
+	}
+	return a.set("from", list.Query.Encode())
+}
+
+// Back returns the address of the list at path, as From noted it.
+func (a address) Back(path string) address {
+	if query, err := url.ParseQuery(a.Query.Get("from")); err == nil && len(query) > 0 {
+		return address{path, query}
+	}
+	return a.To(path)
 }
 
 // groupAddress is the form that links in alerts have too.

@@ -8,20 +8,54 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
-// accepts applies the filter to an alert or an event. A search looks in its
-// names and in what it is called.
-func (f filter) accepts(clusterName, group, topic, called string) bool {
+// accepts applies all of the filter but its search to an alert or an event.
+func (f filter) accepts(clusterName, group, topic string) bool {
 	ofGroup := f.group.Value == group && topic != "" // an alert about the cluster has no topic
 	// An alert about a receiver has no cluster, and concerns them all.
 	inScope := clusterName == "" || slices.ContainsFunc(f.scope, func(c cluster) bool { return c.name == clusterName })
-	return (!f.group.Known || ofGroup) && (f.topic == "" || f.topic == topic) && inScope &&
-		(f.finds(group) || f.finds(topic) || f.finds(called))
+	return (!f.group.Known || ofGroup) && (f.topic == "" || f.topic == topic) && inScope
 }
 
-func (f filter) selectsAlert(a *notify.Identity, _ alert.State) bool {
-	return (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic, a.Name)
+func (f filter) selectsAlert(a *notify.Identity, state alert.State) bool {
+	return (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic) &&
+		(f.search == "" || f.findsAny(a.Name, a.Group, a.Topic, a.Cluster, a.Severity.String(), string(state), a.FailingReceiver()))
+}
+
+// findsEvent also finds a loss by the alert that tells of it.
+func (f filter) findsEvent(e *lag.Event) bool {
+	switch {
+	case f.findsAny(e.Group, e.Topic, e.Cluster, string(e.Kind), eventLabel(e), eventSeverity(e).String()):
+		return true
+	case e.Kind == lag.Loss && f.finds(notify.LossName):
+		return true
+	}
+	return f.finds(text.Event(e))
+}
+
+func eventLabel(e *lag.Event) string {
+	if e.Kind == lag.Loss && e.Possible {
+		return "Possible loss"
+	}
+	return label(e.Kind)
+}
+
+func eventSeverity(e *lag.Event) notify.Severity {
+	switch {
+	case e.Kind == lag.Rewind:
+		return notify.Info
+	case e.Kind == lag.Loss && !e.Possible:
+		return notify.Critical
+	}
+	return notify.Warning
+}
+
+// selectsSilence keeps one that can apply to a cluster in scope.
+func (f filter) selectsSilence(s route.Silence) bool {
+	shown := append(present(s.Matchers, route.Matcher.String), s.ID, s.CreatedBy, s.Comment)
+	return f.findsAny(shown...) && slices.ContainsFunc(f.scope, func(c cluster) bool { return s.Admits(c.name) })
 }
 
 // alerts returns one page of them, gravest first.
@@ -40,7 +74,7 @@ func (s *Site) findAlerts(selects route.Selector, query url.Values, parameter st
 
 // events lists the newest first.
 func (s *Site) events(f filter) []*lag.Event {
-	return s.sources.Store.Events(func(e *lag.Event) bool { return f.accepts(e.Cluster, e.Group, e.Topic, string(e.Kind)) })
+	return s.sources.Store.Events(func(e *lag.Event) bool { return f.accepts(e.Cluster, e.Group, e.Topic) && f.findsEvent(e) })
 }
 
 // incidents are the alerts and events of a page.
@@ -55,11 +89,12 @@ type alertList struct {
 }
 
 func (s *Site) alertsPage(req request) (any, error) {
+	silences := slices.DeleteFunc(s.sources.Alerts.Silences(), func(s route.Silence) bool { return !req.selectsSilence(s) })
 	return alertList{
 		incidents: incidents{
 			Alerts: s.alerts(req.filter, req.query, "page", pageRows),
 			Events: newSection(req.query, "events", sideRows, s.events(req.filter)),
 		},
-		Silences: newSection(req.query, "silences", sideRows, s.sources.Alerts.Silences()),
+		Silences: newSection(req.query, "silences", sideRows, silences),
 	}, nil
 }

@@ -4,10 +4,12 @@ import (
 	"iter"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // filter is the part of the reports that a request asks for. An empty cluster
@@ -37,8 +39,20 @@ func parseFilter(st *state, query url.Values) (filter, error) {
 	return f, nil
 }
 
+// finds looks for the search in a name, as it is and as pages show it.
 func (f filter) finds(name string) bool {
-	return f.search == "" || strings.Contains(strings.ToLower(name), f.search)
+	if f.search == "" || strings.Contains(strings.ToLower(name), f.search) {
+		return true
+	}
+	return strings.Contains(f.search, `\`) && strings.Contains(strings.ToLower(text.Line(name)), f.search)
+}
+
+// findsAny is finds over all that a row shows.
+func (f filter) findsAny(shown ...string) bool { return slices.ContainsFunc(shown, f.finds) }
+
+// spells reports whether the search is the whole of a word such as a status. A part would match too many rows.
+func (f filter) spells(word string) bool {
+	return len(f.search) == len(word) && (strings.EqualFold(f.search, word) || strings.EqualFold(f.search, label(word)))
 }
 
 // reports yields the clusters that have been polled.
@@ -72,12 +86,12 @@ type groupRef struct {
 	*health.Group
 }
 
-// groups lists by cluster and name. A search finds a group by its topics too.
+// groups lists by cluster and name. A search finds a group by its topics, status and cause too.
 func (f filter) groups() []groupRef {
 	var found []groupRef
 	for c := range f.reports {
 		for g := range oneOrAll(c.report.Groups, f.group.Known, c.report.Group, f.group.Value) {
-			if (f.topic == "" || g.Topic(f.topic) != nil) && f.findsGroup(g) {
+			if (f.topic == "" || g.Topic(f.topic) != nil) && (f.findsGroup(g) || f.spells(c.name)) {
 				found = append(found, groupRef{c, g})
 			}
 		}
@@ -86,9 +100,9 @@ func (f filter) groups() []groupRef {
 }
 
 func (f filter) findsGroup(g *health.Group) bool {
-	found := f.finds(g.Name)
+	found := f.finds(g.Name) || f.spells(g.Status.String())
 	for i := 0; !found && i < len(g.Topics); i++ {
-		found = f.finds(g.Topics[i].Topic)
+		found = f.finds(g.Topics[i].Topic) || f.spells(g.Topics[i].Cause().String())
 	}
 	return found
 }
@@ -119,7 +133,7 @@ func (f filter) topics() []topicRef {
 	var found []topicRef
 	for c := range f.reports {
 		for t := range oneOrAll(c.report.Topics, f.topic != "", c.report.Topic, f.topic) {
-			if f.finds(t.Name) {
+			if f.finds(t.Name) || f.spells(c.name) {
 				found = append(found, topicRef{c, t})
 			}
 		}

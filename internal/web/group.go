@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"net/http"
+	"net/url"
 	"slices"
 	"time"
 
@@ -20,6 +21,8 @@ type groupDetail struct {
 	TopicRows  []consumptionRow
 	TopicPager pager
 	Shown      *consumptionDetail // nil if the group has no topic
+	// MissingTopic was asked for, and the group does not have it.
+	MissingTopic string
 }
 
 // consumptionRow is a line in a group's list of topics, or a topic's list of groups.
@@ -53,8 +56,11 @@ func (s *Site) groupPage(req request) (any, error) {
 	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
-	page.TopicRows = consumptionRows(topics, page.TopicPager)
-	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g))
+	page.TopicRows = consumptionRows(topics, page.TopicPager, req.query)
+	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g, req.query))
+	if g.Topic(req.topic) == nil {
+		page.MissingTopic = req.topic
+	}
 	explained := view.WorstDiagnosed(g.Group)
 	if c := cmp.Or(g.Topic(req.topic), g.Worst()); c != nil {
 		page.Shown = newConsumptionDetail(req, consumptionRef{g.cluster, c})
@@ -81,9 +87,10 @@ func (req request) missing(kind, name string) error {
 	return refuse(http.StatusNotFound, "no %s is named %q; it may have been deleted, or be left out by the configuration", kind, name)
 }
 
-// consumptionRows shows one page of them, worst first.
-func consumptionRows(all []consumptionRef, p pager) []consumptionRow {
+// consumptionRows shows one page of them, by default worst first.
+func consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
+	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value, c.Age.Value })
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
 		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
 	})
@@ -99,6 +106,7 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 	if req.query.Get("sort") != "partition" {
 		slices.SortFunc(partitions, atFaultFirst)
 	}
+	sortByFigure(partitions, req.query, func(p **partitionRow) (int64, time.Duration) { return (*p).Lag.Value, (*p).Age.Value })
 	p := newPager(req.query, "page", pageRows, len(partitions))
 	return &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
@@ -111,10 +119,11 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 }
 
 // memberRows lists the members, the furthest behind first.
-func memberRows(g groupRef) []view.Member {
+func memberRows(g groupRef, query url.Values) []view.Member {
 	members := view.NewMembers(g.cluster.name, g.Group, "")
 	slices.SortStableFunc(members, func(a, b view.Member) int {
 		return cmp.Or(lag.FalseFirst(b.LatePartitions.Value > 0, a.LatePartitions.Value > 0), cmp.Compare(b.Age.Value, a.Age.Value), cmp.Compare(b.Lag.Value, a.Lag.Value))
 	})
+	sortByFigure(members, query, func(m *view.Member) (int64, time.Duration) { return m.Lag.Value, m.Age.Value })
 	return members
 }

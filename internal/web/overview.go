@@ -33,7 +33,7 @@ func (r groupRow) CauseSaysAll() bool {
 
 func overviewPage(req request) (any, error) {
 	groups := req.groups()
-	page := newOverview(groups)
+	page := newOverview(groups, req.query.Get("status"))
 	groups, err := pickGroups(groups, req.query)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,8 @@ func overviewPage(req request) (any, error) {
 	return page, nil
 }
 
-func newOverview(groups []groupRef) overview {
+// newOverview keeps the button of the chosen status, even if no group has it.
+func newOverview(groups []groupRef, chosen string) overview {
 	page := overview{Found: len(groups)}
 	counts := map[string]int{}
 	for _, g := range groups {
@@ -61,6 +62,8 @@ func newOverview(groups []groupRef) overview {
 			width := least + rest*float64(n)/float64(len(groups))
 			page.Buckets = append(page.Buckets, bucketCount{name, n, x, width})
 			x += width
+		} else if name == chosen {
+			page.Buckets = append(page.Buckets, bucketCount{Name: name})
 		}
 	}
 	return page

@@ -53,6 +53,17 @@ type frame struct {
 	Receivers []notify.Status
 	StoreErr  error // why the state file cannot be written
 	Page      any
+
+	state *state
+}
+
+// GroupLink returns the address of a group on a topic, or nothing if the group is known to be gone.
+func (f frame) GroupLink(cluster, group, topic string) string {
+	c := f.state.cluster(cluster)
+	if c == nil || c.report != nil && c.report.Err == nil && c.report.Group(group) == nil {
+		return ""
+	}
+	return groupAddress(cluster, group).With("topic", topic).String()
 }
 
 // Several says that a row must name its cluster.
@@ -85,6 +96,9 @@ func (s *Site) page(name, section string, build func(request) (any, error)) http
 	content := template.Must(template.Must(layout.Clone()).ParseFS(files, "templates/"+name+".html"))
 	return func(w http.ResponseWriter, r *http.Request) {
 		req, err := s.request(r)
+		if err != nil {
+			req.query.Del("cluster") // or every link would lead to the same error
+		}
 		f := s.frame(req, r.URL.Path, section)
 		if err == nil {
 			f.Page, err = build(req)
@@ -107,7 +121,7 @@ func (s *Site) page(name, section string, build func(request) (any, error)) http
 
 func (s *Site) frame(req request, path, section string) frame {
 	return frame{
-		Section: section, Version: s.sources.Version, Now: req.now,
+		Section: section, Version: s.sources.Version, Now: req.now, state: req.state,
 		Refresh:   int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
 		Here:      address{"." + path, req.query},
 		Clusters:  present(req.clusters, func(c cluster) string { return c.name }),

@@ -45,6 +45,7 @@ func (r rig) crawl() map[string]string {
 		for _, link := range matches(`(?:href|src|action)="([^"]*)"`, pages[target]) {
 			next, err := queue[0].Parse(link)
 			must(r, err)
+			next.RawQuery = regexp.MustCompile(`from=[^&]*&`).ReplaceAllString(next.RawQuery, "") // it only changes the breadcrumb
 			queue = append(queue, next)
 		}
 	}

@@ -38,10 +38,10 @@ func (p pager) Links(here address) pagerLinks {
 	links := pagerLinks{Name: p.parameter, From: p.Offset + 1, To: min(p.Offset+p.Limit, p.Total), Total: p.Total}
 	page := p.Offset/p.Limit + 1
 	if page > 1 {
-		links.Previous = here.With(p.parameter, strconv.Itoa(page-1)).String()
+		links.Previous = here.set(p.parameter, strconv.Itoa(page-1)).String()
 	}
 	if links.To < p.Total {
-		links.Next = here.With(p.parameter, strconv.Itoa(page+1)).String()
+		links.Next = here.set(p.parameter, strconv.Itoa(page+1)).String()
 	}
 	return links
 }

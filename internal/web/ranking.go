@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
@@ -60,6 +61,16 @@ func pickGroups(groups []groupRef, query url.Values) ([]groupRef, error) {
 		sortBy(groups, func(g *groupRef) int64 { return -int64(g.Totals().Age.Value) }, cmp.Compare)
 	}
 	return groups, nil
+}
+
+// sortByFigure puts the highest first, if the sort parameter is lag or age.
+func sortByFigure[T any](rows []T, query url.Values, figures func(*T) (int64, time.Duration)) {
+	switch query.Get("sort") {
+	case "lag":
+		sortBy(rows, func(row *T) int64 { records, _ := figures(row); return -records }, cmp.Compare)
+	case "age":
+		sortBy(rows, func(row *T) time.Duration { _, age := figures(row); return -age }, cmp.Compare)
+	}
 }
 
 func worstTopic(g *groupRef) *health.Consumption {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/prometheus/common/model"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
@@ -36,7 +37,12 @@ func words() template.FuncMap {
 		"bytes":  orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
 		"since":  func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
 		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"clock":  clock,
+		"exact":  exactSpan,
 		"ids":    ids,
+
+		"eventLabel":    eventLabel,
+		"eventSeverity": eventSeverity,
 
 		"progress":    progress,
 		"percent":     percent,
@@ -93,6 +99,27 @@ func splitNames(sentence string) (fragments []fragment) {
 		fragments = append(fragments, fragment{part, i%2 == 1})
 	}
 	return fragments
+}
+
+// clock writes a time in UTC, as messages do, with its date unless that is today.
+func clock(t, now time.Time) string {
+	if t = t.UTC(); t.Format(time.DateOnly) == now.UTC().Format(time.DateOnly) {
+		return t.Format("15:04:05\u00a0UTC")
+	}
+	return t.Format("Jan\u00a02 15:04:05\u00a0UTC")
+}
+
+// exactSpan writes a setting with nothing rounded off: 1d3h46m40s.
+func exactSpan(d time.Duration) string {
+	const day = 24 * time.Hour
+	if d < day {
+		return model.Duration(d).String()
+	}
+	days := fmt.Sprintf("%dd", d/day)
+	if d%day == 0 {
+		return days
+	}
+	return days + model.Duration(d%day).String()
 }
 
 func share(ratio float64) string { return fmt.Sprintf("%.0f%%", min(100, 100*ratio)) }

@@ -11,18 +11,15 @@ const patience = 10000;
 let paused = false;
 let shownAt = new Date();
 let underWay = null;
+let title = document.title;
 
-// refresh asks for this page again and swaps in the parts marked data-live.
-async function refresh() {
+// ask fetches an address and hands its text to use, which throws if that is not lagwatch's answer.
+async function ask(address, use) {
   underWay?.abort();
   const mine = (underWay = new AbortController());
   const timeout = setTimeout(() => mine.abort(), patience);
   try {
-    const response = await fetch(location.href, { signal: mine.signal });
-    const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (!fresh.getElementById("notices")) throw new Error("not our page, but perhaps a proxy's");
-    show(fresh);
-    shownAt = new Date();
+    use(await (await fetch(address, { signal: mine.signal })).text());
     setOffline(false);
   } catch {
     if (underWay === mine) setOffline(true);
@@ -32,14 +29,31 @@ async function refresh() {
   }
 }
 
+// refresh asks for this page again and swaps in the parts marked data-live.
+function refresh() {
+  return ask(location.href, (text) => {
+    const fresh = new DOMParser().parseFromString(text, "text/html");
+    if (!fresh.getElementById("notices")) throw new Error("not our page, but perhaps a proxy's");
+    show(fresh);
+    shownAt = new Date();
+  });
+}
+
+// probe only learns whether lagwatch answers.
+function probe() {
+  return ask("-/healthy", (text) => {
+    if (!text.startsWith("lagwatch")) throw new Error("not our answer, but perhaps a proxy's");
+  });
+}
+
 function show(fresh) {
-  document.title = fresh.title;
+  title = fresh.title;
   for (const region of document.querySelectorAll("[data-live]")) {
     const next = fresh.getElementById(region.id);
     for (const open of region.querySelectorAll("details[open]")) {
       fresh.getElementById(open.id)?.setAttribute("open", "");
     }
-    if (next.innerHTML === region.innerHTML) continue;
+    if (!next || next.innerHTML === region.innerHTML) continue;
     const focused = region.contains(document.activeElement) && identify(document.activeElement);
     region.replaceChildren(...next.childNodes);
     if (focused) {
@@ -50,15 +64,16 @@ function show(fresh) {
 
 // identify names a link or summary in a way that outlasts a refresh.
 function identify(element) {
-  return [element.closest("[id]").id, element.className, element.getAttribute("href")].join(" ");
+  return [element.closest("[id]").id, element.className, element.id || element.getAttribute("href")].join(" ");
 }
 
 function setOffline(is) {
   document.body.classList.toggle("offline", is);
   if (is && offline.hidden) {
-    offline.textContent = `lagwatch is not answering. This page is as it was at ${shownAt.toLocaleTimeString()}.`;
+    offline.textContent = `lagwatch is not answering. This page is as it was at ${shownAt.toISOString().slice(11, 19)} UTC.`;
   }
   offline.hidden = !is;
+  document.title = is ? "No answer · lagwatch" : title;
 }
 
 // A refresh would drop a selection, or the click that is being made.
@@ -66,7 +81,9 @@ function tick() {
   const selecting = !getSelection().isCollapsed && document.activeElement !== search;
   const held = paused || selecting;
   document.body.classList.toggle("held", held);
-  if (!held && !underWay && !document.hidden && !document.querySelector("a:active")) refresh();
+  if (underWay) return;
+  if (held || document.hidden || document.querySelector("a:active")) probe();
+  else refresh();
 }
 setInterval(tick, interval);
 document.addEventListener("visibilitychange", tick);
@@ -82,7 +99,23 @@ pause.addEventListener("click", () => {
 const shownTopic = document.querySelector("a.row[aria-current]");
 if (shownTopic && !new URLSearchParams(location.search).has("topic")) history.replaceState(null, "", shownTopic.href);
 
+// Paging, sorting and choosing a topic keep the view where it is. Only a list that was paged from below its top scrolls.
+document.addEventListener("click", async (event) => {
+  const link = event.target.closest(".pager a[href], a.sort, a[data-stay]");
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  history.pushState(null, "", link.href);
+  await refresh();
+  const list = link.id && document.getElementById(link.id)?.closest(".card");
+  if (list && list.getBoundingClientRect().top < 0) list.scrollIntoView();
+});
+addEventListener("popstate", () => {
+  if (search) search.value = new URLSearchParams(location.search).get("q") ?? "";
+  refresh();
+});
+
 let typing;
+search?.form.addEventListener("submit", (event) => event.preventDefault()); // typing has searched
 search?.addEventListener("input", () => {
   clearTimeout(typing);
   typing = setTimeout(() => {
