@@ -169,5 +169,8 @@ func (m *Message) footer(omitted int) []line {
 	if m.Team != "" {
 		lines = append(lines, line{words("Team: " + m.Team)})
 	}
+	if silence := m.silenceLink(); silence != "" {
+		lines = append(lines, line{link("Silence", silence)})
+	}
 	return lines
 }

@@ -160,6 +160,7 @@ func TestNamesFromKafkaStayText(t *testing.T) {
 	codeSpans := regexp.MustCompile("`[^`\n]+`")
 	inert := func(where, text string) {
 		t.Helper()
+		text = regexp.MustCompile(`consumergroup=[\w%+.-]*&`).ReplaceAllString(text, "") // percent-encoded in our own link
 		outside := codeSpans.ReplaceAllString(text, "")
 		if strings.Contains(text, "\x1b") || slices.ContainsFunc([]string{"channel", "@here", "[x]", "script", "*b*", "`", "evil"}, func(s string) bool { return strings.Contains(outside, s) }) {
 			t.Errorf("%s has live text: %s", where, text)

@@ -125,6 +125,9 @@ func pagerDutyTrigger(m *Message) object {
 	if first.Link != "" {
 		links = append(links, object{"href": first.Link, "text": "Open in lagwatch"})
 	}
+	if silence := m.silenceLink(); silence != "" {
+		links = append(links, object{"href": silence, "text": "Silence"})
+	}
 	for _, runbook := range runbooks {
 		links = append(links, object{"href": runbook, "text": "Runbook"})
 	}

@@ -38,6 +38,8 @@ func TestAMessageSaysWhatIsLateWhyAndWhatToDo(t *testing.T) {
 		"Learn more:",
 		"lagwatch explain --group billing",
 		"Open in lagwatch: https://lagwatch.example.com/group?cluster=prod&name=x · Runbook: https://lagwatch.example.com/runbook#stuck_partition",
+		"",
+		"Silence: https://lagwatch.example.com/silence?alertname=ConsumerStalled&consumergroup=billing&kafka_cluster=prod&topic=orders",
 	}, "\n"), m.plainText()); diff != "" {
 		t.Error(diff)
 	}

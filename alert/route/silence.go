@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 )
@@ -25,6 +26,8 @@ const (
 
 // ErrNoSilence is the answer to an id that names no silence.
 var ErrNoSilence = errors.New("there is no such silence; it may have ended")
+
+var errMatcherCount = fmt.Errorf("matchers: give from 1 to %d, such as consumergroup=orders", maxMatchers)
 
 // Silence keeps the alerts that all its matchers accept from being sent, from
 // StartsAt up to EndsAt. Its JSON is the API's and the state file's.
@@ -62,16 +65,10 @@ func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subjec
 	if err := wanted.validate(now); err != nil {
 		return Silence{}, err
 	}
-	if _, err := newSilence(wanted); err != nil {
-		return Silence{}, err
-	}
 	if len(r.silences.all) >= MaxSilences {
 		return Silence{}, fmt.Errorf("there are already %d silences; expire some, or cover several groups with one pattern", MaxSilences)
 	}
-	if err := r.vocabulary(live).review(wanted.Matchers); err != nil {
-		return Silence{}, err
-	}
-	s, err := newSilence(wanted) // with the corrected matchers
+	s, err := r.reviewed(wanted, live)
 	if err != nil {
 		return Silence{}, err
 	}
@@ -80,6 +77,29 @@ func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subjec
 	added := s.Silence
 	added.Matches = new(r.matching(s))
 	return added, nil
+}
+
+// reviewed checks a silence's matchers, and corrects them in place.
+func (r *Router) reviewed(wanted Silence, live []health.Subject) (*silence, error) {
+	if _, err := newSilence(wanted); err != nil {
+		return nil, err
+	}
+	if err := r.vocabulary(live).review(wanted.Matchers); err != nil {
+		return nil, err
+	}
+	return newSilence(wanted)
+}
+
+// SilenceSelector picks the alerts that a silence would match, or says why AddSilence would refuse its matchers.
+func (r *Router) SilenceSelector(matchers []Matcher, live ...health.Subject) (Selector, error) {
+	if len(matchers) == 0 || len(matchers) > maxMatchers {
+		return nil, errMatcherCount
+	}
+	s, err := r.reviewed(Silence{Matchers: slices.Clone(matchers)}, live)
+	if err != nil {
+		return nil, err
+	}
+	return func(id *notify.Identity, _ alert.State) bool { return s.matches(id) }, nil
 }
 
 // ExpireSilence ends a silence now and returns it. The only error is ErrNoSilence.
@@ -97,7 +117,7 @@ func (r *Router) ExpireSilence(id string, now time.Time) (Silence, error) {
 func (s Silence) validate(now time.Time) error {
 	switch {
 	case len(s.Matchers) == 0 || len(s.Matchers) > maxMatchers:
-		return fmt.Errorf("matchers: give from 1 to %d, such as consumergroup=orders", maxMatchers)
+		return errMatcherCount
 	case !s.EndsAt.After(s.StartsAt):
 		return errors.New("ends_at: give a time in the future, and after starts_at")
 	case s.EndsAt.Sub(now) > maxSilenceSpan:

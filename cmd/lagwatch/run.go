@@ -41,6 +41,7 @@ SIGHUP reloads the configuration. SIGINT or SIGTERM stops cleanly.`,
 func addServingFlags(flags *pflag.FlagSet) {
 	addKeyFlag(flags, "web.listen-address", "web.listen_address", config.Default().Web.ListenAddress, "`host:port` of the metrics and the status page")
 	addKeyFlag(flags, "web.config.file", "web.config_file", "", "exporter-toolkit `file` that turns on TLS or basic auth")
+	addKeyFlag(flags, "web.admin-token-file", "web.admin_token_file", "", "`file` with the token that lets its holder add and end silences")
 	addReceiverFlags(flags)
 }
 

@@ -70,6 +70,13 @@ func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err erro
 	return added, err
 }
 
+// SilenceSelector is route.Router.SilenceSelector.
+func (e *Engine) SilenceSelector(matchers []route.Matcher) (route.Selector, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.router.SilenceSelector(matchers, e.liveSubjects()...)
+}
+
 func (e *Engine) liveSubjects() (live []health.Subject) {
 	for _, cluster := range e.clusters {
 		if report := e.evaluator.Report(cluster); report != nil {

@@ -27,6 +27,10 @@ type request struct {
 	filter
 	query url.Values
 	now   time.Time
+
+	// A form that was submitted and refused, and why.
+	form    url.Values
+	refused error
 }
 
 // request is usable even with an error, so that the error can be shown in a page.
@@ -90,33 +94,48 @@ func (f frame) ReadAt() time.Time {
 	return oldest
 }
 
-// page serves templates/name.html with what build returns.
-func (s *Site) page(name, section string, build func(request) (any, error)) http.HandlerFunc {
+// page serves a template with what build returns.
+type page struct {
+	site            *Site
+	section         string
+	layout, content *template.Template
+	build           func(request) (any, error)
+}
+
+// page returns the one for templates/name.html.
+func (s *Site) page(name, section string, build func(request) (any, error)) page {
 	layout := template.Must(template.New("layout.html").Funcs(words()).ParseFS(files, "templates/layout.html", "templates/parts.html"))
-	content := template.Must(template.Must(layout.Clone()).ParseFS(files, "templates/"+name+".html"))
-	return func(w http.ResponseWriter, r *http.Request) {
-		req, err := s.request(r)
-		if err != nil {
-			req.query.Del("cluster") // or every link would lead to the same error
-		}
-		f := s.frame(req, r.URL.Path, section)
-		if err == nil {
-			f.Page, err = build(req)
-		}
-		shown, status := content, http.StatusOK
-		if err != nil {
-			// Left alone, the layout shows an error.
-			shown, status, f.Page = layout, statusOf(err), err.Error()
-		}
-		var body bytes.Buffer
-		if err := shown.Execute(&body, f); err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		w.Header().Set("Content-Type", "text/html; charset=utf-8")
-		w.WriteHeader(status)
-		_, _ = body.WriteTo(w) // it fails only when the client has left
+	return page{s, section, layout, template.Must(template.Must(layout.Clone()).ParseFS(files, "templates/"+name+".html")), build}
+}
+
+func (p page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	req, err := p.site.request(r)
+	p.render(w, r, req, err)
+}
+
+func (p page) render(w http.ResponseWriter, r *http.Request, req request, err error) {
+	if err != nil {
+		req.query.Del("cluster") // or every link would lead to the same error
 	}
+	f := p.site.frame(req, r.URL.Path, p.section)
+	if err == nil {
+		f.Page, err = p.build(req)
+	}
+	shown, status := p.content, http.StatusOK
+	if err != nil {
+		// Left alone, the layout shows an error.
+		shown, status, f.Page = p.layout, statusOf(err), err.Error()
+	} else if req.refused != nil {
+		status = statusOf(req.refused)
+	}
+	var body bytes.Buffer
+	if err := shown.Execute(&body, f); err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	w.WriteHeader(status)
+	_, _ = body.WriteTo(w) // it fails only when the client has left
 }
 
 func (s *Site) frame(req request, path, section string) frame {

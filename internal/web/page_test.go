@@ -86,6 +86,17 @@ func TestGroupPageShowsEvidenceAlertsOwnersAndLosses(t *testing.T) {
 	r.expect("/group?name=checkout&topic=Refunds", http.StatusOK, "1 partition<", "end 50<")
 }
 
+func TestSearchFindsWhatRowsShow(t *testing.T) {
+	r, _ := shop(t)
+	r.await("/alerts", "DataLost")
+	for _, word := range []string{"DataLost", "critical", "prod"} {
+		r.expect("/alerts?q="+word, http.StatusOK, `id="alerts"`, `id="events"`)
+	}
+	if got := rowNames(r.expect("/?q=losing+data", http.StatusOK)); !slices.Contains(got, "warehouse") || slices.Contains(got, "checkout") {
+		t.Errorf("a status finds %q", got)
+	}
+}
+
 func TestTrendLeavesOutAnAbandonedTopicAsTheLagDoes(t *testing.T) {
 	r, c := shop(t)
 	refunds := c.Topics["Refunds"]
@@ -128,7 +139,7 @@ func TestRetentionBarAgreesWithTheEvidence(t *testing.T) {
 
 func TestWhatIsMissingIsExplained(t *testing.T) {
 	r, c := shop(t)
-	r.expect("/group?name=gone", http.StatusNotFound, "No group is named &#34;gone&#34;")
+	r.expect("/group?name=long_gone", http.StatusNotFound, "No group is named &#34;long_gone&#34;")
 	r.expect("/topic", http.StatusNotFound, "No topic is named")
 	r.expect("/?cluster=staging", http.StatusNotFound, "No cluster is named")
 	r.expect("/?sort=size", http.StatusBadRequest, "must be one of")

@@ -16,6 +16,9 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /topics", s.page("topics", "topics", topicsPage))
 	routes.Handle("GET /topic", s.page("topic", "topics", s.topicPage))
 	routes.Handle("GET /alerts", s.page("alerts", "alerts", s.alertsPage))
+	silence := s.page("silence", "alerts", s.silencePage)
+	routes.Handle("GET /silence", silence)
+	routes.Handle("POST /silence", s.submitSilence(silence))
 	routes.Handle("GET /runbook", s.page("runbook", "alerts", runbookPage))
 	routes.Handle("GET /static/{file}", http.FileServerFS(files))
 

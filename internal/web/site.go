@@ -35,6 +35,7 @@ type state struct {
 	clusters     []cluster // in the configuration's order
 	pollInterval time.Duration
 	adminToken   setting.Secret
+	externalURL  string
 	ready        bool
 }
 
@@ -65,6 +66,7 @@ func (s *Site) Configure(options Options, clusters []string, pollInterval time.D
 			}
 		}
 		next.clusters, next.pollInterval, next.adminToken = kept, pollInterval, options.AdminToken
+		next.externalURL = options.ExternalURL
 	})
 }
 
@@ -112,7 +114,7 @@ func (s *Site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
 	}
 	header.Set("X-Content-Type-Options", "nosniff")
-	header.Set("Referrer-Policy", "no-referrer")
+	header.Set("Referrer-Policy", "same-origin") // with none, a form would come with no origin
 	header.Set("Cache-Control", "no-store")
 	s.routes.ServeHTTP(w, r)
 }

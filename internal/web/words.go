@@ -21,25 +21,26 @@ const unknown = "–"
 // words are the functions that templates call.
 func words() template.FuncMap {
 	return template.FuncMap{
-		"name":   nameText,
-		"line":   text.Line,
-		"label":  label,
-		"cause":  causeLabel,
-		"quoted": splitNames,
-		"number": func(n int) string { return text.Count(int64(n)) },
-		"plural": text.Plural[int],
-		"event":  text.Event,
-		"total":  text.Count,
-		"count":  orUnknown(text.Count),
-		"span":   orUnknown(text.Span),
-		"share":  orUnknown(share),
-		"rate":   orUnknown(func(perSecond float64) string { return short(perSecond) + "/s" }),
-		"bytes":  orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
-		"since":  func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
-		"stamp":  func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"clock":  clock,
-		"exact":  exactSpan,
-		"ids":    ids,
+		"name":    nameText,
+		"line":    text.Line,
+		"label":   label,
+		"capital": capital,
+		"cause":   causeLabel,
+		"quoted":  splitNames,
+		"number":  func(n int) string { return text.Count(int64(n)) },
+		"plural":  text.Plural[int],
+		"event":   text.Event,
+		"total":   text.Count,
+		"count":   orUnknown(text.Count),
+		"span":    orUnknown(text.Span),
+		"share":   orUnknown(share),
+		"rate":    orUnknown(func(perSecond float64) string { return short(perSecond) + "/s" }),
+		"bytes":   orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
+		"since":   func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
+		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"clock":   clock,
+		"exact":   exactSpan,
+		"ids":     ids,
 
 		"eventLabel":    eventLabel,
 		"eventSeverity": eventSeverity,
@@ -47,6 +48,7 @@ func words() template.FuncMap {
 		"progress":    progress,
 		"percent":     percent,
 		"logBar":      newLogBar,
+		"silenceLink": silenceAddress,
 		"groupLink":   groupAddress,
 		"topicLink":   topicAddress,
 		"sortHeading": newSortHeading,
@@ -74,10 +76,15 @@ func nameText(name string) string {
 // label turns "losing_data" into "Losing data".
 func label(word any) string {
 	text := strings.ReplaceAll(fmt.Sprint(word), "_", " ")
-	if text == "ok" || text == "" {
-		return strings.ToUpper(text)
+	if text == "ok" {
+		return "OK"
 	}
-	return strings.ToUpper(text[:1]) + text[1:]
+	return capital(text)
+}
+
+func capital(sentence string) string {
+	first := min(1, len(sentence))
+	return strings.ToUpper(sentence[:first]) + sentence[first:]
 }
 
 func causeLabel(cause string) string {

@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"regexp"
+	"strings"
 	"sync"
 	"testing"
 
@@ -24,6 +26,7 @@ type pageWorld struct {
 	stopKafka func()
 	lagwatch  *harness.Lagwatch
 	receiver  *harness.Receiver
+	chat      *harness.Receiver
 	site      string
 }
 
@@ -31,7 +34,7 @@ const pageFamily = "family-👨\u200d👩"
 
 func startPageWorld(t *testing.T) *pageWorld {
 	fail := func(err error) { t.Error(err) }
-	w := &pageWorld{kafka: fake.Start(fail), receiver: harness.StartReceiver(t)}
+	w := &pageWorld{kafka: fake.Start(fail), receiver: harness.StartReceiver(t), chat: harness.StartReceiver(t)}
 	staging := fake.Start(fail)
 	t.Cleanup(staging.Close)
 	w.stopKafka = sync.OnceFunc(w.kafka.Close)
@@ -59,7 +62,8 @@ clusters: [{name: prod, brokers: [%s]}, {name: staging, brokers: [%s]}]
 web: {external_url: %q}
 alerting:
   group_wait: 1s
-  rules: [{name: Behind, when: lag > 10}]`, w.kafka.Brokers(), staging.Brokers(), w.site), "--webhook-url", w.receiver.URL).AwaitReady()
+  rules: [{name: Behind, when: lag > 10}]`, w.kafka.Brokers(), staging.Brokers(), w.site),
+		"--webhook-url", w.receiver.URL, "--slack-url", w.chat.URL, "--web.admin-token-file", harness.WriteFile(t, t.TempDir(), "token", "sesame\n")).AwaitReady()
 	proxy.Config.Handler = http.StripPrefix("/tools/lagwatch", &httputil.ReverseProxy{
 		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: w.lagwatch.Address}) },
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
@@ -94,6 +98,7 @@ func TestPageInUseBehindAProxy(t *testing.T) {
 		{"paging keeps the view and the other list", w.pagingStays},
 		{"figures and names are shown as they are", w.figuresAreExact},
 		{"search finds what the rows show", w.searchFindsRows},
+		{"a message links to a silence, which can be ended", w.silenceFromMessage},
 		{"nothing looks healthy once lagwatch stops", w.offlineShows},
 		{"an outage and a restart keep what was known", w.outageKeepsFigures},
 	} {
@@ -153,7 +158,7 @@ func (w *pageWorld) figuresAreExact() {
 
 func (w *pageWorld) searchFindsRows() {
 	w.kafka.Purge("audit", 0, 5)
-	for _, word := range []string{"DataLost", "critical", "prod"} {
+	for _, word := range []string{"DataLost", "deleted", "prod"} {
 		w.open("/alerts?q=" + word)
 		w.awaitText("#events", "doomed")
 	}
@@ -191,4 +196,45 @@ func (w *pageWorld) outageKeepsFigures() {
 	w.open("/group?cluster=prod&name=billing&topic=orders")
 	w.awaitText("#alerts", "4,321")
 	w.await(`document.title.startsWith("Stale") && !document.body.innerText.includes("0 partitions")`)
+}
+
+func (w *pageWorld) silenceFromMessage() {
+	var link string
+	harness.Eventually(w.t, "a link to the form", func() error {
+		for _, request := range w.chat.Requests() {
+			body := strings.NewReplacer(`\u0026`, "&", "amp;", "").Replace(string(request.Body))
+			if link = regexp.MustCompile(`/silence\?alertname=Behind[^|]*`).FindString(body); link != "" {
+				return nil
+			}
+		}
+		return fmt.Errorf("none in %d messages", len(w.chat.Requests()))
+	})
+	w.open(link)
+	w.awaitText("h2", "It matches 1 alert now")
+	w.lookAtEveryWidth("silence")
+	w.do(chromedp.EmulateViewport(1280, 800))
+	w.run(`document.querySelector("[name=comment]").focus()`)
+	w.press("kafka job/move")
+	w.submit("guess")
+	w.awaitText("#refused", "token is wrong")
+	w.run(`match.value = "kafka_cluster=staging"; match.dispatchEvent(new Event("input"))`)
+	w.awaitText("h2", "It matches no alert now")
+	w.run(`match.value = "kafka_cluster=prod"`)
+	w.submit("sesame")
+	w.awaitText("#silences", "kafka job/move")
+	w.awaitText("#alerts", "Silenced")
+	w.open("/alerts?cluster=staging")
+	w.awaitText(".empty", "Nothing is silenced")
+
+	w.open("/alerts?cluster=prod")
+	w.click("#silences .end")
+	w.awaitText("h1", "End silence")
+	w.submit("sesame")
+	w.awaitText(".empty", "Nothing is silenced")
+}
+
+func (w *pageWorld) submit(token string) {
+	w.t.Helper()
+	w.run(fmt.Sprintf(`document.querySelector("[name=token]").value = %q`, token))
+	w.click("#silence button")
 }

@@ -78,7 +78,7 @@ function setOffline(is) {
 
 // A refresh would drop a selection, or the click that is being made.
 function tick() {
-  const selecting = !getSelection().isCollapsed && document.activeElement !== search;
+  const selecting = !getSelection().isCollapsed && !document.activeElement.matches("input, textarea");
   const held = paused || selecting;
   document.body.classList.toggle("held", held);
   if (underWay) return;
@@ -114,19 +114,32 @@ addEventListener("popstate", () => {
   refresh();
 });
 
-let typing;
-search?.form.addEventListener("submit", (event) => event.preventDefault()); // typing has searched
-search?.addEventListener("input", () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => {
-    const url = new URL(location.href);
-    url.searchParams.delete("page");
-    url.searchParams.delete("q");
-    if (search.value) url.searchParams.set("q", search.value);
-    history.replaceState(null, "", url);
-    refresh();
-  }, 150);
-});
+// follow keeps a parameter of the address, and so the page, in step with a field.
+function follow(field) {
+  let typing;
+  field.addEventListener("input", () => {
+    clearTimeout(typing);
+    typing = setTimeout(() => (note(field), refresh()), 150);
+  });
+}
+
+function note(field) {
+  const url = new URL(location.href);
+  url.searchParams.delete("page");
+  url.searchParams.set(field.name, field.value);
+  if (field === search && !field.value) url.searchParams.delete(field.name);
+  history.replaceState(null, "", url);
+}
+
+if (search) {
+  follow(search);
+  search.form.addEventListener("submit", (event) => event.preventDefault()); // typing has searched
+}
+const match = document.getElementById("match");
+if (match) {
+  follow(match);
+  if (document.getElementById("refused")) note(match);
+}
 
 function moveRow(step) {
   const rows = [...document.querySelectorAll("a.row")];
@@ -135,7 +148,7 @@ function moveRow(step) {
 }
 
 document.addEventListener("keydown", (event) => {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || event.target.closest(".form")) return;
   const keys =
     event.target === search
       ? { ArrowDown: () => moveRow(1) }
