@@ -29,7 +29,7 @@ long: ## the soak and the faults on three brokers
 bench:
 	go test -run '^$$' -bench 'Cost/$(BENCH)' -benchtime 1x -timeout 2h ./test/bench -args $(BENCH_FLAGS)
 
-generate: ## the dashboards and the metric table
+generate: ## the dashboards, the metric table and the served runbook
 	go generate ./...
 
 $(GOLANGCI):

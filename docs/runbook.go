@@ -3,7 +3,9 @@ package docs
 
 import _ "embed"
 
-// Runbook is runbook.md.
+//go:generate go test -run TestTheRenderedRunbookIsCurrent -update
+
+// Runbook is runbook.md as HTML. It is rendered ahead, which keeps a Markdown library out of the daemon's memory.
 //
-//go:embed runbook.md
+//go:embed runbook.html
 var Runbook string

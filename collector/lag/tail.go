@@ -128,11 +128,12 @@ func (h *logHistory) appended() appended {
 
 // needsStoring reports whether a first look would read the row differently.
 func (r *row) needsStoring(log *logHistory, rests restingPlace) bool {
-	if r.place() >= log.end {
-		return r.tail.Markers > 0 && rests == atEnd
+	hasTail := r.tail.Markers+r.tail.InDoubt > 0
+	switch {
+	case r.place()+int64(r.tail.InDoubt) >= log.end: // nothing but the tail
+		return hasTail && (r.uncommitted || rests == atEnd || rests == atEndPastMarkers || rests == oneShort && r.tail.InDoubt > 0)
+	case r.uncommitted || hasTail:
+		return true
 	}
-	if r.tail.Markers == 0 && r.tail.InDoubt == 0 && (log.end-r.committed > maxTail || rests.provesRecords(r.committed, log)) {
-		return r.uncommitted
-	}
-	return r.uncommitted || r.tail != tail{}
+	return r.tail.Since != nothing && log.end-r.committed <= maxTail && !rests.provesRecords(r.committed, log)
 }
