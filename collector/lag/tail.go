@@ -1,7 +1,7 @@
 package lag
 
-// maxTail is the longest idle remainder that may be anything but unread records.
-const maxTail = 20
+// MaxTail is the longest idle remainder that may be anything but unread records.
+const MaxTail = 20
 
 // tail says what the first offsets from C are. Many clients never commit past a
 // transaction's marker or aborted records, and some commit the offset that they
@@ -66,7 +66,7 @@ func (c *consumptionHistory) learnRestingPlace(r, before *row, log *logHistory, 
 // idle, and moved on as soon as more arrived.
 func (h *logHistory) wokeCommit(from, to int64, t *Tracker) bool {
 	short := h.idleEnd - from
-	return short > 0 && short <= maxTail && to >= h.idleEnd && t.now.since(h.resumedAt) <= t.options.PollInterval*3/2
+	return short > 0 && short <= MaxTail && to >= h.idleEnd && t.now.since(h.resumedAt) <= t.options.PollInterval*3/2
 }
 
 // provesRecords reports whether a group that rests there would have read past a tail from C.
@@ -92,7 +92,7 @@ func (r *row) readTail(log *logHistory, rests restingPlace, empty bool) {
 	}
 	end := log.readableEnd(r.committed)
 	added := end - r.place() - int64(r.tail.InDoubt)
-	if added <= 0 || end-r.committed > maxTail {
+	if added <= 0 || end-r.committed > MaxTail {
 		return
 	}
 	if rests.provesRecords(r.committed, log) {
@@ -135,5 +135,5 @@ func (r *row) needsStoring(log *logHistory, rests restingPlace) bool {
 	case r.uncommitted || hasTail:
 		return true
 	}
-	return r.tail.Since != nothing && log.end-r.committed <= maxTail && !rests.provesRecords(r.committed, log)
+	return r.tail.Since != nothing && log.end-r.committed <= MaxTail && !rests.provesRecords(r.committed, log)
 }

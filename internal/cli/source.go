@@ -75,6 +75,9 @@ func only(names []string, otherwise setting.Filter) setting.Filter {
 	return setting.Filter{Include: setting.MustPatterns(literals...)}
 }
 
+// Clusters returns how many it reads.
+func (s *Source) Clusters() int { return len(s.collectors) }
+
 // Close drops every connection.
 func (s *Source) Close() {
 	for _, c := range s.collectors {

@@ -1,0 +1,218 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/collector"
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
+)
+
+const (
+	// WaitInterval is the least time between two polls of Wait.
+	WaitInterval = time.Second
+
+	logProgressEvery = 30 * time.Second // where a line cannot be redrawn
+	namedPartitions  = 5
+)
+
+// waiter is one run of Wait.
+type waiter struct {
+	Console
+	*gate
+	source *Source
+
+	began, loggedAt time.Time
+	trouble         string // why the last poll read less than all
+	// Progress is measured from the poll with the most left to read.
+	most   int64
+	mostAt time.Time
+}
+
+// Wait returns nil once the source's one group has passed the ends that its topics had at the start.
+// It outlasts any fault of the cluster. A timeout of 0 is none.
+func (c Console) Wait(ctx context.Context, source *Source, timeout time.Duration) error {
+	w := &waiter{Console: c, gate: newGate(source.query.Groups[0], source.query.Topics), source: source, began: time.Now()}
+	limited := ctx
+	if timeout > 0 {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, timeout)
+		defer cancel()
+	}
+	for limited.Err() == nil {
+		began := time.Now()
+		if err := w.poll(limited); err != nil {
+			w.erase()
+			return err
+		}
+		t := w.tally()
+		if t.complete() {
+			return w.succeed(t)
+		}
+		w.show(t, time.Now())
+		select { // a large cluster is read for at most half of the time
+		case <-time.After(max(WaitInterval-time.Since(began), time.Since(began))):
+		case <-limited.Done():
+		}
+	}
+	w.erase()
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return fmt.Errorf("%s has not caught up after %s: %s", text.Shell(w.group), text.Span(timeout), w.obstacles(w.tally()))
+}
+
+// poll fails only if the first reading shows that a named topic does not exist.
+func (w *waiter) poll(ctx context.Context) error {
+	report := w.source.snapshots(ctx, 0)[0]
+	if ctx.Err() != nil {
+		return nil //nolint:nilerr // the poll was cut short, and says nothing
+	}
+	w.noteTrouble(report)
+	if !w.read && w.trouble == "" {
+		if err := w.checkNames(ctx, report); err != nil {
+			return err
+		}
+	}
+	w.observe(report, func(topic *lag.Topic, partitions []int32) map[int32]collector.Ending {
+		return w.source.collectors[0].Endings(ctx, report.Report, topic, partitions)
+	})
+	return nil
+}
+
+// checkNames only warns of a missing group, since the deploy that is waited for may create it.
+func (w *waiter) checkNames(ctx context.Context, report *health.Report) error {
+	reports, topics, group := []*health.Report{report}, w.source.query, w.source.query
+	topics.Groups, group.Topics = nil, nil
+	if _, complaints := topics.findNames(ctx, reports); len(complaints) > 0 {
+		return asError(complaints)
+	}
+	if _, complaints := group.findNames(ctx, reports); len(complaints) > 0 {
+		w.note("Warning: %s. Waiting for it.", complaints[0])
+	}
+	return nil
+}
+
+func (w *waiter) noteTrouble(report *health.Report) {
+	trouble := ""
+	switch {
+	case report.Err != nil:
+		trouble = fmt.Sprintf("cannot read cluster %s: %s", report.Cluster, report.Err)
+	case len(report.Problems) > 0:
+		trouble = report.Problems[0]
+	}
+	if trouble != "" && w.trouble == "" {
+		w.erase()
+		w.note("Warning: %s. Still waiting.", strings.TrimSuffix(trouble, "."))
+	}
+	w.trouble = trouble
+}
+
+func (w *waiter) erase() {
+	if w.LiveErr {
+		fmt.Fprint(w.Err, eraseLine)
+	}
+}
+
+func (w *waiter) show(t tally, now time.Time) {
+	if t.left > w.most {
+		w.most, w.mostAt = t.left, now
+	}
+	switch {
+	case w.LiveErr:
+		fmt.Fprint(w.Err, eraseLine, w.progressLine(t, now))
+	case now.Sub(w.loggedAt) >= logProgressEvery:
+		w.loggedAt = now
+		w.note("%s", w.progressLine(t, now))
+	}
+}
+
+// progressLine holds no name, so that it fits in 80 columns.
+func (w *waiter) progressLine(t tally, now time.Time) string {
+	const cells = 10
+	if t.partitions == 0 {
+		return "Waiting for the group's offsets... " + text.Span(now.Sub(w.began))
+	}
+	share := float64(w.most-t.left) / float64(max(1, w.most))
+	filled := int(share * cells)
+	line := fmt.Sprintf("[%s%s] %d%%  %s left on %s", strings.Repeat(fillRead, filled), strings.Repeat(fillUnread, cells-filled),
+		int(share*100), text.Count(t.left), counted(len(t.waiting), "partition"))
+	estimate := lag.TimeToCover(float64(t.left), float64(w.most-t.left)/max(now.Sub(w.mostAt), time.Millisecond).Seconds())
+	switch {
+	case w.trouble != "":
+		return line + ", not all readable"
+	case slices.ContainsFunc(t.waiting, func(p waited) bool { return p.standing == held }):
+		return line + ", transaction open"
+	case estimate.Known:
+		return line + ", about " + text.Span(max(estimate.Value, time.Second))
+	}
+	return line
+}
+
+func (w *waiter) succeed(t tally) error {
+	w.erase()
+	if len(t.presumed) > 0 {
+		w.note("Warning: it rests just short of the end, on offsets that are taken for markers and aborted records: %s.", listPartitions(t.presumed))
+	}
+	_, err := fmt.Fprintln(w.Out, text.Line(fmt.Sprintf("%s has caught up on %s of %s, after %s.",
+		text.Shell(w.group), counted(t.partitions, "partition"), counted(len(w.gate.topics), "topic"), text.Span(time.Since(w.began)))))
+	return err
+}
+
+// obstacles says what is still waited for.
+func (w *waiter) obstacles(t tally) string {
+	var reasons []string
+	if w.trouble != "" {
+		reasons = append(reasons, w.trouble)
+	}
+	for _, topic := range t.missing {
+		reasons = append(reasons, "topic "+text.Shell(topic)+" was not read")
+	}
+	switch {
+	case len(t.waiting) > 0:
+		reasons = append(reasons, listPartitions(t.waiting))
+	case len(reasons) > 0:
+	case w.read:
+		reasons = append(reasons, "it has neither a commit nor a partition on any topic that it subscribes to")
+	default:
+		reasons = append(reasons, "Kafka did not answer")
+	}
+	return strings.Join(reasons, "; ")
+}
+
+// listPartitions names those with the most left.
+func listPartitions(all []waited) string {
+	slices.SortStableFunc(all, func(a, b waited) int { return cmp.Compare(b.left, a.left) })
+	var parts []string
+	for _, p := range all[:min(len(all), namedPartitions)] {
+		parts = append(parts, fmt.Sprintf("%s/%d %s", text.Shell(p.topic), p.partition, p.words()))
+	}
+	if more := len(all) - len(parts); more > 0 {
+		parts = append(parts, "and "+counted(more, "more partition"))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (g *goal) words() string {
+	left := "has " + text.Count(g.left) + " left"
+	switch {
+	case g.standing == notRead:
+		return "could not be read"
+	case g.standing == noCommit:
+		return left + " and no commit"
+	case g.standing == outOfRange:
+		return "has a commit past its end"
+	case g.standing == held:
+		return left + " behind an open transaction"
+	case g.left == 0:
+		return "had records deleted before they were committed"
+	}
+	return left
+}
