@@ -80,6 +80,7 @@ func ownFamilies() []family {
 
 		{"kafka_consumergroup_status", "Always 1; the label gives the group's present status.", perGroupStatus()},
 		{"kafka_consumergroup_info", "Always 1; the labels give the group's state and protocol as the broker reports them.", perGroupState()},
+		{"kafka_consumergroup_team_info", "Always 1; the label names the team that owns the group. Absent if none does.", perGroupTeam()},
 		{"kafka_consumergroup_dormant", "1 for a group that was long dead when first seen or has been replaced, and absent for any other.",
 			perGroup(func(g *health.Group) lag.Maybe[int] { return known(1, g.Dormant()) })},
 		{"kafka_consumergroup_abandoned", "1 for a topic that the group no longer subscribes to, and absent for any other.",

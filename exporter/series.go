@@ -99,6 +99,14 @@ func perGroupStatus() series {
 	})
 }
 
+func perGroupTeam() series {
+	return eachGroup([]string{"team"}, func(out *sheet, labels prefix, group *health.Group) {
+		if group.Team != "" {
+			writeSample(out, labels.with("team", group.Team), lag.Some(1))
+		}
+	})
+}
+
 func perGroupState() series {
 	return eachGroup([]string{"state", "protocol"}, func(out *sheet, labels prefix, group *health.Group) {
 		writeSample(out, labels.with("state", group.State).with("protocol", string(group.Protocol)), known(1, group.State != ""))

@@ -38,4 +38,14 @@ func anyOf(name, title, series, label string) *dashboard.QueryVariableBuilder {
 		})
 }
 
+// teams is the variable $team. Its "All" also matches no team.
+func teams(ofClusters string) *dashboard.QueryVariableBuilder {
+	return anyOf("team", "Team", "kafka_consumergroup_team_info{"+ofClusters+"}", "team").AllValue(".*")
+}
+
+// ofTeams has a series for each group of the chosen teams. A status has no team, so only "All" selects it.
+func ofTeams(ofClusters string) string {
+	return `{__name__=~"kafka_consumergroup_(team_info|status)", ` + ofClusters + `, team=~"$team"}`
+}
+
 func row(title string) *dashboard.RowBuilder { return dashboard.NewRowBuilder(title) }

@@ -42,7 +42,8 @@ func groupDetail() *board {
 	const topic = "{{topic}}"
 	return newBoard("lagwatch-group", "Kafka lag: group", "One consumer group, by topic and by partition.").
 		WithVariable(oneOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
-		WithVariable(oneOf("group", "Group", "kafka_consumergroup_status{"+ofCluster+"}", "consumergroup")).
+		WithVariable(teams(ofCluster)).
+		WithVariable(oneOf("group", "Group", ofTeams(ofCluster), "consumergroup")).
 		WithVariable(anyOf("topic", "Topic", "kafka_consumergroup_lost_records_total{"+ofGroup+"}", "topic")).
 		WithPanel(number("Members", "A client that assigns itself partitions is not a member.", records, "max(kafka_consumergroup_members{"+ofGroup+"})")).
 		WithPanel(number("Lag", "Records between the commits and the ends of the logs.", records, "sum("+perTopic("lag_sum")+")")).

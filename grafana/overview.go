@@ -22,9 +22,9 @@ const (
 	byGroup    = "kafka_cluster, consumergroup"
 )
 
-// live leaves out dormant groups, as the built-in alerts do.
+// live leaves out other teams' groups, and dormant ones as the built-in alerts do.
 func live(expr string) string {
-	return fmt.Sprintf("(%s unless on (%s) kafka_consumergroup_dormant)", expr, byGroup)
+	return fmt.Sprintf("(%[1]s and on (%[2]s) %[3]s unless on (%[2]s) kafka_consumergroup_dormant)", expr, byGroup, ofTeams(inClusters))
 }
 
 // consumed is a figure of each live group on each topic that it has not abandoned.
@@ -52,7 +52,8 @@ func overview() *board {
 	}
 	return newBoard("lagwatch-overview", "Kafka lag: overview", "Which consumer groups are behind, and which will lose data.").
 		WithVariable(anyOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
-		WithVariable(anyOf("group", "Group", "kafka_consumergroup_status{"+inClusters+"}", "consumergroup")).
+		WithVariable(teams(inClusters)).
+		WithVariable(anyOf("group", "Group", ofTeams(inClusters), "consumergroup")).
 		WithPanel(fault("Unreadable clusters", "Clusters whose last poll failed. Their figures are missing from every other panel.",
 			"count(min by (kafka_cluster) (lagwatch_up{"+inClusters+"}) == 0) or 0 * count(lagwatch_up{"+inClusters+"})")).
 		WithPanel(number("Groups", "Consumer groups. Dormant ones are left out, here and below.", records, all)).

@@ -51,6 +51,7 @@ gives every status at once.`,
 	}
 	in.addGroupFlag(cmd, "only the group of this `name`; may be repeated")
 	in.addTopicFlag(cmd)
+	in.addTeamFlag(cmd, "groups")
 	in.addURLFlag(cmd)
 	cmd.Flags().VarP(&format, "output", "o", "shape of the output")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "poll until interrupted")

@@ -28,6 +28,9 @@ It never runs that command, and changes nothing.`,
 		Args:              noNames("--group"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if len(in.groups) == 0 && in.team == "" {
+				return usagef(`required flag "group" not set; give --group, or --team for each group of a team`)
+			}
 			if in.watchFor < 0 {
 				return usagef("--watch-for: it cannot be negative; write a duration such as 20s, or 0 for one look")
 			}
@@ -36,8 +39,8 @@ It never runs that command, and changes nothing.`,
 	}
 	in.addGroupFlag(cmd, "`name` of the group to explain")
 	in.addTopicFlag(cmd)
+	in.addTeamFlag(cmd, "groups")
 	in.addURLFlag(cmd)
 	cmd.Flags().DurationVar(&in.watchFor, "watch-for", 20*time.Second, "how long to watch a late group when there is no daemon; 0 for one look")
-	_ = cmd.MarkFlagRequired("group") // the flag exists
 	return cmd
 }

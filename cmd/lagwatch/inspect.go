@@ -21,7 +21,7 @@ type inspection struct {
 	groups, topics []string
 	pollInterval   time.Duration // 0 for the configuration's
 	watchFor       time.Duration
-	url            string
+	url, team      string
 }
 
 // Names are arrays, not lists, since a group's name may hold a comma.
@@ -33,6 +33,10 @@ func (in *inspection) addGroupFlag(cmd *cobra.Command, usage string) {
 func (in *inspection) addTopicFlag(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&in.topics, "topic", nil, "only the topic of this `name`; may be repeated")
 	_ = cmd.RegisterFlagCompletionFunc("topic", in.complete("topics", cli.Query.TopicNames)) // the flag exists
+}
+
+func (in *inspection) addTeamFlag(cmd *cobra.Command, owned string) {
+	cmd.Flags().StringVar(&in.team, "team", "", "only the "+owned+" that the team of this `name` owns; - for those that nobody does")
 }
 
 func (in *inspection) addURLFlag(cmd *cobra.Command) {
@@ -60,7 +64,7 @@ func (in *inspection) query(cmd *cobra.Command) (cli.Query, error) {
 	if in.pollInterval > 0 {
 		cfg.Collector.PollInterval = in.pollInterval
 	}
-	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Teams.Owners(), Groups: in.groups, Topics: in.topics, WatchFor: in.watchFor, Log: log}, nil
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Teams.Owners(), Team: in.team, Groups: in.groups, Topics: in.topics, WatchFor: in.watchFor, Log: log}, nil
 }
 
 // daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.
@@ -74,7 +78,7 @@ func (in *inspection) daemon(cmd *cobra.Command) (*cli.Daemon, error) {
 		return nil, nil
 	}
 	client, err := newDaemonClient(in.url)
-	return &cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String(), Groups: in.groups, Topics: in.topics}, err
+	return &cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String(), Team: in.team, Groups: in.groups, Topics: in.topics}, err
 }
 
 // read gives a command the daemon or the clusters.

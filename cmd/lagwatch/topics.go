@@ -28,5 +28,6 @@ and counts the leaders on each broker.`,
 		},
 	}
 	in.addTopicFlag(cmd)
+	in.addTeamFlag(cmd, "topics")
 	return cmd
 }

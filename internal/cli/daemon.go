@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 	"lagwatch/internal/view"
 )
 
@@ -16,7 +17,7 @@ import (
 type Daemon struct {
 	// Get decodes the answer to a path under the daemon's URL.
 	Get            func(ctx context.Context, path string, answer any) error
-	Cluster        string
+	Cluster, Team  string
 	Groups, Topics []string
 }
 
@@ -61,7 +62,11 @@ func (d Daemon) ask(ctx context.Context, inDepth bool) (*reading, error) {
 
 func (d Daemon) askOnce(ctx context.Context, inDepth bool) *reading {
 	r := &reading{Daemon: d, ctx: ctx, partitions: map[subject][]view.WatchedPartition{}, logs: map[subject][]view.Log{}, compacted: map[subject]bool{}}
-	for _, ofGroup := range filters(url.Values{}, "group", d.Groups) {
+	ofTeam := url.Values{}
+	if d.Team != "" {
+		ofTeam.Set("team", d.Team)
+	}
+	for _, ofGroup := range filters(ofTeam, "group", d.Groups) {
 		r.groups = append(r.groups, list[groupRow](r, "groups", with(ofGroup, "sort", "name"))...)
 		for _, filter := range filters(ofGroup, "topic", d.Topics) {
 			r.topics = append(r.topics, list[consumptionRow](r, "groups/topics", filter)...)
@@ -167,6 +172,9 @@ func (r *reading) findNames() (found bool, complaints []string) {
 	verdict := "is not among those that the daemon watches"
 	if i := slices.IndexFunc(r.states, func(s clusterState) bool { return s.Shard != lag.Maybe[string]{} }); i >= 0 {
 		verdict += " as shard " + r.states[i].Shard.Value
+	}
+	if r.Team != "" && r.Team != view.NoTeam && len(r.groups) == 0 {
+		return false, []string{"the daemon watches no such group of team " + text.Shell(r.Team)}
 	}
 	groups := slices.DeleteFunc(slices.Clone(r.Groups), func(name string) bool {
 		return slices.ContainsFunc(r.groups, func(g groupRow) bool { return g.Group.Group == name })

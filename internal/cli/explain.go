@@ -19,6 +19,9 @@ func (c Console) Explain(ctx context.Context, reader Reader) error {
 }
 
 func (c Console) explain(clusters []cluster) error {
+	if !slices.ContainsFunc(clusters, func(c cluster) bool { return len(c.groups) > 0 }) {
+		c.note("No group matches.")
+	}
 	p, separator := c.page(), ""
 	for _, cluster := range clusters {
 		for i := range cluster.groups {
@@ -50,6 +53,9 @@ func (p page) heading(title string, status health.Status, e *view.Explanation) {
 func (p page) groupSummary(g *group) {
 	p.heading(fmt.Sprintf("Group %s on cluster %s", orEmpty(g.Group.Group), g.Cluster), g.Status, &g.Explanation)
 	var facts []string
+	if g.Team.Known {
+		facts = append(facts, "It belongs to team "+g.Team.Value+".")
+	}
 	if g.Members.Known {
 		facts = append(facts, fmt.Sprintf("Kafka lists it as %s, with %s (%s protocol).",
 			g.State.Value, counted(g.Members.Value, "member"), g.Protocol.Value))

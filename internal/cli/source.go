@@ -28,6 +28,7 @@ type Query struct {
 	Options        collector.Options
 	Teams          *health.Teams
 	Groups, Topics []string
+	Team           string        // only what it owns; view.NoTeam for what nobody does
 	WatchFor       time.Duration // how long explain may watch a late group
 	Log            zerolog.Logger
 }
@@ -41,6 +42,9 @@ type Source struct {
 
 // Open reads the clusters' connection files, and uses no network.
 func (q Query) Open() (*Source, error) {
+	if err := q.checkTeam(); err != nil {
+		return nil, err
+	}
 	return q.open(func(cluster *collector.Cluster) {
 		cluster.Groups, cluster.Topics = only(q.Groups, cluster.Groups), only(q.Topics, cluster.Topics)
 	})
@@ -99,14 +103,14 @@ func (s *Source) snapshots(ctx context.Context, patience time.Duration) []*healt
 func (s *Source) read(ctx context.Context, c Console, inDepth bool) (clusters []cluster, failures []string) {
 	reports, failures := c.firstReports(ctx, s, agePatience)
 	if !inDepth {
-		return newClusters(reports), failures
+		return newClusters(s.ofTeam(reports)), failures
 	}
 	seen := looks{}
-	if seen.add(reports) && s.query.WatchFor > 0 {
+	if seen.add(s.ofTeam(reports)) && s.query.WatchFor > 0 {
 		s.watch(ctx, c, reports, seen)
 	}
 	for i, report := range reports {
-		clusters = append(clusters, newClusterInDepth(report, seen, newTools(report, s.query.Clusters[i].Options)))
+		clusters = append(clusters, newClusterInDepth(s.query.groupsOfTeam(report), seen, newTools(report, s.query.Clusters[i].Options)))
 	}
 	return clusters, failures
 }
@@ -119,7 +123,7 @@ func (s *Source) watch(ctx context.Context, c Console, reports []*health.Report,
 	defer cancel()
 	ticker := time.NewTicker(LookInterval)
 	defer ticker.Stop()
-	for late := true; late; late = seen.add(reports) {
+	for late := true; late; late = seen.add(s.ofTeam(reports)) {
 		select {
 		case <-ctx.Done():
 			return
@@ -139,7 +143,7 @@ func (s *Source) watch(ctx context.Context, c Console, reports []*health.Report,
 
 func (s *Source) reread(ctx context.Context, interval time.Duration) ([]cluster, []string) {
 	reports, failures := answered(s.snapshots(ctx, interval/4))
-	return newClusters(reports), failures
+	return newClusters(s.ofTeam(reports)), failures
 }
 
 func newClusters(reports []*health.Report) (clusters []cluster) {

@@ -17,8 +17,9 @@ import (
 // the leaders of those partitions are spread over the brokers.
 func (c Console) Topics(ctx context.Context, source *Source) error {
 	reports, failures := c.firstReports(ctx, source, 0) // it shows no age to wait for
-	for _, report := range reports {
+	for i, report := range reports {
 		c.warn(report.Cluster, report.Problems)
+		reports[i] = source.query.topicsOfTeam(report)
 	}
 	if err := c.topics(reports); err != nil {
 		return err

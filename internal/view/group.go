@@ -23,6 +23,7 @@ type Figures struct {
 type Group struct {
 	Cluster        string            `json:"cluster"`
 	Group          string            `json:"group"`
+	Team           lag.Maybe[string] `json:"team"`
 	Protocol       lag.Maybe[string] `json:"protocol"`
 	State          lag.Maybe[string] `json:"state"`
 	Members        lag.Maybe[int]    `json:"members"`
@@ -46,7 +47,7 @@ type Group struct {
 func NewGroup(report *health.Report, g *health.Group) Group {
 	t := g.Totals()
 	row := Group{
-		Cluster: report.Cluster, Group: g.Name, Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
+		Cluster: report.Cluster, Group: g.Name, Team: unlessZero(g.Team), Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
 		Members: g.Members, Dormant: g.Dormant(), NeedsAttention: g.NeedsAttention(),
 		Status: g.Status, Evidence: text.GroupEvidence(g), Topics: len(g.Topics),
 		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
@@ -61,11 +62,12 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 
 // Consumption is a group on one topic.
 type Consumption struct {
-	Cluster  string        `json:"cluster"`
-	Group    string        `json:"group"`
-	Topic    string        `json:"topic"`
-	Status   health.Status `json:"status"`
-	Evidence string        `json:"evidence"`
+	Cluster  string            `json:"cluster"`
+	Group    string            `json:"group"`
+	Topic    string            `json:"topic"`
+	Team     lag.Maybe[string] `json:"team"`
+	Status   health.Status     `json:"status"`
+	Evidence string            `json:"evidence"`
 	Figures
 	Explanation
 
@@ -83,7 +85,7 @@ type Consumption struct {
 // NewConsumption presents c.
 func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 	return Consumption{
-		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Status: c.Status, Evidence: text.Evidence(c),
+		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: text.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
 		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: lag.Some(c.Allowance),

@@ -3,18 +3,20 @@ package view
 import (
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
 
 // Topic is a topic. A retention limit is null where there is none, and also
 // where RetentionKnown is false.
 type Topic struct {
-	Cluster         string `json:"cluster"`
-	Topic           string `json:"topic"`
-	Partitions      int    `json:"partitions"`
-	UnderReplicated int    `json:"under_replicated_partitions"`
-	Leaderless      int    `json:"leaderless_partitions"`
-	Groups          int    `json:"groups"` // how many consume it
+	Cluster         string            `json:"cluster"`
+	Topic           string            `json:"topic"`
+	Team            lag.Maybe[string] `json:"team"`
+	Partitions      int               `json:"partitions"`
+	UnderReplicated int               `json:"under_replicated_partitions"`
+	Leaderless      int               `json:"leaderless_partitions"`
+	Groups          int               `json:"groups"` // how many consume it
 
 	Size           lag.Maybe[int64]         `json:"size_bytes"`
 	RetentionKnown bool                     `json:"retention_known"`
@@ -25,10 +27,10 @@ type Topic struct {
 }
 
 // NewTopic presents t. Groups is left for the caller, who can count many topics' at once.
-func NewTopic(cluster string, t *lag.Topic) Topic {
+func NewTopic(report *health.Report, t *lag.Topic) Topic {
 	r := t.Retention
 	row := Topic{
-		Cluster: cluster, Topic: t.Name, Partitions: len(t.Partitions),
+		Cluster: report.Cluster, Topic: t.Name, Team: unlessZero(report.TeamOfTopic(t.Name)), Partitions: len(t.Partitions),
 		Size: t.Size(), RetentionKnown: r.Known, RetentionTime: r.Time, RetentionBytes: r.Bytes,
 		Compacted: lag.Maybe[bool]{Value: r.Compacted, Known: r.Known},
 		Tiered:    lag.Maybe[bool]{Value: r.Tiered, Known: r.Known},

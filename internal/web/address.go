@@ -35,9 +35,9 @@ func (a address) set(name, value string) address {
 	return address{a.Path, query}
 }
 
-// To returns the address of another page, for the same cluster.
+// To returns the address of another page, for the same cluster and team.
 func (a address) To(path string) address {
-	return address{Path: path}.With("cluster", a.Query.Get("cluster"))
+	return address{Path: path}.With("cluster", a.Query.Get("cluster")).With("team", a.Query.Get("team"))
 }
 
 // From notes the list that links to a, so that the breadcrumb can return to it as it was.

@@ -20,7 +20,7 @@ func (f filter) accepts(clusterName, group, topic string) bool {
 }
 
 func (f filter) selectsAlert(a *notify.Identity, state alert.State) bool {
-	return (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic) &&
+	return f.ownedBy(a.Team()) && (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic) &&
 		(f.search == "" || f.findsAny(a.Name, a.Group, a.Topic, a.Cluster, a.Severity.String(), string(state), a.FailingReceiver()))
 }
 
@@ -74,7 +74,9 @@ func (s *Site) findAlerts(selects route.Selector, query url.Values, parameter st
 
 // events lists the newest first.
 func (s *Site) events(f filter) []*lag.Event {
-	return s.sources.Store.Events(func(e *lag.Event) bool { return f.accepts(e.Cluster, e.Group, e.Topic) && f.findsEvent(e) })
+	return s.sources.Store.Events(func(e *lag.Event) bool {
+		return f.accepts(e.Cluster, e.Group, e.Topic) && f.takesGroup(e.Cluster, e.Group) && f.findsEvent(e)
+	})
 }
 
 // incidents are the alerts and events of a page.

@@ -18,6 +18,7 @@ type filter struct {
 	scope  []cluster
 	group  lag.Maybe[string]
 	topic  string
+	team   string // or view.NoTeam
 	search string // in lower case
 }
 
@@ -27,6 +28,7 @@ func parseFilter(st *state, query url.Values) (filter, error) {
 		scope:  st.clusters,
 		group:  lag.Maybe[string]{Value: query.Get("group"), Known: query.Has("group")},
 		topic:  query.Get("topic"),
+		team:   strings.TrimSpace(query.Get("team")),
 		search: strings.ToLower(strings.TrimSpace(query.Get("q"))),
 	}
 	if name := query.Get("cluster"); name != "" {
@@ -91,7 +93,7 @@ func (f filter) groups() []groupRef {
 	var found []groupRef
 	for c := range f.reports {
 		for g := range oneOrAll(c.report.Groups, f.group.Known, c.report.Group, f.group.Value) {
-			if (f.topic == "" || g.Topic(f.topic) != nil) && (f.findsGroup(g) || f.spells(c.name)) {
+			if f.ownedBy(g.Team) && (f.topic == "" || g.Topic(f.topic) != nil) && (f.findsGroup(g) || f.spells(c.name)) {
 				found = append(found, groupRef{c, g})
 			}
 		}
@@ -133,7 +135,7 @@ func (f filter) topics() []topicRef {
 	var found []topicRef
 	for c := range f.reports {
 		for t := range oneOrAll(c.report.Topics, f.topic != "", c.report.Topic, f.topic) {
-			if f.finds(t.Name) || f.spells(c.name) {
+			if (f.finds(t.Name) || f.spells(c.name)) && (f.team == "" || f.ownedBy(c.report.TeamOfTopic(t.Name))) {
 				found = append(found, topicRef{c, t})
 			}
 		}

@@ -9,6 +9,7 @@ type overview struct {
 	Found     int // by the search, whatever their status
 	Attention int
 	Unknown   int
+	Unowned   int
 	Buckets   []bucketCount
 	Rows      []groupRow
 	Pager     pager
@@ -45,7 +46,7 @@ func overviewPage(req request) (any, error) {
 
 // newOverview keeps the button of the chosen status, even if no group has it.
 func newOverview(groups []groupRef, chosen string) overview {
-	page := overview{Found: len(groups)}
+	page := overview{Found: len(groups), Unowned: unowned(groups)}
 	counts := map[string]int{}
 	for _, g := range groups {
 		counts[bucket(g.Group)]++

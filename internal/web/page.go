@@ -52,6 +52,7 @@ type frame struct {
 	Refresh   int // seconds
 	Here      address
 	Clusters  []string    // all that are configured
+	Teams     []string    // likewise
 	Shown     []freshness // those that this page is about
 	Firing    int         // alerts that call for someone
 	Receivers []notify.Status
@@ -144,8 +145,9 @@ func (s *Site) frame(req request, path, section string) frame {
 		Refresh:   int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
 		Here:      address{"." + path, req.query},
 		Clusters:  present(req.clusters, func(c cluster) string { return c.name }),
+		Teams:     req.teamNames(),
 		Shown:     req.freshness(),
-		Firing:    s.sources.Alerts.Calling(filter{scope: req.scope}.selectsAlert),
+		Firing:    s.sources.Alerts.Calling(filter{scope: req.scope, team: req.team}.selectsAlert),
 		Receivers: s.sources.Alerts.Receivers(),
 		StoreErr:  s.sources.Store.Err(),
 	}

@@ -32,7 +32,7 @@ func sortTopics(topics []topicRef, query url.Values) ([]topicRef, error) {
 func (f filter) topicRows(topics []topicRef) []view.Topic {
 	type key struct{ cluster, topic string }
 	consumers := make(map[key]*int, len(topics))
-	rows := present(topics, func(t topicRef) view.Topic { return view.NewTopic(t.cluster.name, t.Topic) })
+	rows := present(topics, func(t topicRef) view.Topic { return view.NewTopic(t.cluster.report, t.Topic) })
 	for i := range rows {
 		consumers[key{rows[i].Cluster, rows[i].Topic}] = &rows[i].Groups
 	}
@@ -71,7 +71,7 @@ func (s *Site) topicPage(req request) (any, error) {
 	found.scope = []cluster{*t.cluster}
 	consumers := found.consumptions()
 
-	page := topicDetail{Topic: view.NewTopic(t.cluster.name, t.Topic)}
+	page := topicDetail{Topic: view.NewTopic(t.cluster.report, t.Topic)}
 	page.Alerts = s.findAlerts(func(a *notify.Identity, _ alert.State) bool {
 		return a.PerTopic && a.Cluster == t.cluster.name && a.Topic == name
 	}, req.query, "alerts", sideRows)

@@ -87,6 +87,9 @@ func dashboardAnySelection(prometheus *harness.Prometheus, variables []dashboard
 	if variable.Type != "query" {
 		return dashboardAnySelection(prometheus, rest, filled, target)
 	}
+	if variable.AllValue == ".*" { // it needs no value
+		return dashboardAnySelection(prometheus, rest, append(filled, "$"+variable.Name, variable.AllValue), target)
+	}
 	query := regexp.MustCompile(`^label_values\((.*), (\w+)\)$`).FindStringSubmatch(fill(variable.Query))
 	options, err := prometheus.TryQuery(fmt.Sprintf(`count by (%[2]s) (%[1]s) unless on (%[2]s) vector(0)`, query[1], query[2]))
 	if err != nil || len(options) == 0 {
