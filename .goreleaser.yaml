@@ -28,6 +28,7 @@ archives:
       - LICENSE
       - README.md
       - docs
+      - configs/alertmanager
       - configs/keda
       - configs/lagwatch.yaml
       - configs/prometheus
@@ -52,6 +53,7 @@ nfpms:
       - {src: LICENSE, dst: /usr/share/doc/lagwatch/copyright}
       - {src: docs, dst: /usr/share/doc/lagwatch/docs, type: tree}
       - {src: configs/lagwatch.yaml, dst: /usr/share/lagwatch/lagwatch.yaml}
+      - {src: configs/alertmanager, dst: /usr/share/lagwatch/alertmanager, type: tree}
       - {src: configs/prometheus, dst: /usr/share/lagwatch/prometheus, type: tree}
       - {src: grafana/dashboards, dst: /usr/share/lagwatch/dashboards, type: tree}
       - {src: bin/completions/lagwatch.bash, dst: /usr/share/bash-completion/completions/lagwatch}

@@ -34,7 +34,8 @@ type Config struct {
 	Teams     route.Teams    `koanf:"teams"`
 	TeamFiles []setting.Path `koanf:"team_files"`
 
-	teamFiles []teamFile
+	teamFiles   []teamFile
+	loadedStamp uint64
 }
 
 // Default returns the documented defaults. It names no cluster.

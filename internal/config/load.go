@@ -69,6 +69,7 @@ func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
 		err = config.validate(parts, sources.Offline)
 	}
 	if err == nil {
+		config.loadedStamp = config.TeamFilesStamp()
 		config.teamFiles, err = d.readTeamFiles(config.TeamFiles, parts)
 	}
 	if err == nil {

@@ -30,8 +30,9 @@ type Daemon struct {
 	site     *web.Site
 
 	// Only Run's goroutine uses these.
-	config *config.Config
-	loops  map[string]*loop // by cluster
+	config         *config.Config
+	loops          map[string]*loop // by cluster
+	teamFilesStamp uint64           // at the last check
 }
 
 // New does all that can fail at start-up, and sends Kafka nothing. Run must follow.
@@ -89,6 +90,8 @@ func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 		select {
 		case load := <-reloads:
 			d.reload(ctx, load)
+		case <-d.teamFilesCheck():
+			d.checkTeamFiles(ctx)
 		case <-ctx.Done():
 		}
 	}

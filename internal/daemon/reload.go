@@ -19,6 +19,12 @@ func (d *Daemon) reload(ctx context.Context, load Loader) {
 		d.log.Error().Err(err).Msg("the reload failed; the earlier configuration keeps running")
 		return
 	}
+	d.apply(ctx, next, added)
+	d.log.Info().Strs("clusters", next.ClusterNames()).Msg("configuration reloaded")
+}
+
+// apply takes up what prepare returned.
+func (d *Daemon) apply(ctx context.Context, next *config.Config, added map[string]*loop) {
 	d.config = next
 	for name, l := range d.loops {
 		if !slices.Contains(next.ClusterNames(), name) {
@@ -36,7 +42,6 @@ func (d *Daemon) reload(ctx context.Context, load Loader) {
 			d.loops[cluster.Name].offer(change{cluster, next.Collector, teams})
 		}
 	}
-	d.log.Info().Strs("clusters", next.ClusterNames()).Msg("configuration reloaded")
 }
 
 // prepare does the steps that can fail. Only the last changes anything.

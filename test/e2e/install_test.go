@@ -81,7 +81,7 @@ type installObject struct {
 				Containers []struct {
 					Args                          []string
 					Env                           []struct{ Name, Value string }
-					VolumeMounts                  []struct{ Name string }
+					VolumeMounts                  []struct{ Name, MountPath string }
 					LivenessProbe, ReadinessProbe struct{ HTTPGet struct{ Path string } }
 				}
 			}
@@ -156,7 +156,7 @@ config: {clusters: [{brokers: ["kafka:9092"]}]}`)
 	volumes := fmt.Sprint(set.Template.Spec.Volumes)
 	mounts := set.Template.Spec.Containers[0].VolumeMounts
 	for _, mount := range mounts {
-		if len(mounts) != 4 || !strings.Contains(volumes, fmt.Sprint(mount)) {
+		if len(mounts) != 4 || !strings.Contains(volumes, "{"+mount.Name+"}") {
 			t.Fatalf("mounts %v do not match volumes %s", mounts, volumes)
 		}
 	}

@@ -18,6 +18,9 @@ shards: 1
 
 # Names of Secrets to mount, each at /run/secrets/<name>. New content is picked up without a restart.
 secrets: []
+# Names of ConfigMaps whose keys that end in .yaml or .yml are team files. A changed, new or
+# removed key is picked up without a restart. The chart adds them to team_files.
+teamConfigMaps: []
 # Variables for ${VAR} in the configuration. POD_NAME and POD_INDEX are always set.
 env: []
 envFrom: []

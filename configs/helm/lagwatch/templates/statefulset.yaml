@@ -62,12 +62,20 @@ spec:
             {{- range $i, $name := .Values.secrets }}
             - {name: secret-{{ $i }}, mountPath: /run/secrets/{{ $name }}, readOnly: true}
             {{- end }}
+            {{- range $i, $name := .Values.teamConfigMaps }}
+            - {name: teams-{{ $i }}, mountPath: /etc/lagwatch-teams/{{ $name }}, readOnly: true}
+            {{- end }}
       volumes:
         - name: config
           secret: {secretName: {{ include "lagwatch.name" . }}}
         {{- range $i, $name := .Values.secrets }}
         - name: secret-{{ $i }}
           secret: {secretName: {{ quote $name }}}
+        {{- end }}
+        {{- range $i, $name := .Values.teamConfigMaps }}
+        # Optional, so that one team's missing ConfigMap stops no pod.
+        - name: teams-{{ $i }}
+          configMap: {name: {{ quote $name }}, optional: true}
         {{- end }}
   {{- if not .Values.persistence.enabled }}
         - name: state
