@@ -2,6 +2,7 @@ package lag_test
 
 import (
 	"errors"
+	"fmt"
 	"testing"
 	"time"
 
@@ -117,5 +118,21 @@ func TestOneShardFollowsATopic(t *testing.T) {
 	}
 	if following != 1 {
 		t.Errorf("%d shards follow it", following)
+	}
+}
+
+func BenchmarkFollowedTopics(b *testing.B) {
+	for _, followed := range []bool{false, true} {
+		b.Run(fmt.Sprint(followed), func(b *testing.B) {
+			c := lagtest.New()
+			for i := range 10_000 {
+				c.Topic(fmt.Sprint("topic-", i), 6).Produce(0, 1)
+			}
+			c.Tracker().FollowTopics(func(string) bool { return followed })
+			c.Run(time.Minute)
+			for b.Loop() {
+				c.Poll()
+			}
+		})
 	}
 }

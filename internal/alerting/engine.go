@@ -131,7 +131,7 @@ func (e *Engine) Configure(config Config) error {
 	now := time.Now()
 	e.clusters, e.rules = config.Clusters, rules
 	e.heartbeat.Configure(config.Heartbeat)
-	e.shadows, e.teams = newShadowLog(config.Rules), newTeamLog(config.Teams.Owners())
+	e.shadows, e.teams = newShadowLog(config.Rules, config.Teams), newTeamLog(config.Teams.Owners())
 	logFaults(config.Teams, e.log)
 	e.noteUndelivered()
 	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)

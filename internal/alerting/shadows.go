@@ -2,11 +2,13 @@ package alerting
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert"
+	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 )
 
@@ -16,12 +18,13 @@ const shadowInterval = 10 * time.Minute
 // shadowLog warns once for each configuration of each rule that an earlier one shadows.
 type shadowLog struct {
 	rules  []alert.Rule
+	teams  route.Teams
 	due    map[string]time.Time // by cluster
 	warned map[string]bool
 }
 
-func newShadowLog(rules []alert.Rule) shadowLog {
-	return shadowLog{rules, map[string]time.Time{}, map[string]bool{}}
+func newShadowLog(rules []alert.Rule, teams route.Teams) shadowLog {
+	return shadowLog{rules, teams, map[string]time.Time{}, map[string]bool{}}
 }
 
 func (l shadowLog) review(report *health.Report, log zerolog.Logger) {
@@ -45,9 +48,13 @@ func (l shadowLog) reviewShard(report *health.Report, log zerolog.Logger) {
 		return
 	}
 	l.warned[key] = true
-	for i := range l.rules {
-		if l.rules[i].CountsGroups() {
-			log.Warn().Str("alert", l.rules[i].Name).Msg("this rule never fires, since a shard cannot count a topic's groups")
+	rules := slices.Clone(l.rules)
+	for i := range l.teams {
+		rules = append(rules, l.teams[i].Rules...)
+	}
+	for i := range rules {
+		if rules[i].CountsGroups() {
+			log.Warn().Str("alert", rules[i].Name).Msg("this rule never fires, since a shard cannot count a topic's groups")
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
 )
 
@@ -80,6 +81,18 @@ func TestATopicThatNoGroupConsumes(t *testing.T) {
 		delete(w.Groups, "billing")
 		w.run(2 * time.Minute)
 		w.expect("warning Unread +")
+	})
+}
+
+func TestAShardSaysThatItCannotCountATopicsGroups(t *testing.T) {
+	inWorld(t, perTopic("Unread", "orders", "groups == 0"), func(w *world) {
+		w.Options.Shard = lag.Shard{Count: 2}
+		if !w.Options.Shard.Owns("orders") {
+			w.Options.Shard.Index = 1
+		}
+		w.run(5 * time.Minute)
+		w.expect()
+		w.contains(w.logs.String(), "this rule never fires")
 	})
 }
 

@@ -126,7 +126,7 @@ func (s *Site) listEvents(req request, w window) (any, int, error) {
 	return present(cut(events, w), func(e *lag.Event) eventRow { return eventRow{e, text.Sentences(text.Event(e), text.Ranges(e))} }), len(events), err
 }
 
-func (s *Site) listReceivers(_ request, w window) (any, int, error) {
-	receivers := s.sources.Alerts.Receivers()
+func (s *Site) listReceivers(req request, w window) (any, int, error) {
+	receivers := slices.DeleteFunc(s.sources.Alerts.Receivers(), func(r notify.Status) bool { return !req.ownedBy(r.Team) })
 	return append([]notify.Status{}, cut(receivers, w)...), len(receivers), nil
 }

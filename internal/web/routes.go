@@ -33,7 +33,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /api/v1/incidents", s.list(s.listIncidents, "group", "topic", "team", "q", "state", "since", "until"))
 	routes.Handle("GET /api/v1/incidents/{id}", endpoint(s.getIncident))
 	routes.Handle("GET /api/v1/report", s.list(s.listReport, "group", "team", "q", "since", "until"))
-	routes.Handle("GET /api/v1/receivers", s.list(s.listReceivers))
+	routes.Handle("GET /api/v1/receivers", s.list(s.listReceivers, "team"))
 	routes.Handle("GET /api/v1/silences", endpoint(s.listSilences))
 	routes.Handle("POST /api/v1/silences", s.asAdmin(s.addSilence))
 	routes.Handle("DELETE /api/v1/silences/{id}", s.asAdmin(s.expireSilence))

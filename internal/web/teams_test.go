@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
@@ -37,6 +38,7 @@ func TestEveryListTakesATeam(t *testing.T) {
 	r.expect("/api/v1/groups?group=analytics", http.StatusOK, `"team":"data"`)
 	r.expect("/api/v1/groups/topics?group=ancient", http.StatusOK, `"team":null`)
 	r.await("/api/v1/alerts?team=-", "DataLost") // this engine knows no team
+	r.expect("/api/v1/receivers?team=data", http.StatusOK, `"total":0,`)
 	r.expect("/api/v1/alerts?team=data", http.StatusOK, `"total":0,`)
 }
 
@@ -55,5 +57,29 @@ func TestPagesKeepTheTeamAndListWhatNobodyOwns(t *testing.T) {
 	plain, _ := shop(t)
 	if body := plain.expect("/", http.StatusOK); strings.Contains(body, "No team") {
 		t.Error("a site with no teams speaks of them")
+	}
+}
+
+func BenchmarkTeamFilter(b *testing.B) {
+	for _, size := range []int{20, 10_000} {
+		r, c := newRig(b, nil, "prod"), newCluster("prod", time.Minute)
+		var teams []health.Team
+		for i := range size {
+			name := fmt.Sprintf("team%d-%d", i/20, i)
+			c.Group(name).CatchUp(c.Topic(name, 1))
+			if i%20 == 0 {
+				owned := setting.MustPatterns(fmt.Sprintf("team%d-.*", i/20))
+				teams = append(teams, health.Team{Name: fmt.Sprint("team", i/20), Groups: owned, Topics: owned})
+			}
+		}
+		c.SetTeams(teams...)
+		r.poll(c)
+		for _, path := range []string{"/", "/api/v1/groups", "/api/v1/topics"} {
+			b.Run(fmt.Sprint(size, path), func(b *testing.B) {
+				for b.Loop() {
+					r.expect(path+"?team=team0", http.StatusOK, "team0-19")
+				}
+			})
+		}
 	}
 }

@@ -137,3 +137,26 @@ func dashboardRulesSeeTheDemo(t *testing.T, prometheus *harness.Prometheus) {
 		t.Errorf("a healthy lagwatch has the alerts %v", firing)
 	}
 }
+
+func TestTheOverviewsTeamVariableSelectsGroups(t *testing.T) {
+	t.Parallel()
+	cluster := alertCluster(t, "payments-api", "risk-api", "unowned")
+	daemon := harness.StartLagwatch(t, fmt.Sprintf(`
+clusters: [{brokers: [%q]}]
+teams: [{name: payments, groups: payments-.*}, {name: risk, groups: risk-.*}]`, cluster.Brokers())).AwaitReady()
+	prometheus := harness.StartPrometheus(t, daemon.Address)
+	content, err := os.ReadFile("../../grafana/dashboards/lagwatch-overview.json")
+	harness.Must(t, err)
+	var board dashboardModel
+	harness.Must(t, json.Unmarshal(content, &board))
+	groups := board.Panels[1].Targets[0].Expr
+	for team, want := range map[string]float64{".*": 3, "payments": 1, "(payments|risk)": 2} {
+		harness.Eventually(t, "the groups of "+team, func() error {
+			count, err := prometheus.TryQuery(strings.NewReplacer("$cluster", ".+", "$group", ".+", "$team", team).Replace(groups))
+			if err == nil && count.Sum() != want {
+				return fmt.Errorf("there are %v", count.Sum())
+			}
+			return err
+		})
+	}
+}
