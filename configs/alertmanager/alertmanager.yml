@@ -19,7 +19,6 @@ receivers:
         fallback: '{{ template "lagwatch.title" . }}'
         color: '{{ template "lagwatch.color" . }}'
         text: '{{ template "lagwatch.text" . }}'
-        mrkdwn_in: [pretext] # not the text, which has names from Kafka
   - name: payments
     slack_configs:
       - <<: *lagwatch

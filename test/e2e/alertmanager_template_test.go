@@ -54,10 +54,10 @@ teams: [{name: payments, groups: payments-.*, runbook_url: "https://wiki.example
 			})
 		}
 	}
-	says(payments, "Warning: Behind on test\npayments-api on orders: lag is 5", "|Open in lagwatch> <https://wiki.example.com/payments|Runbook>")
-	says(platform, "&lt;!channel&gt; @\u200bhere on orders")
+	says(payments, "Warning: Behind on test\n`payments-api` on `orders`: lag is 5", "|Open in lagwatch> <https://wiki.example.com/payments|Runbook>")
+	says(platform, "`&lt;!channel&gt; @\u200bhere` on `orders`")
 	cluster.Commit("payments-api", "orders", 15)
-	says(payments, "Resolved: Behind on test\nResolved: payments-api on orders")
+	says(payments, "Resolved: Behind on test\nResolved: `payments-api` on `orders`")
 	if own, rest := slackTexts(t, payments), slackTexts(t, platform); strings.Contains(own, "channel") || strings.Contains(rest, "payments") {
 		t.Errorf("a channel heard another's alert:\n%s\n%s", own, rest)
 	}

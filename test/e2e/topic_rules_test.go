@@ -32,7 +32,7 @@ func TestASilentProducerAndADeadLetterTopicAlertWithNoGroup(t *testing.T) {
 	k.ProduceAt("traffic.dlq", 0, 5, time.Now().Add(-time.Hour))
 	w := watchKafka(t, k, "traffic", topicRules)
 
-	if summary := w.hook.Await("firing Silent").Annotations["summary"]; !strings.HasPrefix(summary, "topic traffic-orders: No record has arrived for 2h") {
+	if summary := w.hook.Await("firing Silent").Annotations["summary"]; !strings.HasPrefix(summary, "topic `traffic-orders`: No record has arrived for 2h") {
 		t.Errorf("the summary is %q", summary)
 	}
 	for _, page := range []string{"/alerts", "/topic?name=traffic-orders"} {
