@@ -49,11 +49,11 @@ func (req request) incidentSelector() (alerting.IncidentSelector, error) {
 		return nil, err
 	}
 	period, err := parsePeriod(req.query, time.Now())
-	team, chosen := req.query.Get("team"), req.query.Get("cluster")
+	chosen := req.query.Get("cluster")
 	return func(b *incident.Brief) bool {
 		switch {
 		case state != "all" && b.Ended.IsZero() != (state == "open"), !b.Overlaps(period):
-		case chosen != "" && b.Cluster != "" && b.Cluster != chosen, team != "" && b.Team != team:
+		case chosen != "" && b.Cluster != "" && b.Cluster != chosen, !req.ownedBy(b.Team):
 		case req.group.Known && (b.Group != req.group.Value || b.Topic == ""), req.topic != "" && b.Topic != req.topic:
 		default:
 			return strings.Contains(b.Words, req.search) || b.ID == req.search ||
@@ -97,10 +97,10 @@ func (s *Site) report(req request) ([]incident.Row, error) {
 	if !period.Since.Before(period.Until) {
 		return nil, refuse(http.StatusBadRequest, "since must be in the past")
 	}
-	team, chosen := req.query.Get("team"), req.query.Get("cluster")
+	chosen := req.query.Get("cluster")
 	rows, err := s.sources.Alerts.Report(period)
 	return slices.DeleteFunc(rows, func(r incident.Row) bool {
-		return chosen != "" && r.Cluster != chosen || team != "" && r.Team != team || req.group.Known && r.Group != req.group.Value || !req.finds(r.Group)
+		return chosen != "" && r.Cluster != chosen || !req.ownedBy(r.Team) || req.group.Known && r.Group != req.group.Value || !req.finds(r.Group)
 	}), err
 }
 
