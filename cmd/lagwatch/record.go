@@ -21,6 +21,7 @@ func newQuestion(cmd *cobra.Command) *question {
 	formats := []cobra.Completion{string(cli.Table), string(cli.JSON), string(cli.CSV)}
 	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)) // the flag exists
 	q.addFilter(cmd, "group", "", "only the group of this `name`")
+	q.addFilter(cmd, "team", "", "only what the team of this `name` owns; - for what nobody does")
 	return q
 }
 
@@ -30,7 +31,6 @@ func (q *question) addFilter(cmd *cobra.Command, name, value, usage string) {
 }
 
 func (q *question) addPeriod(cmd *cobra.Command, since string) {
-	q.addFilter(cmd, "team", "", "only what the team of this `name` owns")
 	q.addFilter(cmd, "since", since, "start of the period: how long ago, or a `time` in RFC 3339")
 	q.addFilter(cmd, "until", "", "end of the period: how long ago, or a `time` in RFC 3339 (default now)")
 }
