@@ -175,5 +175,5 @@ func (p page) curve(points []incident.Point) {
 			line[i] = bars[int(float64(max(0, records.Value))/float64(max(1, peak))*float64(len(bars)-1))]
 		}
 	}
-	p.markdown("\n## Lag\n\nFrom %s to %s, up to %s.\n\n    %s", utc(first), utc(last), text.Records(peak), string(line))
+	p.markdown("\n## Lag\n\nFrom %s to %s.\n\n    %s", utc(first), utc(last), string(line))
 }

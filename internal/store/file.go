@@ -10,6 +10,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -90,6 +91,7 @@ func verify(path string) error {
 			if format, err = formatOf(tx); err != nil || format > Format {
 				return err
 			}
+			defer keepUnmapping(tx)()
 			if err := checkRows(tx); err != nil {
 				return err
 			}
@@ -103,6 +105,23 @@ func verify(path string) error {
 		return err
 	}
 	return damaged(path, err)
+}
+
+// keepUnmapping keeps a read of the whole file from making all of it resident.
+func keepUnmapping(tx *bbolt.Tx) (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		for {
+			select {
+			case <-done:
+				return
+			case <-time.After(2 * time.Millisecond):
+				unmapPages(tx)
+			}
+		}
+	})
+	return func() { close(done); running.Wait() }
 }
 
 func formatOf(tx *bbolt.Tx) (int, error) {

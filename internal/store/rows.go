@@ -79,7 +79,7 @@ func (s *Store) rows(table Table, prefix string) (map[string][]byte, error) {
 	err := s.view(table, func(bucket *bbolt.Bucket) {
 		cursor := bucket.Cursor()
 		for key, row := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, row = cursor.Next() {
-			rows[string(key)] = bytes.Clone(row[crc32.Size:])
+			rows[string(key)] = jsonOf(table, row[crc32.Size:])
 		}
 	})
 	s.mu.Lock()
@@ -149,9 +149,7 @@ func applyOne(bucket *bbolt.Bucket, at place, value any) error {
 		return bucket.Delete(key)
 	}
 	buffer := bytes.NewBuffer(make([]byte, crc32.Size))
-	if raw, ok := value.(Raw); ok {
-		buffer.Write(raw)
-	} else if err := json.NewEncoder(buffer).Encode(value); err != nil {
+	if err := encode(buffer, at.table, value); err != nil {
 		return err
 	}
 	row := buffer.Bytes()

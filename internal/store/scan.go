@@ -90,7 +90,7 @@ func (s *Store) get(table Table, keys []string) (map[string][]byte, error) {
 		defer unmapPages(bucket.Tx())
 		for _, key := range keys {
 			if row := bucket.Get([]byte(key)); row != nil {
-				rows[key] = slices.Clone(row[crc32.Size:])
+				rows[key] = jsonOf(table, row[crc32.Size:])
 			}
 		}
 	})
