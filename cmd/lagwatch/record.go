@@ -35,8 +35,8 @@ func (q *question) addPeriod(cmd *cobra.Command, since string) {
 	q.addFilter(cmd, "until", "", "end of the period: how long ago, or a `time` in RFC 3339 (default now)")
 }
 
-// ask finds the daemon, and hands it to print with the filters that were given.
-func (q *question) ask(cmd *cobra.Command, print func(cli.Console, cli.Daemon, url.Values) error) error {
+// ask finds the daemon, and hands it to show with the filters that were given.
+func (q *question) ask(cmd *cobra.Command, show func(cli.Console, cli.Daemon, url.Values) error) error {
 	client, _, err := findDaemonAddress(cmd)
 	if err != nil {
 		return err
@@ -48,7 +48,7 @@ func (q *question) ask(cmd *cobra.Command, print func(cli.Console, cli.Daemon, u
 		}
 	}
 	daemon := cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String()}
-	return print(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon, filter)
+	return show(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon, filter)
 }
 
 func newAlertsCommand() *cobra.Command {
