@@ -28,10 +28,11 @@ const (
 
 // goal is one partition's part of a wait.
 type goal struct {
-	end      lag.Maybe[int64] // as first read
-	empty    bool             // the log then held nothing
-	standing standing
-	left     int64
+	end       lag.Maybe[int64] // as first read
+	empty     bool             // the log then held nothing
+	standing  standing
+	left      int64
+	overtaken bool // the log start has been seen past the commit
 
 	commit, logEnd int64         // as last read
 	stood          time.Duration // for how long we have watched both stand, in a running group
@@ -154,6 +155,7 @@ func (g *goal) place(p *lag.Position, log *lag.Log, step time.Duration) {
 		g.stood, g.wasHeld, g.ending = 0, g.wasHeld && commit == g.commit, lag.Maybe[collector.Ending]{}
 	}
 	g.commit, g.logEnd, g.left = commit, log.End.Value, max(0, end-max(commit, log.Start.Value))
+	g.overtaken = g.overtaken || p.Lost.Value > 0 && commit < end && !g.empty
 	switch open := log.Stable.Known && log.Stable.Value < end; {
 	case g.empty:
 		g.standing = passed
@@ -197,6 +199,7 @@ type tally struct {
 	left             int64    // offsets
 	waiting          []waited // the partitions that are not done
 	presumed         []waited
+	overtaken        int      // partitions
 	missing          []string // topics that were never read
 }
 
@@ -214,6 +217,9 @@ func (g *gate) tally() (t tally) {
 		}
 		for i := range g.ends[name].goals {
 			w := waited{name, i, &g.ends[name].goals[i]}
+			if w.overtaken {
+				t.overtaken++
+			}
 			switch t.partitions++; w.standing {
 			case passed:
 				t.done++

@@ -102,6 +102,19 @@ func TestWaitDoesNotTakeLossOrAWildCommitForProgress(t *testing.T) {
 	s.expect(5*time.Second, "done")
 }
 
+func TestWaitWarnsOfRecordsThatAResetSkipped(t *testing.T) {
+	s, said := newGateScene(t), &strings.Builder{}
+	s.Console = Console{Out: said, Err: said}
+	s.commit(10)
+	s.orders.DeleteBefore(0, 50)
+	s.expect(time.Minute, "orders/0 has 50 left")
+	s.commit(100)
+	s.expect(time.Second, "done")
+	if err := s.succeed(s.tally()); err != nil || !strings.Contains(said.String(), "on 1 partition, records were deleted") {
+		t.Errorf("said %q, %v", said, err)
+	}
+}
+
 func TestWaitPassesOverATopicThatTheGroupHasLeft(t *testing.T) {
 	s := newGateScene(t)
 	old := s.Topic("old", 1)

@@ -161,6 +161,9 @@ func (w *waiter) succeed(t tally) error {
 	if len(t.presumed) > 0 {
 		w.note("Warning: it rests just short of the end, on offsets that are taken for markers and aborted records: %s.", listPartitions(t.presumed))
 	}
+	if t.overtaken > 0 {
+		w.note("Warning: on %s, records were deleted before it committed them, and may have gone unread.", counted(t.overtaken, "partition"))
+	}
 	_, err := fmt.Fprintln(w.Out, text.Line(fmt.Sprintf("%s has caught up on %s of %s, after %s.",
 		text.Shell(w.group), counted(t.partitions, "partition"), counted(len(w.gate.topics), "topic"), text.Span(time.Since(w.began)))))
 	return err

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -15,9 +16,8 @@ import (
 
 // projectConfigMap updates a volume as the kubelet does: a new hidden folder, one rename, and a link for each key.
 func projectConfigMap(t *testing.T, volume string, keys map[string]string) {
-	harness.Must(t, os.MkdirAll(volume, 0o700))
-	version, err := os.MkdirTemp(volume, "..version")
-	harness.Must(t, err)
+	version := filepath.Join(volume, ".."+rand.Text())
+	harness.Must(t, os.MkdirAll(version, 0o700))
 	for key, content := range keys {
 		harness.WriteFile(t, version, key, content)
 	}
