@@ -34,6 +34,9 @@ type View struct {
 	SilencedBy string     `json:"silenced_by,omitempty"`  // the id of a silence
 	Muted      bool       `json:"muted,omitzero"`         // its team is in a mute time
 	Notified   []Notified `json:"notified,omitempty"`
+
+	IncidentID string   `json:"incident,omitempty"`
+	Stages     []string `json:"-"` // only from FindFolded
 }
 
 // Notified is the last message that told one receiver of an alert.
@@ -51,15 +54,57 @@ type Selector func(*notify.Identity, alert.State) bool
 // there are in all. The limit must be positive. Only that page is put in words,
 // so it costs little however many alerts fire.
 func (r *Router) Find(selects Selector, offset, limit int) (views []View, total int) {
-	var found []*Entry
+	found, total := r.find(func(e *Entry, _ []*Entry) bool { return selects(&e.Identity, e.State()) }, offset, limit)
+	views = []View{}
+	for _, e := range found {
+		views = append(views, r.view(e))
+	}
+	return views, total
+}
+
+// FindFolded is Find with one view for the stages of an incident: that of the
+// gravest that is selected, with the names of them all and everyone who was told.
+func (r *Router) FindFolded(selects Selector, offset, limit int) (views []View, total int) {
+	found, total := r.find(func(e *Entry, siblings []*Entry) bool {
+		return selects(&e.Identity, e.State()) && !slices.ContainsFunc(siblings, func(other *Entry) bool {
+			graver := cmp.Or(cmp.Compare(other.Severity, e.Severity), cmp.Compare(other.Rank(), e.Rank()), cmp.Compare(e.Sequence, other.Sequence)) > 0
+			return graver && sameIncident(e, other) && selects(&other.Identity, other.State())
+		})
+	}, offset, limit)
+	for _, e := range found {
+		view := r.view(e)
+		for _, stage := range r.entries[subjectOf(&e.Identity)] {
+			if sameIncident(e, stage) {
+				view.fold(r.view(stage))
+			}
+		}
+		views = append(views, view)
+	}
+	return views, total
+}
+
+func sameIncident(e, other *Entry) bool {
+	return e.IncidentID != "" && e.IncidentID == other.IncidentID && other.State() == alert.Firing && !other.Gone
+}
+
+func (v *View) fold(stage View) {
+	v.Stages = append(v.Stages, stage.Name)
+	for _, told := range stage.Notified {
+		if !slices.ContainsFunc(v.Notified, func(n Notified) bool { return n.Receiver == told.Receiver }) {
+			v.Notified = append(v.Notified, told)
+		}
+	}
+}
+
+func (r *Router) find(keep func(e *Entry, siblings []*Entry) bool, offset, limit int) (found []*Entry, total int) {
 	var last *Entry // of those wanted, once that many have been seen
 	wanted := offset + limit
 	keepGravest := func() {
 		slices.SortFunc(found, gravestFirst)
 		found = found[:min(wanted, len(found))]
 	}
-	for e := range r.all() {
-		if e.State() == alert.Resolved || !selects(&e.Identity, e.State()) {
+	for e, siblings := range r.all() {
+		if e.State() == alert.Resolved || !keep(e, siblings) {
 			continue
 		}
 		if total++; last != nil && gravestFirst(e, last) > 0 {
@@ -71,11 +116,7 @@ func (r *Router) Find(selects Selector, offset, limit int) (views []View, total 
 		}
 	}
 	keepGravest()
-	views = []View{}
-	for _, e := range found[min(offset, len(found)):] {
-		views = append(views, r.view(e))
-	}
-	return views, total
+	return found[min(offset, len(found)):], total
 }
 
 func gravestFirst(a, b *Entry) int {
@@ -93,7 +134,7 @@ func (r *Router) view(e *Entry) View {
 	view := View{
 		Name: e.Name, Severity: e.Severity, Cluster: e.Cluster, Group: e.Group, Topic: e.Topic, PerTopic: e.PerTopic, Labels: e.Labels,
 		State: e.State(), Since: e.Since, FiredAt: e.FiredAt, Clearing: e.Lapsed, Summary: e.Summary,
-		RunbookURL: e.RunbookURL(), Annotations: e.Annotations(), SilencedBy: r.silencing(e), Muted: r.muted(e),
+		IncidentID: e.IncidentID, RunbookURL: e.RunbookURL(), Annotations: e.Annotations(), SilencedBy: r.silencing(e), Muted: r.muted(e),
 	}
 	if other := r.spokenFor(e, r.entries[subjectOf(&e.Identity)]); other != nil {
 		view.HeldBackBy = other.Name

@@ -31,7 +31,17 @@ func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
 func (e *Engine) Find(selects route.Selector, offset, limit int) (views []route.View, total int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	views, total = e.router.Find(selects, offset, limit)
+	return e.markQueued(e.router.Find(selects, offset, limit))
+}
+
+// FindFolded is the same for route.Router.FindFolded.
+func (e *Engine) FindFolded(selects route.Selector, offset, limit int) (views []route.View, total int) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.markQueued(e.router.FindFolded(selects, offset, limit))
+}
+
+func (e *Engine) markQueued(views []route.View, total int) ([]route.View, int) {
 	for _, view := range views {
 		for i := range view.Notified {
 			if told := &view.Notified[i]; e.outbox.Waiting(told.Message) {

@@ -58,16 +58,20 @@ func (f filter) selectsSilence(s route.Silence) bool {
 	return f.findsAny(shown...) && slices.ContainsFunc(f.scope, func(c cluster) bool { return s.Admits(c.name) })
 }
 
-// alerts returns one page of them, gravest first.
+// alerts returns one page of them, gravest first, with one row for the stages of an incident.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
-	return s.findAlerts(f.selectsAlert, query, parameter, rows)
+	return pageOfAlerts(s.sources.Alerts.FindFolded, f.selectsAlert, query, parameter, rows)
 }
 
 func (s *Site) findAlerts(selects route.Selector, query url.Values, parameter string, rows int) section[route.View] {
-	alerts, total := s.sources.Alerts.Find(selects, 0, rows)
+	return pageOfAlerts(s.sources.Alerts.Find, selects, query, parameter, rows)
+}
+
+func pageOfAlerts(find func(route.Selector, int, int) ([]route.View, int), selects route.Selector, query url.Values, parameter string, rows int) section[route.View] {
+	alerts, total := find(selects, 0, rows)
 	p := newPager(query, parameter, rows, total)
 	if p.Offset > 0 {
-		alerts, _ = s.sources.Alerts.Find(selects, p.Offset, rows)
+		alerts, _ = find(selects, p.Offset, rows)
 	}
 	return section[route.View]{alerts, p}
 }
@@ -79,21 +83,20 @@ func (s *Site) events(f filter) []*lag.Event {
 	})
 }
 
-// incidents are the alerts and events of a page.
-type incidents struct {
+type alertsAndEvents struct {
 	Alerts section[route.View]
 	Events section[*lag.Event]
 }
 
 type alertList struct {
-	incidents
+	alertsAndEvents
 	Silences section[route.Silence]
 }
 
 func (s *Site) alertsPage(req request) (any, error) {
 	silences := slices.DeleteFunc(s.sources.Alerts.Silences(), func(s route.Silence) bool { return !req.selectsSilence(s) })
 	return alertList{
-		incidents: incidents{
+		alertsAndEvents: alertsAndEvents{
 			Alerts: s.alerts(req.filter, req.query, "page", pageRows),
 			Events: newSection(req.query, "events", sideRows, s.events(req.filter)),
 		},

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // Drawings are SVG on a canvas of 100 by 100 that the style sheet stretches.
@@ -15,39 +14,39 @@ import (
 
 func percent(ratio float64) string { return fmt.Sprintf("%.1f%%", 100*min(max(ratio, 0), 1)) }
 
-// plot is a line of lag over time, as SVG paths. It breaks where the lag is unknown.
-type plot struct {
-	Line, Area string
-	points     []point
-	top        float64
+// timeAxis runs across the canvas.
+type timeAxis struct{ from, to time.Time }
+
+func (a timeAxis) x(t time.Time) float64 {
+	if !a.to.After(a.from) {
+		return 100
+	}
+	return 100 * min(1, max(0, float64(t.Sub(a.from))/float64(a.to.Sub(a.from))))
 }
 
+// plot is a figure over time, as SVG paths. It breaks where the figure is unknown.
+type plot struct{ Line, Area string }
+
+// newPlot fills the canvas with the points.
 func newPlot(points []point) plot {
-	p := plot{points: points, top: axisTop(points)}
+	return drawPlot(points, timeAxis{points[0].time, points[len(points)-1].time}, axisTop(points))
+}
+
+func drawPlot(points []point, axis timeAxis, top float64) plot {
 	var line, area strings.Builder
 	for first := 0; first < len(points); first++ {
 		var run []byte
 		last := first
-		for ; last < len(points) && points[last].records.Known; last++ {
-			run = fmt.Appendf(run, "%.1f %.1f ", p.x(last), 100-100*points[last].records.Value/p.top)
+		for ; last < len(points) && points[last].value.Known; last++ {
+			run = fmt.Appendf(run, "%.1f %.1f ", axis.x(points[last].time), 100-100*points[last].value.Value/top)
 		}
 		if last > first {
 			fmt.Fprintf(&line, "M%sh0", run) // h0 draws a lone point as a dot
-			fmt.Fprintf(&area, "M%sV100H%.1fZ", run, p.x(first))
+			fmt.Fprintf(&area, "M%sV100H%.1fZ", run, axis.x(points[first].time))
 		}
 		first = last
 	}
-	p.Line, p.Area = line.String(), area.String()
-	return p
-}
-
-func (p plot) span() time.Duration { return p.points[len(p.points)-1].time.Sub(p.points[0].time) }
-
-func (p plot) x(index int) float64 {
-	if p.span() <= 0 {
-		return 100
-	}
-	return 100 * float64(p.points[index].time.Sub(p.points[0].time)) / float64(p.span())
+	return plot{line.String(), area.String()}
 }
 
 // axisTop returns a round number that no point exceeds. It is at least 10, so
@@ -55,8 +54,8 @@ func (p plot) x(index int) float64 {
 func axisTop(points []point) float64 {
 	highest := 10.0
 	for _, p := range points {
-		if p.records.Known {
-			highest = max(highest, p.records.Value)
+		if p.value.Known {
+			highest = max(highest, p.value.Value)
 		}
 	}
 	magnitude := math.Pow10(int(math.Log10(highest)))
@@ -66,35 +65,6 @@ func axisTop(points []point) float64 {
 		}
 	}
 	return 10 * magnitude
-}
-
-// chart is a plot with axes, and a reading for the pointer at each point.
-type chart struct {
-	plot
-	Levels   [3]string // from the top
-	Times    [3]string // from the left
-	Readings []reading
-}
-
-type reading struct {
-	X, Width float64
-	Text     string
-}
-
-func newChart(points []point, now time.Time) chart {
-	c := chart{plot: newPlot(points)}
-	ago := func(t time.Time) string { return text.Span(max(0, now.Sub(t))) + " ago" }
-	c.Levels = [3]string{short(c.top), short(c.top / 2), "0"}
-	c.Times = [3]string{ago(points[0].time), ago(points[0].time.Add(c.span() / 2)), ago(points[len(points)-1].time)}
-	for i, p := range points {
-		left, right := (c.x(max(i-1, 0))+c.x(i))/2, (c.x(i)+c.x(min(i+1, len(points)-1)))/2
-		caption := ago(p.time) + ": unknown"
-		if p.records.Known {
-			caption = ago(p.time) + ": about " + short(p.records.Value)
-		}
-		c.Readings = append(c.Readings, reading{left, right - left, caption})
-	}
-	return c
 }
 
 // logBar places a commit in its log. The bar runs from the log's start to its

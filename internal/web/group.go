@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert/incident"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/view"
@@ -14,7 +15,8 @@ import (
 
 type groupDetail struct {
 	view.Group
-	incidents
+	alertsAndEvents
+	Incidents  section[incident.Incident]
 	Rebalances int64
 	Why        *consumptionRow // the topic whose cause is shown; nil if none has one
 	MemberRows section[view.Member]
@@ -55,6 +57,10 @@ func (s *Site) groupPage(req request) (any, error) {
 	page := groupDetail{Group: view.NewGroup(g.cluster.report, g.Group), Rebalances: g.Rebalances}
 	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
+	var err error
+	if page.Incidents, err = s.findIncidents(ofGroup(g), req.query, "incidents", sideRows); err != nil {
+		return nil, err
+	}
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
 	page.TopicRows = consumptionRows(topics, page.TopicPager, req.query)
 	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g, req.query))
@@ -64,6 +70,9 @@ func (s *Site) groupPage(req request) (any, error) {
 	explained := view.WorstDiagnosed(g.Group)
 	if c := cmp.Or(g.Topic(req.topic), g.Worst()); c != nil {
 		page.Shown = newConsumptionDetail(req, consumptionRef{g.cluster, c})
+		if page.Shown.Chart, err = s.dayChart(req, consumptionRef{g.cluster, c}); err != nil {
+			return nil, err
+		}
 		if c.Diagnosis != nil {
 			explained = c
 		}
@@ -111,7 +120,6 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 	return &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
 		Window:      c.Window,
-		Chart:       newChart(c.trend(), req.now),
 		Picture:     picture,
 		Partitions:  cut(partitions, p.window),
 		Pager:       p,

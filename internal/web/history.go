@@ -31,18 +31,18 @@ type history struct {
 
 type pair struct{ group, topic string }
 
-// level is a lag in 16 bits: the exponent and first eight binary digits of the
-// float32 lag+1, which is right to within a pixel. Zero is unknown.
+// level is a figure in 16 bits: the exponent and first eight binary digits of the
+// float32 figure+1, which is right to within a pixel. Zero is unknown.
 type level uint16
 
-func levelOf(records lag.Maybe[int64]) level {
-	if !records.Known {
+func levelOf(figure lag.Maybe[float64]) level {
+	if !figure.Known {
 		return 0
 	}
-	return level((math.Float32bits(float32(records.Value)+1) + 1<<14) >> 15)
+	return level((math.Float32bits(float32(max(0, figure.Value))+1) + 1<<14) >> 15)
 }
 
-func (l level) records() float64 { return float64(math.Float32frombits(uint32(l)<<15)) - 1 }
+func (l level) value() float64 { return float64(math.Float32frombits(uint32(l)<<15)) - 1 }
 
 func newHistory() *history { return &history{lags: map[pair]*[historyPoints]level{}} }
 
@@ -56,7 +56,6 @@ func (h *history) record(report *health.Report) {
 	if len(h.times) == historyPoints {
 		h.makeRoom()
 	}
-	pairs := 0
 	for i := range report.Groups {
 		g := &report.Groups[i]
 		for j := range g.Topics {
@@ -66,12 +65,11 @@ func (h *history) record(report *health.Report) {
 				levels = new([historyPoints]level)
 				h.lags[key] = levels
 			}
-			levels[len(h.times)] = levelOf(g.Topics[j].Lag.Whole())
+			levels[len(h.times)] = levelOf(asFloat(g.Topics[j].Lag.Whole(), 1))
 		}
-		pairs += len(g.Topics)
 	}
 	h.times = append(h.times, report.Time)
-	if len(h.lags) > pairs {
+	if len(h.lags) > countPairs(report) {
 		maps.DeleteFunc(h.lags, func(key pair, _ *[historyPoints]level) bool {
 			g := report.Group(key.group)
 			return g == nil || g.Topic(key.topic) == nil
@@ -101,10 +99,10 @@ func thin[T any](points []T, stride int) []T {
 	return kept
 }
 
-// point is the lag at one time.
+// point is a figure at one time.
 type point struct {
-	time    time.Time
-	records lag.Maybe[float64]
+	time  time.Time
+	value lag.Maybe[float64]
 }
 
 // trend returns the summed lag of the given topics before now, and then the
@@ -125,9 +123,9 @@ func (h *history) trend(topics []*health.Consumption, now time.Time, current lag
 			levels = *kept
 		}
 		for i := range points {
-			sum := &points[i].records
-			sum.Value, sum.Known = sum.Value+levels[i].records(), sum.Known && levels[i] != 0
+			sum := &points[i].value
+			sum.Value, sum.Known = sum.Value+levels[i].value(), sum.Known && levels[i] != 0
 		}
 	}
-	return append(points, point{now, lag.Maybe[float64]{Value: float64(current.Value), Known: current.Known}})
+	return append(points, point{now, asFloat(current, 1)})
 }

@@ -24,9 +24,9 @@ func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...stri
 func TestLevelIsWithinHalfAPercentOfAnyLag(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := rapid.Int64Min(0).Draw(t, "records")
-		l := levelOf(lag.Some(records))
-		if l == 0 || math.Abs(l.records()-float64(records)) > 0.005*float64(records) {
-			t.Fatalf("%d is kept as %v", records, l.records())
+		l := levelOf(lag.Some(float64(records)))
+		if l == 0 || math.Abs(l.value()-float64(records)) > 0.005*float64(records) {
+			t.Fatalf("%d is kept as %v", records, l.value())
 		}
 	})
 }
@@ -53,8 +53,8 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 		}
 		for _, p := range points {
 			want := lagAt(int(p.time.Sub(start) / interval)).Whole()
-			if p.records.Known != want.Known || want.Known && p.records.Value != float64(want.Value) {
-				t.Fatalf("at %v the lag is %v, want %v", p.time.Sub(start), p.records, want)
+			if p.value.Known != want.Known || want.Known && p.value.Value != float64(want.Value) {
+				t.Fatalf("at %v the lag is %v, want %v", p.time.Sub(start), p.value, want)
 			}
 		}
 	})

@@ -122,7 +122,7 @@ func TestPagesCanBeReadWhilePollsArePublished(t *testing.T) {
 	})
 	for range 20 {
 		r.expect("/", http.StatusOK, "checkout")
-		r.expect("/group?name=warehouse", http.StatusOK, "Lag in records")
+		r.expect("/group?name=warehouse", http.StatusOK, "Point or tap")
 	}
 }
 

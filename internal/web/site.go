@@ -17,7 +17,7 @@ import (
 type Sources struct {
 	Metrics http.Handler
 	Alerts  *alerting.Engine
-	Store   *store.Store // for its events
+	Store   *store.Store // for its events and charts
 	Version string
 }
 
@@ -81,6 +81,7 @@ func (s *Site) Publish(report *health.Report) {
 		c.report = report
 		c.history.record(report)
 		if report.Err == nil {
+			saveDay(s.sources.Store, report, c.lastRead)
 			c.lastRead = report.Time
 		}
 	})

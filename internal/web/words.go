@@ -21,26 +21,29 @@ const unknown = "–"
 // words are the functions that templates call.
 func words() template.FuncMap {
 	return template.FuncMap{
-		"name":    nameText,
-		"line":    text.Line,
-		"label":   label,
-		"capital": capital,
-		"cause":   causeLabel,
-		"quoted":  splitNames,
-		"number":  func(n int) string { return text.Count(int64(n)) },
-		"plural":  text.Plural[int],
-		"event":   text.Event,
-		"total":   text.Count,
-		"count":   orUnknown(text.Count),
-		"span":    orUnknown(text.Span),
-		"share":   orUnknown(share),
-		"rate":    orUnknown(func(perSecond float64) string { return short(perSecond) + "/s" }),
-		"bytes":   orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
-		"since":   func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
-		"stamp":   func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-		"clock":   clock,
-		"exact":   exactSpan,
-		"ids":     ids,
+		"name":      nameText,
+		"line":      text.Line,
+		"label":     label,
+		"capital":   capital,
+		"cause":     causeLabel,
+		"quoted":    splitNames,
+		"number":    func(n int) string { return text.Count(int64(n)) },
+		"plural":    text.Plural[int],
+		"event":     text.Event,
+		"total":     text.Count,
+		"count":     orUnknown(text.Count),
+		"span":      orUnknown(text.Span),
+		"share":     orUnknown(share),
+		"rate":      orUnknown(perSecond),
+		"bytes":     orUnknown(func(n int64) string { return humanize.IBytes(uint64(n)) }),
+		"since":     func(then, now time.Time) string { return text.Span(max(0, now.Sub(then))) },
+		"stamp":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+		"clock":     clock,
+		"onTime":    orUnknown(fineShare),
+		"fineShare": fineShare,
+		"duration":  text.Span,
+		"exact":     exactSpan,
+		"ids":       ids,
 
 		"eventLabel":    eventLabel,
 		"eventSeverity": eventSeverity,
@@ -52,6 +55,7 @@ func words() template.FuncMap {
 		"groupLink":   groupAddress,
 		"topicLink":   topicAddress,
 		"sortHeading": newSortHeading,
+		"option":      newOption,
 	}
 }
 
@@ -118,7 +122,6 @@ func clock(t, now time.Time) string {
 
 // exactSpan writes a setting with nothing rounded off: 1d3h46m40s.
 func exactSpan(d time.Duration) string {
-	const day = 24 * time.Hour
 	if d < day {
 		return model.Duration(d).String()
 	}
@@ -131,8 +134,18 @@ func exactSpan(d time.Duration) string {
 
 func share(ratio float64) string { return fmt.Sprintf("%.0f%%", min(100, 100*ratio)) }
 
+// fineShare has two decimals, and is 100% or 0% only if that is exact.
+func fineShare(ratio float64) string {
+	if 0 < ratio && ratio < 1 {
+		ratio = min(max(ratio, 0.0001), 0.9999)
+	}
+	return humanize.FtoaWithDigits(math.Round(ratio*10_000)/100, 2) + "%"
+}
+
 // progress rounds down, so that 100% is never said of less.
 func progress(ratio float64) string { return share(math.Floor(ratio*100+1e-9) / 100) }
+
+func perSecond(rate float64) string { return short(rate) + "/s" }
 
 // short writes a number in three digits at most: 12.5k.
 func short(n float64) string {
@@ -153,14 +166,18 @@ func ids(list []int32) string {
 	return joined
 }
 
-// sortHeading is a column's heading that sorts by it.
-type sortHeading struct {
+// option is a link that sets one parameter of a list.
+type option struct {
 	Text    string
 	Link    address
 	Current bool
 }
 
+func newOption(here address, name, value, text string) option {
+	return option{text, here.With(name, value), here.Query.Get(name) == value}
+}
+
 // newSortHeading takes the empty order for the default, worst first.
-func newSortHeading(here address, order, text string) sortHeading {
-	return sortHeading{text, here.With("sort", order), here.Query.Get("sort") == order}
+func newSortHeading(here address, order, text string) option {
+	return newOption(here, "sort", order, text)
 }

@@ -27,7 +27,7 @@ func TestDemoCanBeSeen(t *testing.T) {
 
 func pageLeadsToTheLoss(t *testing.T, demo *harness.Lagwatch) {
 	var alerts struct {
-		Items []struct{ Name, Group, Topic, Severity string }
+		Items []struct{ Name, Group, Topic, Severity, Incident string }
 	}
 	harness.Eventually(t, "a critical DataLost", func() error {
 		demo.JSON("/api/v1/alerts?state=firing&q=DataLost", &alerts)
@@ -56,6 +56,7 @@ func pageLeadsToTheLoss(t *testing.T, demo *harness.Lagwatch) {
 
 	for name, path := range map[string]string{
 		"overview": "/", "topics": "/topics", "alerts": "/alerts",
+		"incidents": "/incidents", "incident": "/incident?id=" + loss.Incident, "report": "/report", "silence": "/silence?alertname=DataLost",
 		"group": "/group?name=" + url.QueryEscape(loss.Group), "topic": "/topic?name=" + url.QueryEscape(loss.Topic),
 	} {
 		b.do(chromedp.Navigate(demo.URL + path))

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
 	"lagwatch/internal/fake"
@@ -99,6 +100,7 @@ func TestPageInUseBehindAProxy(t *testing.T) {
 		{"figures and names are shown as they are", w.figuresAreExact},
 		{"search finds what the rows show", w.searchFindsRows},
 		{"a message links to a silence, which can be ended", w.silenceFromMessage},
+		{"an incident has its timeline, offsets and chart", w.incidentIsTold},
 		{"nothing looks healthy once lagwatch stops", w.offlineShows},
 		{"an outage and a restart keep what was known", w.outageKeepsFigures},
 	} {
@@ -237,4 +239,28 @@ func (w *pageWorld) submit(token string) {
 	w.t.Helper()
 	w.run(fmt.Sprintf(`document.querySelector("[name=token]").value = %q`, token))
 	w.click("#silence button")
+}
+
+func (w *pageWorld) incidentIsTold() {
+	w.open("/incidents?q=doomed")
+	w.click("#incidents a.row")
+	w.awaitText("#ranges tbody", "Lost\t0\t1")
+	w.open("/incidents?q=behind")
+	w.click("#incidents a.row")
+	w.awaitText("#timeline", "kafka job/move")
+	w.awaitText("#timeline", "Silence ended")
+	w.click("h1 a")
+	w.await(`document.querySelector(".chart rect.incident") && /\d\d:\d\d/.test(document.querySelector(".times").textContent)`)
+	w.run(`document.querySelector(".readings").scrollIntoView({block: "center"})`)
+	centre, err := chromedp.Run(w.ctx, chromedp.Evaluate[[]float64](`(b => [b.x + b.width / 2, b.y + b.height / 2])(document.querySelector(".readings").getBoundingClientRect())`))
+	harness.Must(w.t, err)
+	for _, touch := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{X: centre[0], Y: centre[1]}}}, {Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		_, err = chromedp.Call(w.ctx, input.DispatchTouchEvent, touch)
+		harness.Must(w.t, err)
+	}
+	w.awaitText("#reading", "UTC: lag 100")
+	w.click("#report-tab")
+	w.awaitText("#report", "doomed")
 }

@@ -11,6 +11,7 @@ const patience = 10000;
 let paused = false;
 let shownAt = new Date();
 let underWay = null;
+let pointedAt = null; // in hundredths of the chart's width
 let title = document.title;
 
 // ask fetches an address and hands its text to use, which throws if that is not lagwatch's answer.
@@ -60,6 +61,25 @@ function show(fresh) {
       [...region.querySelectorAll("a, summary")].find((e) => identify(e) === focused)?.focus({ preventScroll: true });
     }
   }
+  showReading();
+}
+
+// showReading writes out the chart's values at the place that was last pointed at or tapped.
+function showReading() {
+  if (pointedAt === null) return;
+  const readings = [...document.querySelectorAll(".readings rect")];
+  const chosen = readings.findLast((r) => r.x.baseVal.value <= pointedAt) ?? readings[0];
+  for (const reading of readings) reading.classList.toggle("chosen", reading === chosen);
+  if (chosen) document.getElementById("reading").textContent = chosen.textContent;
+}
+
+for (const type of ["pointerdown", "pointermove"]) {
+  document.addEventListener(type, (event) => {
+    const box = event.target.closest(".readings")?.getBoundingClientRect();
+    if (!box) return;
+    pointedAt = (100 * (event.clientX - box.left)) / box.width;
+    showReading();
+  });
 }
 
 // identify names a link or summary in a way that outlasts a refresh.
