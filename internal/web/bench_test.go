@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/store"
 )
 
 // shape is a cluster in which each group reads topicsEach of the topics.
@@ -67,7 +66,7 @@ func BenchmarkRequest(b *testing.B) {
 			}
 			r.poll(c)
 			r.await("/api/v1/alerts?limit=1", "DataLost")
-			r.sources.Store.Write(store.Alerts.Delete("none")).Wait() // until all that is on disk
+			r.settle() // until all that is on disk
 			runtime.GC()
 			for _, target := range []string{
 				"/", "/?q=topic-1&sort=lag&page=2", "/group?name=Group-0", "/topics?sort=size", "/topic?name=Topic-0", "/alerts",

@@ -1,0 +1,78 @@
+package web
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"lagwatch/alert/incident"
+	"lagwatch/alert/notify"
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/internal/alerting"
+	"lagwatch/internal/store"
+)
+
+func (r rig) settle() { r.sources.Store.Write(store.Alerts.Delete("none")).Wait() }
+
+// saveSteps stores rows of the chart, from a day before the report on.
+func (r rig) saveSteps(report *health.Report, more func() bool) {
+	measured, earlier := *report.Report, *report
+	earlier.Report, measured.Time = &measured, report.Time.Add(-day)
+	for step := dayStep(report); more(); r.settle() {
+		measured.Time = measured.Time.Add(step)
+		saveDay(r.sources.Store, &earlier, measured.Time.Add(-step))
+	}
+}
+
+func (r rig) saveWholeDay(report *health.Report) {
+	left := day / dayStep(report)
+	r.saveSteps(report, func() bool { left--; return left >= 0 })
+}
+
+// BenchmarkDay stores one row of the chart over a full day, and then draws that day.
+func BenchmarkDay(b *testing.B) {
+	for _, groups := range []int{1000, 10_000} {
+		b.Run(fmt.Sprint(groups, "-groups"), func(b *testing.B) {
+			r, report := newRig(b, nil, "prod"), shape{groups: groups, topics: 500, topicsEach: 5, partitions: 1}.build().Poll()
+			r.Publish(report)
+			before := liveBytes()
+			r.saveWholeDay(report)
+			timeRequest(b, r, "/group?name=Group-0")
+			b.Run("save", func(b *testing.B) {
+				b.ReportAllocs()
+				r.saveSteps(report, b.Loop)
+				b.ReportMetric((liveBytes()-before)/(1<<20), "MiB-kept")
+			})
+			runtime.KeepAlive(report)
+		})
+	}
+}
+
+// BenchmarkRecordPages has a full record of 80 days over 1,000 groups, and a full day's chart.
+func BenchmarkRecordPages(b *testing.B) {
+	const period, lasted = 80 * day, 30 * time.Minute
+	r, c := newRig(b, nil, "prod"), shape{groups: 1000, topics: 1, topicsEach: 1, partitions: 10}.build()
+	r.poll(c)
+	r.saveWholeDay(c.Poll())
+	for i := range alerting.MaxIncidents {
+		began := c.Now.Add(-lasted - period/alerting.MaxIncidents*time.Duration(alerting.MaxIncidents-i))
+		record := &incident.Record{Incident: incident.Incident{
+			ID: fmt.Sprint(i), Cluster: "prod", Group: fmt.Sprint("Group-", i%1000), Topic: "Topic-0",
+			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Began: began, Alerted: began, Ended: new(began.Add(lasted)),
+		}}
+		for minute := range time.Duration(48) {
+			record.Curve = append(record.Curve, incident.Point{At: began.Add(minute * time.Minute), Lag: lag.Some[int64](123456), Age: lag.Some(lasted)})
+		}
+		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
+		if saved := r.sources.Store.Write(alerting.PutSpans(alerting.PutIncident(record), late)...); i%1000 == 999 {
+			saved.Wait()
+		}
+	}
+	r.settle()
+	runtime.GC()
+	for _, target := range []string{"/", "/alerts", "/group?name=Group-999", "/incidents", "/incidents?q=group-77", "/incidents?page=1999", "/incident?id=7", "/report?since=90d"} {
+		timeRequest(b, r, target)
+	}
+}
