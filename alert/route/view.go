@@ -64,11 +64,11 @@ func (r *Router) Find(selects Selector, offset, limit int) (views []View, total 
 
 // FindFolded is Find with one view for the stages of an incident: that of the
 // gravest that is selected, with the names of them all and everyone who was told.
-func (r *Router) FindFolded(selects Selector, offset, limit int) (views []View, total int) {
+func (r *Router) FindFolded(selects func(*alert.Alert) bool, offset, limit int) (views []View, total int) {
 	found, total := r.find(func(e *Entry, siblings []*Entry) bool {
-		return selects(&e.Identity, e.State()) && !slices.ContainsFunc(siblings, func(other *Entry) bool {
+		return selects(e.Alert) && !slices.ContainsFunc(siblings, func(other *Entry) bool {
 			graver := cmp.Or(cmp.Compare(other.Severity, e.Severity), cmp.Compare(other.Rank(), e.Rank()), cmp.Compare(e.Sequence, other.Sequence)) > 0
-			return graver && sameIncident(e, other) && selects(&other.Identity, other.State())
+			return graver && sameIncident(e, other) && selects(other.Alert)
 		})
 	}, offset, limit)
 	for _, e := range found {

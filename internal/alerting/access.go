@@ -35,7 +35,7 @@ func (e *Engine) Find(selects route.Selector, offset, limit int) (views []route.
 }
 
 // FindFolded is the same for route.Router.FindFolded.
-func (e *Engine) FindFolded(selects route.Selector, offset, limit int) (views []route.View, total int) {
+func (e *Engine) FindFolded(selects func(*alert.Alert) bool, offset, limit int) (views []route.View, total int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	return e.markQueued(e.router.FindFolded(selects, offset, limit))

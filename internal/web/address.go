@@ -42,8 +42,8 @@ func (a address) To(path string) address {
 
 // From notes the list that links to a, so that the breadcrumb can return to it as it was.
 func (a address) From(list address) address {
-	if len(list.set("cluster", "").Query) == 0 {
-		return a
+	if len(list.Query) == len(list.To("").Query) {
+		return a.set("team", list.Query.Get("team"))
 	}
 	return a.set("from", list.Query.Encode())
 }

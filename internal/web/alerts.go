@@ -60,14 +60,19 @@ func (f filter) selectsSilence(s route.Silence) bool {
 
 // alerts returns one page of them, gravest first, with one row for the stages of an incident.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
-	return pageOfAlerts(s.sources.Alerts.FindFolded, f.selectsAlert, query, parameter, rows)
+	unsearched := f
+	unsearched.search = ""
+	selects := func(a *alert.Alert) bool {
+		return f.selectsAlert(&a.Identity, a.State()) || unsearched.selectsAlert(&a.Identity, a.State()) && f.finds(a.Summary)
+	}
+	return pageOfAlerts(s.sources.Alerts.FindFolded, selects, query, parameter, rows)
 }
 
 func (s *Site) findAlerts(selects route.Selector, query url.Values, parameter string, rows int) section[route.View] {
 	return pageOfAlerts(s.sources.Alerts.Find, selects, query, parameter, rows)
 }
 
-func pageOfAlerts(find func(route.Selector, int, int) ([]route.View, int), selects route.Selector, query url.Values, parameter string, rows int) section[route.View] {
+func pageOfAlerts[Selector any](find func(Selector, int, int) ([]route.View, int), selects Selector, query url.Values, parameter string, rows int) section[route.View] {
 	alerts, total := find(selects, 0, rows)
 	p := newPager(query, parameter, rows, total)
 	if p.Offset > 0 {

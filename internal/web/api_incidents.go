@@ -49,14 +49,14 @@ func (req request) incidentSelector() (alerting.IncidentSelector, error) {
 		return nil, err
 	}
 	period, err := parsePeriod(req.query, time.Now())
-	chosen := req.query.Get("cluster")
+	chosen, code := req.query.Get("cluster"), strings.ReplaceAll(req.search, " ", "_") // pages show a cause with spaces
 	return func(b *incident.Brief) bool {
 		switch {
 		case state != "all" && b.Ended.IsZero() != (state == "open"), !b.Overlaps(period):
 		case chosen != "" && b.Cluster != "" && b.Cluster != chosen, !req.ownedBy(b.Team):
 		case req.group.Known && (b.Group != req.group.Value || b.Topic == ""), req.topic != "" && b.Topic != req.topic:
 		default:
-			return strings.Contains(b.Words, req.search) || b.ID == req.search ||
+			return strings.Contains(b.Words, req.search) || strings.Contains(b.Words, code) || b.ID == req.search ||
 				req.finds(b.Group) || req.finds(b.Topic) || req.finds(b.Team) || req.finds(b.Cluster)
 		}
 		return false

@@ -71,6 +71,9 @@ func (f frame) GroupLink(cluster, group, topic string) string {
 	return groupAddress(cluster, group).With("topic", topic).String()
 }
 
+// Filters says that choosing a cluster or a team would change the page.
+func (f frame) Filters() bool { return f.Here.Path != "./silence" && f.Here.Path != "./incident" }
+
 // Several says that a row must name its cluster.
 func (f frame) Several() bool { return len(f.Shown) > 1 }
 

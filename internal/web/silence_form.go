@@ -12,6 +12,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/internal/view"
 )
 
 // silenceForm adds a silence, or ends the one that the id parameter names.
@@ -59,7 +60,8 @@ func matcherLines(query url.Values) string {
 	}
 	var lines []string
 	for _, name := range slices.Sorted(maps.Keys(query)) {
-		if slices.Contains(notify.OwnLabels(), name) || name == notify.ReceiverLabel || name == notify.TeamLabel {
+		isTeam := name == notify.TeamLabel && query.Get(name) != view.NoTeam
+		if isTeam || name == notify.ReceiverLabel || slices.Contains(notify.OwnLabels(), name) {
 			lines = append(lines, route.Matcher{Name: name, Op: "=", Value: query.Get(name)}.String())
 		}
 	}
