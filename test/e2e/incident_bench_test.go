@@ -99,8 +99,8 @@ func fillRecord(b *testing.B, dir string, incidents int) {
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Cause: "no_members", Told: []string{"ops"},
 			Began: began, Alerted: began.Add(lasted / 3), Ended: new(began.Add(lasted)),
 		}}
-		for step := range time.Duration(48) {
-			since := lasted / 48 * step
+		for step := range 48 {
+			since := lasted / 48 * time.Duration(step)
 			r.Curve = append(r.Curve, incident.Point{At: began.Add(since), Lag: lag.Some(rand.Int64N(1e6)), Age: lag.Some(since)})
 			if step%7 == 0 { // random text, so that it compresses no better than the real
 				r.Timeline = append(r.Timeline, incident.Entry{At: began.Add(since), Kind: incident.Notified, Text: "Message to ops: ConsumerStopped is firing. " + notify.NewID()})
