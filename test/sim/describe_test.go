@@ -9,6 +9,7 @@ import (
 type listedGroup struct {
 	id, state          string
 	kip848, standalone bool
+	epoch              int32
 	members            []*member
 	subscribed         []string // nil unless it is stable
 	topics             []listedTopic
@@ -45,7 +46,7 @@ func (w *world) listGroups() []listedGroup {
 }
 
 func (g *group) describe() listedGroup {
-	l := listedGroup{id: g.id, state: "Empty", kip848: g.kip848, standalone: g.client.assigns}
+	l := listedGroup{id: g.id, state: "Empty", kip848: g.kip848, epoch: g.epoch, standalone: g.client.assigns}
 	if g.state != down && !g.client.assigns {
 		l.members = slices.DeleteFunc(slices.Clone(g.members), func(m *member) bool { return m.evicted })
 		l.state = "Stable"

@@ -41,6 +41,7 @@ type group struct {
 	oldPods       []oldPod
 
 	state    state
+	epoch    int32
 	runUntil time.Duration // a batch job's present run lasts at least until then; 0 between runs
 }
 
@@ -126,6 +127,7 @@ func (g *group) nearEnd(now time.Duration) bool {
 }
 
 func (g *group) rejoin(w *world) {
+	g.epoch++
 	for _, m := range g.members {
 		m.id = m.clientID + "-" + w.uuid()
 	}

@@ -103,6 +103,14 @@ func (d *daemon) status(group, topic string) string {
 	return "absent"
 }
 
+// membersNeeded is the figure that an autoscaler reads.
+func (d *daemon) membersNeeded(group string) (needed int, known bool) {
+	if g := d.report.Group(group); g != nil {
+		return g.MembersNeeded().Value, g.MembersNeeded().Known
+	}
+	return 0, false
+}
+
 // evidence is for the trace only.
 func (d *daemon) evidence(group, topic string) string {
 	if g := d.report.Group(group); g != nil && g.Topic(topic) != nil {
@@ -118,7 +126,7 @@ func (d *daemon) incidentOpen(group, topic string) bool {
 
 func (d *daemon) sample() *lag.Sample {
 	s := &lag.Sample{Time: time.Now(), Uptime: time.Since(d.started), GroupsListed: true, Probing: true, OffsetsRetention: lag.Some(week)}
-	for id := range int32(brokers) {
+	for id := range max(brokers, d.w.brokers) {
 		s.Brokers = append(s.Brokers, lag.Broker{ID: id, Address: "broker:9092"})
 	}
 	if s.Time.Sub(d.sizedAt) >= refreshInterval {
@@ -151,6 +159,9 @@ func (d *daemon) sampleTopic(index int, t *topic) lag.Topic {
 		}
 		log := d.sizes[p]
 		log.Replicas = replicas[(index+i)%brokers]
+		if p.replicas != nil {
+			log.Replicas = p.replicas
+		}
 		log.Leader, log.ISR = log.Replicas[0], log.Replicas
 		log.Start, log.End = lag.Some(p.start), lag.Some(p.end)
 		if p.hasCommit() {
@@ -167,7 +178,7 @@ func sampleGroup(g listedGroup) lag.GroupSample {
 		Fetched: true, Described: true, Subscribed: g.subscribed,
 	}
 	if g.kip848 {
-		s.Protocol = lag.Consumer
+		s.Protocol, s.Epoch = lag.Consumer, g.epoch
 	}
 	for _, m := range g.members {
 		s.Members = append(s.Members, lag.Member{ID: m.id, ClientID: m.clientID, Host: m.host})
@@ -184,7 +195,7 @@ func sampleGroup(g listedGroup) lag.GroupSample {
 
 func (d *daemon) answerProbes() {
 	room := map[int32]int{}
-	for id := range int32(brokers) {
+	for id := range max(brokers, d.w.brokers) {
 		room[id] = probesPerPoll
 	}
 	for round := d.tracker.Probes(room); len(round) > 0; round = d.tracker.Probes(room) {

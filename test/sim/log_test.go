@@ -36,6 +36,8 @@ type partition struct {
 	index int
 	share float64 // of the topic's traffic
 
+	replicas []int32 // the leader first; nil for round robin
+
 	start, end int64
 	batches    []batch // deleted ones too, for the truth
 	segments   []segment

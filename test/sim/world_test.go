@@ -22,6 +22,8 @@ type world struct {
 	seed uint64
 	now  time.Duration
 
+	brokers int32 // if there are more than three
+
 	topics []*topic
 	shared []*topic // those that any group may read
 	groups []*group
