@@ -11,7 +11,7 @@ import (
 const (
 	// clearIn is how soon members_needed is to clear a backlog, unless half the headroom is less.
 	clearIn = 30 * time.Minute
-	// capacityMargin allows for uneven assignments, and the pause of the rebalance itself.
+	// capacityMargin allows for noise in the rates, and for members that are slower than most.
 	capacityMargin = 1.15
 )
 
@@ -25,8 +25,8 @@ type scaling struct {
 // measureSpeed learns what one member can read. Only a member with a backlog
 // shows that, and only over a time in which its partitions were its own.
 func (c *consumption) measureSpeed(e *evidence) {
-	members, since := e.all.byOwner(), e.group.lastRebalance()+e.judge.brief()
-	if e.out.Group.Protocol == lag.Share {
+	members, since := e.members, e.group.lastRebalance()+e.judge.brief()
+	if e.shareGroup() {
 		members = []facts{e.all}
 	}
 	var speeds []float64
@@ -48,7 +48,7 @@ func (c *consumption) measureSpeed(e *evidence) {
 		return
 	}
 	slices.Sort(speeds)
-	if c.speed = speeds[len(speeds)/2]; e.out.Group.Protocol == lag.Share {
+	if c.speed = speeds[len(speeds)/2]; e.shareGroup() {
 		c.speed /= float64(max(1, e.out.Group.Members.Value))
 	}
 	if math.Abs(c.speed-c.Speed) > c.Speed/4 {
@@ -56,49 +56,108 @@ func (c *consumption) measureSpeed(e *evidence) {
 	}
 }
 
-// membersNeeded is how many would keep pace and clear the backlog in time. The
-// evidence is nil if no partition has a backlog that moves.
+// membersNeeded is how many would keep pace and clear the backlog in time. It rises only
+// for a backlog that more members would cure, and falls only once there is none, since
+// each change costs a rebalance. The evidence is nil if no partition has a backlog that moves.
 func (c *consumption) membersNeeded(out *Consumption, e *evidence, cause Cause, t *terms, j *Judge) lag.Maybe[int] {
 	members := out.Group.Members
-	switch {
-	case !members.Known || out.Group.Standalone || out.Lag.Partial || out.Logs == nil || !out.ProduceRate.Known:
+	if !members.Known || out.Group.Standalone || out.Lag.Partial || out.Logs == nil || !out.ProduceRate.Known {
 		return lag.Maybe[int]{}
-	case cause > NoMembers && cause <= SlowMember, cause == SteadyDelay, members.Value > 0 && out.Stood > t.overdueAfter && cause > SteadyDelay:
-		return members // more would not help
+	}
+	keepsUp := out.Wait <= t.overdueAfter && (e == nil || len(e.behind) == 0)
+	if keepsUp {
+		c.scaling = scaling{}
+	}
+	beyondHelp := cause > NoMembers && cause != UnknownCause && !cause.lacksCapacity()
+	today := members
+	if out.Group.Protocol != lag.Share {
+		today.Value = min(today.Value, len(out.Logs.Partitions))
+	}
+	switch {
+	case beyondHelp:
+		return today
 	case c.speed == 0:
 		return lag.Maybe[int]{}
 	}
-	horizon := c.horizon(out, members.Value, t, j).Seconds()
-	total, most := 0.0, 0.0
-	if e == nil {
-		for i := range out.Logs.Partitions {
-			total, most = total+out.Logs.Partitions[i].Rate.Value, max(most, out.Logs.Partitions[i].Rate.Value)
-		}
-	} else {
-		for _, f := range e.all {
-			demand := max(f.written, out.Logs.Partitions[f.partition].Rate.Value) + float64(f.unread)/horizon
-			total, most = total+demand, max(most, demand)
-		}
+	w := workToShare{logs: out.Logs.Partitions, speed: c.speed / capacityMargin, anyMember: out.Group.Protocol == lag.Share}
+	switch {
+	case keepsUp && members.Value > 0:
+		return lag.Some(min(members.Value, w.fewestMembers(1)))
+	case members.Value > 0 && (!cause.lacksCapacity() || out.Wait < t.grace/4 || out.Stood > t.overdueAfter):
+		return today
 	}
-	speed, partitions := c.speed/capacityMargin, float64(len(out.Logs.Partitions))
-	needed := total / speed
-	if out.Group.Protocol != lag.Share && total > 0 {
-		// Assignors count partitions, so the member with the busiest also gets its share of average ones.
-		each := 1 + math.Floor(max(0, speed-most)/(total/partitions))
-		needed = min(partitions, max(needed, partitions/each))
+	if e != nil {
+		w.addBacklog(e.all, c.scaling.horizon(out, members.Value, j))
 	}
-	c.scaling.asked = int(max(1, math.Ceil(min(needed, math.MaxInt32))))
+	c.scaling.asked = w.fewestMembers(members.Value)
 	return lag.Some(c.scaling.asked)
 }
 
-// horizon is the time left to clear the backlog in. It starts to run once the group has the members that we asked for.
-func (c *consumption) horizon(out *Consumption, members int, t *terms, j *Judge) time.Duration {
+// horizon is the time left to clear the backlog in, less a fifth for rebalances and
+// the last commit. It starts to run once the group has the members that we asked for.
+func (s *scaling) horizon(out *Consumption, members int, j *Judge) time.Duration {
 	limit := clearIn
 	if out.Headroom.Any {
 		limit = min(limit, out.Headroom.Value/2)
 	}
-	if out.Wait <= t.overdueAfter || members < c.scaling.asked && j.now+limit/2 < c.scaling.clearBy || j.now >= c.scaling.clearBy {
-		c.scaling.clearBy = j.now + limit
+	limit -= limit / 5
+	notScaled := members < s.asked && j.now+limit/2 < s.clearBy
+	if notScaled || j.now >= s.clearBy {
+		s.clearBy = j.now + limit
 	}
-	return max(min(limit, c.scaling.clearBy-j.now), limit/6, j.options.PollInterval)
+	return max(min(limit, s.clearBy-j.now), limit/6, j.options.PollInterval)
+}
+
+// workToShare is what a topic asks of its members, in offsets a second.
+type workToShare struct {
+	logs      []lag.Log
+	extra     []float64 // by partition, above its input; nil for none
+	speed     float64   // that a member may be given
+	anyMember bool      // can read any partition, as in a share group
+}
+
+func (w *workToShare) addBacklog(all facts, horizon time.Duration) {
+	w.extra = make([]float64, len(w.logs))
+	for _, f := range all {
+		w.extra[f.partition] = max(0, f.written-w.logs[f.partition].Rate.Value) + float64(f.unread)/horizon.Seconds()
+	}
+}
+
+func (w *workToShare) demand(partition int) float64 {
+	if w.extra == nil {
+		return w.logs[partition].Rate.Value
+	}
+	return w.logs[partition].Rate.Value + w.extra[partition]
+}
+
+// fewestMembers returns the first count, from the given one up, that overloads no member.
+// It tries counts a tenth apart, which takes n log n time for n partitions.
+func (w *workToShare) fewestMembers(from int) int {
+	total, most := 0.0, 0.0
+	for i := range w.logs {
+		total, most = total+w.demand(i), max(most, w.demand(i))
+	}
+	count := max(1, from, int(math.Ceil(min(total/w.speed, math.MaxInt32))))
+	if w.anyMember {
+		return count
+	}
+	limit := max(w.speed, most+w.speed/50) // no count can split a partition
+	for count < len(w.logs) && w.busiestOf(count) > limit {
+		count += 1 + count/10
+	}
+	return min(count, len(w.logs))
+}
+
+// busiestOf returns the most that one of so many members gets from the range or the round-robin assignor.
+func (w *workToShare) busiestOf(members int) (most float64) {
+	next := 0
+	for member := range members {
+		adjacent, everyNth := 0.0, 0.0
+		for nth := member; nth < len(w.logs); nth += members {
+			adjacent, everyNth = adjacent+w.demand(next), everyNth+w.demand(nth)
+			next++
+		}
+		most = max(most, adjacent, everyNth)
+	}
+	return most
 }

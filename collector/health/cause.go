@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,6 +42,12 @@ func (c Cause) String() string { return causeNames[c] }
 // MarshalText writes the cause's name.
 func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
 
+// halts reports whether the cause leaves commits with no progress. A broker may only slow them.
+func (c Cause) halts() bool { return c <= StuckPartition && c != Broker }
+
+// lacksCapacity reports whether more members would help.
+func (c Cause) lacksCapacity() bool { return c >= ProducerSurge && c <= UnderCapacity }
+
 // Causes lists them all, in order of precedence.
 func Causes() (causes []Cause) {
 	for c := NoMembers; c <= UnknownCause; c++ {
@@ -78,14 +85,13 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 	}
 	t, cause := c.terms(out, g, j), UnknownCause
 	var e *evidence
-	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving && !out.Group.Standalone) {
+	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving) {
 		e = c.gatherEvidence(out, &t, g, j)
 		found := e.diagnose()
-		if cause = found.Cause; cause >= ProducerSurge && cause <= UnderCapacity {
+		if cause = found.Cause; cause.lacksCapacity() {
 			c.measureSpeed(e)
 		}
-		// A group that is catching up, or whose evidence is hidden for now, is late for the reason that it was.
-		if troubled && (c.diagnosis == nil && (out.Status != CatchingUp) || out.Status.Faulty() && cause != UnknownCause) {
+		if troubled && found.replaces(c.diagnosis, out) {
 			c.diagnosis = found
 		}
 	}
@@ -95,21 +101,36 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 	out.MembersNeeded = c.membersNeeded(out, e, cause, &t, j)
 }
 
+// replaces reports whether a diagnosis takes the place of the last. A group that is
+// catching up, or whose evidence is hidden for now, is late for the reason that it was.
+func (d *Diagnosis) replaces(last *Diagnosis, out *Consumption) bool {
+	if last == nil {
+		return out.Status != CatchingUp
+	}
+	movesAgain := last.Cause.halts() && (out.Progress() == Lagging || out.Progress() == FallingBehind)
+	return out.Status.Faulty() && (d.Cause != UnknownCause || movesAgain)
+}
+
 // diagnose returns the first cause that the evidence shows.
 func (e *evidence) diagnose() *Diagnosis {
 	for _, test := range []func(*evidence) *Diagnosis{
-		noReader, rebalanceLoop, rewindLoop, openTransaction, oneBroker, stuck, // in cause_stuck.go
+		topicDropped, noMembers, rebalanceLoop, rewindLoop, openTransaction, oneBroker, stuck, // in cause_stuck.go
 		steadyDelay, hotPartition, slowMember, tooSlow, // in cause_slow.go
 	} {
 		if d := test(e); d != nil {
 			return d
 		}
 	}
+	return e.unknown()
+}
+
+func (e *evidence) unknown() *Diagnosis {
 	return e.blame(UnknownCause, e.all.where(func(f *fact) bool { return f.late }))
 }
 
 // blame starts a diagnosis of some partitions.
 func (e *evidence) blame(cause Cause, atFault facts) *Diagnosis {
+	slices.SortFunc(atFault, func(a, b fact) int { return cmp.Compare(a.partition, b.partition) })
 	d := &Diagnosis{Cause: cause, Written: atFault.sum(written), Read: atFault.sum(read)}
 	began := time.Duration(0)
 	for i, f := range atFault {
@@ -128,10 +149,11 @@ func (e *evidence) blame(cause Cause, atFault facts) *Diagnosis {
 	return d
 }
 
-// naming adds the owners of the partitions at fault. Any member of a share group may read any partition.
-func (e *evidence) naming(d *Diagnosis, atFault facts) *Diagnosis {
-	for _, owned := range atFault.byOwner() {
-		if e.out.Group.Protocol != lag.Share {
+// blameOwners also names the owners. Any member of a share group may read any partition.
+func (e *evidence) blameOwners(cause Cause, atFault facts) *Diagnosis {
+	d := e.blame(cause, atFault)
+	if !e.shareGroup() {
+		for _, owned := range atFault.byOwner() {
 			d.Members = append(d.Members, *owned[0].owner)
 		}
 	}

@@ -3,46 +3,64 @@ package health
 import (
 	"cmp"
 	"slices"
-
-	"lagwatch/collector/lag"
 )
 
 // The causes of a commit that moves too slowly.
 
-// risen is the factor by which a rate must have changed to be more than noise.
-const risen = 1.15
+const (
+	// risen is the factor by which a rate must have changed to be more than noise.
+	risen = 1.15
+	// hotFactor is how many times the others' mean input a hot partition gets.
+	hotFactor = 3
+	// slowShare is the most that a slow member reads, as a share of what a peer does.
+	slowShare = 0.75
+)
+
+// lags reports whether a partition that moves is further behind than the pace of its commits explains.
+func (e *evidence) lags(f *fact) bool { return f.trend != nil && f.wait > e.overdueAfter }
 
 func steadyDelay(e *evidence) *Diagnosis {
-	steady := e.behind.where(func(f *fact) bool { return f.wait > e.overdueAfter && f.trend.holdsItsDelay(e.judge.brief()) })
-	drifting := e.behind.where(func(f *fact) bool { return f.late && !f.trend.holdsItsDelay(e.judge.brief()) })
+	holds := func(f *fact) bool { return f.trend.holdsItsDelay(e.judge.brief()) }
+	steady := e.behind.where(func(f *fact) bool { return e.lags(f) && holds(f) })
+	drifting := e.behind.where(func(f *fact) bool { return e.lags(f) && !holds(f) })
 	if len(steady) == 0 || drifting.sum(written) > steady.sum(written)/2 {
 		return nil
+	}
+	// Ages are too coarse to show a drift at first, so until then the rates must agree.
+	in, out := steady.sum(written), steady.sum(read)
+	keepsPace := max(in, out) < risen*min(in, out) && steady.any(func(f *fact) bool { return f.trend.span() >= e.trendWindow/4 })
+	if !keepsPace && !steady.any(func(f *fact) bool { return f.trend.wouldShowDrift(e.judge.brief()) }) {
+		return e.unknown()
 	}
 	return e.blame(SteadyDelay, steady)
 }
 
-// throughput is what a partition's owner reads of the topic.
-func (e *evidence) throughput(f *fact) float64 {
-	if f.owner == nil || e.out.Group.Protocol == lag.Share {
-		return f.read
+// fastest returns the most that any member reads.
+func (e *evidence) fastest() (speed float64) {
+	for _, owned := range e.members {
+		speed = max(speed, owned.sum(read))
 	}
-	return e.all.where(func(other *fact) bool { return other.owner == f.owner }).sum(read)
+	return speed
 }
 
 // hotPartition wants partitions that get far more than the others, and more than a member can read.
 func hotPartition(e *evidence) *Diagnosis {
-	if len(e.behind) == 0 || len(e.all) == 1 {
+	// One that kept up with the same input before is not too hot: its reader has slowed.
+	fastest := e.fastest()
+	hot := e.behind.where(func(f *fact) bool { return f.written > max(fastest, f.read, risen*f.earlier) })
+	if len(hot) == 0 || 2*len(hot) > len(e.all) {
 		return nil
 	}
-	hottest := slices.MaxFunc(e.behind, func(a, b fact) int { return cmp.Compare(a.written, b.written) })
-	fastest := e.throughput(&hottest)
-	for _, owned := range e.all.byOwner() {
-		fastest = max(fastest, owned.sum(read))
+	others := (e.all.sum(written) - hot.sum(written)) / float64(len(e.all)-len(hot))
+	if hot.sum(written)/float64(len(hot)) < hotFactor*others {
+		return nil
 	}
-	// One that kept up with the same input before is not too hot: its reader has slowed.
-	hot := e.behind.where(func(f *fact) bool { return f.written > 0.9*fastest && f.written > risen*f.earlier })
-	others := (e.all.sum(written) - hot.sum(written)) / float64(max(1, len(e.all)-len(hot)))
-	if len(hot) == 0 || len(hot) > max(1, len(e.all)/4) || hot.sum(written)/float64(len(hot)) < 2*others {
+	if e.ownersHidden() {
+		return e.unknown()
+	}
+	// With no owners we cannot tell what a member can read, so no other partition may come near.
+	coolest := slices.MinFunc(hot, func(a, b fact) int { return cmp.Compare(a.written, b.written) }).written
+	if len(e.members) == 0 && len(e.all.where(func(f *fact) bool { return f.written > coolest/2 })) > len(hot) {
 		return nil
 	}
 	d := e.blame(HotPartition, hot)
@@ -50,29 +68,26 @@ func hotPartition(e *evidence) *Diagnosis {
 	return d
 }
 
-// slowMember wants the few members that have a backlog to read clearly less than a peer that has none.
+// slowMember wants a few members that have a backlog to read clearly less than a peer.
 func slowMember(e *evidence) *Diagnosis {
 	var slow facts
-	members, slowMembers, speed, peer := e.all.byOwner(), 0, 0.0, 0.0
-	for _, owned := range members {
-		if behind := owned.where(func(f *fact) bool { return f.trend != nil && f.wait > e.overdueAfter }); len(behind) > 0 {
-			slow, slowMembers, speed = append(slow, behind...), slowMembers+1, max(speed, owned.sum(read))
-		} else {
-			peer = max(peer, owned.sum(read))
+	count, speed, peer := 0, 0.0, e.fastest()
+	for _, owned := range e.members {
+		if lagging := owned.where(e.lags); len(lagging) > 0 && owned.sum(read) < slowShare*peer {
+			slow, count, speed = append(slow, lagging...), count+1, max(speed, owned.sum(read))
 		}
 	}
-	if e.out.Group.Protocol == lag.Share || slowMembers == 0 || slowMembers > max(1, len(members)/4) || peer < risen*speed {
+	if count == 0 || count > max(1, len(e.members)/4) {
 		return nil
 	}
-	slices.SortFunc(slow, func(a, b fact) int { return int(a.partition - b.partition) })
-	d := e.naming(e.blame(SlowMember, slow), slow)
+	d := e.blameOwners(SlowMember, slow)
 	d.Read, d.Compared = speed, peer
 	return d
 }
 
 // tooSlow compares the rates with the input that the group used to keep up with.
 func tooSlow(e *evidence) *Diagnosis {
-	if len(e.behind) == 0 {
+	if len(e.behind) == 0 || e.ownersHidden() {
 		return nil
 	}
 	d, known := e.blame(UnderCapacity, e.behind), e.behind.where(func(f *fact) bool { return f.earlier > 0 })

@@ -1,84 +1,164 @@
 package health
 
 import (
-	"slices"
+	"time"
 
 	"lagwatch/collector/lag"
 )
 
 // The causes of a commit that makes no progress.
 
+// few is the most partitions that can be stuck each for a reason of its own.
+const few = 3
+
 // stands reports whether some commit has stood for long enough to be the trouble.
 func (e *evidence) stands() bool {
-	return len(e.standing) > 0 && e.standing.longestStand() >= e.grace/2
+	return len(e.standing) > 0 && e.longestStand >= e.grace/2 && e.longestStand > min(e.overdueAfter, e.grace)
 }
 
 // moves reports whether a partition has committed well after the others stopped. An idle one shows nothing.
-func (e *evidence) moves(f *fact) bool { return !f.standing && f.unmoved < e.standing.longestStand()/2 }
-
-func (e *evidence) anyMoves(among facts) bool {
-	return slices.ContainsFunc(among, func(f fact) bool { return e.moves(&f) })
+func (e *evidence) moves(f *fact) bool {
+	return f.unmoved < e.longestStand/2 && (!f.standing || f.rewinding)
 }
 
-func noReader(e *evidence) *Diagnosis {
-	waiting := e.all.where(func(f *fact) bool { return f.wait > 0 })
-	empty := e.out.Group.Occupied == lag.Some(false)
-	switch {
-	case e.out.Subscription == Dropped && !empty:
-		return e.blame(TopicDropped, waiting)
-	case !empty || e.anyMoves(e.all) || len(e.behind) > 0:
+// halted reports whether no commit moves. With rare commits, the last to stop have
+// not missed one yet: then half must have, and the rest be well on their way.
+func (e *evidence) halted() bool {
+	moving := e.all.where(e.moves)
+	committedLately := moving.any(func(f *fact) bool { return f.unmoved <= e.commitGap/2 })
+	outnumbered := len(e.standing.byOwner()) > max(1, len(moving.byOwner()))
+	return e.stands() && (len(moving) == 0 || outnumbered && !committedLately)
+}
+
+func (e *evidence) empty() bool { return e.out.Group.Occupied == lag.Some(false) }
+
+func topicDropped(e *evidence) *Diagnosis {
+	if e.out.Subscription != Dropped || e.empty() {
 		return nil
-	case e.group.occupiedAt == never && e.unattended, e.stands() && e.judge.now-e.group.occupiedAt >= e.standing.longestStand()/2:
-		return e.blame(NoMembers, waiting)
+	}
+	return e.blame(TopicDropped, e.all.where(waiting))
+}
+
+func noMembers(e *evidence) *Diagnosis {
+	if !e.empty() || len(e.behind) > 0 || e.keepsRebalancing() {
+		return nil
+	}
+	if e.group.occupiedAt != never {
+		emptyFor := e.judge.now - e.group.occupiedAt
+		committedSince := e.all.any(func(f *fact) bool { return f.unmoved < min(emptyFor-e.judge.brief(), e.longestStand/2) })
+		if !e.stands() || emptyFor < e.grace/4 || committedSince {
+			return nil
+		}
+		return e.blame(NoMembers, e.all.where(waiting))
+	}
+
+	// A client that uses assign never has members, so only its commits show that it is gone.
+	switch {
+	case e.all.any(e.moves), !e.unattended && !e.stands():
+		return nil
+	case len(e.standing) > 0 && !e.standing.any(notHeld): // it has read all that it can
+		return nil
+	case e.out.Group.Standalone && len(e.all) == 1: // a record that keeps failing looks the same
+		return e.unknown()
+	}
+	return e.blame(NoMembers, e.all.where(waiting))
+}
+
+// loopPeriod is the longest that a loop takes to come round. By default it is max.poll.interval.ms.
+func (e *evidence) loopPeriod() time.Duration { return min(e.grace, e.judge.options.StallWindow) / 2 }
+
+// keepsRebalancing wants changes that are spread out and go on, since a crash or a deploy brings a few together.
+func (e *evidence) keepsRebalancing() bool {
+	if !e.stands() || e.all.any(rewinding) || 2*len(e.all.where(e.moves)) > len(e.standing) {
+		return false
+	}
+	now, period := e.judge.now, e.loopPeriod()
+	changes := e.group.rebalancesSince(now - min(e.longestStand-e.commitGap/2, 4*period))
+	if len(changes) == 0 {
+		return false
+	}
+	first, last := changes[0], changes[len(changes)-1]
+	return last-first > period/4 && now-last <= period+e.judge.brief()
+}
+
+// mayBeLooping reports whether we have yet to watch the group stand for a loop's period with no rebalance.
+func (e *evidence) mayBeLooping() bool {
+	quietFrom := max(e.watchedSince, e.judge.now-e.longestStand+min(e.commitGap, e.loopPeriod()))
+	for _, change := range e.group.rebalancesSince(quietFrom) {
+		if change-quietFrom > e.loopPeriod() {
+			return false
+		}
+		quietFrom = change
+	}
+	return !e.out.Group.Standalone && e.judge.now-quietFrom < e.loopPeriod()
+}
+
+// rebalanceLoop is unknown while it cannot be told from members that hang.
+func rebalanceLoop(e *evidence) *Diagnosis {
+	switch {
+	case e.keepsRebalancing():
+		return e.blame(RebalanceLoop, e.standing)
+	case e.halted() && e.mayBeLooping() && e.standing.any(notHeld) && !e.all.any(rewinding):
+		return e.unknown()
 	}
 	return nil
-}
-
-// rebalanceLoop wants changes all through the stand, since a crash or a deploy brings a few together.
-func rebalanceLoop(e *evidence) *Diagnosis {
-	if !e.stands() || 2*len(e.all.where(e.moves)) > len(e.standing) {
-		return nil
-	}
-	span, now := min(e.standing.longestStand(), 2*e.judge.options.StallWindow), e.judge.now
-	changes := e.group.rebalancesSince(now - span)
-	if len(changes) < 2 || changes[len(changes)-1]-changes[0] < span/3 || now-changes[len(changes)-1] > span*3/5 {
-		return nil
-	}
-	return e.blame(RebalanceLoop, e.standing)
 }
 
 func rewindLoop(e *evidence) *Diagnosis {
-	if looping := e.all.where(func(f *fact) bool { return f.rewinding }); len(looping) > 0 {
-		return e.naming(e.blame(RewindLoop, looping), looping)
+	if looping := e.all.where(rewinding); len(looping) > 0 {
+		return e.blameOwners(RewindLoop, looping)
 	}
 	return nil
 }
 
+// openTransaction also counts one that a standing commit has yet to reach, if much has been written behind it.
 func openTransaction(e *evidence) *Diagnosis {
-	held := e.standing.where(func(f *fact) bool { return f.held })
-	if len(held) == 0 || held.longestStand() < e.grace/2 {
+	blocked := e.standing.where(func(f *fact) bool {
+		log := &e.Logs.Partitions[f.partition]
+		ahead := log.Stable.Known && f.offset <= log.Stable.Value && !f.sparse
+		old := float64(log.End.Value-log.Stable.Value) > f.written*e.grace.Seconds()/2
+		return f.held || ahead && old
+	})
+	if len(blocked) == 0 || blocked.longest(stood) < e.grace/2 {
 		return nil
 	}
-	d := e.blame(OpenTransaction, held)
-	d.Offset = e.Logs.Partitions[held[0].partition].Stable.Value
+	d := e.blame(OpenTransaction, blocked)
+	d.Offset = e.Logs.Partitions[d.Partitions[0]].Stable.Value
 	return d
 }
 
-// oneBroker looks for a leader all of whose partitions are in trouble, whoever owns them, while no other's are.
+// oneBroker looks for a leader all of whose partitions stand still, or else all of whose partitions are behind.
 func oneBroker(e *evidence) *Diagnosis {
-	troubled := func(f *fact) bool { return f.standing || f.trend != nil && f.wait > e.overdueAfter }
-	suspects := e.all.where(troubled)
-	if len(suspects) < 3 || len(suspects.byOwner()) == 1 {
+	if e.stands() && !e.halted() {
+		if led := e.ofOneLeader(standing, few); led != nil {
+			return e.blame(Broker, led)
+		}
+	}
+	if led := e.ofOneLeader(func(f *fact) bool { return f.standing || e.lags(f) }, 0); led != nil {
+		return e.blame(Broker, led)
+	}
+	return nil
+}
+
+// ofOneLeader returns the partitions in trouble if, but for some strays, they are all that one leader has, across members.
+func (e *evidence) ofOneLeader(inTrouble func(*fact) bool, strays int) facts {
+	suspects, count, leader := e.all.where(inTrouble), map[int32]int{}, int32(lag.NoLeader)
+	for _, f := range suspects {
+		if count[f.leader]++; count[f.leader] > count[leader] {
+			leader = f.leader
+		}
+	}
+	led := suspects.where(func(f *fact) bool { return f.leader == leader })
+	others := suspects.where(func(f *fact) bool { return f.leader != leader && !f.sparse })
+	if len(led) < few || len(others) > strays || len(led.byOwner()) == 1 {
 		return nil
 	}
-	keepsUp := func(f *fact) bool { return !troubled(f) && f.unmoved < e.out.Wait/2 }
-	leader := suspects[0].leader
-	elsewhere := slices.ContainsFunc(suspects, func(f fact) bool { return f.leader != leader })
-	fine := e.all.where(keepsUp)
-	if elsewhere || len(fine) == 0 || slices.ContainsFunc(fine, func(f fact) bool { return f.leader == leader }) {
+	fine := e.all.where(func(f *fact) bool { return !inTrouble(f) && f.unmoved < e.out.Wait/2 })
+	spared := fine.where(func(f *fact) bool { return f.leader == leader && !f.sparse && f.unmoved < e.out.Wait/3 })
+	if !fine.any(func(f *fact) bool { return f.leader != leader }) || len(spared) > len(led)/10 {
 		return nil
 	}
-	return e.blame(Broker, suspects)
+	return led
 }
 
 // stuck tells by what still moves whether the fault is shared, a member's or a partition's.
@@ -86,30 +166,29 @@ func stuck(e *evidence) *Diagnosis {
 	if !e.stands() {
 		return nil
 	}
-	share := e.out.Group.Protocol == lag.Share
-	if !e.anyMoves(e.all) && (len(e.standing.byOwner()) > 1 || share && len(e.standing) > 1) {
+	switch halted := e.halted(); {
+	case e.ownersHidden() && len(e.standing) > 1:
+		return e.unknown()
+	case halted && len(e.standing.byOwner()) > 1, halted && e.shareGroup() && len(e.standing) > 1:
 		return e.blame(AllStuck, e.standing)
 	}
 	var ofStuckMembers facts
 	ownerKeepsUp := false
-	for _, owned := range e.all.byOwner() {
-		standing := owned.where(func(f *fact) bool { return f.standing })
-		if moves := e.anyMoves(owned); len(standing) > 1 && !moves && !share {
-			ofStuckMembers = append(ofStuckMembers, standing...)
-		} else if len(standing) > 0 && moves {
-			ownerKeepsUp = true
+	for _, owned := range e.members {
+		stuck, moves := owned.where(standing), owned.any(e.moves)
+		mayMove := owned.any(func(f *fact) bool { return waiting(f) && !f.standing && !f.sparse })
+		if len(stuck) > 1 && !moves && !mayMove {
+			ofStuckMembers = append(ofStuckMembers, stuck...)
 		}
+		ownerKeepsUp = ownerKeepsUp || len(stuck) > 0 && moves
 	}
 	if len(ofStuckMembers) > 0 {
-		slices.SortFunc(ofStuckMembers, func(a, b fact) int { return int(a.partition - b.partition) })
-		return e.naming(e.blame(StuckMember, ofStuckMembers), ofStuckMembers)
+		return e.blameOwners(StuckMember, ofStuckMembers)
 	}
-	const few = 3
-	noOwners := e.out.Group.Occupied.Value && len(e.all.byOwner()) == 0 // as during a rebalance
-	if len(e.standing) > max(few, len(e.all)/2) || len(e.standing) > 1 && (noOwners || len(e.standing) == len(e.all)) {
-		return e.blame(UnknownCause, e.standing)
+	if n := len(e.standing); n > max(few, len(e.all)/10) || n > 1 && n == len(e.all) {
+		return e.unknown()
 	}
-	d := e.naming(e.blame(StuckPartition, e.standing), e.standing)
+	d := e.blameOwners(StuckPartition, e.standing)
 	d.OwnerKeepsUp = ownerKeepsUp
 	return d
 }

@@ -13,7 +13,8 @@ type fact struct {
 	offset, unread    int64
 
 	late, held, rewinding bool
-	standing              bool // its commit is overdue, and it is not waiting its turn
+	standing              bool // it has missed a commit, and is not waiting its turn
+	sparse                bool // its records are so rare that a commit may stand for lack of them
 	wait, stood           time.Duration
 	unmoved               time.Duration // since its commit last advanced
 
@@ -40,9 +41,31 @@ func (all facts) sum(of func(*fact) float64) (total float64) {
 	return total
 }
 
-func written(f *fact) float64 { return f.written }
-func read(f *fact) float64    { return f.read }
-func earlier(f *fact) float64 { return f.earlier }
+func (all facts) any(holds func(*fact) bool) bool {
+	for i := range all {
+		if holds(&all[i]) {
+			return true
+		}
+	}
+	return false
+}
+
+func (all facts) longest(of func(*fact) time.Duration) (longest time.Duration) {
+	for i := range all {
+		longest = max(longest, of(&all[i]))
+	}
+	return longest
+}
+
+func standing(f *fact) bool       { return f.standing }
+func waiting(f *fact) bool        { return f.wait > 0 }
+func rewinding(f *fact) bool      { return f.rewinding }
+func notHeld(f *fact) bool        { return !f.held }
+func wait(f *fact) time.Duration  { return f.wait }
+func stood(f *fact) time.Duration { return f.stood }
+func written(f *fact) float64     { return f.written }
+func read(f *fact) float64        { return f.read }
+func earlier(f *fact) float64     { return f.earlier }
 
 // byOwner groups those that have an owner, in the order of each owner's first partition.
 func (all facts) byOwner() (owned []facts) {
@@ -60,13 +83,6 @@ func (all facts) byOwner() (owned []facts) {
 	return owned
 }
 
-func (all facts) longestStand() (longest time.Duration) {
-	for i := range all {
-		longest = max(longest, all[i].stood)
-	}
-	return longest
-}
-
 // evidence is all that a cause is found from.
 type evidence struct {
 	*terms
@@ -74,45 +90,88 @@ type evidence struct {
 	group *group
 	judge *Judge
 
-	all, standing, behind facts // behind has those that move and have a backlog
+	commitGap    time.Duration // the usual time between commits
+	watchedSince time.Duration // in this run
+	longestStand time.Duration
+
+	all, standing facts
+	behind        facts   // those that move and have a backlog
+	members       []facts // none where a partition has no one owner
 }
 
 // gatherEvidence takes a second look at a topic that has a backlog.
 func (c *consumption) gatherEvidence(out *Consumption, t *terms, g *group, j *Judge) *evidence {
-	e := &evidence{terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions())}
+	e := &evidence{
+		terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()),
+		commitGap: max(c.pace, c.Habit.usual()), watchedSince: c.departure.firstSeen,
+	}
 	states := c.partitions
 	for p := range out.Positions() {
 		if p.Log == nil {
 			continue
 		}
-		f := fact{
-			partition: p.Partition, leader: p.Log.Leader, owner: p.Owner, offset: max(p.Place, p.Start.Value), unread: p.Unread, held: p.Held,
-			unmoved: time.Duration(p.PollsUnmoved) * j.options.PollInterval, written: p.Log.Rate.Value, read: p.Log.Rate.Value,
-		}
-		if p.PollsUnmoved == lag.ManyPolls {
-			f.unmoved = lag.Forever
-		}
+		f := e.newFact(&p)
 		for len(states) > 0 && states[0].number < p.Partition {
 			states = states[1:]
 		}
 		if len(states) > 0 && states[0].number == p.Partition {
-			f.include(&states[0], out.Partition(p.Partition), t, j)
+			e.include(&f, &states[0], out.Partition(p.Partition))
 		}
 		e.all = append(e.all, f)
 	}
-	e.standing = e.all.where(func(f *fact) bool { return f.standing })
-	e.behind = e.all.where(func(f *fact) bool { return f.trend != nil })
+	e.behind = e.all.where(e.hasBacklog)
+	// A sparse partition that has waited no longer than those that move shares their delay.
+	shared := e.behind.longest(wait)
+	for i := range e.all {
+		if f := &e.all[i]; f.sparse && shared > 0 && f.wait <= shared+e.overdueAfter {
+			f.standing = false
+		}
+	}
+	e.standing = e.all.where(standing)
+	e.longestStand = e.standing.longest(stood)
+	if !e.shareGroup() {
+		e.members = e.all.byOwner()
+	}
 	return e
 }
 
-func (f *fact) include(s *partition, verdict Partition, t *terms, j *Judge) {
+func (e *evidence) newFact(p *lag.Position) fact {
+	const fewRecords = 20
+	rate := p.Log.Rate.Value
+	f := fact{
+		partition: p.Partition, leader: p.Log.Leader, owner: p.Owner, offset: max(p.Place, p.Start.Value), unread: p.Unread, held: p.Held,
+		unmoved: time.Duration(p.PollsUnmoved) * e.judge.options.PollInterval, written: rate, read: rate,
+		sparse: rate*e.grace.Seconds() < fewRecords,
+	}
+	if p.PollsUnmoved == lag.ManyPolls {
+		f.unmoved = lag.Forever
+	}
+	return f
+}
+
+func (e *evidence) include(f *fact, s *partition, verdict Partition) {
+	j := e.judge
 	f.wait, f.stood, f.late = s.waited, verdict.Stood, verdict.Late || s.risk.atRisk()
-	f.standing = f.stood > min(t.overdueAfter, t.grace) && verdict.Status != CatchingUp
+	if s.waited > 0 {
+		f.stood = max(f.stood, j.now-s.since)
+	}
+	f.standing = f.stood > min(e.commitGap+j.brief(), e.grace) && verdict.Status != CatchingUp
 	if s.motion == nil {
 		return
 	}
-	f.earlier, f.rewinding = s.earlierRate, s.rewinds != nil && s.rewinds.Count >= 2 && f.late
-	if !f.standing && s.trend.span() > 0 && f.wait > j.brief() {
+	f.earlier = s.earlierRate
+	f.rewinding = verdict.Looping || f.late && s.rewinds != nil && s.rewinds.Count >= 2 && j.now-s.rewinds.Last <= e.allowance
+	if s.trend.span() > 0 && f.stood <= e.overdueAfter {
 		f.trend, f.written, f.read = s.trend, s.trend.meanWriteRate(), s.trend.readRate(0)
 	}
+}
+
+// hasBacklog reports whether a partition moves, and each commit leaves records that are not new.
+func (e *evidence) hasBacklog(f *fact) bool { return f.trend != nil && f.wait > e.judge.brief() }
+
+func (e *evidence) shareGroup() bool { return e.out.Group.Protocol == lag.Share }
+
+// ownersHidden reports whether the group has members and shows no assignment, as during a rebalance.
+func (e *evidence) ownersHidden() bool {
+	return e.out.Group.Occupied.Value && len(e.members) == 0 && !e.shareGroup()
 }

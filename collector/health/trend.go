@@ -95,6 +95,11 @@ func (t *trend) holdsItsDelay(noise time.Duration) bool {
 	return (t.last().waited - t.origin.waited).Abs() <= noise+t.last().waited/50
 }
 
+// wouldShowDrift reports whether the trend is long enough that a reader a third too slow would not hold its delay.
+func (t *trend) wouldShowDrift(noise time.Duration) bool {
+	return (t.last().at-t.origin.at)/3 > noise+t.last().waited/50
+}
+
 // gain is the offsets a second by which the backlog shrinks.
 func (t *trend) gain() float64 { return t.readRate(0) - t.writeRate() }
 

@@ -81,7 +81,7 @@ type autoscaler struct {
 	lateFor     time.Duration
 }
 
-// follow takes one poll's figure. Each step stops the group for a rebalance, before which its members commit.
+// follow takes one poll's figure. Each step stops the group for a rebalance.
 func (a *autoscaler) follow(want int, known bool) {
 	now, size := a.now-tick, len(a.g.members)
 	counts := now >= a.onset
@@ -103,11 +103,6 @@ func (a *autoscaler) follow(want int, known bool) {
 	}
 	if want == size {
 		return
-	}
-	for _, m := range a.g.members {
-		if a.g.state == running {
-			m.commit(now)
-		}
 	}
 	a.resize(want)
 	a.pause(a.now, a.between(10*time.Second, 45*time.Second), rebalancing)
@@ -135,16 +130,18 @@ func followLag(s *scene) *autoscaler {
 	return a
 }
 
-// promise is the time in which members_needed should clear a backlog.
+// promise is the time in which a backlog should be cleared. It runs from the first figure that adds
+// members or finds the group late. Until there is one, it runs from when the group was late.
 type promise struct {
-	span              // from the first figure that adds members or finds the group late
-	lateAt, clearedAt time.Duration
-	outOfReach        bool // even a member for each partition could not keep it
+	span
+	given      bool
+	clearedAt  time.Duration
+	outOfReach bool // even a member for each partition could not keep it
 }
 
 // followMembersNeeded scales on lagwatch's figure.
 func followMembersNeeded(t *testing.T, s *scene) (*autoscaler, promise) {
-	a, p := &autoscaler{scene: s}, promise{span: span{never, never}, lateAt: never, clearedAt: never}
+	a, p := &autoscaler{scene: s}, promise{span: span{never, never}, clearedAt: never}
 	s.watch(t, func(d *daemon, _ notices) bool {
 		needed, known := d.membersNeeded(s.g.id)
 		if s.now > s.onset && s.g.state == running {
@@ -160,11 +157,10 @@ func followMembersNeeded(t *testing.T, s *scene) (*autoscaler, promise) {
 func (p *promise) observe(s *scene, needed int, known bool) {
 	wait := s.longestWait()
 	late, backlog := wait > stallWindow, wait > s.g.commitEvery+time.Minute
-	if late {
-		p.lateAt = min(p.lateAt, s.now)
-	}
 	asksForMore := backlog && needed > len(s.g.members)
-	if p.from == never && known && (late || asksForMore) {
+	given := known && (late || asksForMore)
+	if !p.given && p.clearedAt == never && (given || late && p.from == never) {
+		p.given = given
 		within := min(promisedTime, (s.topic.retention-wait)/2)
 		p.span = span{s.now, s.now + within}
 		p.outOfReach = slices.ContainsFunc(s.readers, func(r *reader) bool {
@@ -177,12 +173,7 @@ func (p *promise) observe(s *scene, needed int, known bool) {
 	}
 }
 
-func (p *promise) kept() bool {
-	if p.from == never {
-		return p.lateAt == never
-	}
-	return p.clearedAt <= p.to
-}
+func (p *promise) kept() bool { return p.clearedAt <= p.to }
 
 // cost sums what one way of scaling spent.
 type cost struct {
@@ -234,7 +225,7 @@ func (c scalingCase) study(t *testing.T, runs int) string {
 		case p.outOfReach:
 			outOfReach++
 		default:
-			t.Logf("late at %s, promised %s, cleared at %s\n%s", clock(p.lateAt), p.span, clock(p.clearedAt), shape)
+			t.Logf("promised %s, cleared at %s\n%s", p.span, clock(p.clearedAt), shape)
 		}
 	}
 	inTime := "-\t-"

@@ -36,6 +36,7 @@ type scene struct {
 type trait struct {
 	speed float64       // multiplies the scene's
 	phase time.Duration // of its commits
+	due   bool          // a commit is, and waits for the group to run
 }
 
 // effect holds a fault for one tick, and returns the state that it forces on the group.
@@ -177,9 +178,7 @@ func (s *scene) advance(until time.Duration) {
 		}
 		s.enter(next)
 		for _, m := range s.g.members {
-			if next == running {
-				s.work(m)
-			}
+			s.work(m)
 		}
 		s.drift = memory*s.drift + math.Sqrt(1-memory*memory)*s.wander*s.NormFloat64()
 		s.topic.surge = s.input * math.Exp(s.drift)
@@ -189,9 +188,14 @@ func (s *scene) advance(until time.Duration) {
 	}
 }
 
+// enter changes the group's state. Members that run commit before they give up their partitions.
 func (s *scene) enter(next state) {
 	g := s.g
 	switch {
+	case g.state == running && next == rebalancing:
+		for _, m := range g.members {
+			m.commit(s.now)
+		}
 	case g.state >= frozen || next < frozen:
 	case g.state == rebalancing && s.keepIDs:
 		g.epoch++
@@ -204,10 +208,15 @@ func (s *scene) enter(next state) {
 
 func (s *scene) work(m *member) {
 	trait := s.traits[m]
+	trait.due = trait.due || (s.now+trait.phase)%s.g.commitEvery == 0
+	if s.g.state != running {
+		return
+	}
 	m.speed = s.speed * s.pace * trait.speed * s.within(0.8, 1.2)
 	m.read(s.now, false)
-	if (s.now+trait.phase)%s.g.commitEvery == 0 {
+	if trait.due {
 		m.commit(s.now)
+		trait.due = false
 	}
 }
 
