@@ -68,25 +68,20 @@ func (c *consumption) membersNeeded(out *Consumption, e *evidence, cause Cause, 
 	if keepsUp {
 		c.scaling = scaling{}
 	}
-	beyondHelp := cause > NoMembers && cause != UnknownCause && !cause.lacksCapacity()
-	today := members
-	if out.Group.Protocol != lag.Share {
-		today.Value = min(today.Value, len(out.Logs.Partitions))
-	}
+	w := workToShare{logs: out.Logs.Partitions, speed: c.speed / capacityMargin, anyMember: out.Group.Protocol == lag.Share}
+	today, started := w.atMost(members.Value), members.Value > 0
+	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
+	curable := cause.lacksCapacity() && out.Wait >= t.grace/4 && out.Stood <= t.overdueAfter
 	switch {
-	case beyondHelp:
-		return today
+	case cause.needsRepair():
+		return lag.Some(today)
 	case c.speed == 0:
 		return lag.Maybe[int]{}
-	}
-	w := workToShare{logs: out.Logs.Partitions, speed: c.speed / capacityMargin, anyMember: out.Group.Protocol == lag.Share}
-	switch {
-	case keepsUp && members.Value > 0:
-		return lag.Some(min(members.Value, w.fewestMembers(1)))
-	case members.Value > 0 && (!cause.lacksCapacity() || out.Wait < t.grace/4 || out.Stood > t.overdueAfter):
-		return today
-	}
-	if e != nil {
+	case started && keepsUp:
+		return lag.Some(min(today, w.fewestMembers(1)))
+	case started && !curable:
+		return lag.Some(today)
+	case e != nil:
 		w.addBacklog(e.all, c.scaling.horizon(out, members.Value, j))
 	}
 	c.scaling.asked = w.fewestMembers(members.Value)
@@ -145,7 +140,15 @@ func (w *workToShare) fewestMembers(from int) int {
 	for count < len(w.logs) && w.busiestOf(count) > limit {
 		count += 1 + count/10
 	}
-	return min(count, len(w.logs))
+	return w.atMost(count)
+}
+
+// atMost leaves out members that would get no partition.
+func (w *workToShare) atMost(members int) int {
+	if w.anyMember {
+		return members
+	}
+	return min(members, len(w.logs))
 }
 
 // busiestOf returns the most that one of so many members gets from the range or the round-robin assignor.

@@ -48,6 +48,9 @@ func (c Cause) halts() bool { return c <= StuckPartition && c != Broker }
 // lacksCapacity reports whether more members would help.
 func (c Cause) lacksCapacity() bool { return c >= ProducerSurge && c <= UnderCapacity }
 
+// needsRepair reports whether the cause is known, and no number of members would help.
+func (c Cause) needsRepair() bool { return c > NoMembers && c <= SlowMember || c == SteadyDelay }
+
 // Causes lists them all, in order of precedence.
 func Causes() (causes []Cause) {
 	for c := NoMembers; c <= UnknownCause; c++ {
@@ -85,7 +88,9 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 	}
 	t, cause := c.terms(out, g, j), UnknownCause
 	var e *evidence
-	if moving := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 }); out.Logs != nil && (troubled || moving) {
+	// A backlog that is not late yet only matters to members_needed, which a client that uses assign has none of.
+	scalable := !out.Group.Standalone && slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
+	if out.Logs != nil && (troubled || scalable) {
 		e = c.gatherEvidence(out, &t, g, j)
 		found := e.diagnose()
 		if cause = found.Cause; cause.lacksCapacity() {
@@ -130,7 +135,7 @@ func (e *evidence) unknown() *Diagnosis {
 
 // blame starts a diagnosis of some partitions.
 func (e *evidence) blame(cause Cause, atFault facts) *Diagnosis {
-	slices.SortFunc(atFault, func(a, b fact) int { return cmp.Compare(a.partition, b.partition) })
+	slices.SortFunc(atFault, func(a, b *fact) int { return cmp.Compare(a.partition, b.partition) })
 	d := &Diagnosis{Cause: cause, Written: atFault.sum(written), Read: atFault.sum(read)}
 	began := time.Duration(0)
 	for i, f := range atFault {

@@ -59,7 +59,7 @@ func hotPartition(e *evidence) *Diagnosis {
 		return e.unknown()
 	}
 	// With no owners we cannot tell what a member can read, so no other partition may come near.
-	coolest := slices.MinFunc(hot, func(a, b fact) int { return cmp.Compare(a.written, b.written) }).written
+	coolest := slices.MinFunc(hot, func(a, b *fact) int { return cmp.Compare(a.written, b.written) }).written
 	if len(e.members) == 0 && len(e.all.where(func(f *fact) bool { return f.written > coolest/2 })) > len(hot) {
 		return nil
 	}

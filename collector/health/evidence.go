@@ -1,6 +1,7 @@
 package health
 
 import (
+	"slices"
 	"time"
 
 	"lagwatch/collector/lag"
@@ -23,36 +24,29 @@ type fact struct {
 	trend         *trend  // nil unless it moves, has a backlog and has a speed
 }
 
-type facts []fact
+type facts []*fact
 
 func (all facts) where(holds func(*fact) bool) (found facts) {
-	for i := range all {
-		if holds(&all[i]) {
-			found = append(found, all[i])
+	for _, f := range all {
+		if holds(f) {
+			found = append(found, f)
 		}
 	}
 	return found
 }
 
 func (all facts) sum(of func(*fact) float64) (total float64) {
-	for i := range all {
-		total += of(&all[i])
+	for _, f := range all {
+		total += of(f)
 	}
 	return total
 }
 
-func (all facts) any(holds func(*fact) bool) bool {
-	for i := range all {
-		if holds(&all[i]) {
-			return true
-		}
-	}
-	return false
-}
+func (all facts) any(holds func(*fact) bool) bool { return slices.ContainsFunc(all, holds) }
 
 func (all facts) longest(of func(*fact) time.Duration) (longest time.Duration) {
-	for i := range all {
-		longest = max(longest, of(&all[i]))
+	for _, f := range all {
+		longest = max(longest, of(f))
 	}
 	return longest
 }
@@ -105,25 +99,26 @@ func (c *consumption) gatherEvidence(out *Consumption, t *terms, g *group, j *Ju
 		terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()),
 		commitGap: max(c.pace, c.Habit.usual()), watchedSince: c.departure.firstSeen,
 	}
-	states := c.partitions
+	states, store := c.partitions, make([]fact, 0, out.Partitions())
 	for p := range out.Positions() {
 		if p.Log == nil {
 			continue
 		}
-		f := e.newFact(&p)
+		store = append(store, e.newFact(&p))
+		f := &store[len(store)-1]
 		for len(states) > 0 && states[0].number < p.Partition {
 			states = states[1:]
 		}
 		if len(states) > 0 && states[0].number == p.Partition {
-			e.include(&f, &states[0], out.Partition(p.Partition))
+			e.include(f, &states[0], out.Partition(p.Partition))
 		}
 		e.all = append(e.all, f)
 	}
 	e.behind = e.all.where(e.hasBacklog)
 	// A sparse partition that has waited no longer than those that move shares their delay.
 	shared := e.behind.longest(wait)
-	for i := range e.all {
-		if f := &e.all[i]; f.sparse && shared > 0 && f.wait <= shared+e.overdueAfter {
+	for _, f := range e.all {
+		if f.sparse && shared > 0 && f.wait <= shared+e.overdueAfter {
 			f.standing = false
 		}
 	}

@@ -4,6 +4,10 @@ package sim
 
 import "testing"
 
-func TestLongFirstMessageNamesTheCause(t *testing.T) { studyCauses(t, 200, 400) }
+func TestLongFirstMessageNamesTheCause(t *testing.T) {
+	for _, row := range studyCauses(t, 400, 800) {
+		row.check(t)
+	}
+}
 
-func TestLongMembersNeededClearsTheBacklog(t *testing.T) { studyScaling(t, 100) }
+func TestLongMembersNeededClearsTheBacklog(t *testing.T) { studyScaling(t, 200) }

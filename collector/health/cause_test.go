@@ -1,0 +1,199 @@
+package health_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
+	"lagwatch/collector/lag/lagtest"
+)
+
+// pipeline is billing on orders. Member n owns every partition that leaves n when divided by the
+// number of members, and broker n those that leave n when divided by three.
+type pipeline struct {
+	*lagtest.Cluster
+	orders  *lagtest.Topic
+	billing *lagtest.Group
+
+	input []int64 // records a poll, by partition
+	reads []int64 // the most that is read in a poll, by partition
+	polls int
+	each  func() // runs before each poll
+}
+
+// usualInput is ten records a second.
+const usualInput = 150
+
+func newPipeline(partitions, members int) *pipeline {
+	p := &pipeline{
+		Cluster: lagtest.New(), each: func() {},
+		input: slices.Repeat([]int64{usualInput}, partitions), reads: slices.Repeat([]int64{2 * usualInput}, partitions),
+	}
+	p.orders = p.Topic("orders", partitions)
+	p.billing = p.Group("billing").Join(p.orders).CatchUp(p.orders)
+	p.resize(members)
+	return p
+}
+
+func (p *pipeline) resize(members int) {
+	p.billing.Members = nil
+	for i := range members {
+		p.billing.Members = append(p.billing.Members, lag.Member{ID: fmt.Sprint(i, "-", p.polls), ClientID: fmt.Sprint("biller-", i)})
+	}
+}
+
+// set changes the input or the reads of some partitions, or of all if none is named.
+func set(rates []int64, to int64, partitions ...int) {
+	for i := range rates {
+		if len(partitions) == 0 || slices.Contains(partitions, i) {
+			rates[i] = to
+		}
+	}
+}
+
+func (p *pipeline) run(d time.Duration) *health.Consumption {
+	report := p.Run(d, func() {
+		for i, log := range p.orders.Partitions {
+			p.orders.Produce(i, p.input[i])
+			limit := log.End
+			if log.Open.Known {
+				limit = log.Open.Value
+			}
+			p.billing.Commit(p.orders, i, min(limit, p.billing.Committed(p.orders, i)+p.reads[i]))
+		}
+		p.polls++
+		p.each()
+	})
+	return report.Group("billing").Topic("orders")
+}
+
+func (p *pipeline) everyNthPoll(n int, do func()) {
+	p.each = func() {
+		if p.polls%n == 0 {
+			do()
+		}
+	}
+}
+
+func (p *pipeline) useAssign() { p.billing.Leave().Standalone = true }
+
+var causeScripts = map[string]struct {
+	fault   func(*pipeline)
+	want    health.Cause
+	atFault []int32 // nil for all
+}{
+	"the members die": {func(p *pipeline) { set(p.reads, 0); p.billing.Leave() }, health.NoMembers, nil},
+	"the listener fails": {func(p *pipeline) {
+		refunds := p.Topic("refunds", 1)
+		p.billing.Join(p.orders, refunds)
+		p.run(5 * time.Minute)
+		set(p.reads, 0)
+		p.run(5 * time.Minute)
+		p.billing.Join(refunds)
+	}, health.TopicDropped, nil},
+	"members are evicted again and again": {func(p *pipeline) {
+		set(p.reads, 0)
+		p.everyNthPoll(16, func() { p.resize(4) })
+	}, health.RebalanceLoop, nil},
+	"each crash restores old offsets": {func(p *pipeline) {
+		restored := p.orders.Partitions[0].End
+		set(p.reads, usualInput)
+		p.everyNthPoll(8, func() {
+			p.resize(4)
+			for i := range p.input {
+				p.billing.Commit(p.orders, i, restored)
+			}
+		})
+	}, health.RewindLoop, nil},
+	"a transaction hangs": {func(p *pipeline) {
+		p.orders.Partitions[5].Open = lag.Some(p.orders.Partitions[5].End)
+	}, health.OpenTransaction, []int32{5}},
+	"a leader is slow":                 {func(p *pipeline) { set(p.reads, 30, 1, 4, 7, 10) }, health.Broker, []int32{1, 4, 7, 10}},
+	"a leader halts beside a poison":   {func(p *pipeline) { set(p.reads, 0, 0, 1, 4, 7, 10) }, health.Broker, []int32{1, 4, 7, 10}},
+	"every member hangs":               {func(p *pipeline) { set(p.reads, 0) }, health.AllStuck, nil},
+	"one member hangs":                 {func(p *pipeline) { set(p.reads, 0, 1, 5, 9) }, health.StuckMember, []int32{1, 5, 9}},
+	"a record keeps failing":           {func(p *pipeline) { set(p.reads, 0, 3) }, health.StuckPartition, []int32{3}},
+	"a record fails during a slowdown": {func(p *pipeline) { set(p.reads, 30); set(p.reads, 0, 3) }, health.StuckPartition, []int32{3}},
+	"one key floods":                   {func(p *pipeline) { set(p.input, 3000, 2) }, health.HotPartition, []int32{2}},
+	"one member is slow":               {func(p *pipeline) { set(p.reads, 30, 2, 6, 10) }, health.SlowMember, []int32{2, 6, 10}},
+	"one member is slow in a surge":    {func(p *pipeline) { set(p.input, 900); set(p.reads, 30, 2, 6, 10) }, health.SlowMember, []int32{2, 6, 10}},
+	"the input surges":                 {func(p *pipeline) { set(p.input, 900) }, health.ProducerSurge, nil},
+	"every member slows":               {func(p *pipeline) { set(p.reads, 30) }, health.ConsumerSlowdown, nil},
+}
+
+func TestEachFaultGetsItsCause(t *testing.T) {
+	for name, script := range causeScripts {
+		t.Run(name, func(t *testing.T) {
+			p := newPipeline(12, 4)
+			p.run(30 * time.Minute)
+			script.fault(p)
+			c := p.run(20 * time.Minute)
+			if c.Cause() != script.want {
+				t.Fatalf("the cause is %q, want %q", c.Cause(), script.want)
+			}
+			if got := c.Diagnosis.Partitions; !slices.Equal(got, script.atFault) && (script.atFault != nil || len(got) != 12) {
+				t.Errorf("partitions %v are at fault, want %v", got, script.atFault)
+			}
+		})
+	}
+}
+
+func expectCause(t *testing.T, c *health.Consumption, want health.Cause) {
+	t.Helper()
+	if c.Cause() != want {
+		t.Fatalf("the cause is %q, want %q", c.Cause(), want)
+	}
+}
+
+func TestTooSlowFromTheStartIsUnderCapacity(t *testing.T) {
+	p := newPipeline(12, 4)
+	set(p.reads, 50)
+	expectCause(t, p.run(20*time.Minute), health.UnderCapacity)
+}
+
+func TestAFixedDistanceIsASteadyDelayOnlyOnceADriftWouldShow(t *testing.T) {
+	p := newPipeline(3, 1)
+	for range 240 {
+		p.Advance(p.Options.PollInterval)
+		for i := range p.input {
+			p.orders.Produce(i, usualInput)
+		}
+	}
+	set(p.reads, usualInput)
+	expectCause(t, p.run(time.Minute), health.UnknownCause)
+	expectCause(t, p.run(5*time.Minute), health.SteadyDelay)
+}
+
+func TestAHangIsUnknownUntilALoopIsRuledOut(t *testing.T) {
+	p := newPipeline(12, 4)
+	p.run(10 * time.Minute)
+	set(p.reads, 0)
+	p.run(9 * time.Minute)
+	p.Restart()
+	expectCause(t, p.run(2*time.Minute), health.UnknownCause)
+	expectCause(t, p.run(4*time.Minute), health.AllStuck)
+}
+
+func TestAClientThatUsesAssignIsJudgedByItsCommits(t *testing.T) {
+	for name, script := range map[string]struct {
+		partitions int
+		fault      func(*pipeline)
+		want       health.Cause
+	}{
+		"all stand":                    {2, func(p *pipeline) { set(p.reads, 0) }, health.NoMembers},
+		"one of two stands":            {2, func(p *pipeline) { set(p.reads, 0, 1) }, health.StuckPartition},
+		"the only one stands":          {1, func(p *pipeline) { set(p.reads, 0) }, health.UnknownCause},
+		"it is at an open transaction": {1, func(p *pipeline) { p.orders.Partitions[0].Open = lag.Some(p.orders.Partitions[0].End) }, health.OpenTransaction},
+	} {
+		t.Run(name, func(t *testing.T) {
+			p := newPipeline(script.partitions, 1)
+			p.useAssign()
+			p.run(10 * time.Minute)
+			script.fault(p)
+			expectCause(t, p.run(11*time.Minute), script.want)
+		})
+	}
+}
