@@ -40,28 +40,31 @@ func topicDropped(e *evidence) *Diagnosis {
 }
 
 func noMembers(e *evidence) *Diagnosis {
-	if !e.empty() || len(e.behind) > 0 || e.keepsRebalancing() {
+	if !e.empty() || len(e.behind) > 0 || e.keepsRebalancing() || !e.readersGone() {
 		return nil
 	}
-	if e.group.occupiedAt != never {
-		emptyFor := e.judge.now - e.group.occupiedAt
-		committedSince := e.all.any(func(f *fact) bool { return f.unmoved < min(emptyFor-e.judge.brief(), e.longestStand/2) })
-		if !e.stands() || emptyFor < e.grace/4 || committedSince {
-			return nil
-		}
-		return e.blame(NoMembers, e.all.where(waiting))
-	}
-
-	// A client that uses assign never has members, so only its commits show that it is gone.
-	switch {
-	case e.all.any(e.moves), !e.unattended && !e.stands():
-		return nil
-	case len(e.standing) > 0 && !e.standing.any(notHeld): // it has read all that it can
-		return nil
-	case e.out.Group.Standalone && len(e.all) == 1: // a record that keeps failing looks the same
+	if e.out.Group.Standalone && len(e.all) == 1 { // a record that keeps failing looks the same
 		return e.unknown()
 	}
 	return e.blame(NoMembers, e.all.where(waiting))
+}
+
+// readersGone reports whether an empty group has shown no member lately, and no commit since.
+func (e *evidence) readersGone() bool {
+	j := e.judge
+	emptyFor := j.now - max(e.group.occupiedAt, e.watchedSince)
+	// After our own restart, a stand that is still new may be a crash loop between two crashes.
+	newStand := e.longestStand > emptyFor+j.brief() && e.longestStand < 2*e.allowance
+	switch {
+	case e.group.occupiedAt != never:
+		committedSince := e.all.any(func(f *fact) bool { return f.unmoved < min(emptyFor-j.brief(), e.longestStand/2) })
+		return e.stands() && emptyFor >= e.grace/4 && !committedSince
+	case !e.out.Group.Standalone && newStand && emptyFor < e.grace/4:
+		return false
+	}
+	// A client that uses assign never has members, so only its commits show that it is gone.
+	readAllItCan := len(e.standing) > 0 && !e.standing.any(notHeld)
+	return !e.all.any(e.moves) && !readAllItCan && (e.unattended || e.stands())
 }
 
 // loopPeriod is the longest that a loop takes to come round. By default it is max.poll.interval.ms.
