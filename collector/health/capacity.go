@@ -69,18 +69,18 @@ func (c *consumption) membersNeeded(out *Consumption, e *evidence, cause Cause, 
 		c.scaling = scaling{}
 	}
 	w := workToShare{logs: out.Logs.Partitions, speed: c.speed / capacityMargin, anyMember: out.Group.Protocol == lag.Share}
-	today, started := w.atMost(members.Value), members.Value > 0
+	started := members.Value > 0
 	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
 	curable := cause.lacksCapacity() && out.Wait >= t.grace/4 && out.Stood <= t.overdueAfter
 	switch {
 	case cause.needsRepair():
-		return lag.Some(today)
+		return members
 	case c.speed == 0:
 		return lag.Maybe[int]{}
 	case started && keepsUp:
-		return lag.Some(min(today, w.fewestMembers(1)))
+		return lag.Some(min(members.Value, w.fewestMembers(1)))
 	case started && !curable:
-		return lag.Some(today)
+		return members
 	case e != nil:
 		w.addBacklog(e.all, c.scaling.horizon(out, members.Value, j))
 	}
@@ -140,15 +140,7 @@ func (w *workToShare) fewestMembers(from int) int {
 	for count < len(w.logs) && w.busiestOf(count) > limit {
 		count += 1 + count/10
 	}
-	return w.atMost(count)
-}
-
-// atMost leaves out members that would get no partition.
-func (w *workToShare) atMost(members int) int {
-	if w.anyMember {
-		return members
-	}
-	return min(members, len(w.logs))
+	return min(count, len(w.logs))
 }
 
 // busiestOf returns the most that one of so many members gets from the range or the round-robin assignor.
