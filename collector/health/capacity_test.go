@@ -63,3 +63,21 @@ func BenchmarkSlowGroup(b *testing.B) {
 		})
 	}
 }
+
+func TestAGroupThatCommitsRarelyAndStaysBehindGetsAFigure(t *testing.T) {
+	p := newPipeline(12, 2)
+	p.each = func() { // each member commits every five minutes, at a time of its own
+		for i := range p.reads {
+			set(p.reads, 0, i)
+			if (p.polls+10*(i%2))%20 == 0 {
+				set(p.reads, 1000, i)
+			}
+		}
+	}
+	p.run(25 * time.Minute)
+	for range 20 {
+		if c := p.run(p.Options.PollInterval); c.MembersNeeded.Value <= 2 {
+			t.Fatalf("it needs %v members for the cause %q, want more than 2", c.MembersNeeded, c.Cause())
+		}
+	}
+}

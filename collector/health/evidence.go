@@ -97,8 +97,9 @@ type evidence struct {
 func (c *consumption) gatherEvidence(out *Consumption, t *terms, g *group, j *Judge) *evidence {
 	e := &evidence{
 		terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()),
-		commitGap: max(c.pace, c.Habit.usual()), watchedSince: c.departure.firstSeen,
+		commitGap: c.commitGap(t, j), watchedSince: c.departure.firstSeen,
 	}
+	t.overdueAfter = max(t.overdueAfter, j.brief()+e.commitGap*3/2)
 	states, store := c.partitions, make([]fact, 0, out.Partitions())
 	for p := range out.Positions() {
 		if p.Log == nil {
@@ -128,6 +129,20 @@ func (c *consumption) gatherEvidence(out *Consumption, t *terms, g *group, j *Ju
 		e.members = e.all.byOwner()
 	}
 	return e
+}
+
+// commitGap also counts the long gaps of a group that stays behind, which teach no habit.
+func (c *consumption) commitGap(t *terms, j *Judge) time.Duration {
+	gap, long := lag.Forever, max(j.long(), t.trendWindow/2)-j.brief()
+	for i := range c.partitions {
+		if s := &c.partitions[i]; s.motion != nil && s.trend.span() > 0 {
+			gap = min(gap, s.trend.shortestGap())
+		}
+	}
+	if gap < long || gap == lag.Forever {
+		gap = 0
+	}
+	return max(c.pace, c.Habit.usual(), gap)
 }
 
 func (e *evidence) newFact(p *lag.Position) fact {

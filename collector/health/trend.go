@@ -100,6 +100,15 @@ func (t *trend) wouldShowDrift(noise time.Duration) bool {
 	return (t.last().at-t.origin.at)/3 > noise+t.last().waited/50
 }
 
+// shortestGap is the least time between two marks. Commits that are close together share a mark.
+func (t *trend) shortestGap() time.Duration {
+	gap := t.span()
+	for i := 1; i < len(t.marks); i++ {
+		gap = min(gap, t.marks[i].at-t.marks[i-1].at)
+	}
+	return gap
+}
+
 // gain is the offsets a second by which the backlog shrinks.
 func (t *trend) gain() float64 { return t.readRate(0) - t.writeRate() }
 
