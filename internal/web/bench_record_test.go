@@ -62,8 +62,8 @@ func BenchmarkRecordPages(b *testing.B) {
 			ID: fmt.Sprint(i), Cluster: "prod", Group: fmt.Sprint("Group-", i%1000), Topic: "Topic-0",
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Began: began, Alerted: began, Ended: new(began.Add(lasted)),
 		}}
-		for minute := range time.Duration(48) {
-			record.Curve = append(record.Curve, incident.Point{At: began.Add(minute * time.Minute), Lag: lag.Some[int64](123456), Age: lag.Some(lasted)})
+		for minute := range 48 {
+			record.Curve = append(record.Curve, incident.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: lag.Some[int64](123456), Age: lag.Some(lasted)})
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
 		if saved := r.sources.Store.Write(alerting.PutSpans(alerting.PutIncident(record), late)...); i%1000 == 999 {

@@ -130,9 +130,9 @@ func pointsOf(samples []sample, figure int, gap time.Duration) (points []point) 
 func (a timeAxis) ticks() (ticks []tick) {
 	span, layout := a.to.Sub(a.from), "15:04"
 	step := (span/4 + day).Truncate(day)
-	for _, seconds := range []time.Duration{5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600} {
-		if 5*seconds*time.Second > span {
-			step = seconds * time.Second
+	for _, seconds := range []int{5, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 2 * 3600, 3 * 3600, 6 * 3600, 12 * 3600} {
+		if round := time.Duration(seconds) * time.Second; 5*round > span {
+			step = round
 			break
 		}
 	}

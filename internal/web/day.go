@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 	"lagwatch/internal/store"
 )
 
@@ -85,8 +84,8 @@ func encodeDayRow(report *health.Report) store.Raw {
 	row := binary.BigEndian.AppendUint64(make([]byte, 0, rowHeader+entrySize*len(entries)), uint64(report.Time.UnixMilli()))
 	for _, e := range entries {
 		row = binary.BigEndian.AppendUint64(row, e.hash)
-		for _, value := range figuresOf(e.Consumption) {
-			row = binary.BigEndian.AppendUint16(row, uint16(levelOf(value)))
+		for _, l := range figuresOf(e.Consumption).levels() {
+			row = binary.BigEndian.AppendUint16(row, uint16(l))
 		}
 	}
 	return row
@@ -96,17 +95,17 @@ func encodeDayRow(report *health.Report) store.Raw {
 func loadDay(st *store.Store, c consumptionRef) (samples []sample, err error) {
 	hash, now := pairHash(c.Consumption), c.cluster.report.Time
 	err = st.ScanCharts(c.cluster.name, func(row []byte) {
-		s := sample{time: time.UnixMilli(int64(binary.BigEndian.Uint64(row)))}
+		at := time.UnixMilli(int64(binary.BigEndian.Uint64(row)))
 		entry := func(i int) []byte { return row[rowHeader+i*entrySize:] }
 		i, found := sort.Find((len(row)-rowHeader)/entrySize, func(i int) int { return cmp.Compare(hash, binary.BigEndian.Uint64(entry(i))) })
-		if !found || now.Sub(s.time) > day {
+		if !found || now.Sub(at) > day {
 			return
 		}
-		for f := range s.figures {
-			l := level(binary.BigEndian.Uint16(entry(i)[8+2*f:]))
-			s.figures[f] = lag.Maybe[float64]{Value: l.value(), Known: l != 0}
+		var levels [figureCount]level
+		for f := range levels {
+			levels[f] = level(binary.BigEndian.Uint16(entry(i)[8+2*f:]))
 		}
-		samples = append(samples, s)
+		samples = append(samples, sample{time: at, figures: figuresFrom(levels)})
 	})
 	return samples, err
 }

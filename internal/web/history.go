@@ -13,6 +13,7 @@ import (
 const (
 	historyPoints = 64
 	historyStep   = time.Minute      // the widest gap that it chooses between points
+	detailedPairs = 500              // the most for which it keeps every figure
 	historyEnough = 45 * time.Minute // a span that is not worth doubling
 )
 
@@ -27,6 +28,8 @@ type history struct {
 	times []time.Time
 	step  time.Duration
 	lags  map[pair]*[historyPoints]level // indexed as times is
+	// details has every figure for the chart, in 512 more bytes a pair. Only a small cluster has any.
+	details map[pair]*[historyPoints][figureCount]level
 }
 
 type pair struct{ group, topic string }
@@ -44,7 +47,9 @@ func levelOf(figure lag.Maybe[float64]) level {
 
 func (l level) value() float64 { return float64(math.Float32frombits(uint32(l)<<15)) - 1 }
 
-func newHistory() *history { return &history{lags: map[pair]*[historyPoints]level{}} }
+func newHistory() *history {
+	return &history{lags: map[pair]*[historyPoints]level{}, details: map[pair]*[historyPoints][figureCount]level{}}
+}
 
 // record adds a point if one is due.
 func (h *history) record(report *health.Report) {
@@ -56,6 +61,7 @@ func (h *history) record(report *health.Report) {
 	if len(h.times) == historyPoints {
 		h.makeRoom()
 	}
+	pairs := countPairs(report)
 	for i := range report.Groups {
 		g := &report.Groups[i]
 		for j := range g.Topics {
@@ -66,15 +72,28 @@ func (h *history) record(report *health.Report) {
 				h.lags[key] = levels
 			}
 			levels[len(h.times)] = levelOf(asFloat(g.Topics[j].Lag.Whole(), 1))
+			if pairs <= detailedPairs {
+				h.recordDetails(key, &g.Topics[j])
+			}
 		}
 	}
 	h.times = append(h.times, report.Time)
-	if len(h.lags) > countPairs(report) {
+	if len(h.lags) > pairs {
 		maps.DeleteFunc(h.lags, func(key pair, _ *[historyPoints]level) bool {
 			g := report.Group(key.group)
 			return g == nil || g.Topic(key.topic) == nil
 		})
 	}
+	maps.DeleteFunc(h.details, func(key pair, _ *[historyPoints][figureCount]level) bool {
+		return pairs > detailedPairs || h.lags[key] == nil
+	})
+}
+
+func (h *history) recordDetails(key pair, c *health.Consumption) {
+	if h.details[key] == nil {
+		h.details[key] = new([historyPoints][figureCount]level)
+	}
+	h.details[key][len(h.times)] = figuresOf(c).levels()
 }
 
 func (h *history) makeRoom() {
@@ -84,6 +103,9 @@ func (h *history) makeRoom() {
 	}
 	h.times = thin(h.times, stride)
 	for _, levels := range h.lags {
+		thin(levels[:], stride)
+	}
+	for _, levels := range h.details {
 		thin(levels[:], stride)
 	}
 }
@@ -128,4 +150,23 @@ func (h *history) trend(topics []*health.Consumption, now time.Time, current lag
 		}
 	}
 	return append(points, point{now, asFloat(current, 1)})
+}
+
+// samples returns all that it has of a pair.
+func (h *history) samples(c *health.Consumption) (samples []sample) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	key := pair{c.Group.Name, c.Topic}
+	lags, details := h.lags[key], h.details[key]
+	for i, t := range h.times {
+		switch {
+		case details != nil && details[i][lagFigure] != 0:
+			samples = append(samples, sample{time: t, figures: figuresFrom(details[i])})
+		case lags != nil && lags[i] != 0:
+			samples = append(samples, sample{t, figuresFrom([figureCount]level{lags[i]}), figureCount - 1})
+		case len(samples) > 0: // a gap
+			samples = append(samples, sample{time: t})
+		}
+	}
+	return samples
 }

@@ -45,7 +45,7 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 		c := &report.Groups[1].Topics[0]
 		points := h.trend([]*health.Consumption{c}, report.Time, c.Lag.Whole())
 		span := report.Time.Sub(points[0].time)
-		if len(h.lags) != 2 || len(points) > historyPoints+1 || len(points) < min(polls, historyPoints/2) || span > max(90*time.Minute, historyPoints*(historyStep+interval)) {
+		if len(h.lags) != 2 || len(h.details) != 2 || len(points) > historyPoints+1 || len(points) < min(polls, historyPoints/2) || span > max(90*time.Minute, historyPoints*(historyStep+interval)) {
 			t.Fatalf("%d series and %d points over %v", len(h.lags), len(points), span)
 		}
 		if elapsed := report.Time.Sub(start); span < min(elapsed/2, 30*time.Minute) {

@@ -257,6 +257,22 @@ func TestAnyNameStaysTextAndAlertsLinkToItsPage(t *testing.T) {
 	}
 }
 
+func TestAnAlertAboutAClusterLinksToThatCluster(t *testing.T) {
+	bodies := make(chan []byte, 1)
+	receiver := notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret(answering(t, http.StatusOK, bodies))}}
+	r, c := newRig(t, notify.Receivers{receiver}, "prod"), newCluster("prod", time.Hour)
+	c.Down = errors.New("connection refused")
+	for _, state := range []string{"all", "firing"} {
+		for range 60 {
+			r.poll(c)
+		}
+		r.await("/api/v1/alerts?state="+state, "ClusterUnreadable")
+	}
+	if body := string(<-bodies); !strings.Contains(body, "http://lagwatch.test/alerts?cluster=prod") {
+		t.Errorf("the message is %s", body)
+	}
+}
+
 func TestFailedDeliveryIsShownWithoutItsSecrets(t *testing.T) {
 	address := answering(t, http.StatusServiceUnavailable, nil)
 	r, _ := shop(t, notify.Receiver{Name: "ops", Webhook: &notify.Webhook{
@@ -266,7 +282,7 @@ func TestFailedDeliveryIsShownWithoutItsSecrets(t *testing.T) {
 	r.setToken(setting.InlineSecret("hunter2-token"))
 	r.await("/alerts", ">Failing<")
 	r.expect("/alerts", http.StatusOK, "503", "ops: queued")
-	r.expect("/", http.StatusOK, "Alerts are not reaching ops")
+	r.expect("/?cluster=prod", http.StatusOK, "Alerts are not reaching ops", `href="./alerts?cluster=prod#delivery"`)
 
 	pages := r.crawl()
 	for _, list := range []string{"alerts", "receivers", "events", "silences"} {

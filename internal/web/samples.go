@@ -35,6 +35,20 @@ func figuresOf(c *health.Consumption) figures {
 	return figures{asFloat(c.Lag.Whole(), 1), asFloat(c.Age.Whole(), time.Second), c.ProduceRate, c.ConsumeRate}
 }
 
+func (f figures) levels() (levels [figureCount]level) {
+	for i, figure := range f {
+		levels[i] = levelOf(figure)
+	}
+	return levels
+}
+
+func figuresFrom(levels [figureCount]level) (f figures) {
+	for i, l := range levels {
+		f[i] = lag.Maybe[float64]{Value: l.value(), Known: l != 0}
+	}
+	return f
+}
+
 func curveSamples(curve []incident.Point) []sample {
 	return present(curve, func(p incident.Point) sample {
 		return sample{p.At, figures{asFloat(p.Lag, 1), asFloat(p.Age, time.Second)}, figureCount - 2}
@@ -42,7 +56,7 @@ func curveSamples(curve []incident.Point) []sample {
 }
 
 // dayChart draws the last day of a group on a topic. The stored rows are far
-// apart, so the recent trend and the latest incident's curve add detail.
+// apart, so the recent history and the latest incident's curve add detail.
 func (s *Site) dayChart(req request, c consumptionRef) (chart, error) {
 	report := c.cluster.report
 	samples, err := loadDay(s.sources.Store, c)
@@ -61,9 +75,7 @@ func (s *Site) dayChart(req request, c consumptionRef) (chart, error) {
 			samples = append(samples, curveSamples(record.Curve)...)
 		}
 	}
-	for _, p := range c.trend() {
-		samples = append(samples, sample{p.time, figures{p.value}, figureCount - 1})
-	}
+	samples = append(samples, c.cluster.history.samples(c.Consumption)...)
 	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.time.After(report.Time) || report.Time.Sub(s.time) > day })
 	samples = append(samples, sample{time: report.Time, figures: figuresOf(c.Consumption)})
 	return newChart(oneEachSecond(samples), incidents, 5*max(dayStep(report), req.pollInterval)/2, req.now), err
