@@ -89,7 +89,9 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 	t, cause := c.terms(out, g, j), UnknownCause
 	var e *evidence
 	// A backlog that is not late yet only matters to members_needed, which a client that uses assign has none of.
-	scalable := !out.Group.Standalone && slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
+	// The first figure can wait until the backlog is old enough to raise it.
+	scalable := !out.Group.Standalone && (c.speed > 0 || out.Wait >= t.grace/4) &&
+		slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
 	if out.Logs != nil && (troubled || scalable) {
 		e = c.gatherEvidence(out, &t, g, j)
 		found := e.diagnose()

@@ -52,7 +52,7 @@ func noMembers(e *evidence) *Diagnosis {
 // readersGone reports whether an empty group has shown no member lately, and no commit since.
 func (e *evidence) readersGone() bool {
 	j := e.judge
-	emptyFor := j.now - max(e.group.occupiedAt, e.watchedSince)
+	emptyFor := j.now - max(e.group.occupiedAt, e.group.watchedSince)
 	// After our own restart, a stand that is still new may be a crash loop between two crashes.
 	newStand := e.longestStand > emptyFor+j.brief() && e.longestStand < 2*e.allowance
 	switch {
@@ -86,7 +86,7 @@ func (e *evidence) keepsRebalancing() bool {
 
 // mayBeLooping reports whether we have yet to watch the group stand for a loop's period with no rebalance.
 func (e *evidence) mayBeLooping() bool {
-	quietFrom := max(e.watchedSince, e.judge.now-e.longestStand+min(e.commitGap, e.loopPeriod()))
+	quietFrom := max(e.group.watchedSince, e.judge.now-e.longestStand+min(e.commitGap, e.loopPeriod()))
 	for _, change := range e.group.rebalancesSince(quietFrom) {
 		if change-quietFrom > e.loopPeriod() {
 			return false

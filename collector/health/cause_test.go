@@ -167,14 +167,13 @@ func TestAFixedDistanceIsASteadyDelayOnlyOnceADriftWouldShow(t *testing.T) {
 	expectCause(t, p.run(5*time.Minute), health.SteadyDelay)
 }
 
-func TestAHangIsUnknownUntilALoopIsRuledOut(t *testing.T) {
+func TestARestartKeepsWhatRulesOutALoop(t *testing.T) {
 	p := newPipeline(12, 4)
 	p.run(10 * time.Minute)
 	set(p.reads, 0)
 	p.run(9 * time.Minute)
 	p.Restart()
-	expectCause(t, p.run(2*time.Minute), health.UnknownCause)
-	expectCause(t, p.run(4*time.Minute), health.AllStuck)
+	expectCause(t, p.run(2*time.Minute), health.AllStuck)
 }
 
 func TestAClientThatUsesAssignIsJudgedByItsCommits(t *testing.T) {

@@ -85,7 +85,6 @@ type evidence struct {
 	judge *Judge
 
 	commitGap    time.Duration // the usual time between commits
-	watchedSince time.Duration // in this run
 	longestStand time.Duration
 
 	all, standing facts
@@ -96,8 +95,7 @@ type evidence struct {
 // gatherEvidence takes a second look at a topic that has a backlog.
 func (c *consumption) gatherEvidence(out *Consumption, t *terms, g *group, j *Judge) *evidence {
 	e := &evidence{
-		terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()),
-		commitGap: c.commitGap(t, j), watchedSince: c.departure.firstSeen,
+		terms: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()), commitGap: c.commitGap(t, j),
 	}
 	t.overdueAfter = max(t.overdueAfter, j.brief()+e.commitGap*3/2)
 	states, store := c.partitions, make([]fact, 0, out.Partitions())

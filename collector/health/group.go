@@ -30,24 +30,26 @@ type group struct {
 	team   *Team          // nil until it is looked up
 	groupRecord
 
-	firstSeen  time.Duration // with a topic
-	activeAt   time.Duration // the last poll that showed a member or a commit that moved
-	occupiedAt time.Duration
-	emptyAt    time.Duration
-	newTopicAt time.Duration // when it last took up a topic beside those that it had
+	watchedSince time.Duration // we know its members' comings and goings from here on
+	firstSeen    time.Duration // with a topic
+	activeAt     time.Duration // the last poll that showed a member or a commit that moved
+	occupiedAt   time.Duration
+	emptyAt      time.Duration
+	newTopicAt   time.Duration // when it last took up a topic beside those that it had
 
 	rebalances []time.Duration // the latest polls that showed one, not too close together
 
-	saved   groupRecord
-	changed bool // a topic's record has, since the last was given
+	saved         groupRecord
+	membersStored bool // the last record holds their history
+	changed       bool // a topic's record has, since the last was given
 }
 
-func blankGroup(name string) *group {
-	return &group{name: name, stem: stem(name), firstSeen: never, activeAt: never, occupiedAt: never, emptyAt: never, newTopicAt: never}
+func (j *Judge) blankGroup(name string) *group {
+	return &group{name: name, stem: stem(name), watchedSince: j.now, firstSeen: never, activeAt: never, occupiedAt: never, emptyAt: never, newTopicAt: never}
 }
 
 func (j *Judge) newGroup(name string) *group {
-	g := blankGroup(name)
+	g := j.blankGroup(name)
 	if g.changed = true; j.listed && g.stem != "" {
 		g.Appeared = j.report.Time
 	}
@@ -101,6 +103,9 @@ func (g *group) judge(out *Group, measured *lag.Group, j *Judge) {
 func (g *group) observeMembers(measured *lag.Group, j *Judge) (starting bool) {
 	if measured.Occupied.Value || slices.ContainsFunc(measured.Topics, func(c lag.Consumption) bool { return c.Moved }) {
 		g.Activity, g.activeAt = Awake, j.now
+	}
+	if g.membersStored && (measured.Rebalancing || measured.Occupied == lag.Some(g.emptyAt > g.occupiedAt)) {
+		g.changed = true
 	}
 	if n := len(g.rebalances); measured.Rebalancing {
 		if n >= 2 && g.rebalances[n-1]-g.rebalances[n-2] < j.options.StallWindow/10 {

@@ -23,7 +23,16 @@ type Record struct {
 	Group string `json:"group"`
 	Gone  bool   `json:"-"`
 	groupRecord
-	Topics []storedTopic `json:"topics,omitempty"` // sorted by topic
+	Topics  []storedTopic  `json:"topics,omitempty"` // sorted by topic
+	Members *storedMembers `json:"members,omitempty"`
+}
+
+// storedMembers tells a loop from a hang after a restart. Only a group with a stored partition has it.
+type storedMembers struct {
+	WatchedSince time.Duration   `json:"watched_since"`
+	Occupied     bool            `json:"occupied,omitzero"` // then OccupiedAt has moved on since
+	OccupiedAt   time.Duration   `json:"occupied_at"`
+	Rebalances   []time.Duration `json:"rebalances,omitempty"`
 }
 
 type groupRecord struct {
@@ -109,8 +118,12 @@ func (g *group) save(j *Judge) {
 			}
 		}
 	}
-	j.report.Memory.Groups = append(j.report.Memory.Groups, Record{Group: g.name, groupRecord: record, Topics: topics})
-	g.saved, g.changed, j.saveClock = record, false, true
+	var members *storedMembers
+	if slices.ContainsFunc(topics, func(t storedTopic) bool { return t.Partitions != nil }) {
+		members = &storedMembers{g.watchedSince, g.occupiedAt > g.emptyAt, g.occupiedAt, slices.Clone(g.rebalances)}
+	}
+	j.report.Memory.Groups = append(j.report.Memory.Groups, Record{Group: g.name, groupRecord: record, Topics: topics, Members: members})
+	g.saved, g.membersStored, g.changed, j.saveClock = record, members != nil, false, true
 }
 
 func (s *partition) toStored(j *Judge) storedPartition {
@@ -130,8 +143,16 @@ func (j *Judge) restore() {
 		return
 	}
 	for _, record := range j.stored {
-		g := blankGroup(record.Group)
+		g := j.blankGroup(record.Group)
 		g.groupRecord, g.saved = record.groupRecord, record.groupRecord
+		if m := record.Members; m != nil {
+			g.watchedSince, g.occupiedAt, g.rebalances, g.membersStored = m.WatchedSince, m.OccupiedAt, m.Rebalances, true
+			if m.Occupied {
+				g.occupiedAt = j.now
+			} else {
+				g.emptyAt = j.now
+			}
+		}
 		for _, topic := range record.Topics {
 			g.topics = append(g.topics, topic.restore(j))
 		}

@@ -274,6 +274,7 @@ func (e *Engine) noteUndelivered() {
 func (e *Engine) apply(transitions []alert.Transition, now time.Time) {
 	e.router.Apply(transitions, now)
 	news := slices.DeleteFunc(transitions, func(t alert.Transition) bool { return t.From == "" || t.From == t.State() || t.FiredAt.IsZero() })
+	news = slices.CompactFunc(news, func(a, b alert.Transition) bool { return a.Alert == b.Alert }) // it cleared and resolved in one step
 	for _, t := range news[:min(maxLogged, len(news))] {
 		level, summary := zerolog.InfoLevel, t.Outcome
 		if t.State() == alert.Firing {

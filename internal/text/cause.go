@@ -56,6 +56,9 @@ func Cause(c *health.Consumption) string {
 		changed := map[bool]string{true: "Its members changed then.", false: "Its members did not change."}[d.Rebalances > 0]
 		return fmt.Sprintf("Input is as it was, but reading fell from %s to %s at about %s. %s", rate(d.Compared), rate(d.Read), since, changed)
 	case health.UnderCapacity:
+		if d.Read > d.Written {
+			return fmt.Sprintf("The group reads %s and %s arrive, which leaves too little to clear the backlog soon.", rate(d.Read), rate(d.Written))
+		}
 		return fmt.Sprintf("The group reads %s, and %s arrive.", rate(d.Read), rate(d.Written))
 	case health.SteadyDelay:
 		return fmt.Sprintf("The group keeps pace, a steady %s behind.", Span(c.Wait.Round(max(time.Second, c.Wait/20).Truncate(time.Second))))
