@@ -123,10 +123,10 @@ func (q *queue) isBehind(now time.Time) bool {
 	return q.catchingUp || len(q.Unheard) > 0 || !q.FailingSince.IsZero() || now.Sub(q.entries[0].QueuedAt) >= longWait
 }
 
-// rest notes that nothing waits, so that nothing is failing either.
+// rest notes that nothing waits, so that nothing is failing either, unless all was rejected.
 func (q *queue) rest() {
 	q.catchingUp, q.unanswered = false, nil
-	if q.destination != nil && !q.FailingSince.IsZero() {
+	if q.destination != nil && !q.FailingSince.IsZero() && !q.rejectsAll() {
 		q.FailingSince = time.Time{}
 		q.outbox.store.Write(q.change())
 	}
@@ -170,7 +170,7 @@ func (q *queue) succeeded() {
 		q.outbox.log.Info().Str("receiver", q.Receiver).Msg("delivery works again")
 	}
 	q.successes++
-	q.failures, q.lastError, q.FailingSince = 0, "", time.Time{}
+	q.failures, q.rejections, q.lastError, q.FailingSince = 0, 0, "", time.Time{}
 	q.LastSuccess = time.Now()
 }
 
@@ -181,7 +181,13 @@ func (q *queue) failed(p *part, o outcome) (last bool) {
 	if o.result == refused {
 		p.refuse(now, q.successes)
 	}
+	if o.result == permanent {
+		q.rejections++
+	}
 	if q.givesUp(p, o.result, now) {
+		if q.FailingSince.IsZero() && q.rejectsAll() {
+			q.FailingSince = now
+		}
 		return true
 	}
 	refusedAlone := o.result == refused && !p.singledOut.IsZero()
@@ -195,6 +201,11 @@ func (q *queue) failed(p *part, o outcome) (last bool) {
 			Msg("delivery failed and will be tried again")
 	}
 	return false
+}
+
+// rejectsAll reports whether the fault is the receiver's, although its answers blame each message.
+func (q *queue) rejectsAll() bool {
+	return q.rejections > 1 || q.rejections == 1 && q.LastSuccess.IsZero()
 }
 
 func (p *part) refuse(now time.Time, successes int) {

@@ -36,6 +36,7 @@ type queue struct {
 	unanswered *entry // that of the last attempt, if it was unconfirmed
 	successes  int
 	failures   int    // since the last success
+	rejections int    // those of them that blamed the message
 	lastError  string // empty if the last attempt succeeded
 
 	wake signal

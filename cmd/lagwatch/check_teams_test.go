@@ -57,6 +57,14 @@ rules: [{name: Behind, topics: orders, when: lag > 5}, {name: NeverCommits, enab
 	checkWith(t, files, "--route stray", 0, "no team owns it", "NeverCommits info ops")
 	checkWith(t, files, "--offline --notify", exitUsage, "leave out --offline")
 
+	files["post.yaml"] = `
+name: post
+groups: post-.*
+receivers:
+  - {name: mail, email: {server: '${LAGWATCH_UNSET}', from: '${LAGWATCH_UNSET}', to: ['${LAGWATCH_UNSET}']}}
+  - {name: room, slack: {url_file: absent, mention: '${LAGWATCH_UNSET}'}}`
+	checkWith(t, files, "--offline", 0, "2 teams, 5 receivers")
+
 	files["pay.yaml"] += "\nmute: {weekday: monday}"
 	checkWith(t, files, "--offline", exitUsage, "FAIL pay.yaml: mute[0].weekday: unknown key; did you mean weekdays?")
 }

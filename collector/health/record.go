@@ -149,8 +149,6 @@ func (j *Judge) restore() {
 			g.watchedSince, g.occupiedAt, g.rebalances, g.membersStored = m.WatchedSince, m.OccupiedAt, m.Rebalances, true
 			if m.Occupied {
 				g.occupiedAt = j.now
-			} else {
-				g.emptyAt = j.now
 			}
 		}
 		for _, topic := range record.Topics {

@@ -163,3 +163,19 @@ func TestTheLogNamesTheGroupsThatAnEarlierOverrideTakes(t *testing.T) {
 		}
 	})
 }
+
+func TestAReceiverThatRejectsEveryMessageIsFailing(t *testing.T) {
+	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
+		w.receivers(webhook("ops"), webhook("strict"))
+		w.answer(func(r *http.Request) int {
+			if r.URL.Host == "strict" {
+				return http.StatusUnprocessableEntity
+			}
+			return http.StatusOK
+		})
+		w.healthy("billing")
+		w.run(time.Minute, w.produce)
+		w.run(7 * time.Minute)
+		w.expect("warning Behind +billing", "warning ReceiverFailing +")
+	})
+}

@@ -254,7 +254,7 @@ func (e *Engine) unsaved(messages []*notify.Message, now time.Time) []store.Chan
 		if key := fmt.Sprintf("%016x", entry.Sequence); entry.Gone {
 			changes = append(changes, store.Alerts.Delete(key))
 		} else {
-			changes = append(changes, store.Alerts.Put(key, route.Entry{Alert: new(*entry.Alert), Notices: slices.Clone(entry.Notices)}))
+			changes = append(changes, store.Alerts.Put(key, route.Entry{Alert: new(*entry.Alert), Notices: slices.Clone(entry.Notices), Muted: entry.Muted}))
 		}
 	}
 	for _, id := range changed.EndedSilences {

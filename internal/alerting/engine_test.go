@@ -259,7 +259,8 @@ func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 		w.healthy("billing")
 		delivery := func(want notify.Delivery) {
 			t.Helper()
-			if got := w.Alerts()[0].Notified; len(got) != 1 || got[0].Delivery != want {
+			alerts := w.Alerts() // after the critical ReceiverFailing, once that fires
+			if got := alerts[len(alerts)-1].Notified; len(got) != 1 || got[0].Delivery != want {
 				t.Fatalf("got %v, want %s", got, want)
 			}
 		}

@@ -254,3 +254,18 @@ func TestALossDuringAMuteIsSentWhenItEnds(t *testing.T) {
 		w.expectAt("pay", "critical DataLost +pay-1", "critical DataLost -pay-1")
 	})
 }
+
+func TestWhatClearedDuringAMuteIsNotSentAfterARestart(t *testing.T) {
+	inWorld(t, []alert.Rule{{Name: "Behind", When: []string{"lag > 0"}}}, func(w *world) {
+		w.setTeams(mutedUntil("00:05"))
+		w.fallBehind("pay-1")
+		w.run(time.Minute)
+		w.Group("pay-1").CatchUp(w.orders)
+		w.run(time.Minute)
+		w.crash()
+		w.run(20 * time.Minute)
+		if heard := w.heard("pay"); len(heard) > 0 {
+			t.Errorf("the team heard %v", heard)
+		}
+	})
+}

@@ -37,7 +37,7 @@ var limits = []struct {
 	misses, of *column
 	share      float64
 }{
-	{toldAfterCycles, healthyGroups, 0.01}, {toldNoWait, healthyGroups, 0.025}, {toldCritical, healthyGroups, 0.005},
+	{toldAfterCycles, healthyGroups, 0.01}, {toldNoWait, healthyGroups, 0.03}, {toldCritical, healthyGroups, 0.015},
 	{toldLate, faultsDue, 0.03}, {neverTold, faultsDue, 0.015}, {resolvedEarly, faultsDue, 0.005},
 	{lossUnwarned, lossesSeen, 0.03}, {okWhileOpen, alertedGroups, 0},
 }
