@@ -196,3 +196,21 @@ func TestAClientThatUsesAssignIsJudgedByItsCommits(t *testing.T) {
 		})
 	}
 }
+
+func TestASlowReaderThatResetsAfterEachLossLearnsNoHabit(t *testing.T) {
+	p := newPipeline(1, 1)
+	p.run(10 * time.Minute)
+	set(p.reads, usualInput/5)
+	for range 3 {
+		p.run(25 * time.Minute)
+		p.Restart()
+		p.run(2 * time.Minute)
+		p.orders.DeleteBefore(0, p.billing.Committed(p.orders, 0)+20*usualInput)
+		p.Poll()
+		p.billing.Commit(p.orders, 0, p.orders.Partitions[0].End-2*usualInput)
+		p.run(5 * time.Minute)
+	}
+	if got := p.run(time.Minute).Allowance; got != p.Options.StallWindow {
+		t.Errorf("the allowance is %v", got)
+	}
+}

@@ -114,6 +114,7 @@ func (c *consumption) follow(before *partition, p *position, t *terms, j *Judge)
 // steady delay teaches nothing. Nor does a wait that ends in a loss or a loop.
 func (c *consumption) endWait(s, before *partition, stood time.Duration, p *position, t *terms, j *Judge) {
 	if before.offset < p.Start.Value || s.motion != nil && s.rewinds != nil {
+		s.moving().longWait = 0
 		return
 	}
 	if before.held || before.standsFromStart { // it began before we, or the commit, got there

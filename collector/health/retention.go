@@ -42,7 +42,7 @@ func (p *position) atRisk(s *partition, t *terms, j *Judge) lag.Maybe[bool] {
 		return lag.Maybe[bool]{Known: !p.UsedPartial && !sizeLost}
 	case p.stood > t.grace, s.standsFromStart && t.unattended:
 		return lag.Some(true)
-	case p.wait <= t.overdueAfter: // the next commit takes it all
+	case p.wait <= t.overdueAfter && p.trend.span() == 0: // the next commit takes it all
 		return lag.Some(false)
 	case p.trend.span() == 0, p.UsedAtMost:
 		return lag.Maybe[bool]{}
