@@ -25,8 +25,8 @@ func (c *Config) newRoster() *roster {
 	return r
 }
 
-// admit takes a team's names, unless it has a fault.
-func (r *roster) admit(t *route.Team) error {
+// check reports a fault in a team, or a name of its that is taken.
+func (r *roster) check(t *route.Team) error {
 	if err := t.Validate(r.config.Receivers); err != nil {
 		return err
 	}
@@ -37,6 +37,14 @@ func (r *roster) admit(t *route.Team) error {
 		if holder, taken := r.receivers[to.Name]; taken {
 			return fmt.Errorf("receivers[%d].name: %q is taken by %s; start it with the team's name", i, to.Name, holder)
 		}
+	}
+	return nil
+}
+
+// admit takes a team's names, unless it has a fault.
+func (r *roster) admit(t *route.Team) error {
+	if err := r.check(t); err != nil {
+		return err
 	}
 	r.teams[t.Name] = cmp.Or(t.File, "a team of the main file")
 	for _, to := range t.Receivers {
@@ -63,9 +71,13 @@ func (c *Config) admitTeams(running route.Teams) error {
 	}
 	admitted := make(route.Teams, len(c.teamFiles))
 	for turn := range turns {
+		files := c.teamFiles
+		if turn == hasNewNames {
+			files = r.refuseClashes(files, lastGood)
+		}
 		for i := range c.teamFiles {
 			if f := &c.teamFiles[i]; f.turn(lastGood[f.path]) == turn {
-				admitted[i] = r.admitFile(f, lastGood[f.path])
+				admitted[i] = r.admitFile(&files[i], lastGood[f.path])
 			}
 		}
 	}
@@ -97,6 +109,35 @@ func (f *teamFile) turn(lastGood *route.Team) int {
 func addsNoName(next, last *route.Team) bool {
 	had := last.Receivers.Names()
 	return next.Name == last.Name && !slices.ContainsFunc(next.Receivers.Names(), func(name string) bool { return !slices.Contains(had, name) })
+}
+
+// refuseClashes returns a copy of files, with an error for each that wants the same free name
+// as another. At start-up nothing says which had it first, so neither gets it.
+func (r *roster) refuseClashes(files []teamFile, lastGood map[string]*route.Team) []teamFile {
+	files = slices.Clone(files)
+	type claim struct{ key, name string }
+	first := map[claim]*teamFile{}
+	for i := range files {
+		f := &files[i]
+		if f.turn(lastGood[f.path]) != hasNewNames || r.check(&f.team) != nil {
+			continue
+		}
+		claims := []claim{{"name", f.team.Name}}
+		for _, name := range f.team.Receivers.Names() {
+			claims = append(claims, claim{"receivers", name})
+		}
+		for _, c := range claims {
+			other := first[c]
+			if other == nil {
+				first[c] = f
+				continue
+			}
+			const clash = "%s: %q is also in %s; rename it in the newer file"
+			f.err = cmp.Or(f.err, fmt.Errorf(clash, c.key, c.name, other.path))
+			other.err = cmp.Or(other.err, fmt.Errorf(clash, c.key, c.name, f.path))
+		}
+	}
+	return files
 }
 
 // admitFile returns the first that can be used of: the file's team, its last

@@ -159,3 +159,20 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+func TestFilesThatShareANameAreBothRefusedAtStartUp(t *testing.T) {
+	f := newTeamFolder(t)
+	f.write("bill.yaml", teamText("bill", "chat"))
+	f.write("pay.yaml", teamText("pay", "chat"))
+	f.write("shop.yaml", teamText("shop", "shop-chat"))
+	running := f.load(All)
+	expectTeams(t, running, "bill [] broken", "pay [] broken", "shop [shop-chat]")
+	if got := running.Teams[1].Fault; !strings.Contains(got, `receivers: "chat" is also in `) || !strings.Contains(got, "bill.yaml") {
+		t.Errorf("the fault is %q", got)
+	}
+	expectTeams(t, f.reload(running), "bill [] broken", "pay [] broken", "shop [shop-chat]")
+	f.write("bill.yaml", teamText("pay", "bill-chat"))
+	expectTeams(t, f.load(All), "pay [] broken", " [] broken", "shop [shop-chat]")
+	f.write("bill.yaml", teamText("bill", "bill-chat"))
+	expectTeams(t, f.reload(running), "bill [bill-chat]", "pay [chat]", "shop [shop-chat]")
+}
