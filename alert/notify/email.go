@@ -2,6 +2,7 @@ package notify
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"fmt"
@@ -107,13 +108,19 @@ func (e *Email) server() (smtpServer, error) {
 // destinations gives each recipient a queue, so that one bad address holds up no other.
 func (e *Email) destinations(n *network) (all []*destination) {
 	for i, to := range e.To {
-		d := &destination{notifier: &mailer{e, n, to}}
+		d := &destination{notifier: &mailer{e, n, to}, address: hashAddress(to)}
 		if len(e.To) > 1 {
 			d.label = fmt.Sprintf("to[%d]", i)
 		}
 		all = append(all, d)
 	}
 	return all
+}
+
+// hashAddress ignores case and the display name.
+func hashAddress(address string) string {
+	sum := sha256.Sum256([]byte(strings.ToLower(envelope(address))))
+	return fmt.Sprintf("%x", sum[:8])
 }
 
 // mailer is the notifier of one recipient.

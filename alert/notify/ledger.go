@@ -12,7 +12,11 @@ import (
 // Its JSON is part of the state file's format.
 type ledger struct {
 	Receiver string `json:"receiver"`
-	Replica  int    `json:"replica,omitzero"`
+	Replica  int    `json:"replica,omitzero"` // tells it from other queues with that receiver name, and never changes
+	Owner    *Owner `json:"owner,omitzero"`
+	// Address and Position are those of its destination.
+	Address  string `json:"address,omitzero"`
+	Position int    `json:"position,omitzero"`
 	// FailingSince is the time of the first failure since a message last got through.
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	// LastSuccess is when a message last got through.
@@ -36,9 +40,6 @@ func (l ledger) clone() ledger {
 func (l ledger) key() string { return store.Key(l.Receiver, strconv.Itoa(l.Replica)) }
 
 func (l ledger) change() store.Change {
-	if l.FailingSince.IsZero() && l.LastSuccess.IsZero() && len(l.InDoubt)+len(l.Unheard) == 0 {
-		return store.Deliveries.Delete(l.key())
-	}
 	return store.Deliveries.Put(l.key(), l.clone())
 }
 

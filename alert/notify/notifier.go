@@ -38,7 +38,9 @@ const (
 type destination struct {
 	notifier
 	label string // tells it from the receiver's other destinations, if there are any
-	pace  pace
+	// address is a hash of the recipient, by which it finds its queue. If it is empty, the position does that.
+	address string
+	pace    pace
 	// split cuts a message into parts that take one attempt each. Nil leaves it whole.
 	split func(*Message) []*Message
 	// lossOpenFor is how long a loss must stay open there for anyone to be told of it.

@@ -24,6 +24,7 @@ type Receiver struct {
 	Timeout     time.Duration `koanf:"timeout"`      // of one attempt; default 15s
 	CAFile      setting.Path  `koanf:"ca_file"`      // PEM authorities to trust beside the system's
 	Team        string        `koanf:"-"`            // that it belongs to; empty for a top-level one
+	TeamFile    string        `koanf:"-"`            // that it is in; empty for the main file
 
 	Slack        *Slack        `koanf:"slack"`
 	Webhook      *Webhook      `koanf:"webhook"`

@@ -22,6 +22,7 @@ type Outbox struct {
 
 	mu        sync.Mutex
 	receivers []*receiver
+	parked    []*queue       // of no configured receiver
 	sequence  uint64         // of the last entry
 	waiting   map[string]int // entries by message id
 	losses    []Loss
@@ -55,20 +56,22 @@ func NewOutbox(st *store.Store, log zerolog.Logger, transport http.RoundTripper)
 	}
 	o := &Outbox{store: st, log: log, transport: transport, waiting: map[string]int{}, configured: newSignal(), lost: newSignal()}
 	for _, l := range ledgers {
-		o.queue(o.receiver(l.Receiver), l.Replica).ledger = l.clone()
+		if l.Owner == nil { // an earlier release numbered queues by position
+			l.Position = l.Replica
+		}
+		o.parked = append(o.parked, newQueue(o, l))
 	}
 	stored := map[uint64]bool{}
 	for _, e := range entries {
 		o.sequence, stored[e.Sequence] = e.Sequence, true
-		q := o.queue(o.receiver(e.Message.Receiver), e.Replica)
+		q := o.storedQueue(e.Message.Receiver, e.Replica)
 		if e.QueuedAt.IsZero() { // an earlier release kept no record of what it was sending
 			q.InDoubt[e.Sequence] = true
 		}
 		q.append(e)
 	}
-	for _, l := range ledgers { // a refresh may have been in doubt, and is not stored
-		inDoubt := o.queue(o.receiver(l.Receiver), l.Replica).InDoubt
-		maps.DeleteFunc(inDoubt, func(sequence uint64, _ bool) bool { return !stored[sequence] })
+	for _, q := range o.parked { // a refresh may have been in doubt, and is not stored
+		maps.DeleteFunc(q.InDoubt, func(sequence uint64, _ bool) bool { return !stored[sequence] })
 	}
 	return o, nil
 }
@@ -85,17 +88,22 @@ func (o *Outbox) receiver(name string) *receiver {
 	return r
 }
 
-// queue finds or adds one of a receiver's queues.
-func (o *Outbox) queue(r *receiver, replica int) *queue {
-	for len(r.queues) <= replica {
-		r.queues = append(r.queues, newQueue(o, r, len(r.queues)))
+// storedQueue finds or adds the queue of a stored entry.
+func (o *Outbox) storedQueue(receiver string, replica int) *queue {
+	for _, q := range o.parked {
+		if q.Receiver == receiver && q.Replica == replica {
+			return q
+		}
 	}
-	return r.queues[replica]
+	q := newQueue(o, ledger{Receiver: receiver, Replica: replica, Position: replica})
+	o.parked = append(o.parked, q)
+	return q
 }
 
-// Configure sets the receivers. One that keeps its name keeps its messages, and
-// those of one that is gone are dropped. On an error nothing changes.
-func (o *Outbox) Configure(receivers Receivers) error {
+// Configure sets the receivers. One that keeps its name and its team keeps its
+// messages. Those of one that is gone are dropped, unless its team is among the
+// broken ones. On an error nothing changes.
+func (o *Outbox) Configure(receivers Receivers, broken ...Owner) error {
 	networks := make([]*network, len(receivers))
 	for i, r := range receivers {
 		var err error
@@ -105,15 +113,31 @@ func (o *Outbox) Configure(receivers Receivers) error {
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	earlier := o.detach()
 	next := make([]*receiver, len(receivers))
 	for i, r := range receivers {
-		next[i] = o.receiver(r.Name)
-		next[i].status.Kind, next[i].status.Team, next[i].status.MinSeverity = r.Kind(), r.Team, r.Threshold()
-		o.connect(next[i], networks[i], r.service().destinations(networks[i]))
+		to, owner := o.receiver(r.Name), r.Owner()
+		to.status.Kind, to.status.Team, to.status.MinSeverity = r.Kind(), r.Team, r.Threshold()
+		destinations := r.service().destinations(networks[i])
+		own := slices.DeleteFunc(slices.Clone(earlier[r.Name]), func(q *queue) bool { return !q.Owner.PassesTo(owner, broken) })
+		to.network, to.queues = networks[i], matchQueues(own, destinations)
+		for position, q := range to.queues {
+			if q == nil {
+				q = newQueue(o, ledger{Receiver: r.Name, Replica: unusedReplica(slices.Concat(earlier[r.Name], to.queues))})
+			}
+			to.queues[position], q.receiver = q, to
+			q.connect(destinations[position], owner, position)
+		}
+		earlier[r.Name] = slices.DeleteFunc(earlier[r.Name], func(q *queue) bool { return slices.Contains(to.queues, q) })
+		next[i] = to
 	}
-	for _, r := range o.receivers {
-		if !slices.Contains(next, r) {
-			o.connect(r, nil, nil)
+	for _, unused := range earlier {
+		for _, q := range unused {
+			if q.Owner.MayReturn(broken) {
+				o.parked = append(o.parked, q.park())
+			} else {
+				q.close()
+			}
 		}
 	}
 	o.receivers = next
@@ -121,19 +145,55 @@ func (o *Outbox) Configure(receivers Receivers) error {
 	return nil
 }
 
-// connect gives a receiver one queue for each destination.
-func (o *Outbox) connect(r *receiver, n *network, destinations []*destination) {
-	if r.network != nil {
-		r.network.client.CloseIdleConnections()
+// detach takes away all the queues, and returns them by receiver name, parked ones first.
+func (o *Outbox) detach() map[string][]*queue {
+	queues := map[string][]*queue{}
+	for _, q := range o.parked {
+		queues[q.Receiver] = append(queues[q.Receiver], q)
 	}
-	r.network = n
+	o.parked = nil
+	for _, r := range o.receivers {
+		if r.network != nil {
+			r.network.client.CloseIdleConnections()
+		}
+		queues[r.status.Name] = append(queues[r.status.Name], r.queues...)
+		r.network, r.queues = nil, nil
+	}
+	return queues
+}
+
+// matchQueues returns each destination's queue, or nil: the one with its address,
+// or else the one at its position that no other destination has.
+func matchQueues(queues []*queue, destinations []*destination) []*queue {
+	matched := make([]*queue, len(destinations))
+	find := func(fits func(*queue) bool) *queue {
+		for _, q := range queues {
+			if fits(q) && !slices.Contains(matched, q) {
+				return q
+			}
+		}
+		return nil
+	}
 	for i, d := range destinations {
-		o.queue(r, i).connect(d)
+		if d.address != "" {
+			matched[i] = find(func(q *queue) bool { return q.Address == d.address })
+		}
 	}
-	for _, q := range r.queues[len(destinations):] {
-		q.close()
+	for i := range destinations {
+		if matched[i] == nil {
+			matched[i] = find(func(q *queue) bool { return q.Position == i })
+		}
 	}
-	r.queues = r.queues[:len(destinations)]
+	return matched
+}
+
+func unusedReplica(queues []*queue) (replica int) {
+	for _, q := range queues {
+		if q != nil {
+			replica = max(replica, q.Replica+1)
+		}
+	}
+	return replica
 }
 
 // Add queues messages for configured receivers, and stores them in one

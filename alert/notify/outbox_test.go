@@ -344,7 +344,7 @@ func TestAFullQueueDropsRepeatsFirstAndLossesLast(t *testing.T) {
 func TestAQueueOfLargeMessagesIsBoundedByItsBytes(t *testing.T) {
 	inOffice(t, func(*http.Request, string) http.Response { return reply(http.StatusBadGateway) }, func(o *office) {
 		large := []Alert{{Identity: Identity{Severity: Info, Group: strings.Repeat("g", MaxQueuedBytes/4)}}}
-		q := newQueue(o.Outbox, &receiver{}, 0) // of its own, so that nothing is written or sent
+		q := newQueue(o.Outbox, ledger{}) // of its own, so that nothing is written or sent
 		var messages []*Message
 		for i := range 5 {
 			messages = append(messages, &Message{ID: NewID(), Repeat: i == 2, Alerts: large})

@@ -67,8 +67,9 @@ func (e *entry) put() []store.Change {
 	return []store.Change{store.Outbox.Put(e.key(), *e)}
 }
 
-func newQueue(o *Outbox, r *receiver, replica int) *queue {
-	return &queue{ledger: ledger{Receiver: r.status.Name, Replica: replica}.clone(), outbox: o, receiver: r, folded: set{}, wake: newSignal()}
+// newQueue returns a queue that belongs to no configured receiver yet.
+func newQueue(o *Outbox, l ledger) *queue {
+	return &queue{ledger: l.clone(), outbox: o, receiver: &receiver{}, folded: set{}, wake: newSignal()}
 }
 
 func (q *queue) newEntry(m *Message) *entry {
@@ -77,8 +78,12 @@ func (q *queue) newEntry(m *Message) *entry {
 }
 
 // connect starts each message afresh, since the destination may be another one.
-func (q *queue) connect(d *destination) {
-	q.destination = d
+func (q *queue) connect(d *destination, owner *Owner, position int) {
+	unchanged := q.Owner != nil && *q.Owner == *owner && q.Address == d.address && q.Position == position
+	q.destination, q.Owner, q.Address, q.Position = d, owner, d.address, position
+	if !unchanged {
+		q.outbox.store.Write(q.change())
+	}
 	for _, e := range q.entries {
 		e.parts, e.refusal = nil, ""
 	}
@@ -92,6 +97,20 @@ func (q *queue) close() {
 		changes = append(changes, q.drop(e, receiverGone)...)
 	}
 	q.outbox.store.Write(append(changes, store.Deliveries.Delete(q.key()))...)
+	q.disconnect()
+}
+
+// park moves all that waits to a queue that sends nothing until it is connected.
+// It is a new one, since this one's worker may still be running.
+func (q *queue) park() *queue {
+	parked := newQueue(q.outbox, q.ledger)
+	parked.entries, parked.size, parked.externalURL, parked.folded = q.entries, q.size, q.externalURL, q.folded
+	q.entries = nil
+	q.disconnect()
+	return parked
+}
+
+func (q *queue) disconnect() {
 	q.destination = nil
 	if q.stop != nil {
 		q.stop()

@@ -43,8 +43,9 @@ func (r *Router) remind(b *batch, now time.Time) *notify.Message {
 func (r *Router) compose(b *batch, entries []*Entry, now time.Time) *notify.Message {
 	m := r.newMessage(b.receiver, len(entries))
 	m.Team = b.team
+	owner := r.receivers[b.receiver].Owner()
 	for _, e := range entries {
-		next, firing := Notice{Receiver: b.receiver, At: now, Message: m.ID, Incident: m.ID}, e.State() == alert.Firing
+		next, firing := Notice{Receiver: b.receiver, Owner: owner, At: now, Message: m.ID, Incident: m.ID}, e.State() == alert.Firing
 		if told := e.notice(b.receiver); told != nil {
 			next.Incident, firing = cmp.Or(told.Incident, m.ID), firing || told.Owed && e.IsLoss()
 		}

@@ -53,8 +53,10 @@ func (r *Router) Due(now time.Time) (messages []*notify.Message) {
 	for e, siblings := range r.all() {
 		switch state := e.State(); {
 		case state == alert.Resolved && len(e.Notices) == 0:
-			e.Gone = true
-			r.touch(e)
+			if len(e.Parked) == 0 {
+				e.Gone = true
+				r.touch(e)
+			}
 		case state != alert.Pending:
 			r.schedule(e, siblings, batches)
 		}

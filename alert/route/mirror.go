@@ -27,13 +27,15 @@ func (m mirror) note(e *Entry, told notify.Alert) {
 	}
 }
 
-func (r *Router) configureMirrors() {
+func (r *Router) configureMirrors(before directory, broken []notify.Owner) {
 	earlier := r.mirrors
 	r.mirrors = map[string]mirror{}
 	for _, to := range r.receivers {
 		if to.Alertmanager != nil {
 			r.mirrors[to.Name] = mirror{}
-			maps.Copy(r.mirrors[to.Name], earlier[to.Name])
+			if was := before.receivers[to.Name]; was != nil && was.Owner().PassesTo(to.Owner(), broken) {
+				maps.Copy(r.mirrors[to.Name], earlier[to.Name])
+			}
 		}
 	}
 }

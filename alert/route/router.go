@@ -57,7 +57,8 @@ func subjectOf(id *notify.Identity) subject {
 type Entry struct {
 	*alert.Alert
 	Notices []Notice `json:"notices,omitempty"`
-	Muted   bool     `json:"muted,omitzero"` // it was silenced when its condition last held
+	Parked  []Notice `json:"parked,omitzero"` // of receivers whose team file is broken
+	Muted   bool     `json:"muted,omitzero"`  // it was silenced when its condition last held
 	Gone    bool     `json:"-"`
 
 	unsaved      bool
@@ -68,6 +69,7 @@ type Entry struct {
 // Notice records that a receiver was told that an alert fires.
 type Notice struct {
 	Receiver string          `json:"receiver"`
+	Owner    *notify.Owner   `json:"owner,omitzero"`
 	At       time.Time       `json:"at"`
 	Message  string          `json:"message"`  // the id of the last
 	Incident string          `json:"incident"` // the id of the first
@@ -119,20 +121,38 @@ func New(entries []*Entry, stored []Silence, describe func(*alert.Alert)) (*Rout
 func (r *Router) Configure(config Config, now time.Time) {
 	config.ExternalURL = strings.TrimRight(config.ExternalURL, "/")
 	r.config, r.dueAt, r.refreshAt = config, now, now
+	before, broken := r.directory, config.Teams.Broken()
 	r.directory = newDirectory(config.Receivers, config.Teams)
-	r.configureMirrors()
+	r.configureMirrors(before, broken)
 	r.sweepMutes(now)
 	r.sweepSilences(now)
 	for e := range r.all() {
-		before := len(e.Notices)
-		e.Notices = slices.DeleteFunc(e.Notices, func(n Notice) bool { return r.receivers[n.Receiver] == nil })
+		r.reassignNotices(e, broken)
 		for i := range e.Notices {
 			n := &e.Notices[i]
 			n.Owed = n.Owed || n.Failure != "" && e.State() == alert.Firing
 		}
-		if len(e.Notices) != before {
-			r.touch(e)
+	}
+}
+
+// reassignNotices keeps the notices whose receiver is still their team's, parks
+// those of broken teams, and forgets the rest.
+func (r *Router) reassignNotices(e *Entry, broken []notify.Owner) {
+	notices, parked := e.Notices, e.Parked
+	e.Notices, e.Parked = nil, nil
+	for _, n := range slices.Concat(parked, notices) {
+		switch to := r.receivers[n.Receiver]; {
+		case to != nil && n.Owner.PassesTo(to.Owner(), broken) && e.notice(to.Name) == nil:
+			if n.Owner == nil || *n.Owner != *to.Owner() {
+				n.Owner = to.Owner()
+			}
+			e.Notices = append(e.Notices, n)
+		case n.Owner.MayReturn(broken):
+			e.Parked = append(e.Parked, n)
 		}
+	}
+	if !slices.Equal(e.Notices, notices) || !slices.Equal(e.Parked, parked) {
+		r.touch(e)
 	}
 }
 
@@ -173,7 +193,11 @@ func (r *Router) Apply(transitions []alert.Transition, now time.Time) {
 func (r *Router) takeOver(e *Entry, siblings []*Entry) {
 	for _, earlier := range siblings {
 		if earlier.State() == alert.Resolved && !earlier.Gone && !earlier.FiredAt.IsZero() && earlier.fingerprint() == e.fingerprint() {
-			e.Since, e.IncidentID, e.Notices, earlier.Gone = earlier.Since, earlier.IncidentID, earlier.Notices, true
+			// One that is kept only for parked notices may have ended long ago.
+			if len(earlier.Notices) > 0 || len(earlier.Parked) == 0 {
+				e.Since, e.IncidentID, e.Notices = earlier.Since, earlier.IncidentID, earlier.Notices
+			}
+			e.Parked, earlier.Gone = earlier.Parked, true
 			r.touch(earlier)
 		}
 	}
@@ -184,7 +208,7 @@ func (r *Router) oweLoss(e *Entry, siblings []*Entry) {
 	for to := range r.concerned(e) {
 		told := slices.ContainsFunc(siblings, func(other *Entry) bool { return other.Covers(e.Alert) && other.notice(to.Name) != nil })
 		if !told && e.notice(to.Name) == nil && r.takes(to, &e.Identity, e.Notify) && r.silencing(e) == "" {
-			e.Notices = append(e.Notices, Notice{Receiver: to.Name, Owed: true})
+			e.Notices = append(e.Notices, Notice{Receiver: to.Name, Owner: to.Owner(), Owed: true})
 		}
 	}
 }

@@ -57,12 +57,22 @@ func (ts Teams) alerting() []alert.Team {
 // Owners returns what the teams own.
 func (ts Teams) Owners() *health.Teams { return alert.Owners(ts.alerting()) }
 
+// Broken returns the teams whose files have a fault.
+func (ts Teams) Broken() (broken []notify.Owner) {
+	for i := range ts {
+		if ts[i].Fault != "" {
+			broken = append(broken, notify.Owner{Team: ts[i].Name, File: ts[i].File})
+		}
+	}
+	return broken
+}
+
 // Receivers returns the top-level receivers, and then each team's.
 func (ts Teams) Receivers(topLevel notify.Receivers) notify.Receivers {
 	all := slices.Clone(topLevel)
 	for i := range ts {
 		for _, to := range ts[i].Receivers {
-			to.Team = ts[i].Name
+			to.Team, to.TeamFile = ts[i].Name, ts[i].File
 			all = append(all, to)
 		}
 	}

@@ -119,7 +119,7 @@ func (e *Engine) Configure(config Config) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.outbox.Configure(config.Teams.Receivers(config.Receivers)); err != nil {
+	if err := e.outbox.Configure(config.Teams.Receivers(config.Receivers), config.Teams.Broken()...); err != nil {
 		return err
 	}
 	// No error, since one set of rules may serve deployments with different clusters.
@@ -254,7 +254,7 @@ func (e *Engine) unsaved(messages []*notify.Message, now time.Time) []store.Chan
 		if key := fmt.Sprintf("%016x", entry.Sequence); entry.Gone {
 			changes = append(changes, store.Alerts.Delete(key))
 		} else {
-			changes = append(changes, store.Alerts.Put(key, route.Entry{Alert: new(*entry.Alert), Notices: slices.Clone(entry.Notices), Muted: entry.Muted}))
+			changes = append(changes, store.Alerts.Put(key, route.Entry{Alert: new(*entry.Alert), Notices: slices.Clone(entry.Notices), Parked: slices.Clone(entry.Parked), Muted: entry.Muted}))
 		}
 	}
 	for _, id := range changed.EndedSilences {
