@@ -75,6 +75,10 @@ type Diagnosis struct {
 	// Offsets a second on the partitions at fault, and what they are compared with:
 	// their earlier input, another partition's input, or a peer's speed.
 	Written, Read, Compared float64
+
+	// Over says that the cause halted the group and no longer does. Its backlog remains.
+	Over   bool
+	places []int64 // of the partitions at fault, when the cause was found
 }
 
 // explain finds the cause and the members needed. It looks again only at a topic that has a backlog.
@@ -101,6 +105,11 @@ func (c *consumption) explain(out *Consumption, g *group, j *Judge) {
 		if troubled && found.replaces(c.diagnosis, out) {
 			c.diagnosis = found
 		}
+		if last := c.diagnosis; last != nil && last.Over != e.showsOver(last) {
+			next := *last // earlier reports share it
+			next.Over = !last.Over
+			c.diagnosis = &next
+		}
 	}
 	if out.Diagnosis = c.diagnosis; troubled && c.diagnosis == nil {
 		out.Diagnosis = &Diagnosis{Cause: UnknownCause}
@@ -116,6 +125,27 @@ func (d *Diagnosis) replaces(last *Diagnosis, out *Consumption) bool {
 	}
 	movesAgain := last.Cause.halts() && (out.Progress() == Lagging || out.Progress() == FallingBehind)
 	return out.Status.Faulty() && (d.Cause != UnknownCause || movesAgain)
+}
+
+// showsOver reports whether a cause that halted the group has stopped doing so.
+func (e *evidence) showsOver(d *Diagnosis) bool {
+	if !d.Cause.halts() {
+		return false
+	}
+	moved := len(e.all.where(func(f *fact) bool {
+		i, atFault := slices.BinarySearch(d.Partitions, f.partition)
+		return atFault && f.offset != d.places[i] && !f.rewinding
+	}))
+	switch d.Cause {
+	case NoMembers:
+		return moved > 0 || e.out.Group.Occupied.Value
+	case TopicDropped:
+		return e.out.Subscription == Reading
+	case AllStuck, StuckMember:
+		return moved > 0
+	default:
+		return moved > 0 && moved == len(d.Partitions)
+	}
 }
 
 // diagnose returns the first cause that the evidence shows.
@@ -141,7 +171,8 @@ func (e *evidence) blame(cause Cause, atFault facts) *Diagnosis {
 	d := &Diagnosis{Cause: cause, Written: atFault.sum(written), Read: atFault.sum(read)}
 	began := time.Duration(0)
 	for i, f := range atFault {
-		if d.Partitions = append(d.Partitions, f.partition); i == 0 {
+		d.Partitions, d.places = append(d.Partitions, f.partition), append(d.places, f.offset)
+		if i == 0 {
 			d.Offset, d.Leader = f.offset, f.leader
 		}
 		if began = max(began, f.stood); f.trend != nil {

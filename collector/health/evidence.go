@@ -147,7 +147,7 @@ func (e *evidence) newFact(p *lag.Position) fact {
 	const fewRecords = 20
 	rate := p.Log.Rate.Value
 	f := fact{
-		partition: p.Partition, leader: p.Log.Leader, owner: p.Owner, offset: max(p.Place, p.Start.Value), unread: p.Unread, held: p.Held,
+		partition: p.Partition, leader: p.Log.Leader, owner: p.Owner, offset: p.Place, unread: p.Unread, held: p.Held,
 		unmoved: time.Duration(p.PollsUnmoved) * e.judge.options.PollInterval, written: rate, read: rate,
 		sparse: rate*e.grace.Seconds() < fewRecords,
 	}

@@ -42,9 +42,11 @@ func belowStart(c *health.Consumption) (partitions []int32, readable int64) {
 
 // Action gives the one action that fits the cause, or "".
 func Action(c *health.Consumption) string {
-	switch d := c.Diagnosis; c.Cause() {
-	case health.NoCause:
+	d := c.Diagnosis
+	if d == nil || d.Over {
 		return ""
+	}
+	switch d.Cause {
 	case health.NoMembers:
 		return "Start the consumer. If it was retired, delete its group."
 	case health.TopicDropped:

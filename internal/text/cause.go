@@ -16,10 +16,10 @@ func Name(name string) string {
 	return "`" + strings.ReplaceAll(Line(cmp.Or(name, `""`)), "`", `\x60`) + "`"
 }
 
-// Cause words why a group is late, with the evidence. It is "" if that is not known.
+// Cause words why a group is late, with the evidence. It is "" if that is not known, or the cause is over.
 func Cause(c *health.Consumption) string {
 	d := c.Diagnosis
-	if d == nil {
+	if d == nil || d.Over {
 		return ""
 	}
 	since, rate := d.Since.UTC().Format("15:04 UTC"), func(r float64) string { return Rate(r) + "/s" }

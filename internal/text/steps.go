@@ -42,8 +42,8 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		onGroup("With the group stopped, try the reset", c.Topic+":"+strings.Join(numbers, ","), "--reset-offsets", "--to-earliest", "--dry-run")
 	}
 	switch d := c.Diagnosis; {
-	// Once retention has taken the record that failed, the first that is left is not to blame.
-	case c.Cause() == health.StuckPartition && !slices.Contains(lost, d.Partitions[0]):
+	case d == nil || d.Over:
+	case c.Cause() == health.StuckPartition && standsOnRecord(c, d.Partitions[0], d.Offset):
 		partition := fmt.Sprint(d.Partitions[0])
 		add("See the record", consoleConsumer, "--topic", c.Topic, "--partition", partition, "--offset", fmt.Sprint(d.Offset), "--max-messages", "1")
 		// A client that commits in batches may be failing on a later one.
@@ -54,4 +54,14 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		onGroup("Only if it was meant to go, delete the offsets", c.Topic, "--delete-offsets")
 	}
 	return steps
+}
+
+// standsOnRecord reports whether the group is still at an offset, and retention has not taken it.
+func standsOnRecord(c *health.Consumption, partition int32, offset int64) bool {
+	for p := range c.Positions() {
+		if p.Partition == partition {
+			return p.Place == offset && offset >= p.Start.Value
+		}
+	}
+	return false
 }

@@ -1,0 +1,86 @@
+package health_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/internal/text"
+)
+
+func expectText(t *testing.T, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("got %q, want %q in it", got, want)
+	}
+}
+
+func expectNoAdvice(t *testing.T, c *health.Consumption) {
+	t.Helper()
+	if cause, advice, steps := text.Cause(c), text.Advice(c), text.Steps(c); cause != "" || advice != "" || steps != nil {
+		t.Errorf("got %q, %q and %v, want nothing", cause, advice, steps)
+	}
+}
+
+func TestAFixedFaultKeepsItsCauseAndLosesItsAdvice(t *testing.T) {
+	for _, name := range []string{
+		"the members die", "the listener fails", "members are evicted again and again", "a transaction hangs",
+		"every member hangs", "one member hangs", "a record keeps failing",
+	} {
+		t.Run(name, func(t *testing.T) {
+			p, script := newPipeline(12, 4), causeScripts[name]
+			p.run(30 * time.Minute)
+			script.fault(p)
+			halted := p.run(20 * time.Minute)
+
+			p.each, p.orders.Partitions[5].Open.Known = func() {}, false
+			p.billing.Join(p.orders)
+			p.resize(4)
+			set(p.reads, 200)
+			c := p.run(10 * time.Minute)
+			expectCause(t, c, script.want)
+			expectNoAdvice(t, c)
+			if text.Cause(halted) == "" || text.Action(halted) == "" {
+				t.Error("the report from before the fix has no sentence or no action")
+			}
+		})
+	}
+}
+
+func TestAGroupWithMembersIsNotToldToStart(t *testing.T) {
+	p := newPipeline(12, 4)
+	p.run(30 * time.Minute)
+	causeScripts["the members die"].fault(p)
+	expectText(t, text.Action(p.run(20*time.Minute)), "Start the consumer")
+	p.billing.Join(p.orders)
+	expectNoAdvice(t, p.run(time.Minute))
+}
+
+func TestTheSkipIsOfferedOnlyAtTheStuckOffset(t *testing.T) {
+	p := newPipeline(12, 4)
+	p.run(30 * time.Minute)
+	set(p.reads, 0, 3)
+	c := *p.run(20 * time.Minute)
+	expectText(t, fmt.Sprint(text.Steps(&c)), "--to-offset 18001")
+
+	earlier := *c.Diagnosis
+	earlier.Offset, c.Diagnosis = 17000, &earlier
+	if steps := text.Steps(&c); steps != nil {
+		t.Errorf("the steps are %v, want none", steps)
+	}
+}
+
+func TestAStuckPartitionBelowTheLogStartNamesItsCommit(t *testing.T) {
+	p := newPipeline(12, 4)
+	p.run(30 * time.Minute)
+	set(p.reads, 0, 3)
+	p.run(20 * time.Minute)
+	p.orders.DeleteBefore(3, 20000)
+	c := p.run(time.Minute)
+	expectText(t, text.Cause(c), "Partition 3 has been stuck at offset 18,000")
+	if steps := text.Steps(c); len(steps) != 1 || !strings.Contains(steps[0].Command, "--to-earliest") {
+		t.Errorf("the steps are %v, want only the reset to earliest", steps)
+	}
+}
