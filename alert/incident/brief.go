@@ -14,11 +14,12 @@ type Brief struct {
 	Words        string
 	Began, Ended time.Time // Ended is zero while it is open
 	Loss
+	events string // its losses, from encodeLosses
 }
 
 // Brief returns the incident's.
 func (i *Incident) Brief() Brief {
-	b := Brief{ID: i.ID, Cluster: i.Cluster, Group: i.Group, Topic: i.Topic, Team: i.Team, Began: i.Began, Loss: i.Loss}
+	b := Brief{ID: i.ID, Cluster: i.Cluster, Group: i.Group, Topic: i.Topic, Team: i.Team, Began: i.Began, Loss: i.Loss, events: encodeLosses(i.Losses)}
 	if b.Words = strings.ToLower(strings.Join(i.Alerts, " ") + " " + i.Severity.String() + " " + i.Cause); i.Ended != nil {
 		b.Ended = *i.Ended
 	}
@@ -38,13 +39,13 @@ func (b *Brief) Overlaps(p Period) bool {
 
 // Encode returns the stored form of an incident that has ended.
 func (b *Brief) Encode() []byte {
-	return encode([]int64{b.Began.UnixMilli(), b.Ended.UnixMilli(), b.Lost, b.Skipped, b.PossiblyLost}, b.ID, b.Cluster, b.Group, b.Topic, b.Team, b.Words)
+	return encode([]int64{b.Began.UnixMilli(), b.Ended.UnixMilli(), b.Lost, b.Skipped, b.PossiblyLost}, b.ID, b.Cluster, b.Group, b.Topic, b.Team, b.Words, b.events)
 }
 
 // Decode reads what Encode wrote.
 func (b *Brief) Decode(row []byte) {
 	var began, ended int64
-	decode(row, []*int64{&began, &ended, &b.Lost, &b.Skipped, &b.PossiblyLost}, &b.ID, &b.Cluster, &b.Group, &b.Topic, &b.Team, &b.Words)
+	decode(row, []*int64{&began, &ended, &b.Lost, &b.Skipped, &b.PossiblyLost}, &b.ID, &b.Cluster, &b.Group, &b.Topic, &b.Team, &b.Words, &b.events)
 	b.Began, b.Ended = time.UnixMilli(began), time.UnixMilli(ended)
 }
 

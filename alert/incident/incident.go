@@ -55,6 +55,10 @@ func (l *Loss) add(other Loss) {
 	l.Lost, l.Skipped, l.PossiblyLost = l.Lost+other.Lost, l.Skipped+other.Skipped, l.PossiblyLost+other.PossiblyLost
 }
 
+func (l *Loss) subtract(other Loss) {
+	l.add(Loss{-other.Lost, -other.Skipped, -other.PossiblyLost})
+}
+
 // Record is an incident with its curve.
 type Record struct {
 	Incident

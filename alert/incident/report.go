@@ -37,6 +37,7 @@ type groupTally struct {
 	listed        bool
 	late, unknown time.Duration
 	marks         []Span // Appeared and Deleted
+	losses        map[lossKey][]lossEvent
 }
 
 // NewTally starts a report on a period that has both limits. Time before the
@@ -67,7 +68,15 @@ func (t *Tally) AddIncident(b *Brief) {
 	}
 	g := t.group(b.Cluster, b.Group)
 	g.listed, g.Team, g.Incidents = true, cmp.Or(g.Team, b.Team), g.Incidents+1
+	// Incidents that are open together share events, and Rows takes off the repeats.
 	g.add(b.Loss)
+	for _, e := range decodeLosses(b.events) {
+		if g.losses == nil {
+			g.losses = map[lossKey][]lossEvent{}
+		}
+		key := lossKey{b.Topic, e.possible}
+		g.losses[key] = append(g.losses[key], e)
+	}
 }
 
 // AddSpan counts the part of a span that lies in the period.
@@ -108,7 +117,11 @@ func (t *Tally) Rows() []Row {
 		if watched > 0 {
 			g.OnTime, g.Late = lag.Some(1-g.late.Seconds()/watched.Seconds()), lag.Some(g.late)
 		}
-		rows = append(rows, g.Row)
+		row := g.Row
+		for _, events := range g.losses {
+			row.subtract(repeated(events))
+		}
+		rows = append(rows, row)
 	}
 	slices.SortFunc(rows, func(a, b Row) int {
 		return cmp.Or(lag.FalseFirst(b.OnTime.Known, a.OnTime.Known), cmp.Compare(a.OnTime.Value, b.OnTime.Value),

@@ -1,0 +1,58 @@
+package incident
+
+import (
+	"testing"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+var firstLoss = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+// lossAt loses 100 offsets, from 1000 times the hour.
+func lossAt(hour int) *lag.Event {
+	at := firstLoss.Add(time.Duration(hour) * time.Hour)
+	e := &lag.Event{Kind: lag.Loss, Began: at, Updated: at, Ranges: []lag.Range{}}
+	e.Miss([]lag.Range{{Kind: lag.LostRange, From: int64(hour * 1000), To: int64(hour*1000 + 100)}})
+	return e
+}
+
+func draftWith(topic string, events ...*lag.Event) *Draft {
+	d := &Draft{}
+	d.Group, d.Topic, d.Began, d.Ended = "billing", topic, firstLoss, new(firstLoss.Add(24*time.Hour))
+	for _, e := range events {
+		d.noteLoss(e)
+	}
+	return d
+}
+
+// reported returns the group's loss in a report on the stored form of its incidents.
+func reported(drafts ...*Draft) Loss {
+	tally := NewTally(Period{firstLoss, firstLoss.Add(24 * time.Hour)}, firstLoss)
+	for _, d := range drafts {
+		var stored Brief
+		stored.Decode(new(d.Brief()).Encode())
+		tally.AddIncident(&stored)
+	}
+	return tally.Rows()[0].Loss
+}
+
+func TestAReportCountsEachLossOnce(t *testing.T) {
+	grown, possible := lossAt(1), lossAt(1)
+	grown.Updated, grown.Records, grown.Skipped = grown.Began.Add(time.Minute), 250, 7
+	possible.Possible = true
+	for name, test := range map[string]struct {
+		drafts []*Draft
+		want   Loss
+	}{
+		"two incidents share it":  {[]*Draft{draftWith("orders", lossAt(1)), draftWith("orders", lossAt(1))}, Loss{Lost: 100}},
+		"they share one of three": {[]*Draft{draftWith("orders", lossAt(1), lossAt(2)), draftWith("orders", lossAt(2), lossAt(3))}, Loss{Lost: 300}},
+		"it grew after one ended": {[]*Draft{draftWith("orders", lossAt(1)), draftWith("orders", grown)}, Loss{Lost: 250, Skipped: 7}},
+		"two topics lose at once": {[]*Draft{draftWith("orders", lossAt(1)), draftWith("refunds", lossAt(1))}, Loss{Lost: 200}},
+		"one is only possible":    {[]*Draft{draftWith("orders", lossAt(1), possible), draftWith("orders", possible)}, Loss{Lost: 100, PossiblyLost: 100}},
+	} {
+		if got := reported(test.drafts...); got != test.want {
+			t.Errorf("%s: the loss is %+v, want %+v", name, got, test.want)
+		}
+	}
+}
