@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
 
@@ -82,5 +83,53 @@ func TestAStuckPartitionBelowTheLogStartNamesItsCommit(t *testing.T) {
 	expectText(t, text.Cause(c), "Partition 3 has been stuck at offset 18,000")
 	if steps := text.Steps(c); len(steps) != 1 || !strings.Contains(steps[0].Command, "--to-earliest") {
 		t.Errorf("the steps are %v, want only the reset to earliest", steps)
+	}
+}
+
+func TestALateGroupIsNotShrunkToANarrowTopic(t *testing.T) {
+	p := newPipeline(2, 12)
+	p.run(30 * time.Minute)
+	set(p.input, 900)
+	c := p.run(20 * time.Minute)
+	if want := lag.Some(12); c.MembersNeeded != want || c.Group.MembersNeeded() != want {
+		t.Errorf("the topic needs %v members and the group %v, want 12", c.MembersNeeded, c.Group.MembersNeeded())
+	}
+	expectText(t, text.Action(c), "Every partition already has a member of its own")
+}
+
+// newListeners has eight members, of which four read orders and four read refunds.
+func newListeners() *pipeline {
+	p := newPipeline(8, 8)
+	refunds := p.Topic("refunds", 8)
+	p.billing.Join(p.orders, refunds).CatchUp(refunds)
+	p.resize(8)
+	p.billing.Owner = func(topic string, partition int32) int32 {
+		if topic == "refunds" {
+			return 4 + partition%4
+		}
+		return partition % 4
+	}
+	p.run(30 * time.Minute)
+	return p
+}
+
+func TestSentencesCountTheTopicsOwners(t *testing.T) {
+	p := newListeners()
+	set(p.input, 900)
+	expectText(t, text.Action(p.run(20*time.Minute)), "Add consumers, up to one for each partition.")
+
+	p = newListeners()
+	set(p.reads, 0)
+	expectText(t, text.Cause(p.run(20*time.Minute)), "All 4 members have stood still")
+}
+
+func TestAGroupWhoseTopicsHaveDifferentOwnersKeepsItsMembers(t *testing.T) {
+	p := newListeners()
+	set(p.input, 900)
+	p.run(10 * time.Minute)
+	set(p.input, 10)
+	c := p.run(time.Hour)
+	if c.MembersNeeded != lag.Some(1) || c.Group.MembersNeeded() != lag.Some(8) {
+		t.Errorf("the topic needs %v members and the group %v, want 1 and 8", c.MembersNeeded, c.Group.MembersNeeded())
 	}
 }

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"maps"
 	"math"
 	"slices"
 	"time"
@@ -84,8 +85,41 @@ func (c *consumption) membersNeeded(out *Consumption, e *evidence, cause Cause, 
 	case e != nil:
 		w.addBacklog(e.all, c.scaling.horizon(out, members.Value, j))
 	}
-	c.scaling.asked = w.fewestMembers(members.Value)
+	// The group may have more members than this topic has partitions.
+	c.scaling.asked = max(members.Value, w.fewestMembers(members.Value))
 	return lag.Some(c.scaling.asked)
+}
+
+// Readers counts the members that own its partitions. Where no partition has one owner, it counts the group's.
+func (c *Consumption) Readers() int {
+	if owners := len(c.owners()); owners > 0 && c.Group.Protocol != lag.Share {
+		return owners
+	}
+	return c.Group.Members.Value
+}
+
+func (c *Consumption) owners() map[*lag.Member]bool {
+	owners := map[*lag.Member]bool{}
+	for p := range c.Positions() {
+		if p.Owner != nil {
+			owners[p.Owner] = true
+		}
+	}
+	return owners
+}
+
+// splitsMembers reports whether the topics have different owners, so that none has them all.
+func (g *Group) splitsMembers() bool {
+	if len(g.Topics) < 2 {
+		return false
+	}
+	all, most := map[*lag.Member]bool{}, 0
+	for i := range g.Topics {
+		owners := g.Topics[i].owners()
+		maps.Copy(all, owners)
+		most = max(most, len(owners))
+	}
+	return most < len(all)
 }
 
 // horizon is the time left to clear the backlog in, less a fifth for rebalances and

@@ -67,6 +67,7 @@ func (g *Group) NeedsAttention() bool {
 }
 
 // MembersNeeded is the most that any of its topics needs. It is unknown while a topic that is behind cannot tell.
+// Where topics have different owners, one topic's need is not the group's, so it is at least today's count.
 func (g *Group) MembersNeeded() (most lag.Maybe[int]) {
 	for i := range g.Topics {
 		switch c := &g.Topics[i]; {
@@ -77,6 +78,9 @@ func (g *Group) MembersNeeded() (most lag.Maybe[int]) {
 		case c.Status != Abandoned && c.ProduceRate.Value > 0: // all that we know is that today's members keep up
 			most.Value = max(most.Value, g.Members.Value)
 		}
+	}
+	if most.Known && most.Value < g.Members.Value && g.splitsMembers() {
+		return g.Members
 	}
 	return most
 }

@@ -86,11 +86,11 @@ func Action(c *health.Consumption) string {
 }
 
 func scaling(c *health.Consumption) string {
-	have, needed, partitions := c.Group.Members.Value, c.MembersNeeded, c.Partitions()
+	have, needed, partitions := c.Readers(), c.MembersNeeded, c.Partitions()
 	switch {
 	case have >= partitions && c.Group.Protocol != lag.Share:
 		return "Every partition already has a member of its own, so add partitions or make each member faster."
-	case needed.Value > have:
+	case needed.Value > c.Group.Members.Value:
 		return fmt.Sprintf("Scale from %d to %s to catch up.", have, Plural(needed.Value, "member"))
 	}
 	return "Add consumers, up to one for each partition."

@@ -41,7 +41,7 @@ func Cause(c *health.Consumption) string {
 	case health.Broker:
 		return fmt.Sprintf("All %s that broker %d leads are late, whoever reads them, and other brokers' are on time.", Partitions(len(d.Partitions)), d.Leader)
 	case health.AllStuck:
-		return fmt.Sprintf("All %s have stood still since %s.", Plural(c.Group.Members.Value, "member"), since)
+		return fmt.Sprintf("All %s have stood still since %s.", Plural(c.Readers(), "member"), since)
 	case health.StuckMember:
 		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), since, atFault)
 	case health.StuckPartition:

@@ -13,6 +13,8 @@ type Group struct {
 	Protocol   lag.Protocol
 	Standalone bool
 	Members    []lag.Member // they share the subscribed topics' partitions in turn
+	// Owner, if set, picks each partition's index in Members instead.
+	Owner func(topic string, partition int32) int32
 
 	Rebalancing bool // it has members, and shows no assignment
 	Unread      bool // it is listed, but its commits and members cannot be read
@@ -108,6 +110,9 @@ func (g *Group) commitsOn(topic *Topic, owned bool) lag.TopicCommits {
 		commit := lag.Commit{Partition: partition, Owner: lag.NoOwner, Offset: lag.NoCommit}
 		if owned {
 			commit.Owner = partition % int32(len(g.Members))
+			if g.Owner != nil {
+				commit.Owner = g.Owner(topic.Name, partition)
+			}
 		}
 		if offset, ok := g.commits[topic.Name][partition]; ok {
 			commit.Offset = offset
