@@ -53,8 +53,7 @@ func Cause(c *health.Consumption) string {
 	case health.ProducerSurge:
 		return fmt.Sprintf("Input rose from %s to %s at about %s, and the group reads %s.", rate(d.Compared), rate(d.Written), since, rate(d.Read))
 	case health.ConsumerSlowdown:
-		changed := map[bool]string{true: "Its members changed then.", false: "Its members did not change."}[d.Rebalances > 0]
-		return fmt.Sprintf("Input is as it was, but reading fell from %s to %s at about %s. %s", rate(d.Compared), rate(d.Read), since, changed)
+		return slowdown(d, since)
 	case health.UnderCapacity:
 		if d.Read > d.Written {
 			return fmt.Sprintf("The group reads %s and %s arrive, which leaves too little to clear the backlog soon.", rate(d.Read), rate(d.Written))
@@ -65,6 +64,24 @@ func Cause(c *health.Consumption) string {
 	default:
 		return ""
 	}
+}
+
+// sameInput is the most that input may change, as a share, and still be as it was.
+const sameInput = 0.15
+
+func slowdown(d *health.Diagnosis, since string) string {
+	input := "Input is as it was, but"
+	switch change := d.Written - d.Compared; {
+	case change > sameInput*d.Compared:
+		input = fmt.Sprintf("Input rose from %s/s to %s/s, and", Rate(d.Compared), Rate(d.Written))
+	case change < -sameInput*d.Compared:
+		input = fmt.Sprintf("Input fell from %s/s to %s/s, and", Rate(d.Compared), Rate(d.Written))
+	}
+	members := "Its members did not change."
+	if d.Rebalances > 0 {
+		members = "Its members changed then."
+	}
+	return fmt.Sprintf("%s reading fell from %s/s to %s/s at about %s. %s", input, Rate(d.Compared), Rate(d.Read), since, members)
 }
 
 func stuckPartition(d *health.Diagnosis, since string) string {
