@@ -141,7 +141,7 @@ func (d *Draft) noteLoss(event *lag.Event) bool {
 	if i >= 0 {
 		before, d.Losses[i] = d.Losses[i], event
 	} else {
-		d.Losses = append(d.Losses[max(0, len(d.Losses)+1-maxLosses):], event)
+		d.Losses = limitLosses(append(d.Losses, event))
 		d.log(event.Began, Lost, text.Event(event))
 	}
 	if event.Possible {

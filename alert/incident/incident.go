@@ -37,7 +37,7 @@ type Incident struct {
 	PeakLag lag.Maybe[int64]         `json:"peak_lag"`
 	PeakAge lag.Maybe[time.Duration] `json:"peak_lag_seconds"`
 	Loss
-	Losses []*lag.Event `json:"losses"` // the latest maxLosses
+	Losses []*lag.Event `json:"losses"` // at most maxLosses, with the oldest merged
 
 	Told     []string `json:"told"`     // receivers
 	Timeline []Entry  `json:"timeline"` // oldest first

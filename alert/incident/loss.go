@@ -68,3 +68,34 @@ func repeated(events []lossEvent) (total Loss) {
 	}
 	return total
 }
+
+// limitLosses merges the two oldest events of one kind if there are too many. It
+// leaves the latest of each kind, which may go on, and any that lacks ranges.
+func limitLosses(events []*lag.Event) []*lag.Event {
+	if len(events) <= maxLosses {
+		return events
+	}
+	seen := map[bool][]int{} // indexes, by Possible
+	for i, e := range events {
+		if e.LacksRanges() {
+			continue
+		}
+		if earlier := seen[e.Possible]; len(earlier) == 2 {
+			first, second := earlier[0], earlier[1]
+			events[first] = mergeLosses(events[first], events[second])
+			return slices.Delete(events, second, second+1)
+		}
+		seen[e.Possible] = append(seen[e.Possible], i)
+	}
+	return events
+}
+
+// mergeLosses returns one event that covers both, and changes neither.
+func mergeLosses(older, newer *lag.Event) *lag.Event {
+	merged := *older
+	merged.Partitions = slices.Clone(older.Partitions)
+	merged.Miss(newer.Ranges)
+	// Ranges may hold more than was lost, so the counts come from the events.
+	merged.Records, merged.Skipped, merged.Updated = older.Records+newer.Records, older.Skipped+newer.Skipped, newer.Updated
+	return &merged
+}

@@ -1,6 +1,7 @@
 package incident
 
 import (
+	"slices"
 	"testing"
 	"time"
 
@@ -54,5 +55,32 @@ func TestAReportCountsEachLossOnce(t *testing.T) {
 		if got := reported(test.drafts...); got != test.want {
 			t.Errorf("%s: the loss is %+v, want %+v", name, got, test.want)
 		}
+	}
+}
+
+func TestManyLossesKeepEveryOffset(t *testing.T) {
+	possible := lossAt(0)
+	possible.Possible = true
+	d := draftWith("orders")
+	for hour := 1; hour <= 20; hour++ {
+		d.noteLoss(possible) // every poll brings the latest of each kind
+		d.noteLoss(lossAt(hour))
+	}
+	want := Loss{Lost: 2000, PossiblyLost: 100}
+	if len(d.Losses) != maxLosses || d.Loss != want {
+		t.Fatalf("%d events lost %+v, want %d and %+v", len(d.Losses), d.Loss, maxLosses, want)
+	}
+	var ranges []lag.Range
+	for _, e := range d.Losses {
+		ranges = append(ranges, e.Ranges...)
+	}
+	for hour := range 21 {
+		lost := lossAt(hour).Ranges[0]
+		if !slices.ContainsFunc(ranges, func(r lag.Range) bool { return r.From <= lost.From && lost.To <= r.To }) {
+			t.Errorf("no range holds offsets %d to %d", lost.From, lost.To)
+		}
+	}
+	if got := reported(d, draftWith("orders", lossAt(2), lossAt(20))); got != want {
+		t.Errorf("the report has %+v, want %+v", got, want)
 	}
 }
