@@ -91,12 +91,16 @@ func (p page) topicSummary(c *consumption) {
 	switch {
 	case c.Diagnosis.Known:
 		p.paragraph("Cause: "+c.Cause.Value+".", c.Diagnosis.Value, c.seen)
+	case c.Cause.Value != health.UnknownCause.String():
+		p.paragraph("Cause: " + c.Cause.Value + ". It no longer halts the group.")
 	case c.seen != "":
 		p.paragraph("Cause: unknown.", c.seen, "A daemon has the history: ask it with --url.")
 	default:
 		p.paragraph("Cause: unknown. The offsets and members show no clear one.")
 	}
-	p.paragraph("Next:", c.Advice.Value)
+	if c.Advice.Known {
+		p.paragraph("Next:", c.Advice.Value)
+	}
 	for _, step := range c.Commands {
 		p.put("\n")
 		p.line(faint, "    # %s", step.Purpose)

@@ -114,7 +114,7 @@ func (l *look) diagnose(c *health.Consumption) *health.Diagnosis {
 
 func (l *look) blame(cause health.Cause, atFault tracks) *health.Diagnosis {
 	first := atFault[0]
-	d := &health.Diagnosis{Cause: cause, Since: l.began, Partitions: atFault.partitions(), Members: atFault.owners(), Offset: max(first.Place, first.Start.Value)}
+	d := &health.Diagnosis{Cause: cause, Since: l.began, Partitions: atFault.partitions(), Members: atFault.owners(), Offset: first.Place}
 	d.Written, d.Read = atFault.rates()
 	for _, t := range atFault {
 		if arrived := l.ended.Add(-t.Waited); arrived.Before(d.Since) {
