@@ -114,7 +114,7 @@ func TestAnAlertWithNoCauseLinksToItsOwnEntryAndAUsersRuleToNone(t *testing.T) {
 }
 
 func TestTheDocsCoverEveryCause(t *testing.T) {
-	for page, before := range map[string]string{"runbook.md": "\n## ", "numbers.md": "`"} {
+	for page, before := range map[string]string{"runbook.md": "\n## ", "causes.md": "`"} {
 		text, err := os.ReadFile("../../docs/" + page)
 		must(t, err)
 		for _, cause := range health.Causes() {
