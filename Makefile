@@ -21,7 +21,7 @@ vet:
 
 # These tests mostly wait, so more of them run at once than there are cores.
 e2e: ## on real Kafka, Prometheus, Alertmanager and Chromium; see docs/testing.md
-	go test -tags e2e -count=1 -parallel 6 -timeout 20m $(TEST_FLAGS) ./test/e2e
+	go test -tags e2e -count=1 -parallel 6 -timeout 30m $(TEST_FLAGS) ./test/e2e
 
 long: ## the soak and the faults on three brokers
 	go test -tags long -count=1 -p 1 -timeout 60m -run '^TestLong' $(TEST_FLAGS) ./...

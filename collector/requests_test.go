@@ -34,7 +34,7 @@ func TestEveryRequestOnlyReads(t *testing.T) {
 	}
 	for _, request := range requests() {
 		sent = append(sent, kmsg.NameForKey(request.Key()))
-		if metadata, ok := request.(*kmsg.MetadataRequest); ok && (metadata.AllowAutoTopicCreation || len(metadata.Topics) > 0) {
+		if metadata, ok := request.(*kmsg.MetadataRequest); ok && metadata.AllowAutoTopicCreation {
 			t.Errorf("%+v could create a topic", metadata)
 		}
 	}

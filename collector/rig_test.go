@@ -103,7 +103,10 @@ func (r *rig) record() (requests func() []kmsg.Request) {
 	r.Fake.Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
 		mu.Lock()
 		defer mu.Unlock()
-		seen = append(seen, request)
+		// The rig's own producer refreshes its topics in the background.
+		if metadata, ok := request.(*kmsg.MetadataRequest); !ok || len(metadata.Topics) == 0 || metadata.AllowAutoTopicCreation {
+			seen = append(seen, request)
+		}
 		return nil, nil, false
 	})
 	return func() []kmsg.Request {
