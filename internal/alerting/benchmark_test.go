@@ -72,7 +72,7 @@ func TestAPollThatChangesNothingAllocatesNothingPerGroup(t *testing.T) {
 		if firing := len(e.Alerts()); stalled != (firing == 1000) {
 			t.Fatalf("%d alerts", firing)
 		}
-		if allocations := testing.AllocsPerRun(5, func() { e.poll(report) }); allocations > 20 {
+		if allocations := fewestAllocations(func() { e.poll(report) }); allocations > 20 {
 			t.Errorf("stalled %v: %v allocations", stalled, allocations)
 		}
 	}
