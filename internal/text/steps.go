@@ -17,8 +17,8 @@ type Step struct {
 
 const consoleConsumer = "kafka-console-consumer.sh"
 
-// Steps returns the commands of Kafka's own tools that fit the cause. Only the one
-// that deletes offsets changes anything. Connection has their flags, as in --bootstrap-server kafka:9092.
+// Steps returns the commands of Kafka's own tools that fit the cause. None changes
+// anything, because people paste them unread. Connection has their flags, as in --bootstrap-server kafka:9092.
 func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 	add := func(purpose, tool string, arguments ...string) {
 		words := slices.Concat([]string{tool}, connection, arguments)
@@ -50,8 +50,6 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		onGroup("If the log blames it, stop the group and try skipping it", c.Topic+":"+partition, "--reset-offsets", "--to-offset", fmt.Sprint(d.Offset+1), "--dry-run")
 	case c.Cause() == health.OpenTransaction:
 		add("Find the producer", "kafka-transactions.sh", "describe-producers", "--topic", c.Topic, "--partition", fmt.Sprint(d.Partitions[0]))
-	case c.Cause() == health.TopicDropped:
-		onGroup("Only if it was meant to go, delete the offsets", c.Topic, "--delete-offsets")
 	}
 	return steps
 }

@@ -40,10 +40,8 @@ func TestCauseTopicDropped(t *testing.T) {
 		f.dismiss() // as a Java client leaves after max.poll.interval.ms
 		told := f.expect("topic_dropped", "Find the listener")
 
-		f.paste(f.command(told, "--delete-offsets"))
-		left, err := f.k.Admin.FetchOffsets(f.t.Context(), f.name)
-		if _, kept := left[other]; err != nil || len(left) != 1 || !kept {
-			f.t.Errorf("the commits are %v (%v), want only those on %s", left, err, other)
+		if commands := told.Annotations["commands"]; strings.Contains(commands, "--delete") {
+			f.t.Errorf("the message has a command that deletes:\n%s", commands)
 		}
 	})
 }
