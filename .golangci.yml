@@ -61,21 +61,21 @@ linters:
           deny:
             - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
             - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
-            - {pkg: lagwatch/internal/web, desc: reports flow from the collector to their readers}
+            - {pkg: lagwatch/app/web, desc: reports flow from the collector to their readers}
             - {pkg: lagwatch/internal/store, desc: the daemon persists what a report gives it}
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/internal/alerting/*.go", "**/internal/web/*.go", "**/internal/view/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/internal/alerting/*.go", "**/app/web/*.go", "**/app/view/*.go", "**/internal/store/*.go", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/internal/kafka, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector$, desc: they present a report and send Kafka nothing}
         parts-know-no-wiring:
-          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/internal/kafka/**", "**/internal/web/**", "**/internal/view/**", "**/internal/store/**", "!$test"]
+          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/internal/kafka/**", "**/app/web/**", "**/app/view/**", "**/internal/store/**", "!$test"]
           deny:
-            - {pkg: lagwatch/internal/config, desc: each package owns its options and config composes them}
-            - {pkg: lagwatch/internal/daemon, desc: the daemon wires the parts together}
-            - {pkg: lagwatch/internal/demo, desc: the demo wires the parts together}
+            - {pkg: lagwatch/app/config, desc: each package owns its options and config composes them}
+            - {pkg: lagwatch/app/daemon, desc: the daemon wires the parts together}
+            - {pkg: lagwatch/app/demo, desc: the demo wires the parts together}
   exclusions:
     presets: [std-error-handling, common-false-positives]
     rules:

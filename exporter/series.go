@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strconv"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/view"
 )
 
 // series says which series a family has in a report. Only a known value gets one.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/check"
-	"lagwatch/internal/config"
+	"lagwatch/app/check"
+	"lagwatch/app/config"
 )
 
 func newCheckCommand() *cobra.Command {

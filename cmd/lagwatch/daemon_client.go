@@ -17,10 +17,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"lagwatch/alert/route"
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
+	"lagwatch/app/web"
 	"lagwatch/internal/outbound"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/web"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/config"
-	"lagwatch/internal/demo"
+	"lagwatch/app/config"
+	"lagwatch/app/demo"
 )
 
 func newDemoCommand() *cobra.Command {

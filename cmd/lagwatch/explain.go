@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/cli"
+	"lagwatch/app/cli"
 )
 
 func newExplainCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"lagwatch/internal/cli"
-	"lagwatch/internal/config"
+	"lagwatch/app/cli"
+	"lagwatch/app/config"
 )
 
 // Annotations of a flag.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/cli"
+	"lagwatch/app/cli"
 )
 
 // listFlags are those of a command that prints one of a running daemon's lists.

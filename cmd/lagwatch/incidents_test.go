@@ -15,10 +15,10 @@ import (
 
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
+	"lagwatch/app/web"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
-	"lagwatch/internal/web"
 )
 
 const awkwardGroup = "=a|b\x1b[2J\n<img>"

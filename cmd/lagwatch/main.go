@@ -15,7 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
 	"lagwatch/internal/text"
 )
 

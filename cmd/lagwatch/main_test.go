@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
 )
 
 func TestExitCodeAndOneLineSayWhatWentWrong(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"lagwatch/internal/config"
-	"lagwatch/internal/daemon"
+	"lagwatch/app/config"
+	"lagwatch/app/daemon"
 	"lagwatch/internal/setting"
 )
 

@@ -10,8 +10,8 @@ import (
 	"github.com/rs/zerolog"
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/cli"
-	"lagwatch/internal/config"
+	"lagwatch/app/cli"
+	"lagwatch/app/config"
 	"lagwatch/internal/text"
 )
 

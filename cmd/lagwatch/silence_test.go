@@ -13,10 +13,10 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/route"
+	"lagwatch/app/web"
 	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
-	"lagwatch/internal/web"
 )
 
 // silenceServer serves the real API with the given admin token, and returns its address.

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"lagwatch/internal/cli"
+	"lagwatch/app/cli"
 )
 
 func newTopicsCommand() *cobra.Command {

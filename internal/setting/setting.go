@@ -1,6 +1,6 @@
 // Package setting holds the value types that options structs share.
 //
-// Each package owns its options struct, with koanf tags, and internal/config
+// Each package owns its options struct, with koanf tags, and app/config
 // decodes into it. A Validate method reports a fault as "key: problem and fix",
 // with the key relative to its own struct; the caller prefixes the rest.
 package setting

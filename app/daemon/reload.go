@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
 )
 
 // Loader reads the configuration afresh.

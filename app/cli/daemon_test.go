@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/app/web"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/web"
 )
 
 // daemonWith serves the real API on some reports. The cluster named "new" has not been polled.

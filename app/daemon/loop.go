@@ -8,11 +8,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/app/config"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/exporter"
-	"lagwatch/internal/config"
 )
 
 // loop polls one cluster on a goroutine of its own, so that a slow or dead

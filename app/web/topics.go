@@ -7,7 +7,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
-	"lagwatch/internal/view"
+	"lagwatch/app/view"
 )
 
 func topicsPage(req request) (any, error) {

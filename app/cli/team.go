@@ -4,9 +4,9 @@ import (
 	"errors"
 	"slices"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/view"
 )
 
 // checkTeam refuses a team that the configuration does not have.

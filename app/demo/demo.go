@@ -14,9 +14,9 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/app/config"
+	"lagwatch/app/daemon"
 	"lagwatch/collector"
-	"lagwatch/internal/config"
-	"lagwatch/internal/daemon"
 	"lagwatch/internal/fake"
 	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"

@@ -9,9 +9,9 @@ import (
 	"strconv"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/view"
 )
 
 // pageSize is the most rows that the API gives at once.

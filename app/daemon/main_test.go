@@ -19,8 +19,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"go.uber.org/goleak"
 
+	"lagwatch/app/config"
 	"lagwatch/exporter/exportertest"
-	"lagwatch/internal/config"
 	"lagwatch/internal/fake"
 	"lagwatch/internal/store"
 )

@@ -8,8 +8,8 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/app/config"
 	"lagwatch/collector/health"
-	"lagwatch/internal/config"
 	"lagwatch/internal/text"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/route"
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
 	"lagwatch/internal/text"
 )
 

@@ -3,7 +3,7 @@ package web
 import (
 	"slices"
 
-	"lagwatch/internal/view"
+	"lagwatch/app/view"
 )
 
 // ownedBy reports whether the filter takes what a team owns, or with "" what nobody does.

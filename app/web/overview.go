@@ -1,8 +1,8 @@
 package web
 
 import (
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/internal/view"
 )
 
 type overview struct {

@@ -13,10 +13,10 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/app/web"
 	"lagwatch/collector"
 	"lagwatch/exporter"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/web"
 )
 
 // Config is the whole configuration.

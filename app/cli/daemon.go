@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // Daemon reads from a running lagwatch, which has the history. Groups and Topics

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // Describe prints a row for each group and partition, worst group first.

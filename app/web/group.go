@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"lagwatch/alert/incident"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/view"
 )
 
 type groupDetail struct {

@@ -4,7 +4,7 @@ import (
 	"net/http"
 	"strings"
 
-	"lagwatch/internal/web/burrow"
+	"lagwatch/app/web/burrow"
 )
 
 func (s *Site) newRoutes() *http.ServeMux {

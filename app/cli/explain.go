@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // Explain says in plain words how each group stands, why it is late, and what each way forward would do.

@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
-	"lagwatch/internal/view"
+	"lagwatch/app/view"
 )
 
 // silenceForm adds a silence, or ends the one that the id parameter names.

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // A Reader gives describe and explain their clusters. It is a Source or a Daemon.

@@ -8,9 +8,9 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/app/view"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // listing is the answer of every list in the API.

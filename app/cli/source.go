@@ -12,12 +12,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/app/view"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
-	"lagwatch/internal/view"
 )
 
 // ageTimeout is how long a command waits for the ages of unread records.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/internal/config"
+	"lagwatch/app/config"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )

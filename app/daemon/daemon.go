@@ -12,11 +12,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/app/config"
+	"lagwatch/app/web"
 	"lagwatch/exporter"
 	"lagwatch/internal/alerting"
-	"lagwatch/internal/config"
 	"lagwatch/internal/store"
-	"lagwatch/internal/web"
 )
 
 // Daemon is a lagwatch that has its port and its state file.
