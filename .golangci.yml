@@ -57,7 +57,7 @@ linters:
             - {pkg: os, desc: they do no I/O}
             - {pkg: lagwatch/internal/store, desc: the daemon persists what they give it}
         collector-knows-no-reader:
-          files: ["**/collector/*.go", "**/collector/health/*.go", "**/internal/kafka/*.go", "!$test"]
+          files: ["**/collector/*.go", "**/collector/health/*.go", "**/collector/kafka/*.go", "!$test"]
           deny:
             - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
             - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
@@ -68,10 +68,10 @@ linters:
           files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/internal/alerting/*.go", "**/app/web/*.go", "**/app/view/*.go", "**/internal/store/*.go", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
-            - {pkg: lagwatch/internal/kafka, desc: they present a report and send Kafka nothing}
+            - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector$, desc: they present a report and send Kafka nothing}
         parts-know-no-wiring:
-          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/internal/kafka/**", "**/app/web/**", "**/app/view/**", "**/internal/store/**", "!$test"]
+          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/collector/kafka/**", "**/app/web/**", "**/app/view/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: lagwatch/app/config, desc: each package owns its options and config composes them}
             - {pkg: lagwatch/app/daemon, desc: the daemon wires the parts together}

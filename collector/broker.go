@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 )
 
 // backgroundTimeouts is how many request timeouts a broker gets for a request that no poll waits for.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 )
 
 // client is one connection to a broker, whose requests are counted.

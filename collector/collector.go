@@ -9,8 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 )
 
 // Collector polls one cluster. It is not safe for concurrent use, except for Requests.

@@ -12,8 +12,8 @@ import (
 
 	"lagwatch/collector"
 	"lagwatch/collector/health"
+	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"time"
 
+	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )

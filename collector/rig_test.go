@@ -13,9 +13,9 @@ import (
 
 	"lagwatch/collector"
 	"lagwatch/collector/health"
+	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/fake"
-	"lagwatch/internal/kafka"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify/notifytest"
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/internal/outbound"
 	"lagwatch/internal/setting"
 )

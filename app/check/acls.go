@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 )
 
 // absentName stands for every name that we cannot see. Kafka checks ACLs before

@@ -3,7 +3,7 @@ package check
 import (
 	"time"
 
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 )
 
 // clients opens a client for each address that is asked for. It is not safe

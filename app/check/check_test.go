@@ -17,8 +17,8 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector"
+	"lagwatch/collector/kafka"
 	"lagwatch/internal/fake"
-	"lagwatch/internal/kafka"
 	"lagwatch/internal/setting"
 )
 

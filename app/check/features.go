@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )

@@ -6,9 +6,9 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/kafka"
 )
 
 func explain(t *testing.T, scripted *lagtest.Cluster, connection kafka.Options) string {

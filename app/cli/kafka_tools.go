@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/health"
-	"lagwatch/internal/kafka"
+	"lagwatch/collector/kafka"
 )
 
 // kafkaTools says how Kafka's own tools reach a cluster.

@@ -9,8 +9,8 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/collector"
+	"lagwatch/collector/kafka"
 	"lagwatch/internal/fake"
-	"lagwatch/internal/kafka"
 )
 
 // watch starts to watch a group that is 6 records behind. Await waits for a phrase on either stream.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/test/harness"
 )
 

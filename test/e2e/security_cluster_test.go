@@ -12,7 +12,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/test/harness"
 )
 

@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/test/harness"
 )
 

@@ -12,7 +12,7 @@ import (
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 	"software.sslmate.com/src/go-pkcs12"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/internal/setting"
 )
 

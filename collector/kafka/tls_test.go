@@ -9,7 +9,7 @@ import (
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/internal/setting"
 )
 

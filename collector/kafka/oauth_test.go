@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/oauth2"
 
-	"lagwatch/internal/kafka/kafkatest"
+	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/internal/setting"
 )
 
