@@ -65,7 +65,7 @@ linters:
             - {pkg: lagwatch/internal/store, desc: the daemon persists what a report gives it}
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/internal/alerting/*.go", "**/app/web/*.go", "**/app/view/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/alert/engine/*.go", "**/app/web/*.go", "**/app/view/*.go", "**/internal/store/*.go", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/app/config"
 	"lagwatch/app/web"
 	"lagwatch/exporter"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 )
 
@@ -25,7 +25,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
-	engine   *alerting.Engine
+	engine   *engine.Engine
 	exporter *exporter.Exporter
 	site     *web.Site
 
@@ -45,7 +45,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
-	if d.engine, err = alerting.New(d.alerting(cfg), d.store, log); err == nil {
+	if d.engine, err = engine.New(d.alerting(cfg), d.store, log); err == nil {
 		d.loops, err = d.newLoops(cfg)
 	}
 	if err != nil {
@@ -110,11 +110,11 @@ func (d *Daemon) present(cfg *config.Config) {
 	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
 }
 
-func (d *Daemon) alerting(cfg *config.Config) alerting.Config {
+func (d *Daemon) alerting(cfg *config.Config) engine.Config {
 	link := cfg.Web.ExternalURL
 	if link == "" && cfg.Web.ConfigFile == "" { // that file can turn TLS on at any time
 		machine, _ := os.Hostname()
 		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
-	return alerting.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link}
+	return engine.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link}
 }

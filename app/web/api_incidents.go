@@ -9,8 +9,8 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
-	"lagwatch/internal/alerting"
 )
 
 // reportPeriod is what a report covers by default.
@@ -43,7 +43,7 @@ func parseMoment(query url.Values, name string, now time.Time) (time.Time, error
 }
 
 // incidentSelector reads team, state, since and until, beside the parameters of every list.
-func (req request) incidentSelector() (alerting.IncidentSelector, error) {
+func (req request) incidentSelector() (engine.IncidentSelector, error) {
 	state, err := choice(req.query, "state", "all", "open", "ended")
 	if err != nil {
 		return nil, err

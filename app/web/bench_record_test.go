@@ -6,11 +6,11 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 )
 
@@ -56,8 +56,8 @@ func BenchmarkRecordPages(b *testing.B) {
 	r, c := newRig(b, nil, "prod"), shape{groups: 1000, topics: 1, topicsEach: 1, partitions: 10}.build()
 	r.poll(c)
 	r.saveWholeDay(c.Poll())
-	for i := range alerting.MaxIncidents {
-		began := c.Now.Add(-lasted - period/alerting.MaxIncidents*time.Duration(alerting.MaxIncidents-i))
+	for i := range engine.MaxIncidents {
+		began := c.Now.Add(-lasted - period/engine.MaxIncidents*time.Duration(engine.MaxIncidents-i))
 		record := &incident.Record{Incident: incident.Incident{
 			ID: fmt.Sprint(i), Cluster: "prod", Group: fmt.Sprint("Group-", i%1000), Topic: "Topic-0",
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Began: began, Alerted: began, Ended: new(began.Add(lasted)),
@@ -66,7 +66,7 @@ func BenchmarkRecordPages(b *testing.B) {
 			record.Curve = append(record.Curve, incident.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: lag.Some[int64](123456), Age: lag.Some(lasted)})
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
-		if saved := r.sources.Store.Write(alerting.PutSpans(alerting.PutIncident(record), late)...); i%1000 == 999 {
+		if saved := r.sources.Store.Write(engine.PutSpans(engine.PutIncident(record), late)...); i%1000 == 999 {
 			saved.Wait()
 		}
 	}

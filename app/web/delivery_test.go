@@ -7,10 +7,10 @@ import (
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 )
 
@@ -33,7 +33,7 @@ func TestThePageSaysThatARevokedReceiverGetsNothing(t *testing.T) {
 	r.await("/", "<b>Alerts are not reaching chat.</b> It has been failing for ")
 	r.expect("/api/v1/receivers", http.StatusOK, `"failing_since":"`, "HTTP 404")
 
-	config := alerting.Config{Options: route.DefaultOptions(), Receivers: notify.Receivers{chat}, Clusters: []string{c.Name}}
+	config := engine.Config{Options: route.DefaultOptions(), Receivers: notify.Receivers{chat}, Clusters: []string{c.Name}}
 	config.Rules = []alert.Rule{{Name: "ReceiverFailing", For: new(time.Duration)}}
 	must(t, r.sources.Alerts.Configure(config))
 	r.await("/alerts?cluster=prod", `ReceiverFailing</b> <span class="on">chat</span>`)

@@ -4,13 +4,13 @@ import (
 	"math"
 	"net/url"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/alerting"
 )
 
-func (s *Site) findIncidents(selects alerting.IncidentSelector, query url.Values, parameter string, rows int) (section[incident.Incident], error) {
-	asked := newPager(query, parameter, rows, alerting.MaxIncidents*2)
+func (s *Site) findIncidents(selects engine.IncidentSelector, query url.Values, parameter string, rows int) (section[incident.Incident], error) {
+	asked := newPager(query, parameter, rows, engine.MaxIncidents*2)
 	found, total, err := s.sources.Alerts.FindIncidents(selects, asked.Offset, rows)
 	p := newPager(query, parameter, rows, total)
 	if err == nil && p.Offset != asked.Offset { // past the end
@@ -19,7 +19,7 @@ func (s *Site) findIncidents(selects alerting.IncidentSelector, query url.Values
 	return section[incident.Incident]{found, p}, err
 }
 
-func ofGroup(g groupRef) alerting.IncidentSelector {
+func ofGroup(g groupRef) engine.IncidentSelector {
 	return func(b *incident.IndexEntry) bool {
 		return b.Group == g.Name && b.Topic != "" && b.Cluster == g.cluster.name
 	}

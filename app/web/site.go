@@ -7,8 +7,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"lagwatch/alert/engine"
 	"lagwatch/collector/health"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -16,7 +16,7 @@ import (
 // Sources are what a Site shows beside the reports.
 type Sources struct {
 	Metrics http.Handler
-	Alerts  *alerting.Engine
+	Alerts  *engine.Engine
 	Store   *store.Store // for its events and charts
 	Version string
 }

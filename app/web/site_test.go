@@ -14,12 +14,12 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 )
 
@@ -32,17 +32,17 @@ type rig struct {
 func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
 	st, err := store.Open(tb.TempDir(), zerolog.Nop())
 	must(tb, err)
-	config := alerting.Config{Options: route.DefaultOptions(), Receivers: receivers, Clusters: clusters, ExternalURL: "http://lagwatch.test"}
+	config := engine.Config{Options: route.DefaultOptions(), Receivers: receivers, Clusters: clusters, ExternalURL: "http://lagwatch.test"}
 	config.GroupWait = time.Millisecond
-	engine, err := alerting.New(config, st, zerolog.Nop())
+	alerts, err := engine.New(config, st, zerolog.Nop())
 	must(tb, err)
 	ctx, stop := context.WithCancel(tb.Context())
 	stopped := make(chan struct{})
-	go func() { engine.Run(ctx); close(stopped) }()
+	go func() { alerts.Run(ctx); close(stopped) }()
 	tb.Cleanup(func() { stop(); <-stopped; must(tb, st.Close()) })
 
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "metrics") })
-	site := NewSite(Sources{Metrics: metrics, Alerts: engine, Store: st, Version: "test"})
+	site := NewSite(Sources{Metrics: metrics, Alerts: alerts, Store: st, Version: "test"})
 	site.Configure(Options{}, clusters, 15*time.Second)
 	return rig{tb, site}
 }

@@ -13,11 +13,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 )
 
@@ -32,11 +32,11 @@ func lossServer(t *testing.T) string {
 	t.Cleanup(func() { _ = st.Close() })
 	c := lagtest.New()
 	c.Now = time.Now().Add(-5 * c.Options.PollInterval)
-	engine, err := alerting.New(alerting.Config{Options: route.DefaultOptions(), Clusters: []string{c.Name}}, st, zerolog.Nop())
+	alerts, err := engine.New(engine.Config{Options: route.DefaultOptions(), Clusters: []string{c.Name}}, st, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: engine, Store: st})
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: st})
 	site.Configure(web.Options{}, []string{c.Name}, time.Hour)
 	orders := c.Topic("orders", 1)
 	orders.Produce(0, 500)
@@ -48,8 +48,8 @@ func lossServer(t *testing.T) string {
 			orders.DeleteBefore(0, 100)
 		}
 		report := c.Poll()
-		engine.Observe(report)
-		engine.Run(ended) // one step
+		alerts.Observe(report)
+		alerts.Run(ended) // one step
 		site.Publish(report)
 	}
 	server := httptest.NewServer(site)

@@ -12,9 +12,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -26,11 +26,11 @@ func silenceServer(t *testing.T, token string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = st.Close() })
-	engine, err := alerting.New(alerting.Config{Options: route.DefaultOptions(), Clusters: []string{"prod"}}, st, zerolog.Nop())
+	alerts, err := engine.New(engine.Config{Options: route.DefaultOptions(), Clusters: []string{"prod"}}, st, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: engine, Store: st})
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: st})
 	site.Configure(web.Options{AdminToken: setting.InlineSecret(token)}, nil, time.Second)
 	server := httptest.NewServer(site)
 	t.Cleanup(server.Close)

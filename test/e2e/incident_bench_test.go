@@ -15,10 +15,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/store"
 	"lagwatch/test/harness"
 )
@@ -26,7 +26,7 @@ import (
 // BenchmarkIncidentRecord runs the daemon on an empty record and on a full one. It needs
 // no Kafka. CPU time is given too, since a busy machine hardly changes that.
 func BenchmarkIncidentRecord(b *testing.B) {
-	for _, stored := range []int{0, alerting.MaxIncidents} {
+	for _, stored := range []int{0, engine.MaxIncidents} {
 		b.Run(fmt.Sprint(stored), func(b *testing.B) {
 			daemon := harness.StartLagwatch(b, fmt.Sprintf("clusters: [{name: prod, brokers: [%q]}]", harness.FreeAddress(b)))
 			awaitServing(daemon)
@@ -107,7 +107,7 @@ func fillRecord(b *testing.B, dir string, incidents int) {
 			}
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: r.Cluster, Group: r.Group, From: began, To: *r.Ended}
-		if saved := st.Write(alerting.PutSpans(alerting.PutIncident(r), late)...); i%1000 == 999 {
+		if saved := st.Write(engine.PutSpans(engine.PutIncident(r), late)...); i%1000 == 999 {
 			saved.Wait()
 		}
 	}

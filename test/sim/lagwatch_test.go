@@ -11,11 +11,11 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 	"lagwatch/internal/text"
@@ -37,7 +37,7 @@ type daemon struct {
 	store      *store.Store
 	tracker    *lag.Tracker
 	judge      *health.Judge
-	engine     *alerting.Engine
+	engine     *engine.Engine
 	stopEngine func()
 	report     *health.Report
 
@@ -59,7 +59,7 @@ func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
 	d.judge = health.NewJudge(options, memory)
 
 	webhook := notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret("http://ops/")}}
-	d.engine, err = alerting.New(alerting.Config{
+	d.engine, err = engine.New(engine.Config{
 		Options: route.DefaultOptions(), Receivers: notify.Receivers{webhook}, Clusters: []string{cluster},
 		ExternalURL: "http://lagwatch/", Transport: hook,
 	}, d.store, zerolog.Nop())

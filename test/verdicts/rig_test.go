@@ -14,11 +14,11 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert"
+	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/alerting"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 	"lagwatch/internal/text"
@@ -36,7 +36,7 @@ type world struct {
 
 	dir    string
 	store  *store.Store
-	engine *alerting.Engine
+	engine *engine.Engine
 	stop   func()
 }
 
@@ -66,7 +66,7 @@ func (w *world) must(err error) {
 // start runs lagwatch on what the state file holds.
 func (w *world) start() {
 	address := func(host string) setting.Secret { return setting.InlineSecret("http://" + host + "/") }
-	config := alerting.Config{
+	config := engine.Config{
 		Options: route.DefaultOptions(), Clusters: []string{w.Name}, ExternalURL: "http://lagwatch/", Transport: &w.inbox,
 		Receivers: notify.Receivers{
 			{Name: pager, Webhook: &notify.Webhook{URL: address(pager)}, MinSeverity: notify.Warning},
@@ -82,7 +82,7 @@ func (w *world) start() {
 	memory, err := w.store.Memory(w.Name)
 	w.must(err)
 	w.Resume(records, memory)
-	w.engine, err = alerting.New(config, w.store, zerolog.Nop())
+	w.engine, err = engine.New(config, w.store, zerolog.Nop())
 	w.must(err)
 
 	ctx, cancel := context.WithCancel(context.Background())

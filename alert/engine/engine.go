@@ -1,6 +1,6 @@
-// Package alerting runs the pure parts of alerting on a clock, a state file and an
+// Package engine runs the pure parts of alerting on a clock, a state file and an
 // outbox: package alert's steps, package route's messages, and their delivery.
-package alerting
+package engine
 
 import (
 	"context"
