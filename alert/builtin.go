@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -118,7 +119,7 @@ func clusterRules() []rule {
 }
 
 func evidenceOf(status health.Status) func(target) string {
-	return func(t target) string { return text.EvidenceOf(t.c, status) }
+	return func(t target) string { return wording.EvidenceOf(t.c, status) }
 }
 
 // progressIs holds for a partition with one of two statuses. A group that is late
@@ -133,9 +134,9 @@ func progressIs(statuses ...health.Status) condition {
 		},
 		evidence: func(t target) string {
 			if t.is(first) == yes {
-				return text.EvidenceOf(t.c, first)
+				return wording.EvidenceOf(t.c, first)
 			}
-			return text.EvidenceOf(t.c, last)
+			return wording.EvidenceOf(t.c, last)
 		},
 	}
 }
@@ -190,9 +191,9 @@ func riskSeverity(t target, r *rule) notify.Severity {
 
 func riskEvidence(t target) string {
 	if t.c.Risk == nil || t.c.Group.Dormant() {
-		return text.Evidence(t.c)
+		return wording.Evidence(t.c)
 	}
-	return text.EvidenceOf(t.c, health.AtRisk)
+	return wording.EvidenceOf(t.c, health.AtRisk)
 }
 
 func retentionImminent(t target) truth {

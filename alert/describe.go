@@ -9,6 +9,7 @@ import (
 	"unique"
 
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -44,7 +45,7 @@ func (a *Alert) describe(t target, found bool) {
 	case a.truth == yes:
 		summary = a.rule.evidence(t)
 	case a.rule.stage && !t.partlyUnread(): // the incident has moved on, and keeps its first name
-		summary = text.Evidence(t.c)
+		summary = wording.Evidence(t.c)
 	default:
 		return
 	}
@@ -53,7 +54,7 @@ func (a *Alert) describe(t target, found bool) {
 	}
 	a.Details, a.Advice = notify.Details{Summary: summary, At: t.report.Time}, unique.Make(a.rule.adviceOn(t)).Value() // the alerts of a mass incident share it
 	if a.PerTopic && len(t.report.Brokers) > 0 {
-		a.Steps = []text.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "topics", "--topic", a.Topic, "--bootstrap-server", t.report.Brokers[0].Address)}}
+		a.Steps = []wording.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "topics", "--topic", a.Topic, "--bootstrap-server", t.report.Brokers[0].Address)}}
 	}
 	if t.c == nil {
 		return
@@ -89,7 +90,7 @@ func (a *Alert) newIncidentID() string {
 
 // saysHeadroom reports whether the summary is the retention forecast.
 func (a *Alert) saysHeadroom(t target) bool {
-	return t.c.Risk != nil && a.Summary == text.EvidenceOf(t.c, health.AtRisk)
+	return t.c.Risk != nil && a.Summary == wording.EvidenceOf(t.c, health.AtRisk)
 }
 
 // adviceOn puts first what a restart would skip, since any of the rest may lead to one.
@@ -97,16 +98,16 @@ func (r *rule) adviceOn(t target) string {
 	if t.c == nil {
 		return r.advice
 	}
-	caution := text.Caution(t.c)
+	caution := wording.Caution(t.c)
 	switch {
 	case t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
 		return text.Sentences(caution, "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it.")
 	case r.once:
 		return r.advice
 	case r.name == dataLost:
-		return text.Sentences(caution, text.Action(t.c), r.advice)
+		return text.Sentences(caution, wording.Action(t.c), r.advice)
 	}
-	return text.Sentences(caution, r.advice, text.Action(t.c))
+	return text.Sentences(caution, r.advice, wording.Action(t.c))
 }
 
 // explain adds the cause. For a stage about progress, it takes the place of the symptom.
@@ -115,7 +116,7 @@ func (a *Alert) explain(t target, d *health.Diagnosis) {
 	if t.c.Late > 0 {
 		a.Wait = t.c.Wait
 	}
-	switch cause := text.Cause(t.c); {
+	switch cause := wording.Cause(t.c); {
 	case cause == "":
 	case a.rule.stage && a.rule.advice == "" && t.c.Status.Faulty():
 		a.Summary = cause
@@ -123,7 +124,7 @@ func (a *Alert) explain(t target, d *health.Diagnosis) {
 		a.Summary += " " + cause
 	}
 	if len(t.report.Brokers) > 0 {
-		a.Steps = text.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
+		a.Steps = wording.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
 	}
 }
 
@@ -155,17 +156,17 @@ func (a *Alert) lossEvidence(t target) string {
 	if lost := t.c.LostTotal - a.LostBefore; lost > 0 || t.c.PossibleLoss == nil {
 		return lossOf(t.c, lost)
 	}
-	return text.Event(t.c.PossibleLoss)
+	return wording.Event(t.c.PossibleLoss)
 }
 
 // lossOf words the latest loss with a total that may span several.
 func lossOf(c *health.Consumption, records int64) string {
 	if c.Loss == nil {
-		return text.Event(nil)
+		return wording.Event(nil)
 	}
 	whole := *c.Loss
 	whole.Records = max(records, whole.Records)
-	return text.Event(&whole)
+	return wording.Event(&whole)
 }
 
 // outcome words the end of an alert whose condition has cleared, and says whether that is a recovery.
@@ -195,9 +196,9 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		before := slices.MinFunc(siblings, func(a, b *Alert) int {
 			return cmp.Or(lag.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
 		})
-		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), "What was deleted stays lost.", text.Ranges(c.Loss)), despiteLoss
+		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), "What was deleted stays lost.", wording.Ranges(c.Loss)), despiteLoss
 	case during(c.LastPossibleLoss), a.IsLoss():
-		return text.Sentences(text.Event(c.PossibleLoss), "No more is being lost.", text.Ranges(c.PossibleLoss)), despiteLoss
+		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.Ranges(c.PossibleLoss)), despiteLoss
 	case a.rule.stage && t.delayAccepted:
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage:
@@ -206,14 +207,14 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		return "The condition holds, and now has another severity.", false
 	}
 	stuck := c.Progress() <= health.Stalled || c.Status == health.LosingData || c.Status == health.OutOfRange
-	return "The condition has cleared. " + text.Evidence(c), !stuck
+	return "The condition has cleared. " + wording.Evidence(c), !stuck
 }
 
 // goneReason words the end of an alert whose commits are gone.
 func goneReason(report *health.Report, s health.Subject, expired *lag.Event) string {
 	switch {
 	case expired != nil:
-		return text.Event(expired) + " " + noRecovery
+		return wording.Event(expired) + " " + noRecovery
 	case s.PerTopic && !report.Shard.Owns(s.Topic):
 		return "The topic is now watched by another shard."
 	case s.PerTopic:

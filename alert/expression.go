@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // truth is whether something holds. In this order, min is "and" and max is "or".
@@ -178,11 +178,11 @@ func (c *comparison) evidence(t target) string {
 	case t.traffic != nil:
 		return c.trafficEvidence(t)
 	case c.requires(c.status):
-		return text.EvidenceOf(of, c.status)
+		return wording.EvidenceOf(of, c.status)
 	case c.signal.name == statusSignal:
-		return text.Evidence(of)
+		return wording.Evidence(of)
 	case c.signal.name == causeSignal:
-		return cmp.Or(text.Cause(of), text.Evidence(of))
+		return cmp.Or(wording.Cause(of), wording.Evidence(of))
 	}
 	figure, bound := c.signal.read(t), ""
 	switch {

@@ -10,12 +10,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/text"
 )
 
 func TestOwnersAndUncommittedPartitions(t *testing.T) {
@@ -132,8 +132,8 @@ func TestAnOpenTransactionHoldsAGroupAndItsMarkerRests(t *testing.T) {
 		t.Fatal(err)
 	}
 	for range 2 {
-		if c := r.wantLag(r.cleanPoll(), "billing", "orders", 2); !strings.Contains(text.Evidence(c), "open transaction") {
-			t.Error(text.Evidence(c))
+		if c := r.wantLag(r.cleanPoll(), "billing", "orders", 2); !strings.Contains(wording.Evidence(c), "open transaction") {
+			t.Error(wording.Evidence(c))
 		}
 	}
 	if err := producer.EndTransaction(t.Context(), kgo.TryCommit); err != nil {
@@ -141,8 +141,8 @@ func TestAnOpenTransactionHoldsAGroupAndItsMarkerRests(t *testing.T) {
 	}
 	r.Commit("billing", "orders", 2)
 	r.cleanPoll()
-	if c := r.wantLag(r.cleanPoll(), "billing", "orders", 1); !strings.Contains(text.Evidence(c), "transaction marker") {
-		t.Error(text.Evidence(c))
+	if c := r.wantLag(r.cleanPoll(), "billing", "orders", 1); !strings.Contains(wording.Evidence(c), "transaction marker") {
+		t.Error(wording.Evidence(c))
 	}
 }
 

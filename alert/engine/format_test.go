@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/store"
-	"lagwatch/internal/text"
 )
 
 func formatRules() []alert.Rule {
@@ -86,7 +86,7 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		w.Group("idle").CatchUp(w.Topics["reports"])
 		w.run(30 * time.Minute)
 		w.expectAlerts()
-		w.contains(w.ended()["DataLost"]["summary"], text.NoRanges)
+		w.contains(w.ended()["DataLost"]["summary"], wording.NoRanges)
 		if all := w.incidents(); len(all) != 4 {
 			t.Errorf("the alerts that fired are recorded as %+v", all)
 		}

@@ -10,9 +10,9 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // Open is a record that can still change: its incident is open, or someone has yet to be told of the end.
@@ -104,7 +104,7 @@ func (d *Open) measure(c *health.Consumption, now time.Time) (changed bool) {
 	d.plot(Point{now, c.Lag.Whole(), c.Age.Whole()})
 	if cause := c.Cause().String(); c.Cause() != health.NoCause && !slices.Contains(d.Causes, cause) {
 		if d.Causes, changed = append(d.Causes, cause), true; c.Cause() != health.UnknownCause {
-			d.log(now, Cause, fmt.Sprintf("Cause: %s. %s", cause, text.Cause(c)))
+			d.log(now, Cause, fmt.Sprintf("Cause: %s. %s", cause, wording.Cause(c)))
 		}
 		if d.Cause == "" || d.Cause == health.UnknownCause.String() {
 			d.Cause = cause
@@ -147,7 +147,7 @@ func (d *Open) noteLoss(event *lag.Event) bool {
 		before, d.Losses[i] = d.Losses[i], event
 	} else {
 		d.Losses = limitLosses(append(d.Losses, event))
-		d.log(event.Began, Lost, text.Event(event))
+		d.log(event.Began, Lost, wording.Event(event))
 	}
 	if event.Possible {
 		d.PossiblyLost += event.Records + event.Skipped - before.Records - before.Skipped

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"lagwatch/alert/wording"
 	"lagwatch/internal/text"
 )
 
@@ -23,7 +24,7 @@ func stuck(client string, groups ...string) *Message {
 		a.Cause, a.Wait, a.Fine, a.Total = "stuck_partition", 14*time.Minute+12*time.Second, 5, 6
 		a.Summary = "Partition 3 has been stuck at offset 48,113 since 08:51 UTC. Its owner, " + owner + ", keeps up elsewhere."
 		a.Advice = "One record probably keeps failing. Read the log of " + owner + "."
-		a.Steps = []text.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "explain", "--group", a.Group)}}
+		a.Steps = []wording.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "explain", "--group", a.Group)}}
 	}
 	return m
 }

@@ -18,6 +18,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/alert/wording"
 	"lagwatch/internal/text"
 )
 
@@ -228,9 +229,9 @@ type Details struct {
 	// RetentionNear says that people should be told the headroom, and that the summary does not.
 	RetentionNear bool `json:"retention_near,omitzero"`
 	// Of its partitions, how many are not behind, and how many there are.
-	Fine  int         `json:"fine,omitzero"`
-	Total int         `json:"total,omitzero"`
-	Steps []text.Step `json:"steps,omitempty"`
+	Fine  int            `json:"fine,omitzero"`
+	Total int            `json:"total,omitzero"`
+	Steps []wording.Step `json:"steps,omitempty"`
 }
 
 // Partition is one partition of an alert. Client and Host are empty when it has no owner.

@@ -9,6 +9,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/internal/text"
 )
 
@@ -125,7 +126,7 @@ func (r *Router) render(e *Entry, incident string, firing bool) notify.Alert {
 	}
 	if e.Topic != "" && !e.PerTopic {
 		explain := text.Command("lagwatch", "explain", "--url", base, "--cluster", e.Cluster, "--group", e.Group)
-		a.Steps = append(slices.Clip(a.Steps), text.Step{Purpose: "Learn more", Command: explain})
+		a.Steps = append(slices.Clip(a.Steps), wording.Step{Purpose: "Learn more", Command: explain})
 	}
 	return a
 }

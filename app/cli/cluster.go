@@ -7,10 +7,10 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // A Reader gives describe and explain their clusters. It is a Source or a Daemon.
@@ -87,7 +87,7 @@ func newClusterInDepth(report *health.Report, observed *observation, tools kafka
 			if measured.Diagnosis != nil {
 				c.basis = observed.conclude(&measured)
 				c.Explanation = view.NewExplanation(report, &measured)
-				c.Commands = text.Steps(&measured, tools.flags()...)
+				c.Commands = wording.Steps(&measured, tools.flags()...)
 			}
 			if topic := report.Topic(c.Topic); topic != nil {
 				c.compacted = topic.Retention.Compacted

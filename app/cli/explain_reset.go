@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -41,7 +42,7 @@ func (p printer) nextStart(all []partitionOffsets) {
 				text.Records(predict(all, unlessCommitted(earliest)).reads)))
 		return
 	}
-	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", text.PartitionList(invalid)))
+	p.paragraph(fmt.Sprintf("auto.offset.reset matters only where there is no valid commit: here on %s.", wording.PartitionList(invalid)))
 	p.paragraph("On the next start, counting records on the whole topic:")
 	p.resetEffects("SETTING", "", predict(all, unlessCommitted(earliest)), predict(all, unlessCommitted(latest)))
 
@@ -72,7 +73,7 @@ func (p printer) caveats(all []partitionOffsets, compacted bool) {
 	var caveats []string
 	if beyond := partitionsWhere(all, func(p partitionOffsets) bool { return p.outOfRange }); len(beyond) > 0 {
 		caveats = append(caveats,
-			fmt.Sprintf("The commit on %s lies beyond the end and does not tell what was read, so READ-AGAIN and SKIPPED are upper bounds.", text.PartitionList(beyond)),
+			fmt.Sprintf("The commit on %s lies beyond the end and does not tell what was read, so READ-AGAIN and SKIPPED are upper bounds.", wording.PartitionList(beyond)),
 			"A client that committed a leader epoch, as Java's does, may take it for truncation and start at the end even with earliest.",
 			"Once the log grows past the commit, a consumer skips all before it without an error. A reset avoids both.")
 	}

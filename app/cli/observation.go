@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -67,11 +68,11 @@ func (o *observation) conclude(c *health.Consumption) (basis string) {
 	case !enough:
 		return "The group was not watched for long enough to show a cause."
 	case len(unmoved) == 0:
-		return fmt.Sprintf("In %s of watching, commits moved on %s, and showed no clear cause.", span, text.PartitionList(all))
+		return fmt.Sprintf("In %s of watching, commits moved on %s, and showed no clear cause.", span, wording.PartitionList(all))
 	}
-	where := text.PartitionList(unmoved)
+	where := wording.PartitionList(unmoved)
 	if len(owners) > 0 {
-		where += ", owned by " + text.Members(owners)
+		where += ", owned by " + wording.Members(owners)
 	}
 	return fmt.Sprintf("In %s of watching, no commit moved on %s. So short a time cannot tell a stuck consumer from a slow one.", span, where)
 }

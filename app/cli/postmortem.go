@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"lagwatch/alert/incident"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
@@ -30,7 +31,7 @@ func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format For
 		p.put(text.JSON(string(answer)) + "\n")
 	case format == CSV:
 		if slices.ContainsFunc(record.Losses, (*lag.Event).LacksRanges) {
-			c.note("A loss is left out. %s", text.NoRanges)
+			c.note("A loss is left out. %s", wording.NoRanges)
 		}
 		err = p.rangesCSV(record.Losses)
 	default:
@@ -130,9 +131,9 @@ func (p printer) losses(losses []*lag.Event) {
 	}
 	p.put("\n## Offsets that were missed\n\nA range runs up to its end, which it does not include. It may also hold offsets that the group did receive.\n")
 	for _, e := range losses {
-		p.markdown("\nSeen at %s. %s", utc(e.Began), text.Event(e))
+		p.markdown("\nSeen at %s. %s", utc(e.Began), wording.Event(e))
 		if e.LacksRanges() {
-			p.markdown("%s", text.NoRanges)
+			p.markdown("%s", wording.NoRanges)
 			continue
 		}
 		p.markdownTable("Partition", "Kind", "From", "To", "From time", "To time")

@@ -3,9 +3,9 @@ package view
 import (
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // Explanation says why a group is late, and what to do. All of it is null while
@@ -14,7 +14,7 @@ type Explanation struct {
 	Cause     lag.Maybe[string]    `json:"cause"`
 	Diagnosis lag.Maybe[string]    `json:"diagnosis"`
 	Advice    lag.Maybe[string]    `json:"advice"`
-	Commands  []text.Step          `json:"commands"`
+	Commands  []wording.Step       `json:"commands"`
 	LateSince lag.Maybe[time.Time] `json:"late_since"`
 }
 
@@ -28,8 +28,8 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 		since = report.Time.Add(-c.Wait)
 	}
 	return Explanation{
-		Cause: lag.Some(c.Cause().String()), Diagnosis: unlessZero(text.Cause(c)), Advice: unlessZero(text.Advice(c)),
-		Commands:  append([]text.Step{}, text.Steps(c, "--bootstrap-server", brokerAddress(report))...),
+		Cause: lag.Some(c.Cause().String()), Diagnosis: unlessZero(wording.Cause(c)), Advice: unlessZero(wording.Advice(c)),
+		Commands:  append([]wording.Step{}, wording.Steps(c, "--bootstrap-server", brokerAddress(report))...),
 		LateSince: lag.Some(since.UTC().Truncate(time.Second)),
 	}
 }

@@ -3,9 +3,9 @@ package view
 import (
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // Figures are the sums, or the worst values, over a set of partitions. One
@@ -49,7 +49,7 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 	row := Group{
 		Cluster: report.Cluster, Group: g.Name, Team: unlessZero(g.Team), Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
 		Members: g.Members, Dormant: g.Dormant(), NeedsAttention: g.NeedsAttention(),
-		Status: g.Status, Evidence: text.GroupEvidence(g), Topics: len(g.Topics),
+		Status: g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),
 		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
 		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
 		Explanation: NewExplanation(report, WorstDiagnosed(g)), MembersNeeded: g.MembersNeeded(),
@@ -85,7 +85,7 @@ type Consumption struct {
 // NewConsumption presents c.
 func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 	return Consumption{
-		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: text.Evidence(c),
+		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: wording.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
 		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: lag.Some(c.Allowance),

@@ -7,8 +7,8 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 // accepts applies all of the filter but its search to an alert or an event.
@@ -32,7 +32,7 @@ func (f filter) findsEvent(e *lag.Event) bool {
 	case e.Kind == lag.Loss && f.finds(notify.LossName):
 		return true
 	}
-	return f.finds(text.Event(e))
+	return f.finds(wording.Event(e))
 }
 
 func eventLabel(e *lag.Event) string {

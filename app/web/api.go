@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -123,7 +124,7 @@ type eventRow struct {
 func (s *Site) listEvents(req request, w window) (any, int, error) {
 	kind, err := choice(req.query, "kind", "all", string(lag.Loss), string(lag.Rewind), string(lag.OffsetsExpired))
 	events := slices.DeleteFunc(s.events(req.filter), func(e *lag.Event) bool { return kind != "all" && kind != string(e.Kind) })
-	return present(cut(events, w), func(e *lag.Event) eventRow { return eventRow{e, text.Sentences(text.Event(e), text.Ranges(e))} }), len(events), err
+	return present(cut(events, w), func(e *lag.Event) eventRow { return eventRow{e, text.Sentences(wording.Event(e), wording.Ranges(e))} }), len(events), err
 }
 
 func (s *Site) listReceivers(req request, w window) (any, int, error) {

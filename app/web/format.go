@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/prometheus/common/model"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -29,7 +30,7 @@ func templateFuncs() template.FuncMap {
 		"quoted":    splitNames,
 		"number":    func(n int) string { return text.Count(int64(n)) },
 		"plural":    text.Plural[int],
-		"event":     text.Event,
+		"event":     wording.Event,
 		"total":     text.Count,
 		"count":     orUnknown(text.Count),
 		"span":      orUnknown(text.Span),

@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 func expectText(t *testing.T, got, want string) {
@@ -20,7 +20,7 @@ func expectText(t *testing.T, got, want string) {
 
 func expectNoAdvice(t *testing.T, c *health.Consumption) {
 	t.Helper()
-	if cause, advice, steps := text.Cause(c), text.Advice(c), text.Steps(c); cause != "" || advice != "" || steps != nil {
+	if cause, advice, steps := wording.Cause(c), wording.Advice(c), wording.Steps(c); cause != "" || advice != "" || steps != nil {
 		t.Errorf("got %q, %q and %v, want nothing", cause, advice, steps)
 	}
 }
@@ -43,7 +43,7 @@ func TestAFixedFaultKeepsItsCauseAndLosesItsAdvice(t *testing.T) {
 			c := p.run(10 * time.Minute)
 			expectCause(t, c, script.want)
 			expectNoAdvice(t, c)
-			if text.Cause(halted) == "" || text.Action(halted) == "" {
+			if wording.Cause(halted) == "" || wording.Action(halted) == "" {
 				t.Error("the report from before the fix has no sentence or no action")
 			}
 		})
@@ -54,7 +54,7 @@ func TestAGroupWithMembersIsNotToldToStart(t *testing.T) {
 	p := newPipeline(12, 4)
 	p.run(30 * time.Minute)
 	causeScripts["the members die"].fault(p)
-	expectText(t, text.Action(p.run(20*time.Minute)), "Start the consumer")
+	expectText(t, wording.Action(p.run(20*time.Minute)), "Start the consumer")
 	p.billing.Join(p.orders)
 	expectNoAdvice(t, p.run(time.Minute))
 }
@@ -64,11 +64,11 @@ func TestTheSkipIsOfferedOnlyAtTheStuckOffset(t *testing.T) {
 	p.run(30 * time.Minute)
 	set(p.reads, 0, 3)
 	c := *p.run(20 * time.Minute)
-	expectText(t, fmt.Sprint(text.Steps(&c)), "--to-offset 18001")
+	expectText(t, fmt.Sprint(wording.Steps(&c)), "--to-offset 18001")
 
 	earlier := *c.Diagnosis
 	earlier.Offset, c.Diagnosis = 17000, &earlier
-	if steps := text.Steps(&c); steps != nil {
+	if steps := wording.Steps(&c); steps != nil {
 		t.Errorf("the steps are %v, want none", steps)
 	}
 }
@@ -80,8 +80,8 @@ func TestAStuckPartitionBelowTheLogStartNamesItsCommit(t *testing.T) {
 	p.run(20 * time.Minute)
 	p.orders.DeleteBefore(3, 20000)
 	c := p.run(time.Minute)
-	expectText(t, text.Cause(c), "Partition 3 has been stuck at offset 18,000")
-	if steps := text.Steps(c); len(steps) != 1 || !strings.Contains(steps[0].Command, "--to-earliest") {
+	expectText(t, wording.Cause(c), "Partition 3 has been stuck at offset 18,000")
+	if steps := wording.Steps(c); len(steps) != 1 || !strings.Contains(steps[0].Command, "--to-earliest") {
 		t.Errorf("the steps are %v, want only the reset to earliest", steps)
 	}
 }
@@ -94,7 +94,7 @@ func TestALateGroupIsNotShrunkToANarrowTopic(t *testing.T) {
 	if want := lag.Some(12); c.MembersNeeded != want || c.Group.MembersNeeded() != want {
 		t.Errorf("the topic needs %v members and the group %v, want 12", c.MembersNeeded, c.Group.MembersNeeded())
 	}
-	expectText(t, text.Action(c), "Every partition already has a member of its own")
+	expectText(t, wording.Action(c), "Every partition already has a member of its own")
 }
 
 // newListeners has eight members, of which four read orders and four read refunds.
@@ -116,11 +116,11 @@ func newListeners() *pipeline {
 func TestSentencesCountTheTopicsOwners(t *testing.T) {
 	p := newListeners()
 	set(p.input, 900)
-	expectText(t, text.Action(p.run(20*time.Minute)), "Add consumers, up to one for each partition.")
+	expectText(t, wording.Action(p.run(20*time.Minute)), "Add consumers, up to one for each partition.")
 
 	p = newListeners()
 	set(p.reads, 0)
-	expectText(t, text.Cause(p.run(20*time.Minute)), "All 4 members have stood still")
+	expectText(t, wording.Cause(p.run(20*time.Minute)), "All 4 members have stood still")
 }
 
 func TestAGroupWhoseTopicsHaveDifferentOwnersKeepsItsMembers(t *testing.T) {

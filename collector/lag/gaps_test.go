@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/text"
 )
 
 // outage fails one poll.
@@ -148,7 +148,7 @@ func TestCommitsThatExpireWhileWeAreDownAreAnEvent(t *testing.T) {
 	delete(s.Groups, "billing")
 	s.Restart()
 	s.idle(time.Minute)
-	if len(s.events) != 1 || text.Event(&s.events[0]) != "The group's commits expired with 60 records unread." || len(s.events[0].Partitions) != 1 {
+	if len(s.events) != 1 || wording.Event(&s.events[0]) != "The group's commits expired with 60 records unread." || len(s.events[0].Partitions) != 1 {
 		t.Errorf("the events are %+v", s.events)
 	}
 }
@@ -248,7 +248,7 @@ func TestAPartitionsCommitThatExpiresAloneIsAnEvent(t *testing.T) {
 			t.Fatalf("%s: the events are %+v", protocol, s.events)
 		}
 		for _, event := range s.events {
-			if text.Event(&event) != "The group's commits expired or were deleted with 60 records unread." || len(event.Partitions) != 1 {
+			if wording.Event(&event) != "The group's commits expired or were deleted with 60 records unread." || len(event.Partitions) != 1 {
 				t.Errorf("the event is %+v", event)
 			}
 		}

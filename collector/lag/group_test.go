@@ -6,9 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
-	"lagwatch/internal/text"
 )
 
 func TestWhatCannotBeReadIsUnknownAndKeepsItsHistory(t *testing.T) {
@@ -182,7 +182,7 @@ func TestExpiredCommitsAreAnEventAndADeletionIsNot(t *testing.T) {
 		s.idle(time.Minute)
 		var summaries []string
 		for _, event := range s.events {
-			summaries = append(summaries, text.Event(&event))
+			summaries = append(summaries, wording.Event(&event))
 		}
 		if got := strings.Join(summaries, "\n"); got != test.want {
 			t.Errorf("%s: got %q, want %q", name, got, test.want)

@@ -9,10 +9,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/text"
 )
 
 // TestNoLaterPollChangesAReport also shows that no order of odd events panics.
@@ -73,7 +73,7 @@ func dump(t *testing.T, report *health.Report) string {
 	for _, group := range report.Groups {
 		for i := range group.Topics {
 			c := &group.Topics[i]
-			fmt.Fprintln(&out, c.Status, c.Lag, *c.Losses, c.Behind, c.Diagnosis, c.RewoundFrom, text.Evidence(c))
+			fmt.Fprintln(&out, c.Status, c.Lag, *c.Losses, c.Behind, c.Diagnosis, c.RewoundFrom, wording.Evidence(c))
 			for p := range c.Positions() {
 				fmt.Fprintln(&out, p, p.Owner, p.Log)
 			}

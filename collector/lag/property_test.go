@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/text"
 )
 
 // TestInvariantsHoldWhateverHappens drives a cluster through random events, sane or not.
@@ -86,7 +86,7 @@ func checkPosition(t *rapid.T, p lag.Position) {
 }
 
 func checkTotals(t *rapid.T, c *health.Consumption) {
-	if c.Lost.Value+c.Backlog.Value != c.Lag.Value || c.Consumed.Value > 1 || text.Evidence(c) == "" || !c.Is(c.Status).Value {
+	if c.Lost.Value+c.Backlog.Value != c.Lag.Value || c.Consumed.Value > 1 || wording.Evidence(c) == "" || !c.Is(c.Status).Value {
 		t.Fatalf("the totals disagree: %+v", c)
 	}
 	checkSane(t, c, float64(c.Age.Value), float64(c.Headroom.Value), c.Used.Value, c.Consumed.Value, c.ProduceRate.Value,

@@ -5,10 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/text"
 )
 
 func TestForecastByTimeFollowsTheConfiguration(t *testing.T) {
@@ -102,7 +102,7 @@ func TestLossOutlivesTheResetAndARestart(t *testing.T) {
 	v := s.poll().wantCounts(0, 0, 0).wantStatus(health.OK)
 
 	first, last := s.events[0], s.events[len(s.events)-1]
-	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(text.Event(&last), "up to 400 more") {
+	if v.LostTotal != 60 || len(s.events) != 3 || !last.Began.Equal(first.Began) || last.Records != 60 || !strings.Contains(wording.Event(&last), "up to 400 more") {
 		t.Errorf("%d lost, with events %+v", v.LostTotal, s.events)
 	}
 	s.commit(40)

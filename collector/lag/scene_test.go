@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
-	"lagwatch/internal/text"
 )
 
 const day = 24 * time.Hour
@@ -87,15 +87,15 @@ type verdict struct {
 func (v verdict) wantStatus(want health.Status) verdict {
 	v.t.Helper()
 	if v.Status != want {
-		v.t.Fatalf("at %s the status is %s, want %s: %s", v.report.Time.Format(time.TimeOnly), v.Status, want, text.Evidence(v.Consumption))
+		v.t.Fatalf("at %s the status is %s, want %s: %s", v.report.Time.Format(time.TimeOnly), v.Status, want, wording.Evidence(v.Consumption))
 	}
 	return v
 }
 
 func (v verdict) wantEvidence(part string) verdict {
 	v.t.Helper()
-	if !strings.Contains(text.Evidence(v.Consumption), part) {
-		v.t.Fatalf("the evidence %q lacks %q", text.Evidence(v.Consumption), part)
+	if !strings.Contains(wording.Evidence(v.Consumption), part) {
+		v.t.Fatalf("the evidence %q lacks %q", wording.Evidence(v.Consumption), part)
 	}
 	return v
 }
@@ -118,7 +118,7 @@ func (v verdict) wantCounts(lagged, lost, backlog int64) verdict {
 func (v verdict) want(condition health.Status, want lag.Maybe[bool]) verdict {
 	v.t.Helper()
 	if got := v.Is(condition); got != want {
-		v.t.Fatalf("at %s, %s is %+v, want %+v: %s", v.report.Time.Format(time.TimeOnly), condition, got, want, text.Evidence(v.Consumption))
+		v.t.Fatalf("at %s, %s is %+v, want %+v: %s", v.report.Time.Format(time.TimeOnly), condition, got, want, wording.Evidence(v.Consumption))
 	}
 	return v
 }

@@ -1,9 +1,10 @@
-// Package text has the sentences and number formats that people read. It also
+// Package text has the number formats that people read. It also
 // keeps untrusted text, such as a group's name, from acting on the terminal,
 // log, spreadsheet or shell that it is shown in.
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -32,6 +33,12 @@ func Line(text string) string {
 		text = text[len(char):]
 	}
 	return line.String()
+}
+
+// Name puts a name from Kafka into a sentence. It stands between backticks and
+// holds none, so that whoever marks up the sentence can tell it from our words.
+func Name(name string) string {
+	return "`" + strings.ReplaceAll(Line(cmp.Or(name, `""`)), "`", `\x60`) + "`"
 }
 
 // Cell returns text as a Line that a spreadsheet does not take for a formula.

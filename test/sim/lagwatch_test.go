@@ -14,11 +14,11 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
-	"lagwatch/internal/text"
 )
 
 const (
@@ -114,7 +114,7 @@ func (d *daemon) membersNeeded(group string) (needed int, known bool) {
 // evidence is for the trace only.
 func (d *daemon) evidence(group, topic string) string {
 	if g := d.report.Group(group); g != nil && g.Topic(topic) != nil {
-		return "allowance " + short(g.Topic(topic).Allowance) + " | " + text.Evidence(g.Topic(topic))
+		return "allowance " + short(g.Topic(topic).Allowance) + " | " + wording.Evidence(g.Topic(topic))
 	}
 	return ""
 }

@@ -17,11 +17,11 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
-	"lagwatch/internal/text"
 )
 
 // world is lagwatch, the cluster that it watches and its receivers.
@@ -148,7 +148,7 @@ func (w *world) verdict(group, topic string) verdict {
 	}
 	c := w.report.Group(group).Topic(topic)
 	v := verdict{
-		status: c.Status.String(), evidence: text.Evidence(c), needsAttention: c.NeedsAttention(),
+		status: c.Status.String(), evidence: wording.Evidence(c), needsAttention: c.NeedsAttention(),
 		age: c.Age.Value, used: c.Used.Value, consumed: c.Consumed.Value, lostTotal: c.LostTotal,
 	}
 	for position := range c.Positions() {

@@ -1,4 +1,4 @@
-package text
+package wording
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // GroupEvidence gives the reason for a group's status.
@@ -28,7 +29,7 @@ func EvidenceOf(c *health.Consumption, status health.Status) string {
 	evidence := statusEvidence(c, status)
 	// A message may hold both the evidence and the cause, and should have the note once.
 	if (status == health.Stalled || status == health.AtRisk) && !hasStuckCause(c) {
-		return Sentences(evidence, abortNote(c))
+		return text.Sentences(evidence, abortNote(c))
 	}
 	return evidence
 }
@@ -42,7 +43,7 @@ func abortNote(c *health.Consumption) string {
 }
 
 func statusEvidence(c *health.Consumption, status health.Status) string {
-	backlog, late := Records(c.Backlog.Value), summarizeLate(c, status)
+	backlog, late := text.Records(c.Backlog.Value), summarizeLate(c, status)
 	switch status {
 	case health.Abandoned:
 		return fmt.Sprintf("The group no longer subscribes to this topic, and has left %s unread.", backlog)
@@ -50,9 +51,9 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 		if c.AwaitsReset() {
 			return Event(c.Loss)
 		}
-		return fmt.Sprintf("Up to %s deleted before being read.", Records(c.Lost.Value))
+		return fmt.Sprintf("Up to %s deleted before being read.", text.Records(c.Lost.Value))
 	case health.OutOfRange:
-		return fmt.Sprintf("The commit is past the end of the log on %s, as after a topic is recreated.", Partitions(int(c.OutOfRange)))
+		return fmt.Sprintf("The commit is past the end of the log on %s, as after a topic is recreated.", text.Partitions(int(c.OutOfRange)))
 	case health.AtRisk:
 		return riskEvidence(c)
 	case health.Stopped:
@@ -66,25 +67,25 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 		}
 		return fmt.Sprintf("The group commits, but %s.", late.standing(c))
 	case health.Blocked:
-		return fmt.Sprintf("An open transaction has held back %s for at least %s, with %s behind it.", Partitions(late.count), Span(late.stood), backlog)
+		return fmt.Sprintf("An open transaction has held back %s for at least %s, with %s behind it.", text.Partitions(late.count), text.Span(late.stood), backlog)
 	case health.FallingBehind:
-		return fmt.Sprintf("The oldest of %s has waited %s, and the backlog grows by about %s a second.", backlog, Span(c.Wait), Rate(late.growth))
+		return fmt.Sprintf("The oldest of %s has waited %s, and the backlog grows by about %s a second.", backlog, text.Span(c.Wait), text.Rate(late.growth))
 	case health.Lagging:
-		return fmt.Sprintf("Commits move, but the oldest of %s has waited %s and the group is not catching up.", backlog, Span(c.Wait))
+		return fmt.Sprintf("Commits move, but the oldest of %s has waited %s and the group is not catching up.", backlog, text.Span(c.Wait))
 	case health.Unknown:
 		return unknownEvidence(c)
 	case health.CatchingUp:
 		if c.CatchUp.Value >= time.Second {
-			return fmt.Sprintf("The backlog of %s is shrinking, and will be gone in about %s.", backlog, Span(c.CatchUp.Value))
+			return fmt.Sprintf("The backlog of %s is shrinking, and will be gone in about %s.", backlog, text.Span(c.CatchUp.Value))
 		}
 		return fmt.Sprintf("The backlog of %s is shrinking.", backlog)
 	case health.Recovering:
 		return "The group is on time again, and its alerts have yet to end."
 	case health.Uncommitted:
 		if c.Uncommitted.Value > 0 {
-			return fmt.Sprintf("The group has no commit on %s that it owns.", Partitions(c.Uncommitted.Value))
+			return fmt.Sprintf("The group has no commit on %s that it owns.", text.Partitions(c.Uncommitted.Value))
 		}
-		return fmt.Sprintf("The group has no commit on partitions that hold %s.", Records(c.NeverRead))
+		return fmt.Sprintf("The group has no commit on partitions that hold %s.", text.Records(c.NeverRead))
 	default:
 		return backlogEvidence(c)
 	}
@@ -112,9 +113,9 @@ func summarizeLate(c *health.Consumption, status health.Status) (sum lateSummary
 
 func (s lateSummary) standing(c *health.Consumption) string {
 	if s.looping > 0 {
-		return fmt.Sprintf("the commit has kept going back on %s for at least %s", Partitions(s.looping), Span(s.stood))
+		return fmt.Sprintf("the commit has kept going back on %s for at least %s", text.Partitions(s.looping), text.Span(s.stood))
 	}
-	return fmt.Sprintf("the commit has not moved on %s for at least %s, where the oldest record has waited %s", Partitions(s.count), Span(s.stood), Span(c.Wait))
+	return fmt.Sprintf("the commit has not moved on %s for at least %s, where the oldest record has waited %s", text.Partitions(s.count), text.Span(s.stood), text.Span(c.Wait))
 }
 
 func riskEvidence(c *health.Consumption) string {
@@ -134,7 +135,7 @@ func riskEvidence(c *health.Consumption) string {
 		return used + "."
 	}
 	if p.Headroom.Value >= time.Second {
-		when = fmt.Sprintf(timeLeft, Span(p.Headroom.Value))
+		when = fmt.Sprintf(timeLeft, text.Span(p.Headroom.Value))
 	}
 	return fmt.Sprintf("%s, and can be deleted %s.", used, when)
 }
@@ -144,31 +145,31 @@ func unknownEvidence(c *health.Consumption) string {
 	case c.Committed.Partial:
 		return "The group's commits could not be read."
 	case c.Unreadable > 0:
-		return fmt.Sprintf("The log of %s could not be read.", Partitions(int(c.Unreadable)))
+		return fmt.Sprintf("The log of %s could not be read.", text.Partitions(int(c.Unreadable)))
 	case c.Age.Partial:
-		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", Records(c.Backlog.Value))
+		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", text.Records(c.Backlog.Value))
 	case c.InDoubt == c.Waiting:
 		return backlogEvidence(c)
 	case !c.Group.Occupied.Known:
-		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", Span(c.Wait))
+		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", text.Span(c.Wait))
 	}
 	return fmt.Sprintf("The oldest of %s unread has waited %s, and the commit has not been watched long enough to tell how it moves.",
-		Records(c.Backlog.Value), Span(c.Wait))
+		text.Records(c.Backlog.Value), text.Span(c.Wait))
 }
 
 func backlogEvidence(c *health.Consumption) string {
-	backlog := Records(c.Backlog.Value)
+	backlog := text.Records(c.Backlog.Value)
 	switch {
 	case c.Waiting == 0 && c.OnTxnMarker > 0:
-		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", Partitions(int(c.OnTxnMarker)))
+		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", text.Partitions(int(c.OnTxnMarker)))
 	case c.Waiting == 0:
 		return "The group is caught up."
 	case c.InDoubt == c.Waiting:
-		return fmt.Sprintf("The last offsets on %s are in doubt: they may be unread records, or markers and aborted records.", Partitions(int(c.InDoubt)))
+		return fmt.Sprintf("The last offsets on %s are in doubt: they may be unread records, or markers and aborted records.", text.Partitions(int(c.InDoubt)))
 	case c.Held+c.InDoubt == c.Waiting:
 		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
 	}
-	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, Span(c.Wait))
+	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, text.Span(c.Wait))
 }
 
 // Event describes an event in one sentence that holds no name from Kafka.
@@ -176,7 +177,7 @@ func Event(e *lag.Event) string {
 	if e == nil {
 		return "Records were deleted before being read."
 	}
-	records := Records(e.Records)
+	records := text.Records(e.Records)
 	switch {
 	case e.Kind == lag.Rewind:
 		return fmt.Sprintf("The commit moved back by %s.", records)
@@ -185,11 +186,11 @@ func Event(e *lag.Event) string {
 	case e.Kind == lag.OffsetsExpired:
 		return fmt.Sprintf("The group's commits expired with %s unread.", records)
 	case e.Possible && e.Skipped > 0:
-		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread, and up to %s more skipped by a reset.", records, Count(e.Skipped))
+		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread, and up to %s more skipped by a reset.", records, text.Count(e.Skipped))
 	case e.Possible:
 		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread.", records)
 	case e.Skipped > 0:
-		return fmt.Sprintf("Up to %s deleted before being read, and up to %s more may have been skipped by the reset.", records, Count(e.Skipped))
+		return fmt.Sprintf("Up to %s deleted before being read, and up to %s more may have been skipped by the reset.", records, text.Count(e.Skipped))
 	}
 	return fmt.Sprintf("Up to %s deleted before being read.", records)
 }

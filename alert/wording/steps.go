@@ -1,4 +1,4 @@
-package text
+package wording
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // Step is a command that helps with a cause, and what it is for.
@@ -25,7 +26,7 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		if i := slices.Index(connection, "--command-config"); i >= 0 && tool == consoleConsumer {
 			words[1+i] = "--consumer.config" // the name that every release knows
 		}
-		steps = append(steps, Step{purpose, Command(words...)})
+		steps = append(steps, Step{purpose, text.Command(words...)})
 	}
 	onGroup := func(purpose, topic string, arguments ...string) {
 		if c.Group.Protocol == lag.Classic || c.Group.Protocol == lag.Consumer {

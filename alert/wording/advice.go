@@ -1,29 +1,24 @@
-package text
+// Package wording has every sentence about a group: its evidence, its cause, and what to do.
+package wording
 
 import (
 	"fmt"
 	"regexp"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // Advice gives the one action that fits the cause, after any Caution. It may be "".
-func Advice(c *health.Consumption) string { return Sentences(Caution(c), Action(c)) }
-
-// Sentences joins those that are not empty.
-func Sentences(all ...string) string {
-	return strings.Join(slices.DeleteFunc(all, func(s string) bool { return s == "" }), " ")
-}
+func Advice(c *health.Consumption) string { return text.Sentences(Caution(c), Action(c)) }
 
 // Caution says what starting the consumer could skip, or is "". It goes before any other advice.
 func Caution(c *health.Consumption) string {
 	if _, readable := belowStart(c); readable > 0 {
-		return fmt.Sprintf("First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read.", Records(readable))
+		return fmt.Sprintf("First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read.", text.Records(readable))
 	}
 	return ""
 }
@@ -74,11 +69,11 @@ func Action(c *health.Consumption) string {
 	case health.ProducerSurge, health.UnderCapacity:
 		return scaling(c)
 	case health.SteadyDelay:
-		accepted := Span((c.Wait*3/2 + time.Minute).Truncate(time.Minute))
+		accepted := text.Span((c.Wait*3/2 + time.Minute).Truncate(time.Minute))
 		if c.Group.Team != "" {
-			return "If this delay is meant, give the team " + Name(c.Group.Team) + " " + Name("max_delay: "+accepted) + "."
+			return "If this delay is meant, give the team " + text.Name(c.Group.Team) + " " + text.Name("max_delay: "+accepted) + "."
 		}
-		return "If this delay is meant, accept it under alerting.rules with " + Name(fmt.Sprintf("{name: ConsumerLagging, groups: %s, when: lag_seconds > %s}",
+		return "If this delay is meant, accept it under alerting.rules with " + text.Name(fmt.Sprintf("{name: ConsumerLagging, groups: %s, when: lag_seconds > %s}",
 			strconv.Quote(regexp.QuoteMeta(c.Group.Name)), accepted)) + "."
 	default:
 		return "Read the consumer's log."
@@ -91,7 +86,7 @@ func scaling(c *health.Consumption) string {
 	case have >= partitions && c.Group.Protocol != lag.Share:
 		return "Every partition already has a member of its own, so add partitions or make each member faster."
 	case needed.Value > c.Group.Members.Value:
-		return fmt.Sprintf("Scale from %d to %s to catch up.", have, Plural(needed.Value, "member"))
+		return fmt.Sprintf("Scale from %d to %s to catch up.", have, text.Plural(needed.Value, "member"))
 	}
 	return "Add consumers, up to one for each partition."
 }

@@ -1,10 +1,11 @@
-package text
+package wording
 
 import (
 	"fmt"
 	"strings"
 
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
 
 // NoRanges is said of a loss that has none.
@@ -26,7 +27,7 @@ func Ranges(e *lag.Event) string {
 		parts = append(parts, fmt.Sprintf("%d to %d %s on partition %d", r.From, r.To-1, r.Kind, r.Partition))
 	}
 	if more := len(ranges) - len(parts); more > 0 {
-		parts = append(parts, fmt.Sprintf("%s that lagwatch incidents lists", Plural(more, "more range")))
+		parts = append(parts, fmt.Sprintf("%s that lagwatch incidents lists", text.Plural(more, "more range")))
 	}
 	return "Offsets, at most: " + strings.Join(parts, "; ") + "."
 }

@@ -1,20 +1,14 @@
-package text
+package wording
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
+	"lagwatch/internal/text"
 )
-
-// Name puts a name from Kafka into a sentence. It stands between backticks and
-// holds none, so that whoever marks up the sentence can tell it from our words.
-func Name(name string) string {
-	return "`" + strings.ReplaceAll(Line(cmp.Or(name, `""`)), "`", `\x60`) + "`"
-}
 
 // Cause describes why a group is late, with the evidence. It is "" if that is not known, or the cause is over.
 func Cause(c *health.Consumption) string {
@@ -22,7 +16,7 @@ func Cause(c *health.Consumption) string {
 	case d == nil || d.Over:
 		return ""
 	case hasStuckCause(c):
-		return Sentences(causeEvidence(c), abortNote(c))
+		return text.Sentences(causeEvidence(c), abortNote(c))
 	}
 	return causeEvidence(c)
 }
@@ -35,7 +29,7 @@ func hasStuckCause(c *health.Consumption) bool {
 
 func causeEvidence(c *health.Consumption) string {
 	d := c.Diagnosis
-	since, rate := d.Since.UTC().Format("15:04 UTC"), func(r float64) string { return Rate(r) + "/s" }
+	since, rate := d.Since.UTC().Format("15:04 UTC"), func(r float64) string { return text.Rate(r) + "/s" }
 	if c.Wait > 20*time.Hour {
 		since = d.Since.UTC().Format("2 Jan 15:04 UTC")
 	}
@@ -50,11 +44,11 @@ func causeEvidence(c *health.Consumption) string {
 	case health.RewindLoop:
 		return fmt.Sprintf("The commit on %s has kept going back since %s.", atFault, since)
 	case health.OpenTransaction:
-		return fmt.Sprintf("A transaction has been open on %s since %s, from offset %s.", atFault, since, Count(d.Offset))
+		return fmt.Sprintf("A transaction has been open on %s since %s, from offset %s.", atFault, since, text.Count(d.Offset))
 	case health.Broker:
-		return fmt.Sprintf("All %s that broker %d leads are late, whoever reads them, and other brokers' are on time.", Partitions(len(d.Partitions)), d.Leader)
+		return fmt.Sprintf("All %s that broker %d leads are late, whoever reads them, and other brokers' are on time.", text.Partitions(len(d.Partitions)), d.Leader)
 	case health.AllStuck:
-		return fmt.Sprintf("All %s have stood still since %s.", Plural(c.Readers(), "member"), since)
+		return fmt.Sprintf("All %s have stood still since %s.", text.Plural(c.Readers(), "member"), since)
 	case health.StuckMember:
 		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), since, atFault)
 	case health.StuckPartition:
@@ -73,7 +67,7 @@ func causeEvidence(c *health.Consumption) string {
 		}
 		return fmt.Sprintf("The group reads %s, and %s arrive.", rate(d.Read), rate(d.Written))
 	case health.SteadyDelay:
-		return fmt.Sprintf("The group keeps pace, a steady %s behind.", Span(c.Wait.Round(max(time.Second, c.Wait/20).Truncate(time.Second))))
+		return fmt.Sprintf("The group keeps pace, a steady %s behind.", text.Span(c.Wait.Round(max(time.Second, c.Wait/20).Truncate(time.Second))))
 	default:
 		return ""
 	}
@@ -86,21 +80,21 @@ func slowdown(d *health.Diagnosis, since string) string {
 	input := "Input is as it was, but"
 	switch change := d.Written - d.Compared; {
 	case change > sameInput*d.Compared:
-		input = fmt.Sprintf("Input rose from %s/s to %s/s, and", Rate(d.Compared), Rate(d.Written))
+		input = fmt.Sprintf("Input rose from %s/s to %s/s, and", text.Rate(d.Compared), text.Rate(d.Written))
 	case change < -sameInput*d.Compared:
-		input = fmt.Sprintf("Input fell from %s/s to %s/s, and", Rate(d.Compared), Rate(d.Written))
+		input = fmt.Sprintf("Input fell from %s/s to %s/s, and", text.Rate(d.Compared), text.Rate(d.Written))
 	}
 	members := "Its members did not change."
 	if d.Rebalances > 0 {
 		members = "Its members changed then."
 	}
-	return fmt.Sprintf("%s reading fell from %s/s to %s/s at about %s. %s", input, Rate(d.Compared), Rate(d.Read), since, members)
+	return fmt.Sprintf("%s reading fell from %s/s to %s/s at about %s. %s", input, text.Rate(d.Compared), text.Rate(d.Read), since, members)
 }
 
 func stuckPartition(d *health.Diagnosis, since string) string {
-	sentence := fmt.Sprintf("Partition %d has been stuck at offset %s since %s.", d.Partitions[0], Count(d.Offset), since)
+	sentence := fmt.Sprintf("Partition %d has been stuck at offset %s since %s.", d.Partitions[0], text.Count(d.Offset), since)
 	if len(d.Partitions) > 1 {
-		sentence = fmt.Sprintf("The commits on %s have been stuck since %s, the first at offset %s.", PartitionList(d.Partitions), since, Count(d.Offset))
+		sentence = fmt.Sprintf("The commits on %s have been stuck since %s, the first at offset %s.", PartitionList(d.Partitions), since, text.Count(d.Offset))
 	}
 	switch {
 	case len(d.Members) == 0:
@@ -116,9 +110,9 @@ func Members(all []lag.Member) string {
 	if len(all) == 0 {
 		return "its owner"
 	}
-	first := Name(all[0].ClientID) + " on " + Name(strings.TrimPrefix(all[0].Host, "/"))
+	first := text.Name(all[0].ClientID) + " on " + text.Name(strings.TrimPrefix(all[0].Host, "/"))
 	if len(all) > 1 {
-		return first + " (and " + Plural(len(all)-1, "other member") + ")"
+		return first + " (and " + text.Plural(len(all)-1, "other member") + ")"
 	}
 	return first
 }
@@ -132,7 +126,7 @@ func PartitionList(partitions []int32) string {
 	var runs []string
 	for first := 0; first < len(partitions); {
 		if len(runs) == most {
-			return fmt.Sprintf("partitions %s and %s more", strings.Join(runs, ", "), Count(int64(len(partitions)-first)))
+			return fmt.Sprintf("partitions %s and %s more", strings.Join(runs, ", "), text.Count(int64(len(partitions)-first)))
 		}
 		last := first
 		for last+1 < len(partitions) && partitions[last+1] == partitions[last]+1 {
