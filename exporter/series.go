@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 
-	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 )
@@ -204,7 +203,7 @@ func perPartitionAge() series {
 // perClient sums the members that share a client id and a host, since a series may come only once.
 func perClient() series {
 	return eachGroup([]string{clientLabel, "host"}, func(out writer, of labels, group *health.Group) {
-		members := view.NewMembers("", group, "")
+		members := group.MemberFigures("")
 		var sum lag.Total[int64]
 		for i, m := range members {
 			sum.Sum(lag.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})

@@ -1,0 +1,70 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/collector/lag"
+)
+
+// MemberFigures are one member's figures over the partitions that it owns.
+type MemberFigures struct {
+	*lag.Member
+	Partitions     lag.Maybe[int]
+	LatePartitions lag.Maybe[int]
+	Lag            lag.Maybe[int64]
+	Age            lag.Maybe[time.Duration]
+	ConsumeRate    lag.Maybe[float64]
+}
+
+// MemberFigures returns the members in order of client id and host, with their
+// figures on one topic, or on all if topic is "".
+func (g *Group) MemberFigures(topic string) []MemberFigures {
+	rows := make([]MemberFigures, len(g.MemberList))
+	byOwner := make(map[*lag.Member]*MemberFigures, len(rows))
+	known := g.ownersKnown()
+	for i := range g.MemberList {
+		m := &g.MemberList[i]
+		rows[i] = MemberFigures{Member: m}
+		if row := &rows[i]; known {
+			row.Partitions.Known, row.LatePartitions.Known, row.Lag.Known, row.Age.Known, row.ConsumeRate.Known = true, true, true, true, true
+			byOwner[m] = row
+		}
+	}
+	for i := range g.Topics {
+		c := &g.Topics[i]
+		if topic != "" && c.Topic != topic {
+			continue
+		}
+		for p := range c.Positions() {
+			if row := byOwner[p.Owner]; row != nil {
+				row.add(c, &p)
+			}
+		}
+	}
+	slices.SortFunc(rows, func(a, b MemberFigures) int {
+		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID))
+	})
+	return rows
+}
+
+// ownersKnown reports whether each partition's owner shows. Any member of a share
+// group may read any partition, and a classic group shows none between assignments.
+func (g *Group) ownersKnown() bool {
+	return g.Fetched && g.Protocol != lag.Share && g.State != "PreparingRebalance" && g.State != "CompletingRebalance"
+}
+
+func (m *MemberFigures) add(c *Consumption, p *lag.Position) {
+	m.Partitions.Value++
+	if c.Partition(p.Partition).Late {
+		m.LatePartitions.Value++
+	}
+	if p.Uncommitted {
+		return // it adds nothing, as in the group's sums
+	}
+	rate := c.ConsumeRateOf(p)
+	m.Lag = lag.Maybe[int64]{Value: m.Lag.Value + p.Lag.Value, Known: m.Lag.Known && p.Lag.Known && m.Lag.Value+p.Lag.Value >= 0}
+	m.Age = lag.Maybe[time.Duration]{Value: max(m.Age.Value, p.Age.Value), Known: m.Age.Known && p.Age.Known}
+	m.ConsumeRate = lag.Maybe[float64]{Value: m.ConsumeRate.Value + rate.Value, Known: m.ConsumeRate.Known && rate.Known}
+}
