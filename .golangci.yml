@@ -43,35 +43,95 @@ linters:
           deny:
             - {pkg: lagwatch/test, desc: only tests use the harness}
             - {pkg: lagwatch/collector/lag/lagtest, desc: only tests use the scripted cluster}
-        lag-is-pure:
+
+        # The layers of docs/architecture.md, from the bottom up. Each lists what it may import of this module.
+        internal:
+          list-mode: lax
+          files: ["**/internal/**", "!**/internal/store/*", "!$test"]
+          allow: [lagwatch/internal/]
+          deny: &above
+            - {pkg: lagwatch/, desc: a package imports only those below it in docs/architecture.md}
+        # The state file's rows are those of the tracker and the judge.
+        store:
+          list-mode: lax
+          files: ["**/internal/store/*", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$]
+          deny: *above
+        kafka:
+          list-mode: lax
+          files: ["**/collector/kafka/**", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/internal/text$]
+          deny: *above
+        lag:
           list-mode: strict
           files: ["**/collector/lag/*.go", "!$test"]
           allow: [$gostd]
           deny:
             - {pkg: net, desc: collector/lag does no I/O}
-            - {pkg: os, desc: collector/lag does no I/O}
-        verdicts-and-routing-are-pure:
-          files: ["**/collector/health/*.go", "**/alert/*.go", "**/alert/route/*.go", "**/alert/incident/*.go", "!$test"]
+        health:
+          list-mode: lax
+          files: ["**/collector/health/*.go", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/collector/lag$]
+          deny: *above
+        collector:
+          list-mode: lax
+          files: ["**/collector/*.go", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/internal/text$, lagwatch/collector/]
+          deny: *above
+        wording:
+          list-mode: lax
+          files: ["**/alert/wording/*.go", "!$test"]
+          allow: [lagwatch/internal/text$, lagwatch/collector/lag$, lagwatch/collector/health$]
+          deny: *above
+        notify:
+          list-mode: lax
+          files: ["**/alert/notify/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/alert/wording$]
+          deny: *above
+        alert:
+          list-mode: lax
+          files: ["**/alert/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$]
+          deny: *above
+        route:
+          list-mode: lax
+          files: ["**/alert/route/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$]
+          deny: *above
+        incident:
+          list-mode: lax
+          files: ["**/alert/incident/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$, lagwatch/alert/route$]
+          deny: *above
+        engine:
+          list-mode: lax
+          files: ["**/alert/engine/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert]
+          deny: *above
+        exporter:
+          list-mode: lax
+          files: ["**/exporter/*.go", "!$test"]
+          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$]
+          deny: *above
+
+        pure:
+          files: ["**/collector/lag/*.go", "**/collector/health/*.go", "**/alert/*.go", "**/alert/{wording,route,incident}/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: they do no I/O}
             - {pkg: os, desc: they do no I/O}
             - {pkg: lagwatch/internal/store, desc: the daemon persists what they give it}
-        collector-knows-no-reader:
-          files: ["**/collector/*.go", "**/collector/health/*.go", "**/collector/kafka/*.go", "!$test"]
+        polls-are-batched:
+          files: ["**/collector/*.go", "**/collector/kafka/*.go", "!$test"]
           deny:
-            - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
-            - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
-            - {pkg: lagwatch/app/web, desc: reports flow from the collector to their readers}
-            - {pkg: lagwatch/internal/store, desc: the daemon persists what a report gives it}
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/*.go", "**/alert/*.go", "**/alert/*/*.go", "**/alert/engine/*.go", "**/app/web/*.go", "**/app/view/*.go", "**/internal/store/*.go", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector$, desc: they present a report and send Kafka nothing}
-        parts-know-no-wiring:
-          files: ["**/collector/**", "**/exporter/**", "**/alert/**", "**/collector/kafka/**", "**/app/web/**", "**/app/view/**", "**/internal/store/**", "!$test"]
+        pages-know-no-wiring:
+          files: ["**/app/{web,view}/**", "!$test"]
           deny:
             - {pkg: lagwatch/app/config, desc: each package owns its options and config composes them}
             - {pkg: lagwatch/app/daemon, desc: the daemon wires the parts together}
