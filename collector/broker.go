@@ -45,6 +45,7 @@ func (p *pool) broker(address string) *broker {
 			pool: p, address: address, probeBudget: newProbeBudget(p.options.ProbesPerSecond),
 			offsets: p.newClient(address, timeout), probes: p.newClient(address, timeout),
 			configs: p.newClient(address, backgroundTimeouts*timeout), sizes: p.newClient(address, backgroundTimeouts*timeout),
+			shareRetries: p.newClient(address, timeout),
 		}
 		b.probes.countAs = probeAPI
 		b.ctx, b.cancel = context.WithCancel(context.Background())
@@ -72,9 +73,10 @@ type broker struct {
 	address string
 
 	// Each kind of request has a connection of its own, so that a slow one holds up no other.
-	offsets, probes, configs, sizes *client
+	offsets, probes, configs, sizes, shareRetries *client
 
 	unreachable atomic.Pointer[error] // why it is left out of polls
+	sharesHang  atomic.Pointer[error] // why its share groups are
 	verified    verifiedConnection
 	probeBudget *probeBudget
 	sizeRefresh sizeRefresh
@@ -87,7 +89,7 @@ type broker struct {
 func (b *broker) close() {
 	b.cancel()
 	b.background.Wait()
-	for _, c := range []*client{b.offsets, b.probes, b.configs, b.sizes} {
+	for _, c := range []*client{b.offsets, b.probes, b.configs, b.sizes, b.shareRetries} {
 		c.Close()
 	}
 }
@@ -96,13 +98,13 @@ func (b *broker) close() {
 // time out is left out until it answers again, since it would hold up every poll.
 func (b *broker) Request(ctx context.Context, request kmsg.Request) (kmsg.Response, error) {
 	response, err := optional{b}.Request(ctx, request)
-	if !timedOut(err) || ctx.Err() != nil {
-		return response, err
+	if timedOut(err) && ctx.Err() == nil {
+		b.suspend(&b.unreachable, err, func() error {
+			_, err := newBrokersRequest().RequestWith(b.ctx, b.offsets)
+			return err
+		})
 	}
-	if b.unreachable.CompareAndSwap(nil, &err) {
-		b.background.Go(b.awaitAnswer)
-	}
-	return nil, err
+	return response, err
 }
 
 // optional sends the requests of a poll that lag does not depend on. If one
@@ -123,17 +125,19 @@ func (o optional) Request(ctx context.Context, request kmsg.Request) (kmsg.Respo
 	return response, nil
 }
 
-// awaitAnswer takes the broker back into polls as soon as it answers a small request.
-func (b *broker) awaitAnswer() {
-	for {
-		if _, err := newBrokersRequest().RequestWith(b.ctx, b.offsets); err == nil {
-			b.unreachable.Store(nil)
-			return
-		}
-		if !waitFor(b.ctx, nil, min(b.pool.options.PollInterval/2, 2*time.Second)) {
-			return
-		}
+// suspend sets a reason for polls not to ask, and clears it as soon as retry succeeds in the background.
+func (b *broker) suspend(reason *atomic.Pointer[error], err error, retry func() error) {
+	if !reason.CompareAndSwap(nil, &err) {
+		return
 	}
+	b.background.Go(func() {
+		for retry() != nil {
+			if !waitFor(b.ctx, nil, min(b.pool.options.PollInterval/2, 2*time.Second)) {
+				return
+			}
+		}
+		reason.Store(nil)
+	})
 }
 
 // newBrokersRequest asks for the metadata of no topic.

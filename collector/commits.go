@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/sync/errgroup"
 
 	"lagwatch/collector/lag"
@@ -57,40 +56,6 @@ func (p *poll) fetchCommitsOf(ctx context.Context, b *brokerPoll, asked batch, i
 			p.finishCommits(group, topics, code)
 		}
 	})
-}
-
-func (p *poll) fetchShareOffsets(ctx context.Context, b *brokerPoll, asked batch) error {
-	request := kmsg.NewPtrDescribeShareGroupOffsetsRequest()
-	for _, id := range asked.ids {
-		request.Groups = append(request.Groups, kmsg.DescribeShareGroupOffsetsRequestGroup{GroupID: id})
-	}
-	response, err := request.RequestWith(ctx, b)
-	if err != nil {
-		return err
-	}
-	for _, answer := range response.Groups {
-		if group := asked.groups[answer.GroupID]; group != nil {
-			p.takeShareOffsets(group, answer, response.Version >= 1)
-		}
-	}
-	return nil
-}
-
-func (p *poll) takeShareOffsets(group *listedGroup, answer kmsg.DescribeShareGroupOffsetsResponseGroup, hasLag bool) {
-	var found commitList
-	for _, topic := range answer.Topics {
-		found.beginTopic(p.watchedTopic, topic.Topic, len(topic.Partitions))
-		lags := lag.ShareLag{}
-		for _, partition := range topic.Partitions {
-			if found.add(partition.Partition, partition.StartOffset, partition.ErrorCode); partition.Lag >= 0 {
-				lags[partition.Partition] = partition.Lag
-			}
-		}
-		if hasLag && found.partitions > 0 {
-			found.topics[len(found.topics)-1].ShareLag = lags
-		}
-	}
-	p.finishCommits(group, found.topics, cmp.Or(answer.ErrorCode, found.code))
 }
 
 // watchedTopic is a topicLookup.

@@ -78,15 +78,11 @@ func inBatches(groups []listedGroup, pick func(*listedGroup) bool, read func(bat
 	return read(next)
 }
 
-// readGroups reads the commits and then the members of a broker's groups.
+// readGroups reads the commits and then the members of a broker's groups. Share groups have their offsets already.
 func (p *poll) readGroups(ctx context.Context, b *brokerPoll) {
-	isShare := func(g *listedGroup) bool { return g.Protocol == lag.Share }
 	isNotShare := func(g *listedGroup) bool { return !isShare(g) }
 	if err := inBatches(b.groups, isNotShare, func(asked batch) error { return p.fetchCommits(ctx, b, asked) }); err != nil {
 		p.problems.add(err, "the commits on broker %d", b.id)
-	}
-	if err := inBatches(b.groups, isShare, func(asked batch) error { return p.fetchShareOffsets(ctx, b, asked) }); err != nil {
-		p.problems.add(err, "the share groups of broker %d", b.id)
 	}
 	for i := range b.groups {
 		b.groups[i].Described = b.groups[i].State == "Empty"

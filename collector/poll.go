@@ -58,6 +58,8 @@ func (p *poll) readOffsets(ctx context.Context) {
 	})
 	p.startConfigs()
 	p.addUnlisted()
+	// This can hang. After the commits, the wait would count as lag for every other group.
+	p.onEachBroker(func(b *brokerPoll) { p.readShareOffsets(ctx, b) })
 	p.onEachBroker(func(b *brokerPoll) { p.readGroups(ctx, b) })
 	p.gatherGroups()
 	p.checkHiddenByACL(ctx)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
@@ -151,4 +152,35 @@ func TestConfigurationsAndSizesThatOutlastTheTimeoutComeWithALaterPoll(t *testin
 			}
 		})
 	}
+}
+
+func TestAShareGroupThatHangsCostsOnePollATimeoutAndNoOtherGroupItsLag(t *testing.T) {
+	r := newSlowRig(t)
+	r.options.RequestTimeout, r.options.PollInterval = time.Second, time.Second
+	groups := r.spread()
+	member := r.client(kgo.ShareGroup("sharing"), kgo.ConsumeTopics("on-1"))
+	go member.PollFetches(t.Context())
+	isRead := func(report *health.Report) bool {
+		return report.Group("sharing") != nil && report.Group("sharing").Fetched
+	}
+	r.pollUntil(isRead)
+
+	r.delay(func(_ int32, request kmsg.Request) time.Duration {
+		return map[int16]time.Duration{kmsg.DescribeShareGroupOffsets.Int16(): time.Hour}[request.Key()]
+	})
+	const polls = 10
+	before := r.sent("DescribeShareGroupOffsets")
+	for range polls {
+		report := r.poll()
+		r.wantEveryLag(report, groups)
+		if isRead(report) || len(report.Problems) != 1 || !strings.Contains(report.Problems[0], "the share groups") {
+			t.Fatalf("the share group is %+v, and the problems are %q", report.Group("sharing"), report.Problems)
+		}
+	}
+	if sent := r.sent("DescribeShareGroupOffsets") - before; sent >= polls {
+		t.Errorf("%d polls waited for %d requests", polls, sent)
+	}
+
+	r.delay(func(int32, kmsg.Request) time.Duration { return 0 })
+	r.pollUntil(isRead)
 }
