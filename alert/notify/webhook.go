@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"text/template"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -146,7 +145,7 @@ func status(firing bool) string {
 
 func (w *Webhook) encode(m *Message) (net.Buffers, error) {
 	if w.Template.IsSet() {
-		return w.executeTemplate(m)
+		return w.encodeWithTemplate(m)
 	}
 	alerts, err := encodeOnce(m)
 	if err != nil {
@@ -157,12 +156,8 @@ func (w *Webhook) encode(m *Message) (net.Buffers, error) {
 	return net.Buffers{head, alerts.json, []byte("]}")}, err
 }
 
-func (w *Webhook) executeTemplate(m *Message) (net.Buffers, error) {
+func (w *Webhook) encodeWithTemplate(m *Message) (net.Buffers, error) {
 	source, err := w.Template.Reveal()
-	if err != nil {
-		return nil, err
-	}
-	body, err := template.New("body").Option("missingkey=zero").Funcs(template.FuncMap{"json": toJSON}).Parse(source)
 	if err != nil {
 		return nil, err
 	}
@@ -173,16 +168,8 @@ func (w *Webhook) executeTemplate(m *Message) (net.Buffers, error) {
 	}
 	p := newPayload(m, &common)
 	p.Alerts = alerts
-	var text bytes.Buffer
-	if err := body.Execute(&text, p); err != nil {
-		return nil, permanentError{err}
-	}
-	return net.Buffers{text.Bytes()}, nil
-}
-
-func toJSON(value any) (string, error) {
-	text, err := json.Marshal(value)
-	return string(text), err
+	body, err := executeTemplate(source, p)
+	return net.Buffers{body}, err
 }
 
 func (w *Webhook) sign(request *http.Request, m *Message, body net.Buffers) error {
