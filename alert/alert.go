@@ -59,6 +59,8 @@ type Alert struct {
 	Lapsed  bool `json:"lapsed,omitzero"`  // its own condition was false when last known
 	Quiet   bool `json:"quiet,omitzero"`   // it needs no reminders at present
 	Dormant bool `json:"dormant,omitzero"` // its group is
+	// Displaced marks a TeamFileBroken whose file is valid, but loses all its groups to other teams.
+	Displaced bool `json:"displaced,omitzero"`
 
 	Outcome   string `json:"outcome,omitempty"` // why it ended
 	Recovered bool   `json:"recovered,omitzero"`

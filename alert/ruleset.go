@@ -25,7 +25,7 @@ type RuleSet struct {
 
 	owners *health.Teams
 	teams  map[string]teamRules
-	broken []Team
+	files  []*Team // the teams that have a file, even one too broken to name them
 }
 
 type teamRules struct {
@@ -56,8 +56,8 @@ func Compile(configured []Rule, teams []Team, groupInterval time.Duration) (*Rul
 		if t.Name != "" {
 			set.teams[t.Name], set.all = teamRules{&teams[i], own}, append(set.all, own...)
 		}
-		if t.Fault != "" {
-			set.broken = append(set.broken, t)
+		if t.File != "" {
+			set.files = append(set.files, &teams[i])
 		}
 	}
 	for i, r := range set.all {

@@ -14,7 +14,8 @@ import (
 type Evaluator struct {
 	rules    *RuleSet
 	clusters map[string]*cluster
-	sequence uint64 // of the newest alert
+	polled   []string // their names
+	sequence uint64   // of the newest alert
 	changed  []Transition
 }
 
@@ -27,6 +28,7 @@ type cluster struct {
 	clock      time.Duration
 	selection  selection
 	history    *ClusterHistory
+	ownership  *ownership // nil before the first report
 }
 
 // Checkpoint is how far the rules have got on a cluster. Save it no earlier than
@@ -165,6 +167,9 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 	}
 	c.lossesSeen = newestLoss
 	c.selection.prune(subjects)
+	if len(e.rules.files) > 0 && e.updateOwnership(c) {
+		e.stepTeamFiles(report.Time)
+	}
 	return e.transitions()
 }
 
@@ -240,13 +245,14 @@ func (e *Evaluator) dropResolved() {
 // Configure takes new rules, and the names of the clusters that are polled. An
 // alert keeps its state as long as a rule would raise it with the same labels.
 func (e *Evaluator) Configure(rules *RuleSet, clusters []string, now time.Time) []Transition {
-	e.rules = rules
+	e.rules, e.polled = rules, clusters
 	for name, c := range e.clusters {
-		c.selection = selection{}
+		c.selection, c.ownership = selection{}, nil
 		polled := name == noCluster || slices.Contains(clusters, name)
 		if !polled {
 			c.report = nil
 		}
+		e.updateOwnership(c)
 		for _, alerts := range c.alerts {
 			for _, a := range alerts {
 				if polled {

@@ -43,6 +43,8 @@ func (t *Team) Validate() error {
 		switch {
 		case builtinsByName()[r.Name].ofCluster:
 			return fmt.Errorf("rules[%d].name: %s is about no team's groups; override it under alerting.rules", i, r.Name)
+		case t.File != "" && cmp.Or(r.Labels[notify.TeamLabel], t.Name) != t.Name:
+			return fmt.Errorf("rules[%d].labels.team: a team file cannot give its alerts to another team; leave it out, or move the rule to the main file", i)
 		case r.Per == perTopic && len(t.Topics) == 0:
 			return fmt.Errorf("rules[%d].per: the team owns no topic; name its topics under topics, beside its name", i)
 		}

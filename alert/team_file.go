@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -20,29 +21,61 @@ func teamFileRule() rule {
 	}
 }
 
-// stepTeamFiles raises an alert for each team file that is broken, and ends those of the others.
+const (
+	displacedAdvice  = "Narrow the groups of the team that comes first. lagwatch check --route GROUP names its file."
+	displacedCleared = "Other teams no longer take all of its groups."
+)
+
+// stepTeamFiles keeps one alert for each team file that is broken, or whose groups all go to other teams.
 func (e *Evaluator) stepTeamFiles(now time.Time) {
-	c, broken := e.cluster(noCluster), slices.Clone(e.rules.broken)
-	for _, a := range c.alerts[health.Subject{}] {
-		if a.Name != teamFileBroken || a.State() == Resolved {
-			continue
+	open := map[string]*Alert{} // by file
+	for _, a := range e.cluster(noCluster).alerts[health.Subject{}] {
+		if a.Name == teamFileBroken && a.State() != Resolved {
+			open[a.Labels[notify.TeamFileLabel]] = a
 		}
-		i := slices.IndexFunc(broken, func(t Team) bool { return t.File == a.Labels[notify.TeamFileLabel] })
-		if i < 0 {
-			e.end(a, now, a.rule.cleared, true)
-			continue
-		}
-		a.Details, broken = faultDetails(&broken[i], now), slices.Delete(broken, i, i+1)
-		e.touch(a)
 	}
-	r := e.selfRule(teamFileBroken)
-	for i := 0; r != nil && i < len(broken); i++ {
-		t := &broken[i]
-		id := notify.Identity{Name: r.name, Severity: r.severity, Labels: r.selfLabels(notify.TeamFileLabel, t.File, t.Name)}
-		e.fireSelfAlert(&Alert{Identity: id, Details: faultDetails(t, now), Since: now, rule: r}, now)
+	for _, t := range e.rules.files {
+		e.stepTeamFile(t, open[t.File], now)
+		delete(open, t.File)
+	}
+	for _, file := range slices.Sorted(maps.Keys(open)) {
+		e.end(open[file], now, open[file].rule.cleared, true)
 	}
 }
 
-func faultDetails(t *Team, now time.Time) notify.Details {
-	return notify.Details{Summary: t.Consequence() + " " + t.Fault, At: now}
+// stepTeamFile takes the file's alert, or nil if it has none.
+func (e *Evaluator) stepTeamFile(t *Team, a *Alert, now time.Time) {
+	displaced, lost := e.isDisplaced(t.Name)
+	if a != nil && a.Displaced && t.Fault == "" && displaced == no {
+		e.end(a, now, displacedCleared, true)
+	}
+	if a != nil && !a.Displaced && t.Fault == "" {
+		// The file is mended. If it now gets no groups, that is news and needs an alert of its own.
+		e.end(a, now, a.rule.cleared, true)
+		a = nil
+	}
+	switch {
+	case t.Fault != "":
+		e.fireTeamFile(t, a, t.Consequence()+" "+t.Fault, now)
+	case displaced == yes:
+		e.fireTeamFile(t, a, displacedSummary(t, lost), now)
+	}
+}
+
+// fireTeamFile starts the file's alert if a is nil, and otherwise brings its text up to date.
+func (e *Evaluator) fireTeamFile(t *Team, a *Alert, summary string, now time.Time) {
+	r := e.selfRule(teamFileBroken)
+	switch {
+	case r == nil, a != nil && a.Summary == summary:
+		return
+	case a == nil:
+		id := notify.Identity{Name: r.name, Severity: r.severity, Labels: r.selfLabels(notify.TeamFileLabel, t.File, t.Name)}
+		a = &Alert{Identity: id, Since: now, rule: r}
+		e.fireSelfAlert(a, now)
+	}
+	e.touch(a)
+	a.Details, a.Advice, a.Displaced = notify.Details{Summary: summary, At: now}, r.advice, t.Fault == ""
+	if a.Displaced {
+		a.Advice = displacedAdvice
+	}
 }
