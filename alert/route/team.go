@@ -9,6 +9,9 @@ import (
 	"lagwatch/collector/health"
 )
 
+// maxFileReceivers bounds what one team file can cost, since each receiver has a queue and may have a template.
+const maxFileReceivers = 100
+
 // Team is one entry of the teams list, or the content of a team file.
 type Team struct {
 	alert.Team `koanf:",squash"`
@@ -22,6 +25,9 @@ type Team struct {
 func (t *Team) Validate(topLevel notify.Receivers) error {
 	if err := t.Team.Validate(); err != nil {
 		return err
+	}
+	if t.File != "" && len(t.Receivers) > maxFileReceivers {
+		return fmt.Errorf("receivers: a team file may have at most %d", maxFileReceivers)
 	}
 	validate := t.Receivers.Validate
 	if t.LastGood {

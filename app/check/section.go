@@ -52,6 +52,16 @@ func (s Section) Failed() bool {
 	return slices.ContainsFunc(s.lines, func(l line) bool { return l.mark == markFail })
 }
 
+// Warnings counts the lines that say that something is probably not as it was meant.
+func (s Section) Warnings() (count int) {
+	for _, l := range s.lines {
+		if l.mark == markWarn {
+			count++
+		}
+	}
+	return count
+}
+
 // String returns the section as text that is safe for a terminal.
 func (s Section) String() string {
 	var out strings.Builder

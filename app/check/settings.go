@@ -27,6 +27,11 @@ func Configuration(c *config.Config) Section {
 		counts = slices.Insert(counts, 1, text.Plural(teams, "team"))
 	}
 	s.addf(markOK, "valid: %s of your own", strings.Join(counts, ", "))
+	if c.FileIsEmpty {
+		s.addf(markWarn, "the configuration file is empty, so every setting has its default")
+	}
+	s.addIdleSwitches("alerting.", c.Alerting.Rules, nil)
+	s.addUnheardWarnings("", c.Receivers)
 	s.addTeams(c)
 	return s
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/app/config"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
@@ -23,14 +25,28 @@ func (s *Section) addTeams(c *config.Config) {
 	}
 	polls := 2 * c.Collector.PollInterval
 	for _, t := range c.Teams {
-		switch {
-		case t.Fault != "":
+		if t.Fault != "" {
 			s.addf(markFail, "%s", t.Fault)
-		case t.MaxDelay > 0 && t.MaxDelay < polls+autoCommitInterval:
+			continue
+		}
+		where := "team " + t.Name + ": "
+		s.addIdleSwitches(where, t.Rules, c.Alerting.Rules)
+		s.addUnheardWarnings(where, receiversOf(t, c.Receivers))
+		if t.MaxDelay > 0 && t.MaxDelay < polls+autoCommitInterval {
 			s.addf(markWarn, "team %s: max_delay: %s is too short, since data may always wait for two polls (%s) and the group's next commit; write %s or more, or lower poll_interval",
 				t.Name, text.Span(t.MaxDelay), text.Span(polls), text.Span(polls+autoCommitInterval))
 		}
 	}
+	if needed, lacking := c.NeededTeamSecrets(); lacking {
+		s.footer = "If the teams may read all that they ask for, put this line in the main file, in place of any team_secrets:"
+		s.commands = []string{text.Line(needed.String())}
+	}
+}
+
+// receiversOf returns those that a team has or names. It is empty for a team that uses the top-level ones.
+func receiversOf(t route.Team, topLevel notify.Receivers) notify.Receivers {
+	named := slices.DeleteFunc(slices.Clone(topLevel), func(r notify.Receiver) bool { return !slices.Contains(t.Notify, r.Name) })
+	return append(named, t.Receivers...)
 }
 
 // Patterns compares the teams and the rules with what the clusters have. The section is empty if all is well.

@@ -31,10 +31,20 @@ type Config struct {
 	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
 	Alerting  route.Options            `koanf:"alerting"`
 	// Teams has those of the main file, and once it is loaded one for each team file.
-	Teams     route.Teams    `koanf:"teams"`
-	TeamFiles []setting.Path `koanf:"team_files"`
+	Teams       route.Teams    `koanf:"teams"`
+	TeamFiles   []setting.Path `koanf:"team_files"`
+	TeamSecrets TeamSecrets    `koanf:"team_secrets"`
 
+	// FileIsEmpty says that a file was given and has no setting.
+	FileIsEmpty bool `koanf:"-"`
+
+	// What the main configuration reads. Indirect files are the main file, and those that flags and other files name.
+	references    []reference
+	indirectFiles []setting.Path
+
+	access      teamAccess
 	teamFiles   []teamFile
+	inUse       map[string]*teamFile // by path, the version of each team file that its team runs on
 	loadedStamp uint64
 }
 
@@ -46,6 +56,8 @@ func Default() Config {
 		Log:       defaultLogOptions(),
 		Web:       web.DefaultOptions(),
 		Alerting:  route.DefaultOptions(),
+
+		TeamSecrets: defaultTeamSecrets(),
 	}
 }
 
@@ -105,6 +117,9 @@ func (c *Config) validate(parts Parts, offline bool) error {
 	}
 	if err := c.Alerting.Validate(c.Receivers); err != nil {
 		return fmt.Errorf("alerting.%w", err)
+	}
+	if err := c.TeamSecrets.validate(); err != nil {
+		return fmt.Errorf("team_secrets.%w", err)
 	}
 	for i := range c.Teams {
 		if err := c.Teams[i].Validate(c.Receivers); err != nil {

@@ -24,6 +24,12 @@ type decoder struct {
 	origins map[string]string // by path, the flags and variables that gave values
 	offline bool
 
+	patterns *patternBudget
+	// pinned has, for a team file, where each file that it may read leads. It is nil for the main file.
+	pinned map[setting.Path]setting.Path
+	// noVariables refuses every value that names a variable.
+	noVariables bool
+
 	unresolved map[string]*unresolvedKey // by path; only offline
 	receiver   *notify.Receiver          // the one being decoded, if any
 }

@@ -11,41 +11,26 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"lagwatch/internal/setting"
+	"lagwatch/internal/text"
 )
 
-const (
-	maxFileBytes = 1 << 20
-	// maxValues bounds what aliases can expand to. A file within its limit has fewer without them.
-	maxValues = maxFileBytes / 2
-	maxDepth  = 32
-)
-
-// file is a koanf provider for a YAML file. Every scalar stays the text that was
-// written, where the stock parser would turn the password 0123 into 83.
-type file string
-
-func (f file) ReadBytes() ([]byte, error) {
-	content, err := setting.Path(f).ReadFileOrPipe(maxFileBytes)
+// readTree reads a YAML file. Every scalar stays the text that was written,
+// where the stock parser would turn the password 0123 into 83.
+func readTree(path string, within limits) (map[string]any, error) {
+	content, err := setting.Path(path).ReadFileOrPipe(maxFileBytes)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration: %w", err)
 	}
-	return content, nil
-}
-
-func (f file) Read() (map[string]any, error) {
-	content, err := f.ReadBytes()
+	tree, err := parse(content, within)
 	if err != nil {
-		return nil, err
-	}
-	tree, err := parse(content)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f, err)
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return tree, nil
 }
 
-func parse(content []byte) (map[string]any, error) {
+func parse(content []byte, within limits) (map[string]any, error) {
 	var tree map[string]any
+	w := walker{maxValues: within.values}
 	for documents := yaml.NewDecoder(bytes.NewReader(content)); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
@@ -53,7 +38,7 @@ func parse(content []byte) (map[string]any, error) {
 		} else if err != nil {
 			return nil, syntaxError(err)
 		}
-		root, err := new(walker).walk(document.Content[0], 0)
+		root, err := w.walk(document.Content[0], 0)
 		block, isBlock := root.(map[string]any)
 		switch {
 		case err != nil:
@@ -78,13 +63,20 @@ func syntaxError(err error) error {
 }
 
 // walker turns YAML nodes into maps, lists, Values and nils.
-type walker struct{ values int }
+type walker struct {
+	maxValues     int
+	values, bytes int // so far
+}
 
 func (w *walker) walk(node *yaml.Node, depth int) (any, error) {
-	if w.values++; w.values > maxValues || depth > maxDepth {
-		return nil, fmt.Errorf("line %d: blocks or aliases nest too deeply", node.Line)
-	}
+	w.values++
+	w.bytes += len(node.Value)
 	switch {
+	case depth > maxDepth:
+		return nil, fmt.Errorf("line %d: blocks or aliases nest too deeply", node.Line)
+	case w.values > w.maxValues || w.bytes > maxTextBytes:
+		return nil, fmt.Errorf("line %d: with its aliases written out, the file has more than the limit of %s values or %d MiB",
+			node.Line, text.Count(int64(w.maxValues)), maxTextBytes>>20)
 	case node.Style&yaml.TaggedStyle != 0 && !strings.HasPrefix(node.Tag, "!!"):
 		return nil, fmt.Errorf("line %d: a value starts with !; put it in single quotes", node.Line)
 	case node.Kind == yaml.AliasNode:
@@ -111,6 +103,7 @@ func (w *walker) walkBlock(node *yaml.Node, depth int) (map[string]any, error) {
 	var merged []any
 	for i := 0; i < len(node.Content); i += 2 {
 		key := node.Content[i]
+		w.bytes += len(key.Value)
 		value, err := w.walk(node.Content[i+1], depth+1)
 		switch _, repeated := block[key.Value]; {
 		case err != nil:

@@ -8,6 +8,8 @@ import (
 
 	"github.com/knadh/koanf/providers/confmap"
 	"github.com/knadh/koanf/v2"
+
+	"lagwatch/internal/setting"
 )
 
 // Error is a mistake in the configuration: one line with the key's path and the fix.
@@ -59,18 +61,29 @@ const (
 
 // Load lays the sources over the defaults and validates the result. Its error is an *Error.
 func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
-	tree, err := sources.merge(parts)
+	written, err := sources.read()
 	if err != nil {
 		return nil, &Error{err.Error()}
 	}
-	d := decoder{file: sources.File, origins: map[string]string{}, offline: sources.Offline}
+	defaults.FileIsEmpty = sources.File != "" && len(written) == 0
+	tree, err := sources.merge(written)
+	if err != nil {
+		return nil, &Error{err.Error()}
+	}
+	d := decoder{file: sources.File, origins: map[string]string{}, offline: sources.Offline, patterns: &patternBudget{limits: mainLimits}}
+	// The parts and clusters that this command leaves out have secrets too.
+	defaults.references = append(variablesIn(tree), d.filesIn("", tree)...)
+	defaults.indirectFiles = []setting.Path{setting.Path(sources.File), setting.Path(sources.PropertiesFile.Text)}
+	if err := sources.narrow(tree, parts); err != nil {
+		return nil, &Error{err.Error()}
+	}
 	if err := d.load(&defaults, tree, parts); err != nil {
 		return nil, &Error{sources.attribute(err.Error(), d.origins)}
 	}
 	return &defaults, nil
 }
 
-func (d decoder) load(config *Config, tree map[string]any, parts Parts) (err error) {
+func (d decoder) load(config *Config, tree map[string]any, parts Parts) error {
 	validate := func() error { return config.validate(parts, d.offline) }
 	if err := d.decodeFile(tree, config, validate); err != nil {
 		return err
@@ -78,11 +91,28 @@ func (d decoder) load(config *Config, tree map[string]any, parts Parts) (err err
 	if err := validate(); err != nil {
 		return err
 	}
-	config.loadedStamp = config.TeamFilesStamp()
-	if config.teamFiles, err = d.readTeamFiles(config, parts); err != nil {
+	if len(config.TeamFiles) > 0 && !d.offline {
+		config.indirectFiles = append(config.indirectFiles, config.credentialFiles()...)
+	}
+	if err := config.readTeamFiles(parts, d.offline); err != nil {
 		return err
 	}
-	return config.resolveTeams(nil)
+	return config.KeepTeams(&Config{})
+}
+
+// credentialFiles lists the files that a valid configuration reads through its properties files and its web configuration.
+func (c *Config) credentialFiles() (files []setting.Path) {
+	for _, cluster := range c.Clusters {
+		if connection, err := cluster.Load(); err == nil {
+			files = append(files, connection.Files()...)
+		}
+	}
+	web := decoder{file: string(c.Web.ConfigFile)}
+	tree, _ := readTree(web.file, mainLimits) // there may be none
+	for _, r := range web.filesIn("", tree) {
+		files = append(files, r.written)
+	}
+	return files
 }
 
 // attribute starts a message with the flag or variable that gave its key, if one did.
@@ -97,13 +127,19 @@ func (s Sources) attribute(message string, origins map[string]string) string {
 	return message
 }
 
-// merge returns one tree of maps, lists, Values and nils.
-func (s Sources) merge(parts Parts) (map[string]any, error) {
+// read returns the file's tree, which is empty if there is no file.
+func (s Sources) read() (map[string]any, error) {
+	if s.File == "" {
+		return nil, nil
+	}
+	return readTree(s.File, mainLimits)
+}
+
+// merge lays the flags over the file's tree, and returns one tree of maps, lists, Values and nils.
+func (s Sources) merge(written map[string]any) (map[string]any, error) {
 	layers := koanf.New(".")
-	if s.File != "" {
-		if err := layers.Load(file(s.File), nil); err != nil {
-			return nil, err
-		}
+	if err := layers.Load(confmap.Provider(written, ""), nil); err != nil {
+		return nil, err
 	}
 	overrides := map[string]any{}
 	for key, value := range s.Keys {
@@ -115,6 +151,11 @@ func (s Sources) merge(parts Parts) (map[string]any, error) {
 	tree := layers.Raw()
 	s.overrideReceiver(tree, "slack", s.SlackURL)
 	s.overrideReceiver(tree, "webhook", s.WebhookURL)
+	return tree, nil
+}
+
+// narrow takes out of the tree the parts and the clusters that are not asked for.
+func (s Sources) narrow(tree map[string]any, parts Parts) error {
 	for key, part := range map[string]Parts{
 		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting,
 		"metrics": Daemon, "shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon, "teams": Clusters | Alerting, "team_files": Clusters | Alerting,
@@ -129,9 +170,9 @@ func (s Sources) merge(parts Parts) (map[string]any, error) {
 		}
 	}
 	if parts&Clusters == 0 {
-		return tree, nil
+		return nil
 	}
-	return tree, s.overrideCluster(tree)
+	return s.overrideCluster(tree)
 }
 
 // DefaultCluster is the name of the only cluster, unless it is given one.

@@ -97,7 +97,16 @@ alerting:
 `
 
 func TestFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
-	want := mustLoad(t, clean, Sources{})
+	dir := t.TempDir() // one for all, since a configuration remembers its file
+	load := func(text string) (*Config, error) {
+		defaults := Default()
+		defaults.DataDir = "state"
+		return Load(defaults, Sources{File: writeFile(t, dir, "lagwatch.yaml", text)}, All)
+	}
+	want, err := load(clean)
+	if err != nil {
+		t.Fatal(err)
+	}
 	if c := want.Clusters[0]; c.OffsetsRetention != 48*time.Hour || c.Groups.Allows("tmp-1") || c.SASL.Username != "007" ||
 		want.Metrics.Granularity != exporter.ByTopic || want.Collector.Shard != (lag.Shard{Index: 1, Count: 3}) || *want.Alerting.Rules[0].Enabled {
 		t.Fatalf("the clean file was read as %+v", want)
@@ -120,7 +129,7 @@ func TestFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		"empty sections":       clean + "web:\nreceivers:\nstall_window:\n",
 		"merged blocks":        replace("mechanism: PLAIN", "<<: {mechanism: PLAIN, username: other}"),
 	} {
-		if got, err := loadText(t, text, Sources{}); err != nil || !reflect.DeepEqual(got, want) {
+		if got, err := load(text); err != nil || !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %+v, %v", name, got, err)
 		}
 	}
@@ -217,7 +226,7 @@ func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 		"bootstrap.servers=a:1":                                       `expected a block of "key: value" lines`,
 		"data_dir: caf\xe9\n":                                         "UTF-8",
 		"a: &a [*a]":                                                  "nest too deeply",
-		strings.Join(aliases, "\n"):                                   "nest too deeply",
+		strings.Join(aliases, "\n"):                                   "more than the limit of 524,288 values",
 		oneCluster + strings.Repeat("# padding\n", maxFileBytes/10+1): "larger than the limit of 1 MiB",
 	} {
 		_, err := loadText(t, text, Sources{})

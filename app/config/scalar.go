@@ -24,6 +24,8 @@ func (d decoder) decodeScalar(path string, node any, target reflect.Value) error
 	value, isValue := node.(Value)
 	var err error
 	switch {
+	case d.noVariables && len(value.variables()) > 0:
+		err = errors.New("it names a variable")
 	case isValue && d.offline && leaveUnresolved(path, value, target):
 	case isValue:
 		err = d.assign(value, target)
@@ -58,7 +60,10 @@ func (d decoder) assign(value Value, target reflect.Value) error {
 		return err
 	case *setting.Pattern:
 		text = strings.TrimSpace(text)
-		return cmp.Or(checkPattern(text), target.UnmarshalText([]byte(text)))
+		if err := cmp.Or(checkPattern(text), d.patterns.take(text)); err != nil {
+			return err
+		}
+		return target.UnmarshalText([]byte(text))
 	case encoding.TextUnmarshaler:
 		return target.UnmarshalText([]byte(strings.TrimSpace(text)))
 	}
@@ -84,13 +89,29 @@ func (v Value) checkUnambiguous() error {
 	return errors.New(v.Ambiguity)
 }
 
+// variableReference matches ${VAR}, its escape $${VAR}, and the forms with a default that are refused.
+var variableReference = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)([:-][^}]*)?\}`)
+
+// variables names those that expand would read.
+func (v Value) variables() (names []string) {
+	if v.Origin != "" {
+		return nil
+	}
+	for _, match := range variableReference.FindAllStringSubmatch(v.Text, -1) {
+		if isEscaped := strings.HasPrefix(match[0], "$$"); !isEscaped {
+			names = append(names, match[1])
+		}
+	}
+	return names
+}
+
 // expand replaces each ${VAR} in a value from the file. $${VAR} stays as ${VAR},
 // and any other $ is itself, as in a password or a pattern.
 func (v Value) expand() (text string, err error) {
 	if v.Origin != "" || !strings.Contains(v.Text, "${") {
 		return v.Text, nil
 	}
-	text = regexp.MustCompile(`\$?\$\{[A-Za-z_]\w*([:-][^}]*)?\}`).ReplaceAllStringFunc(v.Text, func(match string) string {
+	text = variableReference.ReplaceAllStringFunc(v.Text, func(match string) string {
 		if strings.HasPrefix(match, "$$") {
 			return match[1:]
 		}
@@ -139,9 +160,7 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 	}
 	secrets := make([]setting.Secret, len(files))
 	for i, file := range files {
-		if secrets[i] = setting.FileSecret(file); d.offline {
-			secrets[i] = setting.InlineSecret(placeholder)
-		}
+		secrets[i] = d.fileSecret(file)
 		// The error leaves out the file's name, which may be the secret under the wrong key.
 		var failed *fs.PathError
 		if _, err := secrets[i].Reveal(); errors.As(err, &failed) {
@@ -156,6 +175,16 @@ func (d decoder) decodeSecretFile(path string, node any, target reflect.Value) e
 		target.Set(reflect.ValueOf(secrets[0]))
 	}
 	return nil
+}
+
+func (d decoder) fileSecret(file setting.Path) setting.Secret {
+	switch {
+	case d.offline:
+		return setting.InlineSecret(placeholder)
+	case d.pinned != nil:
+		return setting.PinnedFileSecret(file, d.pinned[file])
+	}
+	return setting.FileSecret(file)
 }
 
 func parseDuration(text string) (time.Duration, error) {

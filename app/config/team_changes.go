@@ -6,7 +6,8 @@ import (
 	"os"
 )
 
-// TeamFilesStamp changes when a team file is added, removed or written. It follows links, as in a mounted ConfigMap.
+// TeamFilesStamp changes when a team file is added, removed or written, or a file that it
+// names comes to lead elsewhere. It follows links, as in a mounted ConfigMap.
 func (c *Config) TeamFilesStamp() uint64 {
 	stamp := fnv.New64a()
 	for _, pattern := range c.TeamFiles {
@@ -14,6 +15,13 @@ func (c *Config) TeamFilesStamp() uint64 {
 		for _, path := range paths {
 			if info, err := os.Stat(path); err == nil {
 				fmt.Fprintln(stamp, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	for _, f := range c.teamFiles {
+		for _, r := range f.references {
+			if r.file != "" && r.written.Real() != r.file {
+				fmt.Fprintln(stamp, r.written, r.written.Real())
 			}
 		}
 	}
@@ -25,9 +33,7 @@ func (c *Config) LoadedStamp() uint64 { return c.loadedStamp }
 
 // RereadTeamFiles returns a copy with the team files as they are now. The main
 // file is not read, since an edit there may be unfinished. KeepTeams must follow.
-func (c *Config) RereadTeamFiles() (_ *Config, err error) {
+func (c *Config) RereadTeamFiles() (*Config, error) {
 	next := *c
-	next.loadedStamp = c.TeamFilesStamp()
-	next.teamFiles, err = decoder{origins: map[string]string{}}.readTeamFiles(c, All)
-	return &next, err
+	return &next, next.readTeamFiles(All, false)
 }

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
@@ -18,28 +17,42 @@ import (
 
 // teamFile is a team file as it was read.
 type teamFile struct {
-	path  string
+	path       string
+	name       string      // of its team, as written
+	references []reference // all that it names, allowed or not
+
 	team  route.Team
 	err   error       // why team is not whole
 	owned health.Team // as far as it could be read
+	// ownedAsWritten is owned without the keys that name a variable.
+	ownedAsWritten health.Team
+}
+
+// refuse forgets all that may have come from a secret, including an earlier error that could quote one.
+func (f *teamFile) refuse(err error) {
+	f.team, f.owned, f.err = route.Team{}, f.ownedAsWritten, err
 }
 
 // readTeamFiles fails only on a malformed pattern. A fault in a file stays with that file.
-func (d decoder) readTeamFiles(c *Config, parts Parts) (files []teamFile, err error) {
-	seen := map[string]bool{}
+func (c *Config) readTeamFiles(parts Parts, offline bool) error {
+	c.teamFiles = nil
+	c.loadedStamp = c.TeamFilesStamp()
+	var paths []string
 	for i, pattern := range c.TeamFiles {
-		paths, err := TeamFilesOf(pattern)
+		matches, err := TeamFilesOf(pattern)
 		if err != nil {
-			return nil, fmt.Errorf("team_files[%d]: %w; write one such as teams/*.yaml", i, err)
+			return fmt.Errorf("team_files[%d]: %w; write one such as teams/*.yaml", i, err)
 		}
-		for _, path := range paths {
-			if !seen[path] {
-				d.file, seen[path] = path, true
-				files = append(files, d.readTeamFile(c.Receivers, parts))
-			}
+		for _, path := range matches {
+			paths = appendNew(paths, path)
 		}
 	}
-	return files, nil
+	c.access = c.newTeamAccess(paths)
+	for _, path := range paths {
+		d := decoder{file: path, origins: map[string]string{}, offline: offline, patterns: &patternBudget{limits: teamLimits}}
+		c.teamFiles = append(c.teamFiles, d.readTeamFile(c, parts))
+	}
+	return nil
 }
 
 // TeamFilesOf lists the files that one entry of team_files names. As in a shell, a wildcard skips hidden files.
@@ -55,33 +68,56 @@ func TeamFilesOf(pattern setting.Path) ([]string, error) {
 	return paths, err
 }
 
-func (d decoder) readTeamFile(topLevel notify.Receivers, parts Parts) teamFile {
-	f := teamFile{path: d.file}
-	if info, err := os.Stat(d.file); err == nil && !info.Mode().IsRegular() { // a pipe could hold up every team
-		f.err = errors.New("it is not a regular file; name files, as in teams/*.yaml")
+func (d decoder) readTeamFile(c *Config, parts Parts) teamFile {
+	tree, err := readTeamTree(d.file)
+	if err != nil {
+		return teamFile{path: d.file, err: err}
+	}
+	name, _ := tree["name"].(Value)
+	f := teamFile{path: d.file, name: name.Text, references: variablesIn(tree)}
+	if parts&Alerting == 0 {
+		keepOwnership(tree)
+	}
+	// Only receivers read files. Elsewhere a key that ends in _file is a label or an annotation.
+	f.references = append(f.references, d.filesIn("receivers", tree["receivers"])...)
+
+	asWritten := d
+	asWritten.noVariables = true
+	f.ownedAsWritten = asWritten.readOwnership(tree)
+	if err := c.access.check(&f); err != nil {
+		f.refuse(err)
 		return f
 	}
-	tree, err := file(d.file).Read()
-	switch {
-	case err != nil:
-		f.err = err
-	case len(tree) == 0:
-		f.err = errors.New("it is empty; write at least the team's name and groups")
-	default:
-		if parts&Alerting == 0 {
-			keepOwnership(tree)
+
+	d.pinned = map[setting.Path]setting.Path{}
+	for _, r := range f.references {
+		if !r.isPublic() {
+			d.pinned[r.written] = r.file
 		}
-		f.err = d.decodeFile(tree, &f.team, func() error { return f.team.Validate(topLevel) })
 	}
+	f.team.File = f.path
+	f.err = d.decodeFile(tree, &f.team, func() error { return f.team.Validate(c.Receivers) })
 	if f.owned = f.team.Team.Team; f.err != nil {
 		f.owned = d.readOwnership(tree)
 	}
 	return f
 }
 
+func readTeamTree(path string) (map[string]any, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() { // a pipe could hold up every team
+		return nil, errors.New("it is not a regular file; name files, as in teams/*.yaml")
+	}
+	tree, err := readTree(path, teamLimits)
+	if err == nil && len(tree) == 0 {
+		return nil, errors.New("it is empty; write at least the team's name and groups")
+	}
+	return tree, err
+}
+
 // readOwnership reads what a broken file still says of ownership, so that its groups' alerts go to no other team.
 func (d decoder) readOwnership(tree map[string]any) (owned health.Team) {
 	for key, field := range fieldsOf(reflect.ValueOf(&owned).Elem()) {
+		d.patterns = &patternBudget{limits: teamLimits}
 		if err := d.decode(key, tree[key], field); err != nil && key == "clusters" {
 			return health.Team{} // it would claim groups on every cluster
 		}

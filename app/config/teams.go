@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -15,10 +16,11 @@ type teamSet struct {
 	config    *Config
 	teams     map[string]string // by name, who has it
 	receivers map[string]string // likewise
+	inUse     map[string]*teamFile
 }
 
 func (c *Config) newTeamSet() *teamSet {
-	s := &teamSet{config: c, teams: map[string]string{}, receivers: map[string]string{}}
+	s := &teamSet{config: c, teams: map[string]string{}, receivers: map[string]string{}, inUse: map[string]*teamFile{}}
 	for _, to := range c.Receivers {
 		s.receivers[to.Name] = "a top-level receiver"
 	}
@@ -53,9 +55,9 @@ func (s *teamSet) add(t *route.Team) error {
 	return nil
 }
 
-// resolveTeams sets Teams: those of the main file, which must be valid, and then
-// one for each team file. Running has the teams of the configuration in use, if any.
-func (c *Config) resolveTeams(running route.Teams) error {
+// KeepTeams sets Teams: those of the main file, which must be valid, and then one for
+// each team file. A team whose file has broken gets the version that is running.
+func (c *Config) KeepTeams(running *Config) error {
 	s := c.newTeamSet()
 	teams := slices.DeleteFunc(slices.Clone(c.Teams), func(t route.Team) bool { return t.File != "" })
 	for i := range teams {
@@ -63,30 +65,26 @@ func (c *Config) resolveTeams(running route.Teams) error {
 			return fmt.Errorf("teams[%d].%w", i, err)
 		}
 	}
-	lastGood := map[string]*route.Team{}
-	for i, t := range running {
-		if t.Fault == "" || t.LastGood {
-			lastGood[t.File] = &running[i]
-		}
-	}
-	added := make(route.Teams, len(c.teamFiles))
+	// A version that reads what is no longer allowed is not good any more.
+	lastGood := maps.Clone(running.inUse)
+	maps.DeleteFunc(lastGood, func(_ string, f *teamFile) bool { return c.access.check(f) != nil })
+
+	vetted := c.access.refuseSharedSecrets(c.teamFiles, lastGood)
+	added := make(route.Teams, len(vetted))
 	for priority := range priorities {
-		files := c.teamFiles
+		files := vetted
 		if priority == hasNewNames {
 			files = s.refuseClashes(files, lastGood)
 		}
-		for i := range c.teamFiles {
-			if f := &c.teamFiles[i]; f.priority(lastGood[f.path]) == priority {
+		for i := range vetted {
+			if f := &vetted[i]; f.priority(lastGood[f.path]) == priority {
 				added[i] = s.addFile(&files[i], lastGood[f.path])
 			}
 		}
 	}
-	c.Teams = slices.Concat(teams, added)
+	c.Teams, c.inUse = slices.Concat(teams, added), s.inUse
 	return nil
 }
-
-// KeepTeams gives each team whose file has broken the version that is running.
-func (c *Config) KeepTeams(running *Config) error { return c.resolveTeams(running.Teams) }
 
 // The order in which files are added, so that no file can take the names of a team that works.
 const (
@@ -96,9 +94,9 @@ const (
 	priorities
 )
 
-func (f *teamFile) priority(lastGood *route.Team) int {
+func (f *teamFile) priority(lastGood *teamFile) int {
 	switch {
-	case lastGood != nil && (f.err != nil || addsNoName(&f.team, lastGood)):
+	case lastGood != nil && (f.err != nil || addsNoName(&f.team, &lastGood.team)):
 		return keepsItsNames
 	case f.err == nil:
 		return hasNewNames
@@ -113,7 +111,7 @@ func addsNoName(next, last *route.Team) bool {
 
 // refuseClashes returns a copy of files, with an error for each that wants the same free name
 // as another. At start-up nothing says which had it first, so neither gets it.
-func (s *teamSet) refuseClashes(files []teamFile, lastGood map[string]*route.Team) []teamFile {
+func (s *teamSet) refuseClashes(files []teamFile, lastGood map[string]*teamFile) []teamFile {
 	files = slices.Clone(files)
 	type claim struct{ key, name string }
 	first := map[claim]*teamFile{}
@@ -142,17 +140,19 @@ func (s *teamSet) refuseClashes(files []teamFile, lastGood map[string]*route.Tea
 
 // addFile returns the first that can be used of: the file's team, its last
 // good version, what it owns, and a team with no name.
-func (s *teamSet) addFile(f *teamFile, lastGood *route.Team) route.Team {
+func (s *teamSet) addFile(f *teamFile, lastGood *teamFile) route.Team {
 	team, err := f.team, f.err
-	if team.File = f.path; err == nil {
+	if err == nil {
 		if err = s.add(&team); err == nil {
+			s.inUse[f.path] = new(*f)
 			return team
 		}
 	}
 	fault := f.path + ": " + strings.TrimPrefix(err.Error(), f.path+": ")
 	if lastGood != nil {
-		team = *lastGood
+		team = lastGood.team
 		if team.Fault, team.LastGood = fault, true; s.add(&team) == nil {
+			s.inUse[f.path] = lastGood
 			return team
 		}
 	}

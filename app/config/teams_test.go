@@ -16,7 +16,7 @@ type teamFolder struct {
 
 func newTeamFolder(t testing.TB) teamFolder {
 	f := teamFolder{t, t.TempDir()}
-	f.write("lagwatch.yml", oneCluster+"data_dir: state\nteam_files: '*.yaml'\nreceivers: {name: ops, slack: {url: 'https://example.com'}}")
+	f.write("lagwatch.yml", oneCluster+"data_dir: state\nteam_files: '*.yaml'\nteam_secrets: {variables: LAGWATCH_UNSET}\nreceivers: {name: ops, slack: {url: 'https://example.com'}}")
 	return f
 }
 
@@ -65,7 +65,7 @@ func TestAFaultInATeamFileNamesItsFileKeyAndFixAndHarmsNoOther(t *testing.T) {
 	for _, c := range []struct{ text, fault, owner string }{
 		{owns + "receiver: []", "receiver: unknown key; did you mean receivers?", "pay"},
 		{owns + "max_delay: 2", `max_delay: "2" has no unit; write 2s`, "pay"},
-		{owns + "receivers: {name: a, slack: {url_file: absent}}", "receivers[0].slack.url_file: ", "pay"},
+		{owns + "receivers: {name: a, slack: {url_file: pay-absent}}", "receivers[0].slack.url_file: ", "pay"},
 		{owns + "receivers: {name: a, slack: {url: '${LAGWATCH_UNSET}'}}", "receivers[0].slack.url: the environment variable", "pay"},
 		{owns + "receivers: {name: a, slack: {url: 'https://a', mention: '@oncall'}}", `receivers[0].slack.mention: "@oncall" would call nobody; write`, "pay"},
 		{teamText("pay", "ops"), `receivers[0].name: "ops" is taken by a top-level receiver; start`, "pay"},
@@ -74,6 +74,7 @@ func TestAFaultInATeamFileNamesItsFileKeyAndFixAndHarmsNoOther(t *testing.T) {
 		{owns + "rules: {name: ClusterUnreadable, enabled: false}", "rules[0].name: ClusterUnreadable is about no team's groups", "pay"},
 		{owns + "rules: {name: A, per: topic, when: idle > 1m}", "rules[0].per: the team owns no topic", "pay"},
 		{owns + "labels: {team: shop}", "labels.team: lagwatch sets", "pay"},
+		{owns + "rules: {name: DataLost, labels: {team: shop}}", "rules[0].labels.team: a team file cannot give its alerts to another team", "pay"},
 		{owns + "annotations: {summary: x}", "annotations.summary: lagwatch writes", "pay"},
 		{owns + "mute: {weekdays: sat}", "mute[0].weekdays[0]: ", "pay"},
 		{owns + "clusters: '('", "clusters[0]: ", ""},
@@ -113,10 +114,10 @@ func TestABrokenTeamFileKeepsItsLastGoodVersionThroughReloads(t *testing.T) {
 
 func TestATeamWhoseSecretHasGoneKeepsItsReceiversAtAReload(t *testing.T) {
 	f := newTeamFolder(t)
-	f.write("pay.yaml", "name: pay\ngroups: pay-.*\nreceivers: {name: chat, slack: {url_file: url}}")
-	f.write("url", "https://example.com")
+	f.write("pay.yaml", "name: pay\ngroups: pay-.*\nreceivers: {name: chat, slack: {url_file: pay-url}}")
+	f.write("pay-url", "https://example.com")
 	running := f.load(All)
-	f.write("url", "")
+	f.write("pay-url", "")
 	expectTeams(t, f.reload(running), "pay [chat] broken")
 }
 

@@ -19,6 +19,7 @@ func TestCheckExitsByWhatItFinds(t *testing.T) {
 	var messages atomic.Int32
 	receiver := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { messages.Add(1) }))
 	defer receiver.Close()
+	both := "--slack-url " + receiver.URL + " --webhook-url " + receiver.URL
 
 	for _, c := range []struct {
 		flags    string
@@ -28,6 +29,13 @@ func TestCheckExitsByWhatItFinds(t *testing.T) {
 	}{
 		{"--webhook-url " + receiver.URL, 0, "ok    valid: 1 cluster, 1 receiver", 0},
 		{"--webhook-url " + receiver.URL + " --notify", 0, "ok    webhook took a test message", 1},
+		{both + " --notify", 0, "slack took a test message", 2},
+		{both + " --notify webhook", 0, "webhook took a test message", 1},
+		{both + " --notify=slack", 0, "slack took a test message", 1},
+		{both + " --notify=false", 0, "2 receivers", 0},
+		{both + " --notify pager", exitUsage, "no receiver of that name; choose from [slack, webhook]", 0},
+		{both + " --notify=", exitUsage, "name a receiver", 0},
+		{both + " webhook", exitUsage, "unknown command", 0},
 		{"--notify", exitFailure, "FAIL  there is none to notify", 0},
 		{"--command-config absent.properties", exitUsage, "absent.properties", 0},
 	} {

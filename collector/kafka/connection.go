@@ -17,6 +17,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+
+	"lagwatch/internal/setting"
 )
 
 // connectTimeout bounds a dial with its TLS handshake, and a request for credentials.
@@ -68,6 +70,12 @@ func (o Options) Load() (Connection, error) {
 		client = append(client, kgo.SASL(s))
 	}
 	return Connection{Seeds: seeds, Client: client, Security: loaded.Security, source: s}, nil
+}
+
+// Files lists the keys, stores and other files that were read for the connection. A properties file may have named them.
+func (c Connection) Files() []setting.Path {
+	loaded, _ := c.source.lastLoad()
+	return loaded.inputs.files
 }
 
 // source dials and logs in with the newest credentials that work.

@@ -20,6 +20,7 @@ const maxShownPath = 512
 type watchedInputs struct {
 	checks  []func() bool // each reports whether one input has changed
 	secrets []string
+	files   []setting.Path
 }
 
 func (in *watchedInputs) watch(read func() (string, error)) (string, error) {
@@ -40,6 +41,9 @@ func (in *watchedInputs) changed() bool {
 }
 
 func (in *watchedInputs) secret(s setting.Secret) (string, error) {
+	if s.File() != "" {
+		in.files = append(in.files, s.File())
+	}
 	value, err := in.watch(s.Reveal)
 	if value != "" {
 		in.secrets = append(in.secrets, value)
@@ -47,7 +51,10 @@ func (in *watchedInputs) secret(s setting.Secret) (string, error) {
 	return value, err
 }
 
-func (in *watchedInputs) file(path setting.Path) ([]byte, error) { return in.bytes(path.Read) }
+func (in *watchedInputs) file(path setting.Path) ([]byte, error) {
+	in.files = append(in.files, path)
+	return in.bytes(path.Read)
+}
 
 func (in *watchedInputs) bytes(read func(limit int64) ([]byte, error)) ([]byte, error) {
 	content, err := in.watch(func() (string, error) {

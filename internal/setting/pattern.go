@@ -26,6 +26,37 @@ func (p *Pattern) UnmarshalText(text []byte) error {
 	return err
 }
 
+// WildcardSize is what anything but a plain character adds to a PatternSize. It costs that much more to match.
+const WildcardSize = 20
+
+// PatternSize estimates, without compiling it, what a pattern costs in memory and time.
+// The unit is one plain character. A pattern that is not valid costs only its length.
+func PatternSize(source string) int {
+	parsed, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
+		return len(source)
+	}
+	return max(len(source), expandedSize(parsed))
+}
+
+func expandedSize(re *syntax.Regexp) int {
+	inner := 0
+	for _, part := range re.Sub {
+		inner += expandedSize(part)
+	}
+	switch re.Op {
+	case syntax.OpLiteral:
+		return len(re.Rune)
+	case syntax.OpCharClass: // one such as \pL has hundreds of ranges
+		return max(WildcardSize, len(re.Rune))
+	case syntax.OpConcat:
+		return inner
+	case syntax.OpRepeat: // Max is -1 where there is no upper bound
+		return max(re.Min, re.Max, 1) * max(inner, WildcardSize)
+	}
+	return WildcardSize + inner
+}
+
 // String returns the pattern as it was written.
 func (p Pattern) String() string { return p.source }
 

@@ -16,6 +16,9 @@ type Secret struct {
 	// A pointer, so that printing a struct with an unexported Secret shows an address.
 	value *string
 	file  Path
+	// A pinned file may lead only to target.
+	pinned bool
+	target Path
 }
 
 // InlineSecret returns a secret with the given value.
@@ -29,6 +32,15 @@ func InlineSecret(value string) Secret {
 // FileSecret returns a secret that is read from a file at each use.
 func FileSecret(file Path) Secret { return Secret{file: file} }
 
+// PinnedFileSecret is a FileSecret that cannot be read once file leads elsewhere than to target.
+// Whoever can replace the file with a link could otherwise read any other through it.
+func PinnedFileSecret(file, target Path) Secret {
+	return Secret{file: file, pinned: true, target: target}
+}
+
+// File returns the file that holds the secret, or "".
+func (s Secret) File() Path { return s.file }
+
 // IsSet reports whether the secret was given at all.
 func (s Secret) IsSet() bool { return s.value != nil || s.file != "" }
 
@@ -40,6 +52,9 @@ func (s Secret) Reveal() (string, error) {
 	}
 	if s.file == "" {
 		return "", nil
+	}
+	if s.pinned && s.file.Real() != s.target {
+		return "", fmt.Errorf("%s leads to another file than when the team file was read", s.file)
 	}
 	content, err := s.file.Read(MaxFileBytes)
 	if err != nil {
