@@ -63,8 +63,7 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	useOneThread() // only now, since a second one releases the state file's pages while they are checked
-	unmapStartupPages()
+	useOneThread()
 	return running.Run(cmd.Context(), reloads)
 }
 

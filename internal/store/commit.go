@@ -56,10 +56,7 @@ func (s *Store) update(batch []*stagedChange) ([]*stagedChange, error) {
 	for {
 		changes := nextTransaction(batch)
 		err := guard(func() error {
-			return s.db.Update(func(tx *bbolt.Tx) error {
-				defer keepUnmapping(tx)()
-				return apply(tx, changes)
-			})
+			return s.db.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
 		})
 		if err != nil {
 			return batch, err

@@ -10,7 +10,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strconv"
-	"sync"
 	"syscall"
 	"time"
 
@@ -91,7 +90,6 @@ func verify(path string) error {
 			if format, err = formatOf(tx); err != nil || format > Format {
 				return err
 			}
-			defer keepUnmapping(tx)()
 			if err := checkRows(tx); err != nil {
 				return err
 			}
@@ -105,25 +103,6 @@ func verify(path string) error {
 		return err
 	}
 	return damaged(path, err)
-}
-
-// keepUnmapping keeps the pages that a long transaction reads from all staying resident.
-func keepUnmapping(tx *bbolt.Tx) (stop func()) {
-	unmap := unmapper(tx) // here, since only the caller's goroutine is guarded against a fault
-	done := make(chan struct{})
-	var running sync.WaitGroup
-	running.Go(func() {
-		for {
-			select {
-			case <-done:
-				unmap()
-				return
-			case <-time.After(2 * time.Millisecond):
-				unmap()
-			}
-		}
-	})
-	return func() { close(done); running.Wait() }
 }
 
 func formatOf(tx *bbolt.Tx) (int, error) {

@@ -66,7 +66,6 @@ func (s *Store) owners() (map[string][]ownedRows, error) {
 	owners, byName := map[string][]ownedRows{}, []Table{clusterIDs, ClusterHistories, LossMarks}
 	for _, table := range append([]Table{records, verdicts, clocks, charts}, byName...) {
 		err := s.view(table, func(bucket *bbolt.Bucket) {
-			defer unmapper(bucket.Tx())()
 			cursor := bucket.Cursor()
 			for key, _ := cursor.First(); len(key) >= keyLength; {
 				prefix := string(key[:keyLength])

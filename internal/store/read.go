@@ -57,7 +57,6 @@ func (s *Store) scan(table Table, prefix string, visit func(key, value []byte)) 
 		}
 	}
 	err := s.view(table, func(bucket *bbolt.Bucket) {
-		defer keepUnmapping(bucket.Tx())()
 		cursor, wanted := bucket.Cursor(), []byte(prefix)
 		for key, row := lastWithPrefix(cursor, prefix); key != nil && bytes.HasPrefix(key, wanted); key, row = cursor.Prev() {
 			visitStagedFrom(key)
@@ -86,7 +85,6 @@ func Get[T any](s *Store, table Table, keys ...string) ([]T, error) {
 	defer s.disk.Unlock()
 	rows := s.stagedIn(table, "")
 	err := s.view(table, func(bucket *bbolt.Bucket) {
-		defer unmapper(bucket.Tx())()
 		for _, key := range keys {
 			if _, staged := rows[key]; !staged {
 				rows[key] = bytes.Clone(bucket.Get([]byte(key)))

@@ -16,8 +16,7 @@ type cost struct {
 	program string
 	cpu     time.Duration // the mean
 	peakMiB float64
-	// privateMiB is the RSS at the end without pages of files. lagwatch unmaps
-	// those after start-up and the peers do not, so this compares them without that.
+	// privateMiB is the RSS at the end without pages of files.
 	privateMiB float64
 	scrapes    []time.Duration
 	requests   float64
