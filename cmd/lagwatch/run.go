@@ -58,12 +58,11 @@ func runDaemon(cmd *cobra.Command, _ []string) error {
 		return err
 	}
 	log := cfg.Log.Logger(cmd.ErrOrStderr())
-	tuneGC(log)
+	followMemoryLimit(log)
 	running, err := daemon.New(cfg, buildVersion(), log)
 	if err != nil {
 		return err
 	}
-	useOneThread()
 	return running.Run(cmd.Context(), reloads)
 }
 
