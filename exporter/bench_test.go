@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"runtime"
 	"testing"
 	"time"
 
@@ -92,7 +91,9 @@ func (discard) WriteHeader(int)             {}
 func BenchmarkScrape(b *testing.B) {
 	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
 		e := exporting(Options{}, cluster.Poll())
-		defer runtime.KeepAlive(e.render(e.current.Load()))
+		s := e.current.Load()
+		s.rendering.acquire(func() rendering { return e.render(s) })
+		defer s.rendering.release()
 		for _, encoding := range []string{"gzip", "identity"} {
 			b.Run(encoding, func(b *testing.B) {
 				b.ReportAllocs()

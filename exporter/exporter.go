@@ -1,8 +1,8 @@
 // Package exporter serves lag.Reports as Prometheus text, and pushes them as OTLP.
 //
-// A poll only hands over its report. The first scrape after it renders the
-// families straight into gzip, and other scrapes share those bytes. Each adds the
-// metrics of a client_golang registry. No lock is held while a scraper reads.
+// A poll only hands over its report. A scrape renders the families, and the metrics
+// of a client_golang registry, straight into gzip. Scrapes that overlap share those
+// bytes. No lock is held while a scraper reads.
 package exporter
 
 //go:generate go test -run TestDocsListEveryFamily -update

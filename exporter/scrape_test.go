@@ -6,12 +6,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
 )
 
 func scrapeRequest(acceptEncoding string) *http.Request {
@@ -105,7 +106,6 @@ func TestScrapesShareARenderingOnlyWhileOneNeedsIt(t *testing.T) {
 		t.Error("a poll was rendered with no scrape")
 	}
 	e.ServeHTTP(stalledScraper{httptest.NewRecorder(), sync.OnceFunc(func() {
-		runtime.GC()
 		var scrapers sync.WaitGroup
 		for _, encoding := range []string{"gzip", "", "gzip", ""} {
 			scrapers.Go(func() { get(e, encoding) })
@@ -115,7 +115,19 @@ func TestScrapesShareARenderingOnlyWhileOneNeedsIt(t *testing.T) {
 	if renderings != 1 {
 		t.Errorf("five scrapes at once took %d renderings", renderings)
 	}
-	if runtime.GC(); e.current.Load().rendering.last.Value() != nil {
-		t.Error("the rendering outlived a collection")
+	if e.current.Load().rendering.rendering.gzipped != nil {
+		t.Error("the rendering outlived its scrapes")
+	}
+}
+
+func TestRegistryIsReadAnewByEachScrapeOfOnePoll(t *testing.T) {
+	e := exporting(Options{}, billing().PollNow())
+	sent := prometheus.NewCounter(prometheus.CounterOpts{Name: "sent_total"})
+	e.Register(sent)
+	for _, want := range []string{"\nsent_total 1\n", "\nsent_total 2\n"} {
+		sent.Inc()
+		if !strings.Contains(get(e, "").Body.String(), want) {
+			t.Errorf("the scrape lacks %q", want)
+		}
 	}
 }

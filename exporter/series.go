@@ -67,10 +67,9 @@ func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
 func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
 	return series{[]string{topicLabel, partitionLabel}, func(out writer, start labels, report *health.Report) {
 		for of, topic := range topics(out, start, report) {
-			of = out.beginPartitions(of)
 			for i := range topic.Partitions {
 				if sample := value(&topic.Partitions[i]); sample.Known {
-					out.partition(of, int32(i), sample.Value)
+					out.integer(out.label(of, partitionLabel, strconv.Itoa(i)), sample.Value)
 				}
 			}
 		}
@@ -136,10 +135,10 @@ func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
 
 // writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
 func writeCommits(out writer, start labels, consumption *health.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
-	of := out.beginPartitions(out.label(start, topicLabel, consumption.Topic))
+	of := out.label(start, topicLabel, consumption.Topic)
 	for offsets := range consumption.Offsets() {
 		if sample := value(offsets); sample.Known {
-			out.partition(of, offsets.Partition, sample.Value)
+			out.integer(out.label(of, partitionLabel, strconv.Itoa(int(offsets.Partition))), sample.Value)
 		}
 	}
 }

@@ -1,133 +1,95 @@
 package exporter
 
-import "strconv"
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strconv"
+)
 
-// textWriter writes Prometheus's text format and compresses it as it goes, so
-// that the text of a whole scrape, some fifteen times larger, is never in memory.
-// Its labels are the start of a line, with the braces still open.
+// textWriter writes Prometheus's text format. Its labels are the start of a line, with the braces still open.
 type textWriter struct {
-	*gzipper
+	out    *bufio.Writer // keeps the first error for flush
 	start  labels
+	header string // the HELP and TYPE lines, held back until the family has a series
+	line   []byte // reused for every line
 	series int
-
-	// Where the family began, in the text and in the count of series.
-	familyAt, seriesBefore int
-	// lastPartitionAt is where the line before starts in the text, if it has the same labels, and otherwise 0.
-	lastPartitionAt int
 }
 
-func newTextWriter() *textWriter {
-	return &textWriter{gzipper: newGzipper(), start: make(labels, 0, labelsBytes)}
+func newTextWriter(out io.Writer) *textWriter {
+	return &textWriter{out: bufio.NewWriter(out), start: make(labels, 0, labelsBytes)}
 }
 
 func (w *textWriter) beginFamily(name, help string) labels {
-	w.familyAt, w.seriesBefore = len(w.text), w.series
 	kind := "gauge"
 	if isCounter(name) {
 		kind = "counter"
 	}
-	for _, part := range []string{"# HELP ", name, " ", help, "\n# TYPE ", name, " ", kind, "\n"} {
-		w.text = append(w.text, part...)
-	}
+	w.header = fmt.Sprintf("# HELP %s %s\n# TYPE %s %s\n", name, help, name, kind)
 	return append(append(w.start, name...), '{')
 }
 
-func (w *textWriter) endFamily() {
-	if w.series == w.seriesBefore {
-		w.text = w.text[:w.familyAt]
-	}
-}
+func (w *textWriter) endFamily() { w.header = "" }
 
 func (w *textWriter) written() int { return w.series }
 
-// openLabel appends a label up to the quote that starts its value.
-func openLabel(line labels, name string) labels {
-	if line[len(line)-1] != '{' {
-		line = append(line, ',')
-	}
-	return append(append(line, name...), '=', '"')
-}
+func (w *textWriter) flush() error { return w.out.Flush() }
+
+// hasLabel reports whether anything follows the opening brace.
+func hasLabel(line labels) bool { return line[len(line)-1] != '{' }
 
 func (*textWriter) label(parent labels, name, value string) labels {
-	line, copied := openLabel(parent, name), 0
+	line := parent
+	if hasLabel(parent) {
+		line = append(line, ',')
+	}
+	line = append(line, name...)
+	line = append(line, '=', '"')
 	for i := range len(value) {
 		switch char := value[i]; char {
 		case '\n':
-			line, copied = append(append(line, value[copied:i]...), '\\', 'n'), i+1
+			line = append(line, '\\', 'n')
 		case '\\', '"':
-			line, copied = append(append(line, value[copied:i]...), '\\', char), i+1
+			line = append(line, '\\', char)
+		default:
+			line = append(line, char)
 		}
 	}
-	return append(append(line, value[copied:]...), '"')
+	return append(line, '"')
 }
 
 func (w *textWriter) integer(of labels, value int64) {
 	w.beginLine(of)
-	w.appendInt(value)
+	w.line = strconv.AppendInt(w.line, value, 10)
 	w.endLine()
 }
 
 func (w *textWriter) decimal(of labels, value float64) {
-	if value == 0 { // most often by far, and it keeps a negative zero out
+	if value == 0 { // A negative zero would be written as -0.
 		w.integer(of, 0)
 		return
 	}
 	w.beginLine(of)
-	w.text = strconv.AppendFloat(w.text, value, 'f', -1, 64)
+	w.line = strconv.AppendFloat(w.line, value, 'f', -1, 64)
 	w.endLine()
 }
 
-// beginLine writes a line up to its value.
+// beginLine writes a line up to its value, after the header if it is the family's first.
 func (w *textWriter) beginLine(of labels) {
-	w.text = append(w.text, of...)
-	if last := len(w.text) - 1; w.text[last] == '{' {
-		w.text[last] = ' '
+	w.line = append(w.line[:0], w.header...)
+	w.header = ""
+	if hasLabel(of) {
+		w.line = append(w.line, of...)
+		w.line = append(w.line, '}')
 	} else {
-		w.text = append(w.text, '}', ' ')
+		name := of[:len(of)-1]
+		w.line = append(w.line, name...)
 	}
+	w.line = append(w.line, ' ')
 }
 
 func (w *textWriter) endLine() {
-	w.text = append(w.text, '\n')
+	w.line = append(w.line, '\n')
+	_, _ = w.out.Write(w.line)
 	w.series++
-	if len(w.text) >= windowBytes {
-		w.flushText()
-		w.lastPartitionAt = 0
-	}
-}
-
-func (w *textWriter) beginPartitions(parent labels) labels {
-	w.lastPartitionAt = 0
-	return openLabel(parent, partitionLabel)
-}
-
-// partition writes the lines that make up most of a scrape. Each is a copy of
-// the line before up to the partition, so there is no match to search for.
-func (w *textWriter) partition(of labels, partition int32, value int64) {
-	at := len(w.text)
-	w.text = append(w.text, of...)
-	w.appendInt(int64(partition))
-	w.text = append(w.text, '"', '}', ' ')
-	w.appendInt(value)
-	if w.lastPartitionAt > 0 {
-		if w.encoded < at-1 {
-			w.search(at - 1)
-		}
-		w.match(1+len(of), at-w.lastPartitionAt) // with the newline before each
-		w.literals(len(w.text))
-	}
-	w.lastPartitionAt = at
-	w.endLine()
-}
-
-// appendInt spares most partitions, flags and lags a call of strconv, which copies twice.
-func (w *textWriter) appendInt(n int64) {
-	switch {
-	case uint64(n) < 10:
-		w.text = append(w.text, '0'+byte(n))
-	case uint64(n) < 100:
-		w.text = append(w.text, '0'+byte(n)/10, '0'+byte(n)%10)
-	default:
-		w.text = strconv.AppendInt(w.text, n, 10)
-	}
 }

@@ -18,10 +18,6 @@ type writer interface {
 	integer(of labels, value int64)
 	decimal(of labels, value float64)
 
-	// beginPartitions returns the labels for the calls of partition that follow it, with no other call between.
-	beginPartitions(parent labels) labels
-	partition(of labels, partition int32, value int64)
-
 	// written counts the series so far.
 	written() int
 }
