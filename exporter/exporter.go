@@ -79,7 +79,7 @@ func New(version string, shard lag.Shard) *Exporter {
 		newTransport: func(config *tls.Config) http.RoundTripper { return outbound.NewTransport(config) },
 	}
 	e.current.Store(&state{rendering: new(sharedRendering), target: newTarget(nil)})
-	e.Register(collectors.NewGoCollector(), newProcessCollector())
+	e.Register(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return e
 }
 
