@@ -73,13 +73,11 @@ func (b *broker) verifyCluster(ctx context.Context, response kmsg.Response) (err
 	b.verified.Lock()
 	defer b.verified.Unlock()
 	connection := b.offsets.Connections()
-	var metadata *kmsg.MetadataResponse
-	switch reply, isMetadata := response.(*metadataReply); {
-	case isMetadata:
-		metadata = &reply.MetadataResponse
-	case connection == b.verified.number:
-		return nil
-	default:
+	metadata, isMetadata := response.(*kmsg.MetadataResponse)
+	if !isMetadata {
+		if connection == b.verified.number {
+			return nil
+		}
 		if metadata, err = newBrokersRequest().RequestWith(ctx, b.offsets); err != nil {
 			return err
 		}

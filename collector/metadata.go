@@ -38,19 +38,16 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	}
 	p.pool.keepOnly(slices.Concat(p.pool.advertised, p.pool.connection.Seeds))
 
-	p.noTopics, p.coordinatorMissing = len(metadata.topics) == 0, coordinatorMissing(metadata.topics, byID)
-	topics := slices.DeleteFunc(metadata.topics, func(t metadataTopic) bool {
-		return t.name == "" || len(t.partitions) == 0 || !utf8.ValidString(t.name) || !p.cluster.Topics.Allows(t.name)
-	})
-	slices.SortFunc(topics, func(a, b metadataTopic) int { return strings.Compare(a.name, b.name) })
-	makeRoomForLed(topics, byID)
+	p.noTopics, p.coordinatorMissing = len(metadata.Topics) == 0, coordinatorMissing(metadata.Topics, byID)
+	topics := p.watchedTopics(metadata.Topics)
 	p.sample.Topics, p.topicAt = make([]lag.Topic, len(topics)), make(map[string]int, len(topics))
 	earlier := p.topics
 	p.topics, p.caches = make(map[string]*topicCache, len(topics)), make([]*topicCache, len(topics))
 	for i, topic := range topics {
-		cache := renewed(earlier[topic.name], topic.id, len(topic.partitions))
-		p.topicAt[topic.name], p.topics[topic.name], p.caches[i] = i, cache, cache
-		p.layOutTopic(i, topic, metadata.brokerLists.all, byID)
+		name := topicName(topic)
+		cache := renewed(earlier[name], topic.TopicID, len(topic.Partitions))
+		p.topicAt[name], p.topics[name], p.caches[i] = i, cache, cache
+		p.layOutTopic(i, topic, byID)
 	}
 	p.topicNames = sync.OnceValue(func() map[lag.TopicID]string {
 		names := make(map[lag.TopicID]string, len(p.sample.Topics))
@@ -62,37 +59,47 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	return nil
 }
 
-// makeRoomForLed allocates each broker's list of partitions at its final size.
-func makeRoomForLed(topics []metadataTopic, byID map[int32]*brokerPoll) {
-	counts := map[int32]int{}
-	for _, topic := range topics {
-		for _, partition := range topic.partitions {
-			counts[partition.leader]++
-		}
+// topicName returns "" for a topic that the broker gave only an id.
+func topicName(topic kmsg.MetadataResponseTopic) string {
+	if topic.Topic == nil {
+		return ""
 	}
-	for id, b := range byID {
-		b.led = make([]ledPartition, 0, counts[id])
-	}
+	return *topic.Topic
 }
 
-func (p *poll) layOutTopic(index int, topic metadataTopic, brokerLists [][]int32, byID map[int32]*brokerPoll) {
+// watchedTopics drops the topics that are unusable or filtered out, and sorts the rest and their partitions.
+func (p *poll) watchedTopics(topics []kmsg.MetadataResponseTopic) []kmsg.MetadataResponseTopic {
+	topics = slices.DeleteFunc(topics, func(topic kmsg.MetadataResponseTopic) bool {
+		name := topicName(topic)
+		usable := name != "" && utf8.ValidString(name) && len(topic.Partitions) > 0
+		return !usable || !p.cluster.Topics.Allows(name)
+	})
+	slices.SortFunc(topics, func(a, b kmsg.MetadataResponseTopic) int { return strings.Compare(topicName(a), topicName(b)) })
+	for _, topic := range topics {
+		slices.SortFunc(topic.Partitions, func(a, b kmsg.MetadataResponseTopicPartition) int { return cmp.Compare(a.Partition, b.Partition) })
+	}
+	return topics
+}
+
+func (p *poll) layOutTopic(index int, topic kmsg.MetadataResponseTopic, byID map[int32]*brokerPoll) {
+	name := topicName(topic)
 	cache, stalePolls := p.caches[index], 0
 	logs := slices.Repeat([]lag.Log{{Leader: lag.NoLeader}}, len(cache.logs))
-	p.sample.Topics[index] = lag.Topic{Name: topic.name, ID: topic.id, Partitions: logs}
-	for _, partition := range topic.partitions {
-		if partition.partition < 0 || int(partition.partition) >= len(logs) {
+	p.sample.Topics[index] = lag.Topic{Name: name, ID: topic.TopicID, Partitions: logs}
+	for _, partition := range topic.Partitions {
+		if partition.Partition < 0 || int(partition.Partition) >= len(logs) {
 			continue
 		}
-		log := &logs[partition.partition]
-		log.Leader, log.Replicas, log.ISR = partition.leader, brokerLists[partition.replicas], brokerLists[partition.isr]
-		switch leader := byID[partition.leader]; {
+		log := &logs[partition.Partition]
+		log.Leader, log.Replicas, log.ISR = partition.Leader, partition.Replicas, partition.ISR
+		switch leader := byID[partition.Leader]; {
 		case leader == nil:
-			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.partition, topic.name)
-		case !cache.currentEpoch(partition.partition, partition.epoch):
-			p.problems.add(kerr.FencedLeaderEpoch, "partition %d of topic %q", partition.partition, topic.name)
+			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.Partition, name)
+		case !cache.currentEpoch(partition.Partition, partition.LeaderEpoch):
+			p.problems.add(kerr.FencedLeaderEpoch, "partition %d of topic %q", partition.Partition, name)
 			stalePolls = cache.stalePolls + 1
 		default:
-			leader.led = append(leader.led, ledPartition{int32(index), partition.partition, partition.epoch})
+			leader.led = append(leader.led, ledPartition{int32(index), partition.Partition, partition.LeaderEpoch})
 		}
 	}
 	cache.stalePolls = stalePolls
@@ -100,13 +107,13 @@ func (p *poll) layOutTopic(index int, topic metadataTopic, brokerLists [][]int32
 
 // coordinatorMissing reports whether some groups may have no broker to list them.
 // Where the offsets topic is hidden from us, any leaderless partition suggests it.
-func coordinatorMissing(topics []metadataTopic, byID map[int32]*brokerPoll) bool {
-	if i := slices.IndexFunc(topics, func(t metadataTopic) bool { return t.name == offsetsTopic }); i >= 0 {
+func coordinatorMissing(topics []kmsg.MetadataResponseTopic, byID map[int32]*brokerPoll) bool {
+	if i := slices.IndexFunc(topics, func(t kmsg.MetadataResponseTopic) bool { return topicName(t) == offsetsTopic }); i >= 0 {
 		topics = topics[i : i+1]
 	}
 	for _, topic := range topics {
-		for _, partition := range topic.partitions {
-			if byID[partition.leader] == nil {
+		for _, partition := range topic.Partitions {
+			if byID[partition.Leader] == nil {
 				return true
 			}
 		}
@@ -115,7 +122,7 @@ func coordinatorMissing(topics []metadataTopic, byID map[int32]*brokerPoll) bool
 }
 
 // fetchMetadata asks one broker, and all the others if that one fails or is slow.
-func (p *poll) fetchMetadata(ctx context.Context) (*metadataReply, error) {
+func (p *poll) fetchMetadata(ctx context.Context) (*kmsg.MetadataResponse, error) {
 	addresses := slices.Clone(p.pool.advertised)
 	for _, seed := range p.pool.connection.Seeds {
 		if !slices.Contains(addresses, seed) {
@@ -123,7 +130,7 @@ func (p *poll) fetchMetadata(ctx context.Context) (*metadataReply, error) {
 		}
 	}
 	var (
-		answers  = make([]*metadataReply, len(addresses))
+		answers  = make([]*kmsg.MetadataResponse, len(addresses))
 		errs     = make([]error, len(addresses))
 		finished = make(chan int, len(addresses))
 		running  sync.WaitGroup
@@ -174,15 +181,14 @@ func waitFor(ctx context.Context, signal <-chan struct{}, delay time.Duration) b
 	return ctx.Err() == nil
 }
 
-func askMetadata(ctx context.Context, b *broker) (*metadataReply, error) {
+func askMetadata(ctx context.Context, b *broker) (*kmsg.MetadataResponse, error) {
 	// No topic is named, so none can be created by asking.
-	response, err := b.Request(ctx, metadataRequest{kmsg.NewPtrMetadataRequest()})
+	response, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, b)
 	if err != nil {
 		return nil, err
 	}
-	reply := response.(*metadataReply)
-	if len(reply.Brokers) == 0 {
+	if len(response.Brokers) == 0 {
 		return nil, errors.New(b.address + " knows of no broker yet")
 	}
-	return reply, nil
+	return response, nil
 }

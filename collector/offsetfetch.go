@@ -46,7 +46,7 @@ func (r *commitsReply) ReadFrom(body []byte) error {
 	if !r.batched() {
 		return r.OffsetFetchResponse.ReadFrom(body)
 	}
-	r.groups = wireReader{kbin.Reader{Src: body}, r.IsFlexible()}
+	r.groups = wireReader{kbin.Reader{Src: body}} // Every batched version is flexible.
 	r.ThrottleMillis = r.groups.Int32()
 	return r.groups.Complete()
 }

@@ -58,30 +58,34 @@ func (p *poll) listOffsets(ctx context.Context, b *brokerPoll, partitions []ledP
 	if len(partitions) == 0 {
 		return nil
 	}
-	request := ledOffsetsRequest{newOffsetsRequest(p.options, 0).ListOffsetsRequest, p.sample.Topics, partitions, kind.timestamp}
+	request := newOffsetsRequest(p.options, len(partitions))
 	request.IsolationLevel = kind.isolation
+	for _, led := range partitions {
+		request.add(p.sample.Topics[led.topic].Name, led.partition, led.epoch, kind.timestamp)
+	}
 	var to kmsg.Requestor = b
 	if kind == lastStable() {
 		to = optional{b.broker}
 	}
-	response, err := to.Request(ctx, request)
+	response, err := request.RequestWith(ctx, to)
 	if err != nil {
 		failures.add(err, "broker %d", b.id)
 		return err
 	}
-	return response.(*offsetsReply).eachTopic(func(topic string, answers []offsetAnswer) {
-		index, asked := p.topicAt[topic]
+	for _, topic := range response.Topics {
+		index, asked := p.topicAt[topic.Topic]
 		if !asked {
-			return
+			continue
 		}
-		for _, answer := range answers {
-			if answer.code != 0 {
-				failures.add(kerr.ErrorForCode(answer.code), "partition %d of topic %q", answer.partition, topic)
-			} else if log := p.ledLog(b, index, answer.partition); log != nil && answer.offset >= 0 {
-				set(log, answer.offset)
+		for _, answer := range topic.Partitions {
+			if answer.ErrorCode != 0 {
+				failures.add(kerr.ErrorForCode(answer.ErrorCode), "partition %d of topic %q", answer.Partition, topic.Topic)
+			} else if log := p.ledLog(b, index, answer.Partition); log != nil && answer.Offset >= 0 {
+				set(log, answer.Offset)
 			}
 		}
-	})
+	}
+	return nil
 }
 
 // offsetsRequest builds a ListOffsets request from partitions that come sorted by topic.
