@@ -160,6 +160,7 @@ func (c *backlogs) fetchOffsets(request *kmsg.OffsetFetchRequest, response *kmsg
 
 // awaitAges follows the polls after the given one until every endangered group is at_risk and every group has its age.
 func (c *backlogs) awaitAges(b *testing.B, l *harness.Lagwatch, began time.Time, pollsBefore int) string {
+	memory := watchMemory(b, l.Process)
 	c.probes.Store(0)
 	var warned, dated string
 	for poll := 1; warned == "" || dated == ""; poll++ {
@@ -176,7 +177,9 @@ func (c *backlogs) awaitAges(b *testing.B, l *harness.Lagwatch, began time.Time,
 			b.Fatalf("%s, %d groups are at risk and there are %d ages", when, atRisk, ages)
 		}
 	}
-	return fmt.Sprintf("all endangered groups at_risk %s; every lag_seconds %s; peak RSS %.0f MiB", warned, dated, peakMiB(b, l.Process))
+	peak := memory.peaks()
+	return fmt.Sprintf("all endangered groups at_risk %s; every lag_seconds %s; peak RSS %.0f MiB; peak private memory %.0f MiB",
+		warned, dated, peak.rssMiB, peak.privateMiB)
 }
 
 // check counts the warnings and the ages in a scrape, and compares them with the truth.

@@ -15,28 +15,32 @@ import (
 type cost struct {
 	program string
 	cpu     time.Duration // the mean
-	peakMiB float64
-	// privateMiB is the RSS at the end without pages of files.
-	privateMiB float64
-	scrapes    []time.Duration
-	requests   float64
-	series     int
+	peaks
+	scrapes  []time.Duration
+	requests float64
+	series   int
 }
 
-const costHeader = "program           CPU ms  peak RSS MiB  private MiB  scrape ms  requests    series"
+const costHeader = "program           CPU ms  peak RSS MiB  peak private MiB  scrape ms  requests    series"
 
 func (c cost) String() string {
 	slices.Sort(c.scrapes)
-	return fmt.Sprintf("%-14s %9.1f %13.1f %12.1f %10.1f %9.1f %9d",
-		c.program, c.cpu.Seconds()*1000, c.peakMiB, c.privateMiB, c.scrapes[len(c.scrapes)/2].Seconds()*1000, c.requests, c.series)
+	return fmt.Sprintf("%-14s %9.1f %13.1f %17.1f %10.1f %9.1f %9d",
+		c.program, c.cpu.Seconds()*1000, c.rssMiB, c.privateMiB, c.scrapes[len(c.scrapes)/2].Seconds()*1000, c.requests, c.series)
 }
 
 // meter measures one process from begin to end.
 type meter struct {
 	b         *testing.B
 	process   *harness.Process
+	memory    *memoryWatch
 	cost      cost
 	cpuBefore time.Duration
+}
+
+// newMeter takes a process that has just started, since its peaks of memory include start-up.
+func newMeter(b *testing.B, program string, process *harness.Process) meter {
+	return meter{b: b, process: process, memory: watchMemory(b, process), cost: cost{program: program}}
 }
 
 func (m *meter) begin() { m.cpuBefore, m.cost.scrapes = cpuTime(m.b, m.process), nil }
@@ -49,8 +53,7 @@ func (m *meter) scrape(url string) scrape {
 
 func (m *meter) end() cost {
 	m.cost.cpu = (cpuTime(m.b, m.process) - m.cpuBefore) / time.Duration(len(m.cost.scrapes))
-	m.cost.peakMiB = peakMiB(m.b, m.process)
-	m.cost.privateMiB = float64(status(m.b, m.process).RssAnon) / (1 << 20)
+	m.cost.peaks = m.memory.peaks()
 	return m.cost
 }
 
@@ -64,16 +67,4 @@ func cpuTime(b *testing.B, p *harness.Process) (total time.Duration) {
 		total += time.Duration(stat.RunningNanoseconds)
 	}
 	return total
-}
-
-func peakMiB(b *testing.B, p *harness.Process) float64 {
-	return float64(status(b, p).VmHWM) / (1 << 20)
-}
-
-func status(b *testing.B, p *harness.Process) procfs.ProcStatus {
-	process, err := procfs.NewProc(p.PID())
-	harness.Must(b, err)
-	status, err := process.NewStatus()
-	harness.Must(b, err)
-	return status
 }

@@ -37,7 +37,7 @@ func startSubject(b *testing.B, c *cluster) *subject {
 	}
 	began := time.Now()
 	l := &subject{Lagwatch: harness.StartLagwatch(b, config, "--bootstrap-server", c.bootstrap), cluster: c, nextPoll: began}
-	l.meter = meter{b: b, process: l.Process, cost: cost{program: "lagwatch"}}
+	l.meter = newMeter(b, "lagwatch", l.Process)
 	l.collect()
 	l.ready = time.Since(began)
 	return l
@@ -96,9 +96,9 @@ func (l *subject) finish() (cost, string) {
 	result.requests, result.series = (to.requests-from.requests)/float64(c.polls()), l.latest.count("")
 	notes := fmt.Sprintf("ready after %.2fs; %.1f rounds of probes a poll; %d of %d ages known; a scrape of %.2f MiB",
 		l.ready.Seconds(), (to.probeRounds-from.probeRounds)/float64(c.polls()),
-		l.latest.count("kafka_consumergroup_lag_seconds{"), c.groups*c.topicsPerGroup, float64(len(l.latest.body))/(1<<20))
+		l.latest.count("kafka_consumergroup_lag_seconds{"), c.groups*c.topicsPerGroup, float64(len(l.latest.body))/mib)
 	if *scrapers {
-		notes += l.crowd("gzip", result.peakMiB) + l.crowd("identity", result.peakMiB)
+		notes += l.crowd("gzip", result.rssMiB) + l.crowd("identity", result.rssMiB)
 	}
 	return result, notes
 }
@@ -152,5 +152,5 @@ func (l *subject) crowd(encoding string, peakBefore float64) string {
 	})
 	after := readCounters(takeScrape(l.b, l.URL))
 	return fmt.Sprintf("\neight scrapers (%s): peak RSS %+.0f%%, %.1f requests a poll",
-		encoding, 100*(peakMiB(l.b, l.Process)/peakBefore-1), (after.requests-before.requests)/(after.polls-before.polls))
+		encoding, 100*(l.memory.peaks().rssMiB/peakBefore-1), (after.requests-before.requests)/(after.polls-before.polls))
 }

@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -66,16 +65,19 @@ func BenchmarkCostOfMassIncident(b *testing.B) {
 			fmt.Printf("\n%s: %d committed offsets, %d receivers\n%s\n", s.name, s.offsets(), s.receivers, phaseHeader)
 			calm := m.phase("calm", consume, heard{})
 			peak := m.phase("stalled", produce, heard{firing: pairs})
-			peak = max(peak, m.phase("losing", lose, heard{firing: 2 * pairs}))
+			peak = peak.higher(m.phase("losing", lose, heard{firing: 2 * pairs}))
 			m.Kill()
 			m.Start()
+			m.memory = watchMemory(b, m.Process)
 			m.AwaitReady()
 			m.polls, m.written = 0, 0
-			peak = max(peak, m.phase("restarted", lose, heard{firing: 2 * pairs}))
-			peak = max(peak, m.phase("recovered", consume, heard{firing: 2 * pairs, resolved: 2 * pairs}))
+			peak = peak.higher(m.phase("restarted", lose, heard{firing: 2 * pairs}))
+			peak = peak.higher(m.phase("recovered", consume, heard{firing: 2 * pairs, resolved: 2 * pairs}))
 			b.ReportMetric(0, "ns/op")
-			b.ReportMetric(calm, "calm-MiB")
-			b.ReportMetric(peak, "peak-MiB")
+			b.ReportMetric(calm.rssMiB, "calm-RSS-MiB")
+			b.ReportMetric(peak.rssMiB, "peak-RSS-MiB")
+			b.ReportMetric(calm.privateMiB, "calm-private-MiB")
+			b.ReportMetric(peak.privateMiB, "peak-private-MiB")
 		})
 	}
 }
@@ -87,6 +89,7 @@ type massIncident struct {
 	cluster  *cluster
 	webhooks *webhooks
 	interval time.Duration
+	memory   *memoryWatch
 
 	polls   float64 // as of the last scrape
 	written uint64
@@ -106,15 +109,17 @@ func startMassIncident(b *testing.B, c *cluster, receivers int, interval time.Du
 	c.catchUp()
 	harness.Binary(b)
 	b.Setenv("GOMEMLIMIT", *softLimit)
-	l := harness.StartLagwatch(b, string(config), "--bootstrap-server", c.bootstrap).AwaitReady()
-	return &massIncident{Lagwatch: l, b: b, cluster: c, webhooks: hooks, interval: interval}
+	l := harness.StartLagwatch(b, string(config), "--bootstrap-server", c.bootstrap)
+	memory := watchMemory(b, l.Process)
+	l.AwaitReady()
+	return &massIncident{Lagwatch: l, b: b, cluster: c, webhooks: hooks, interval: interval, memory: memory}
 }
 
-const phaseHeader = "phase      polls  peak RSS MiB  MiB written: in all  a poll once it has begun"
+const phaseHeader = "phase      polls  peak RSS MiB  peak private MiB  MiB written: in all  a poll once it has begun"
 
 // phase takes a step before each poll, until every receiver has heard enough and
-// then for steadyPolls more. It prints a row, and returns the peak RSS in MiB.
-func (m *massIncident) phase(name string, step func(), want heard) float64 {
+// then for steadyPolls more. It prints a row, and returns the peaks of the phase.
+func (m *massIncident) phase(name string, step func(), want heard) peaks {
 	firstPoll, firstWritten := m.polls, m.written
 	for ok := false; !ok; ok = m.webhooks.allHeard(want) {
 		if m.polls-firstPoll > maxPhasePolls {
@@ -132,12 +137,10 @@ func (m *massIncident) phase(name string, step func(), want heard) float64 {
 		step()
 		m.awaitPoll()
 	}
-	const mib = 1 << 20
-	peak := peakMiB(m.b, m.Process)
-	fmt.Printf("%-10s %5.0f %13.1f %20.1f %25.2f\n", name, m.polls-firstPoll, peak,
+	peak := m.memory.peaks()
+	fmt.Printf("%-10s %5.0f %13.1f %17.1f %20.1f %25.2f\n", name, m.polls-firstPoll, peak.rssMiB, peak.privateMiB,
 		float64(m.written-firstWritten)/mib, float64(m.written-steadyWritten)/mib/(m.polls-steadyPoll))
-	const resetPeak = "5"
-	harness.Must(m.b, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", m.PID()), []byte(resetPeak), 0))
+	m.memory.reset()
 	return peak
 }
 

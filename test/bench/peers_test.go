@@ -57,8 +57,9 @@ func startPeers(b *testing.B, c *cluster) (running []*runningPeer) {
 		address := harness.FreeAddress(b)
 		command, url := p.command(p.path, c.bootstrap, address), "http://"+address
 		process := harness.Start(b, command[0], command[1:]...)
+		measured := newMeter(b, p.name, process)
 		process.Await(p.name, func() error { return download(b, url+p.ready, "identity", io.Discard) })
-		running = append(running, &runningPeer{peer: p, meter: meter{b: b, process: process, cost: cost{program: p.name}}, cluster: c, url: url})
+		running = append(running, &runningPeer{peer: p, meter: measured, cluster: c, url: url})
 	}
 	return running
 }

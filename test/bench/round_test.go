@@ -67,13 +67,14 @@ func summary(results []round) string {
 		}
 		return fmt.Sprintf(format+" to "+format, slices.Min(figures), slices.Max(figures))
 	}
-	parts := []string{fmt.Sprintf("%s ms and %s MiB",
+	parts := []string{fmt.Sprintf("%s ms, %s MiB of peak RSS and %s MiB of peak private memory",
 		over("%.1f", func(r round) float64 { return r.ours.cpu.Seconds() * 1000 }),
-		over("%.1f", func(r round) float64 { return r.ours.peakMiB }))}
+		over("%.1f", func(r round) float64 { return r.ours.rssMiB }),
+		over("%.1f", func(r round) float64 { return r.ours.privateMiB }))}
 	for i, p := range results[0].peers {
-		parts = append(parts, fmt.Sprintf("of %s's CPU %s, of its peak RSS %s, and of its private memory %s", p.program,
+		parts = append(parts, fmt.Sprintf("of %s's CPU %s, of its peak RSS %s, and of its peak private memory %s", p.program,
 			over("1/%.1f", func(r round) float64 { return r.peers[i].cpu.Seconds() / r.ours.cpu.Seconds() }),
-			over("1/%.1f", func(r round) float64 { return r.peers[i].peakMiB / r.ours.peakMiB }),
+			over("1/%.1f", func(r round) float64 { return r.peers[i].rssMiB / r.ours.rssMiB }),
 			over("1/%.1f", func(r round) float64 { return r.peers[i].privateMiB / r.ours.privateMiB })))
 	}
 	return strings.Join(parts, "; ")
