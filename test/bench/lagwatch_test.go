@@ -5,7 +5,6 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -54,23 +53,12 @@ func (l *subject) collect() {
 // betweenPolls runs work. If that outlasts the interval, lagwatch is suspended
 // until it ends, so that no poll sees half a step or shares the cores with a peer.
 func (l *subject) betweenPolls(work func()) {
-	done := make(chan struct{})
-	var guard sync.WaitGroup
-	defer guard.Wait()
-	defer close(done)
-	guard.Go(func() {
-		select {
-		case <-done:
-		case <-time.After(time.Until(l.nextPoll) - l.cluster.interval()/20):
-			l.Freeze()
-			<-done
-			if now := time.Now(); now.After(l.nextPoll) {
-				l.nextPoll = now
-			}
-			l.Thaw()
-		}
-	})
+	resume := suspendBefore(l.Process, l.nextPoll, l.cluster.interval())
+	defer resume()
 	work()
+	if now := time.Now(); now.After(l.nextPoll) {
+		l.nextPoll = now
+	}
 }
 
 func (l *subject) checkLags() {

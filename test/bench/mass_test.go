@@ -2,7 +2,6 @@ package bench
 
 import (
 	"bytes"
-	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -18,8 +17,6 @@ import (
 
 	"lagwatch/test/harness"
 )
-
-var softLimit = flag.String("gomemlimit", "", "GOMEMLIMIT of lagwatch in a mass incident; in a container it takes 80% of the limit")
 
 // massConfig shortens every window to a few polls.
 const massConfig = `
@@ -108,7 +105,6 @@ func startMassIncident(b *testing.B, c *cluster, receivers int, interval time.Du
 	}
 	c.catchUp()
 	harness.Binary(b)
-	b.Setenv("GOMEMLIMIT", *softLimit)
 	l := harness.StartLagwatch(b, string(config), "--bootstrap-server", c.bootstrap)
 	memory := watchMemory(b, l.Process)
 	l.AwaitReady()

@@ -5,6 +5,7 @@ import (
 	"net"
 	"strings"
 	"testing"
+	"time"
 
 	"lagwatch/test/harness"
 )
@@ -45,7 +46,8 @@ type runningPeer struct {
 	cluster *cluster
 	url     string
 	latest  scrape
-	replies int64 // from the brokers, in the measured scrapes
+	replies int64  // from the brokers, in the measured scrapes
+	resume  func() // ends the suspension that follows a scrape
 }
 
 // startPeers starts those that were given, unless the cluster would take them minutes.
@@ -59,16 +61,20 @@ func startPeers(b *testing.B, c *cluster) (running []*runningPeer) {
 		process := harness.Start(b, command[0], command[1:]...)
 		measured := newMeter(b, p.name, process)
 		process.Await(p.name, func() error { return download(b, url+p.ready, "identity", io.Discard) })
-		running = append(running, &runningPeer{peer: p, meter: measured, cluster: c, url: url})
+		running = append(running, &runningPeer{peer: p, meter: measured, cluster: c, url: url, resume: func() {}})
 	}
 	return running
 }
 
-// collect scrapes, and checks every lag.
+// collect scrapes, and checks every lag. Like lagwatch, the peer is suspended if its next turn is late.
 func (p *runningPeer) collect() {
+	p.resume()
+	due := time.Now().Add(p.cluster.interval())
 	before := p.cluster.wire.replies.Load()
 	p.latest = p.scrape(p.url)
 	p.replies += p.cluster.wire.replies.Load() - before
+	p.resume = suspendBefore(p.process, due, p.cluster.interval())
+	p.b.Cleanup(p.resume) // No signal may follow the end of the process.
 	if err := p.cluster.checkLags(p.latest, p.lag); err != nil {
 		p.b.Fatalf("%s was wrong: %v", p.name, err)
 	}
@@ -80,6 +86,7 @@ func (p *runningPeer) beginMeasuring() {
 }
 
 func (p *runningPeer) finish() cost {
+	p.resume()
 	result := p.end()
 	result.requests, result.series = float64(p.replies)/float64(p.cluster.polls()), p.latest.count("")
 	return result

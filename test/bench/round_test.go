@@ -4,7 +4,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
+
+	"lagwatch/test/harness"
 )
 
 // warmUp is how many collections are not measured.
@@ -48,6 +52,23 @@ func measureRound(b *testing.B, c *cluster) (result round) {
 		p.process.Kill()
 	}
 	return result
+}
+
+// suspendBefore suspends a program shortly before its next collection is due, unless resume is
+// called first. However long the others take, each program so idles for one interval at most.
+func suspendBefore(p *harness.Process, due time.Time, interval time.Duration) (resume func()) {
+	margin := interval / 20 // A timer that is a little late must still come before lagwatch's poll.
+	suspended := make(chan struct{})
+	timer := time.AfterFunc(time.Until(due)-margin, func() {
+		defer close(suspended)
+		p.Freeze()
+	})
+	return sync.OnceFunc(func() {
+		if !timer.Stop() {
+			<-suspended
+			p.Thaw()
+		}
+	})
 }
 
 func (r round) String() string {
