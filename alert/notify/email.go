@@ -10,6 +10,7 @@ import (
 	"net"
 	netmail "net/mail"
 	"net/textproto"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,6 +82,8 @@ type smtpServer struct {
 	tls  string
 }
 
+func (s smtpServer) address() string { return net.JoinHostPort(s.host, strconv.Itoa(s.port)) }
+
 // server fills in the defaults. Its error does not quote the value, which may be a URL with a password.
 func (e *Email) server() (smtpServer, error) {
 	s := smtpServer{host: e.Server, port: submissionPort, tls: strings.ToLower(e.TLS)}
@@ -151,7 +154,15 @@ func (s *mailer) send(ctx context.Context, m *Message, password string) (result,
 	if err != nil {
 		return permanent, err
 	}
-	client, err := s.connect(ctx, password)
+	server, err := s.server()
+	if err != nil {
+		return retryable, err
+	}
+	conn, err := s.dial(ctx, server)
+	if err != nil {
+		return retryable, err
+	}
+	client, err := s.logIn(ctx, conn, server, password)
 	if err != nil {
 		return retryable, err
 	}
@@ -188,27 +199,33 @@ func envelope(address string) string {
 	return (&netmail.Address{Address: parsed.Address}).String()
 }
 
-// connect returns a client that has logged in. Its connection closes when ctx ends.
-func (s *mailer) connect(ctx context.Context, password string) (*smtp.Client, error) {
-	server, err := s.server()
+// dial returns a connection that closes when ctx ends.
+func (s *mailer) dial(ctx context.Context, server smtpServer) (net.Conn, error) {
+	conn, err := s.network.dialer.DialContext(ctx, "tcp", server.address())
+	if err != nil {
+		return nil, err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	return &limitedConn{conn, io.LimitReader(conn, maxSMTPReplies)}, nil
+}
+
+// logIn greets the server, and encrypts and logs in as the options say.
+func (s *mailer) logIn(ctx context.Context, conn net.Conn, server smtpServer, password string) (*smtp.Client, error) {
+	hostname, err := os.Hostname()
 	if err != nil {
 		return nil, err
 	}
 	config := s.network.tls.Clone()
 	config.ServerName, config.NextProtos = server.host, nil
-	dial := func(context.Context, string, string) (net.Conn, error) {
-		conn, err := s.network.dialer.DialContext(ctx, "tcp", net.JoinHostPort(server.host, strconv.Itoa(server.port)))
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		limited := &limitedConn{conn, io.LimitReader(conn, maxSMTPReplies)}
-		if server.tls == implicitTLS {
-			return tls.Client(limited, config), nil
-		}
-		return limited, nil
+	if server.tls == implicitTLS {
+		conn = tls.Client(conn, config)
 	}
-	options := []mail.Option{mail.WithDialContextFunc(dial), mail.WithTLSConfig(config), mail.WithTimeout(s.network.timeout)}
+	options := []mail.Option{
+		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
+		mail.WithHELO(helloName(hostname, conn.LocalAddr())),
+		mail.WithTLSConfig(config),
+		mail.WithTimeout(s.network.timeout),
+	}
 	if server.tls != startTLS {
 		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
 	}
