@@ -72,6 +72,7 @@ func (q *queue) run(ctx context.Context) {
 			paced = a.destination.pace.next(paced, now)
 		}
 		switch {
+		case o.result == notTried: // There is no failure to back off from.
 		case o.result == delivered || o.result == permanent:
 			refusedPart = nil
 			retries.Reset()
@@ -152,7 +153,7 @@ func (q *queue) end(ctx context.Context, a *attempt, o outcome) {
 		}
 	}
 	done := o.result == delivered
-	if !done && ctx.Err() == nil {
+	if !done && o.result != notTried && ctx.Err() == nil {
 		done = q.failed(p, o)
 	}
 	var changes []store.Change

@@ -1,22 +1,14 @@
 package notify
 
 import (
-	"context"
 	"crypto/sha256"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	netmail "net/mail"
-	"net/textproto"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/wneessen/go-mail"
-	"github.com/wneessen/go-mail/smtp"
 
 	"lagwatch/internal/outbound"
 	"lagwatch/internal/setting"
@@ -32,7 +24,6 @@ const (
 const (
 	submissionPort  = 587
 	implicitTLSPort = 465
-	maxSMTPReplies  = 1 << 20 // bytes on one connection
 )
 
 // Email is an SMTP server and those whom it writes to.
@@ -127,123 +118,8 @@ func hashAddress(address string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// mailer is the notifier of one recipient.
-type mailer struct {
-	*Email
-	network   *network
-	recipient string
-}
-
-func (s *mailer) notify(ctx context.Context, m *Message) outcome {
-	ctx, cancel := context.WithTimeout(ctx, s.network.timeout)
-	defer cancel() // which closes the connection
-	password, err := s.Password.Reveal()
-	r := retryable
-	if err == nil {
-		r, err = s.send(ctx, m, password)
-	}
-	if err == nil {
-		return outcome{}
-	}
-	secrets := outbound.WithWords(password, outbound.InBase64(password), outbound.InBase64("\x00"+s.Username+"\x00"+password))
-	return outcome{result: r, reason: outbound.Redact(s.network.describe(ctx, err), secrets)}
-}
-
-func (s *mailer) send(ctx context.Context, m *Message, password string) (result, error) {
-	email, err := s.compose(m)
-	if err != nil {
-		return permanent, err
-	}
-	server, err := s.server()
-	if err != nil {
-		return retryable, err
-	}
-	conn, err := s.dial(ctx, server)
-	if err != nil {
-		return retryable, err
-	}
-	client, err := s.logIn(ctx, conn, server, password)
-	if err != nil {
-		return retryable, err
-	}
-	if err := client.Mail(envelope(s.From)); err != nil {
-		return retryable, err
-	}
-	if err := client.Rcpt(envelope(s.recipient)); err != nil {
-		return retryable, err
-	}
-	data, err := client.Data()
-	if err != nil {
-		return retryable, err
-	}
-	if _, err := email.WriteTo(data); err != nil {
-		return retryable, err
-	}
-	err = data.Close()
-	reply, answered := errors.AsType[*textproto.Error](err)
-	switch {
-	case err == nil:
-		_ = client.Quit() // the message has been taken
-		return delivered, nil
-	case !answered:
-		return unconfirmed, err
-	case reply.Code >= 500: // a full mailbox or a used-up quota gets these too
-		return refused, err
-	}
-	return retryable, err
-}
-
 // envelope takes a valid address.
 func envelope(address string) string {
 	parsed, _ := netmail.ParseAddress(address)
 	return (&netmail.Address{Address: parsed.Address}).String()
 }
-
-// dial returns a connection that closes when ctx ends.
-func (s *mailer) dial(ctx context.Context, server smtpServer) (net.Conn, error) {
-	conn, err := s.network.dialer.DialContext(ctx, "tcp", server.address())
-	if err != nil {
-		return nil, err
-	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return &limitedConn{conn, io.LimitReader(conn, maxSMTPReplies)}, nil
-}
-
-// logIn greets the server, and encrypts and logs in as the options say.
-func (s *mailer) logIn(ctx context.Context, conn net.Conn, server smtpServer, password string) (*smtp.Client, error) {
-	hostname, err := os.Hostname()
-	if err != nil {
-		return nil, err
-	}
-	config := s.network.tls.Clone()
-	config.ServerName, config.NextProtos = server.host, nil
-	if server.tls == implicitTLS {
-		conn = tls.Client(conn, config)
-	}
-	options := []mail.Option{
-		mail.WithDialContextFunc(func(context.Context, string, string) (net.Conn, error) { return conn, nil }),
-		mail.WithHELO(helloName(hostname, conn.LocalAddr())),
-		mail.WithTLSConfig(config),
-		mail.WithTimeout(s.network.timeout),
-	}
-	if server.tls != startTLS {
-		options = append(options, mail.WithTLSPolicy(mail.NoTLS))
-	}
-	if s.Username != "" {
-		options = append(options, mail.WithOpportunisticSMTPAuth(mail.SMTPAuthPlain, mail.SMTPAuthLogin),
-			mail.WithUsername(s.Username), mail.WithPassword(password))
-	}
-	client, err := mail.NewClient(server.host, options...)
-	if err != nil {
-		return nil, err
-	}
-	return client.DialToSMTPClientWithContext(ctx)
-}
-
-// limitedConn ends a reply that never would.
-type limitedConn struct {
-	net.Conn
-	reader io.Reader
-}
-
-func (c *limitedConn) Read(p []byte) (int, error) { return c.reader.Read(p) }

@@ -38,7 +38,7 @@ type Heartbeat struct {
 
 // NewHeartbeat returns one that calls nothing until it is configured. A nil transport means the network.
 func NewHeartbeat(log zerolog.Logger, transport http.RoundTripper) *Heartbeat {
-	n, _ := newNetwork(Receiver{}, transport) // only a ca_file can fail
+	n, _ := newNetwork(Receiver{}, transport, nil) // only a ca_file can fail
 	return &Heartbeat{log: log, network: n, due: newSignal()}
 }
 

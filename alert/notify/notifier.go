@@ -34,6 +34,7 @@ const (
 	unconfirmed        // there was no answer, so the message may have arrived
 	refused            // probably for the address or the credentials, but perhaps for the message
 	permanent          // the message can never be delivered
+	notTried           // a reload or a shutdown came while it waited for its turn, which is no failure
 )
 
 // destination is a notifier and the limits of its service.
@@ -109,6 +110,10 @@ type network struct {
 	tls     *tls.Config
 	client  *http.Client
 	dialer  dialer
+	// smtpAccounts is shared with the other receivers.
+	smtpAccounts *smtpAccounts
+	// retired is closed when a reload has replaced the receiver's settings.
+	retired chan struct{}
 }
 
 type dialer interface {
@@ -117,14 +122,15 @@ type dialer interface {
 
 // newNetwork takes a transport that stands in for the real one, or nil. If that
 // is a dialer too, it also carries what is not HTTP.
-func newNetwork(r Receiver, transport http.RoundTripper) (*network, error) {
+func newNetwork(r Receiver, transport http.RoundTripper, accounts *smtpAccounts) (*network, error) {
 	authorities, err := outbound.Authorities(r.CAFile)
 	if err != nil {
 		return nil, err
 	}
 	n := &network{
 		timeout: cmp.Or(r.Timeout, defaultTimeout), dialer: &net.Dialer{},
-		tls: &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12},
+		tls:          &tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12},
+		smtpAccounts: accounts, retired: make(chan struct{}),
 	}
 	if d, ok := transport.(dialer); ok {
 		n.dialer = d
@@ -134,6 +140,12 @@ func newNetwork(r Receiver, transport http.RoundTripper) (*network, error) {
 	}
 	n.client = outbound.NewClient(transport)
 	return n, nil
+}
+
+// retire closes idle connections, and makes emails that wait for their turn start again with the new settings.
+func (n *network) retire() {
+	n.client.CloseIdleConnections()
+	close(n.retired)
 }
 
 // describe words an error of an attempt that ran under ctx.

@@ -19,6 +19,8 @@ type Outbox struct {
 	store     *store.Store
 	log       zerolog.Logger
 	transport http.RoundTripper
+	// smtpAccounts outlives a reload, which must not open a second connection or repeat a failed login.
+	smtpAccounts smtpAccounts
 
 	mu          sync.Mutex
 	receivers   []*receiver
@@ -114,7 +116,7 @@ func (o *Outbox) Configure(receivers Receivers, broken ...Owner) error {
 	networks := make([]*network, len(receivers))
 	for i, r := range receivers {
 		var err error
-		if networks[i], err = newNetwork(r, o.transport); err != nil {
+		if networks[i], err = newNetwork(r, o.transport, &o.smtpAccounts); err != nil {
 			return fmt.Errorf("receivers[%d].%w", i, err)
 		}
 	}
@@ -161,7 +163,7 @@ func (o *Outbox) detach() map[string][]*queue {
 	o.paused = nil
 	for _, r := range o.receivers {
 		if r.network != nil {
-			r.network.client.CloseIdleConnections()
+			r.network.retire()
 		}
 		queues[r.status.Name] = append(queues[r.status.Name], r.queues...)
 		r.network, r.queues = nil, nil

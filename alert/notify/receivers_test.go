@@ -81,7 +81,7 @@ func sample(groups ...string) *Message {
 func sendOnce(t *testing.T, r Receiver, m *Message) outcome {
 	t.Helper()
 	must(t, Receivers{r}.Validate())
-	n, err := newNetwork(r, nil)
+	n, err := newNetwork(r, nil, &smtpAccounts{})
 	must(t, err)
 	defer n.client.CloseIdleConnections()
 	return r.service().destinations(n)[0].sendOnce(t.Context(), m)

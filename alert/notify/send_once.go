@@ -6,10 +6,13 @@ import (
 	"time"
 )
 
+// sendTestAccounts is shared by all calls of SendTest, since receivers are tested in parallel.
+var sendTestAccounts smtpAccounts
+
 // SendTest sends a valid receiver one test message now, with no retry. The
 // error holds no URL or secret.
 func SendTest(ctx context.Context, receiver Receiver) error {
-	n, err := newNetwork(receiver, nil)
+	n, err := newNetwork(receiver, nil, &sendTestAccounts)
 	if err != nil {
 		return err
 	}

@@ -5,10 +5,12 @@ package e2e
 import (
 	"fmt"
 	"math"
+	"net"
 	"slices"
 	"strings"
 	"testing"
 
+	"lagwatch/alert/notify/notifytest"
 	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/test/harness"
 )
@@ -91,5 +93,48 @@ func TestCheckSendsAnEmailOrSaysWhyNot(t *testing.T) {
 		if emails := server.AwaitEmails(1); len(emails) != 1 || !strings.Contains(emails[0].Subject, "LagwatchTest") {
 			t.Errorf("got %+v", emails)
 		}
+	}
+}
+
+// checkThroughRelay runs check --notify with three receivers that share an account and have two recipients each.
+func checkThroughRelay(t *testing.T, password string) (harness.Result, notifytest.Record) {
+	dir, authority := t.TempDir(), kafkatest.NewAuthority("mail")
+	relay := &notifytest.Relay{TLS: authority.Issue("smtp", kafkatest.Loopback).Server(nil), Password: emailPassword}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	harness.Must(t, err)
+	defer listener.Close()
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go relay.Serve(conn)
+		}
+	}()
+
+	var config strings.Builder
+	fmt.Fprintf(&config, "clusters: [{brokers: [%q]}]\nreceivers:\n", alertCluster(t, "billing").Brokers())
+	authorityFile := harness.WriteFile(t, dir, "ca.pem", authority.ChainPEM())
+	for _, name := range []string{"ops", "data", "web"} {
+		fmt.Fprintf(&config, `
+  - name: %[1]s
+    ca_file: %[2]s
+    email: {server: %[3]q, tls: implicit, username: lagwatch, password: %[4]s, from: lagwatch@example.com, to: [%[1]s1@example.com, %[1]s2@example.com]}`,
+			name, authorityFile, listener.Addr(), password)
+	}
+	result := harness.RunLagwatch(t, "check", "--notify", "--config", harness.WriteFile(t, dir, "lagwatch.yaml", config.String()))
+	return result, relay.Record()
+}
+
+func TestCheckSendsEmailOnOneConnectionAtATime(t *testing.T) {
+	t.Parallel()
+	result, record := checkThroughRelay(t, emailPassword)
+	if result.Code != 0 || len(record.Delivered) != 6 || record.MostAtOnce != 1 {
+		t.Errorf("got %+v and %+v", record, result)
+	}
+}
+
+func TestCheckTriesAWrongEmailPasswordOnceAndReportsItForEveryRecipient(t *testing.T) {
+	t.Parallel()
+	result, record := checkThroughRelay(t, "mistyped")
+	if result.Code == 0 || record.FailedLogins != 1 || strings.Count(result.Stdout, "AUTH failed: 535") != 6 {
+		t.Errorf("got %+v and %+v", record, result)
 	}
 }
