@@ -37,8 +37,8 @@ func healthBoard() *board {
 			line("{{api}}", perSecond("api", "lagwatch_kafka_request_errors_total")),
 			line("polls of {{kafka_cluster}}", perSecond("kafka_cluster", "lagwatch_poll_failures_total"))).Span(8)).
 		WithRow(row("Alerting")).
-		WithPanel(chart("Firing alerts", "By rule.", units.Short,
-			line("{{alertname}}", `sum by (alertname) (lagwatch_alerts{job=~"$job", instance=~"$instance", state="firing"})`)).Span(8)).
+		WithPanel(chart("Firing alerts", "By rule and instance, since replicas fire the same alerts.", units.Short,
+			line("{{alertname}} "+instance, `sum by (alertname, instance) (lagwatch_alerts{job=~"$job", instance=~"$instance", state="firing"})`)).Span(8)).
 		WithPanel(chart("Notifications", "A failed one is tried again. A refused or dropped one is not.", units.OpsPerSecond,
 			line("{{receiver}}: {{result}}", perSecond("receiver, result", "lagwatch_notifications_total"))).Span(8)).
 		WithPanel(chart("Outbox", "Messages that wait for a receiver.", units.Short,
