@@ -31,7 +31,8 @@ persistence:
   size: 1Gi
   storageClass: "" # the cluster's default
 
-# Needs the Prometheus Operator.
+# Needs the Prometheus Operator. The chart drops the operator's service label, so that
+# two releases count once. Any relabelings under endpoint are applied after that.
 serviceMonitor:
   enabled: false
   labels: {} # those that your Prometheus selects

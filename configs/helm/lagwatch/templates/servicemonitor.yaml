@@ -12,6 +12,11 @@ spec:
   selector:
     matchLabels:
       {{- include "lagwatch.selector" . | nindent 6 }}
+  {{- $endpoint := .Values.serviceMonitor.endpoint | default dict }}
+  {{- $dropService := dict "action" "labeldrop" "regex" "service" }}
+  {{- $relabelings := prepend ($endpoint.relabelings | default list) $dropService }}
+  # The operator's service label names the release. It is dropped, so that two
+  # releases that are replicas differ only in instance and pod, and count once.
   endpoints:
-    - {{- merge (dict "port" "http") (.Values.serviceMonitor.endpoint | default dict) | toYaml | nindent 6 }}
+    - {{- merge (dict "port" "http" "relabelings" $relabelings) $endpoint | toYaml | nindent 6 }}
 {{- end }}
