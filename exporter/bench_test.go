@@ -105,19 +105,38 @@ func BenchmarkScrape(b *testing.B) {
 	})
 }
 
-// BenchmarkPush makes the batches of one OTLP push.
+// BenchmarkPush is all that an OTLP push does but for sending. Its kept-bytes stay until the next.
 func BenchmarkPush(b *testing.B) {
 	eachShape(b, func(b *testing.B, cluster *lagtest.Cluster) {
-		e := exporting(Options{}, cluster.Poll())
-		b.ReportAllocs()
-		var size int
-		for b.Loop() {
-			size = 0
-			batches, _ := e.batches(e.current.Load(), time.Now(), time.Now())
-			for _, batch := range batches {
-				size += len(batch.body)
-			}
-		}
-		b.ReportMetric(float64(size), "gzip-bytes")
+		all := exporting(Options{}, cluster.Poll())
+		delete(cluster.Groups, "group-00007")
+		fewer := exporting(Options{}, cluster.Poll())
+		b.Run("steady", func(b *testing.B) { benchmarkPushes(b, all) })
+		b.Run("a group comes and goes", func(b *testing.B) { benchmarkPushes(b, all, fewer) })
 	})
+}
+
+// benchmarkPushes pushes the exporters' states in turn.
+func benchmarkPushes(b *testing.B, exporters ...*Exporter) {
+	b.ReportAllocs()
+	var pushed ledger
+	var size, kept int
+	for turn := 0; b.Loop(); turn++ {
+		e, now := exporters[turn%len(exporters)], time.Now()
+		batches, current := e.batches(e.current.Load(), now, now)
+		pushed.advance(current)
+		if ended := pushed.ended.count(); ended > 0 {
+			batches = append(batches, e.endBatches(pushed.ended, now, now)...)
+			pushed.settle(ended)
+		}
+		size = 0
+		for _, batch := range batches {
+			size += len(batch.body)
+		}
+	}
+	for _, list := range pushed.live {
+		kept += list.packed.Cap()
+	}
+	b.ReportMetric(float64(size), "gzip-bytes")
+	b.ReportMetric(float64(kept), "kept-bytes")
 }

@@ -26,11 +26,13 @@ const (
 	metricName, metricDescription, metricGauge, metricSum   = 1, 2, 5, 7
 	dataPoints, sumTemporality, sumIsMonotonic              = 1, 2, 3 // the first is a gauge's too
 	pointStart, pointTime, pointDouble, pointAttributes     = 2, 3, 4, 7
+	pointFlags                                              = 8
 	attributeKey, attributeValue, valueString               = 1, 2, 1
 	responsePartialSuccess, partialRejected, partialMessage = 1, 1, 2
 	statusMessage                                           = 2
 
-	cumulative = 2 // a temporality
+	cumulative      = 2 // a temporality
+	noRecordedValue = 1 // a flag of a point
 )
 
 // batch is a gzipped ExportMetricsServiceRequest.
@@ -39,15 +41,19 @@ type batch struct {
 	series int
 }
 
-// otlpWriter writes series as batches. Its labels are the fields of a data point but for the value.
+// otlpWriter writes series as batches. Its labels are the attributes of a data point.
 type otlpWriter struct {
 	resource   []byte // a Resource
 	start, now time.Time
 
 	name, help string // of the family
+	times      []byte // the fields that all its points share
 	empty      labels
 	points     []byte // of the family, not yet in metrics
 	metrics    []byte // not yet in a batch
+
+	valued seriesSet   // the series that were given a value
+	list   *seriesList // the family's part of them
 
 	series, batched int
 	compressor      *gzip.Writer
@@ -60,18 +66,19 @@ func newOTLPWriter(resource []byte, start, now time.Time) *otlpWriter {
 	compressor, _ := gzip.NewWriterLevel(nil, gzip.BestSpeed) // only an unknown level is an error
 	const room = batchBytes + 2*labelsBytes                   // growing to it would allocate five times as much
 	return &otlpWriter{
-		resource: resource, start: start, now: now, compressor: compressor,
+		resource: resource, start: start, now: now, compressor: compressor, valued: seriesSet{},
 		empty: make(labels, 0, labelsBytes), points: make([]byte, 0, room), metrics: make([]byte, 0, room),
 	}
 }
 
 func (w *otlpWriter) beginFamily(name, help string) labels {
 	w.name, w.help = name, help
-	point := appendFixed(w.empty, pointTime, uint64(w.now.UnixNano()))
+	w.list = w.valued.family(name, help)
+	w.times = appendFixed(w.times[:0], pointTime, uint64(w.now.UnixNano()))
 	if isCounter(name) {
-		point = appendFixed(point, pointStart, uint64(w.start.UnixNano()))
+		w.times = appendFixed(w.times, pointStart, uint64(w.start.UnixNano()))
 	}
-	return point
+	return w.empty
 }
 
 func (w *otlpWriter) endFamily() {
@@ -95,7 +102,16 @@ func (*otlpWriter) label(parent labels, name, value string) labels {
 func (w *otlpWriter) integer(of labels, value int64) { w.decimal(of, float64(value)) }
 
 func (w *otlpWriter) decimal(of labels, value float64) {
-	w.points = appendMessage(w.points, dataPoints, appendFixed(of, pointDouble, math.Float64bits(value)))
+	w.list.add(of)
+	w.point(appendFixed(of, pointDouble, math.Float64bits(value)))
+}
+
+// endMarker writes no value, so that a backend that ignores the flag is not sent a false 0.
+func (w *otlpWriter) endMarker(of labels) { w.point(appendVarint(of, pointFlags, noRecordedValue)) }
+
+// point writes a data point, given its fields but for the times.
+func (w *otlpWriter) point(fields []byte) {
+	w.points = appendMessage(w.points, dataPoints, w.times, fields)
 	w.series++
 	if len(w.metrics)+len(w.points) >= batchBytes {
 		w.endBatch()

@@ -3,6 +3,7 @@ package exporter
 import (
 	"context"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"time"
@@ -34,6 +35,7 @@ type pusher struct {
 	log      zerolog.Logger
 	next     time.Time // when a push is due
 	failing  bool      // and the log has said so
+	ledger   ledger
 
 	// Of the last push that got through.
 	start      time.Time // of the counters
@@ -41,13 +43,15 @@ type pusher struct {
 }
 
 // Push sends the metrics to the OTLP endpoint, whenever one is configured, until
-// ctx ends. It holds no lock while it encodes or sends, so it delays no poll or scrape.
+// ctx ends, and then ends their series. It holds no lock while it encodes or
+// sends, so it delays no poll or scrape.
 func (e *Exporter) Push(ctx context.Context, log zerolog.Logger) {
-	var p pusher
+	p := pusher{target: newTarget(nil), exporter: e, log: log}
 	for ctx.Err() == nil {
 		s := e.current.Load()
 		if p.target != s.target {
-			p = pusher{target: s.target, exporter: e, log: log}
+			p.retarget(ctx, s.target)
+			continue // that can take seconds, in which the state may have changed
 		}
 		var due <-chan time.Time
 		if p.options != nil && slices.ContainsFunc(s.clusters, func(c cluster) bool { return c.report != nil }) {
@@ -60,6 +64,27 @@ func (e *Exporter) Push(ctx context.Context, log zerolog.Logger) {
 		case <-ctx.Done():
 		}
 	}
+	p.farewell(ctx)
+}
+
+// retarget takes up the options of a start-up or a reload.
+func (p *pusher) retarget(ctx context.Context, next *target) {
+	// An endpoint that is failing gets no farewell, which would only delay the one that replaces it.
+	if p.leavesEndpoint(next) && !p.failing {
+		p.farewell(ctx)
+	}
+	// The ledger stays even for a new endpoint, since it may lead to the same backend.
+	*p = pusher{target: next, exporter: p.exporter, log: p.log, ledger: p.ledger}
+	if next.options == nil {
+		p.ledger = ledger{}
+	}
+}
+
+func (t *target) leavesEndpoint(next *target) bool {
+	if t.options == nil {
+		return false
+	}
+	return next.options == nil || !reflect.DeepEqual(t.options.Endpoint, next.options.Endpoint)
 }
 
 func (p *pusher) push(ctx context.Context, s *state) {
@@ -67,8 +92,8 @@ func (p *pusher) push(ctx context.Context, s *state) {
 	defer cancel()
 	defer context.AfterFunc(p.current, cancel)()
 
-	now := time.Now()
-	p.next = now.Add(p.options.interval())
+	p.next = time.Now().Add(p.options.interval())
+	now := p.ledger.stamp(time.Now())
 	// Some counters outlive a restart. A point that starts at its own time tells
 	// the receiver that its value is no increase, so a cluster's first points do.
 	start, firstPolls := p.start, s.firstPolls
@@ -76,20 +101,29 @@ func (p *pusher) push(ctx context.Context, s *state) {
 		start = now
 	}
 	// All are made first, so that a slow endpoint holds these few bytes and not an old report.
-	batches, series := p.exporter.batches(s, start, now)
+	batches, current := p.exporter.batches(s, start, now)
+	series := current.count()
+	droppedEnds := p.ledger.advance(current)
 
-	sent, finished := p.sendAll(ctx, batches)
-	if finished && sent > 0 {
-		p.start, p.firstPolls = start, firstPolls
+	sent, settled := p.sendAll(ctx, batches)
+	p.count(sent, series-sent+droppedEnds)
+	if gotThrough := settled == series && sent > 0; !gotThrough {
+		return // the end markers wait for a push that does
 	}
-	p.exporter.change(func(next *state) {
-		next.pushed.sent += sent
-		next.pushed.dropped += series - sent
-	})
-	if p.failing && sent == series {
+	p.start, p.firstPolls = start, firstPolls
+	// The end markers follow the values, so that a group is never without a status between two requests.
+	allEnded := p.sendEnds(ctx, start, now)
+	if p.failing && sent == series && allEnded {
 		p.failing = false
 		p.log.Info().Msg("the OTLP push works again")
 	}
+}
+
+func (p *pusher) count(sent, dropped int) {
+	p.exporter.change(func(next *state) {
+		next.pushed.sent += sent
+		next.pushed.dropped += dropped
+	})
 }
 
 // failed counts a failed request, and warns of the first since a push that was whole.
@@ -104,7 +138,7 @@ func (p *pusher) failed(reason string) {
 }
 
 // batches returns what a scrape of the state would hold, less the registry's one summary.
-func (e *Exporter) batches(s *state, start, now time.Time) (batches []batch, series int) {
+func (e *Exporter) batches(s *state, start, now time.Time) ([]batch, seriesSet) {
 	out := newOTLPWriter(e.resource, start, now)
 	e.write(out, s)
 	for _, family := range e.gather() {
@@ -124,7 +158,7 @@ func (e *Exporter) batches(s *state, start, now time.Time) (batches []batch, ser
 		out.endFamily()
 	}
 	out.endBatch()
-	return out.batches, out.written()
+	return out.batches, out.valued
 }
 
 // newResource names the process. Receivers turn that into the job and instance of a scrape.

@@ -88,8 +88,8 @@ func checkPushIsScrape(t failer, e *Exporter) int {
 			want[key] = got[key] // they change from moment to moment
 		}
 	}
-	if !maps.Equal(want, got) || series != len(want) {
-		t.Fatalf("%d series, of %d: %s", series, len(want), cmp.Diff(want, got))
+	if !maps.Equal(want, got) || series.count() != len(want) {
+		t.Fatalf("%d series, of %d: %s", series.count(), len(want), cmp.Diff(want, got))
 	}
 	return len(batches)
 }
@@ -113,6 +113,7 @@ type receiver struct {
 	began    time.Time
 	requests []received
 	log      bytes.Buffer
+	shutDown func() // returns when Push has
 }
 
 type received struct {
@@ -163,7 +164,14 @@ const secretEndpoint = "https://ada:opensesame@otel.test?key=swordfish"
 func pushing(t *testing.T, c *receiver, options Options, report *health.Report) *Exporter {
 	e := exporting(options, report)
 	e.newTransport, c.began = func(*tls.Config) http.RoundTripper { return c }, time.Now()
-	go e.Push(t.Context(), zerolog.New(c).Level(zerolog.InfoLevel))
+	ctx, cancel := context.WithCancel(t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { e.Push(ctx, zerolog.New(c).Level(zerolog.InfoLevel)) })
+	c.shutDown = func() {
+		cancel()
+		running.Wait()
+	}
+	t.Cleanup(c.shutDown)
 	return e
 }
 
@@ -308,7 +316,7 @@ func TestHungEndpointDelaysNothingAndAReloadLeavesIt(t *testing.T) {
 			t.Fatalf("%d requests, want one that timed out and another", len(requests))
 		}
 		began := time.Now()
-		e.Publish(cluster.Poll(), began, nil)
+		e.Publish(cluster.Poll(), began, []Requests{{"Metadata", 6, 1}})
 		get(e, "gzip")
 		e.Configure(to("http://new.test/otlp/v1/metrics"), []string{"default"}, time.Second)
 		requests, _ := c.after(0)
@@ -320,8 +328,8 @@ func TestHungEndpointDelaysNothingAndAReloadLeavesIt(t *testing.T) {
 			t.Errorf("%d requests, want one more: the second reload changed nothing", len(requests))
 		}
 		e.Configure(Options{}, []string{"default"}, time.Second)
-		if requests, _ = c.after(time.Hour); len(requests) != 4 {
-			t.Error("it goes on with no endpoint")
+		if requests, _ = c.after(time.Hour); len(requests) != 5 || len(endedIn(t, requests[4:])) != len(points(t, requests[4].body)) {
+			t.Errorf("%d requests, want one more that holds only end markers", len(requests))
 		}
 	})
 }

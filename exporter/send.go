@@ -38,12 +38,13 @@ type reply struct {
 	problem  string        // may hold secrets
 }
 
-// sendAll sends the batches in turn, and returns how many series were accepted and whether it got to the end.
-func (p *pusher) sendAll(ctx context.Context, batches []batch) (accepted int, finished bool) {
+// sendAll sends the batches in turn, until one fails. It returns how many series were
+// accepted, and how many got a final answer, which may have been a rejection.
+func (p *pusher) sendAll(ctx context.Context, batches []batch) (accepted, settled int) {
 	authorities, err := outbound.Authorities(p.options.CAFile)
 	if err != nil {
 		p.failed(err.Error())
-		return 0, false
+		return 0, 0
 	}
 	client := outbound.NewClient(p.exporter.newTransport(&tls.Config{RootCAs: authorities, MinVersion: tls.VersionTLS12}))
 	client.Timeout = requestTimeout
@@ -51,11 +52,12 @@ func (p *pusher) sendAll(ctx context.Context, batches []batch) (accepted int, fi
 	for _, b := range batches {
 		r := p.send(ctx, client, b)
 		if r.result != answered {
-			return accepted, false
+			break
 		}
 		accepted += r.accepted
+		settled += b.series
 	}
-	return accepted, true
+	return accepted, settled
 }
 
 // send retries as the OTLP specification asks, until the next push is due with newer values.
