@@ -70,7 +70,7 @@ func (p *pusher) sendEnds(ctx context.Context, start, now time.Time) (whole bool
 
 // endBatches returns an end marker for each series, in the order in which settle counts them.
 func (e *Exporter) endBatches(ended seriesSet, start, now time.Time) []batch {
-	out := newOTLPWriter(e.resource, start, now)
+	out := newOTLPWriter(e.resource.encoded, start, now)
 	for _, list := range ended.lists() {
 		empty := out.beginFamily(list.name, list.help)
 		for of := range list.all() {

@@ -31,7 +31,7 @@ type Exporter struct {
 	self     []selfFamily
 	registry *prometheus.Registry
 
-	resource     []byte // of OTLP
+	resource     resource // of OTLP
 	newTransport func(*tls.Config) http.RoundTripper
 
 	changing sync.Mutex // held by writers only

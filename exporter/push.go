@@ -2,15 +2,11 @@ package exporter
 
 import (
 	"context"
-	"os"
 	"reflect"
 	"slices"
-	"strconv"
 	"time"
 
 	"github.com/rs/zerolog"
-
-	"lagwatch/collector/lag"
 )
 
 // target is an OTLP endpoint for as long as its options stay the same.
@@ -77,6 +73,10 @@ func (p *pusher) retarget(ctx context.Context, next *target) {
 	*p = pusher{target: next, exporter: p.exporter, log: p.log, ledger: p.ledger}
 	if next.options == nil {
 		p.ledger = ledger{}
+		return
+	}
+	for _, err := range p.exporter.resource.ignored {
+		p.log.Error().Err(err).Msg("the OTLP push ignores a malformed environment variable")
 	}
 }
 
@@ -139,7 +139,7 @@ func (p *pusher) failed(reason string) {
 
 // batches returns what a scrape of the state would hold, less the registry's one summary.
 func (e *Exporter) batches(s *state, start, now time.Time) ([]batch, seriesSet) {
-	out := newOTLPWriter(e.resource, start, now)
+	out := newOTLPWriter(e.resource.encoded, start, now)
 	e.write(out, s)
 	for _, family := range e.gather() {
 		empty := out.beginFamily(family.GetName(), family.GetHelp())
@@ -159,15 +159,4 @@ func (e *Exporter) batches(s *state, start, now time.Time) ([]batch, seriesSet) 
 	}
 	out.endBatch()
 	return out.batches, out.valued
-}
-
-// newResource names the process. Receivers turn that into the job and instance of a scrape.
-func newResource(version string, shard lag.Shard) []byte {
-	instance, _ := os.Hostname()
-	if shard.Count > 1 {
-		instance += "/" + strconv.Itoa(shard.Index)
-	}
-	resource := appendAttribute(nil, resourceAttributes, "service.name", "lagwatch")
-	resource = appendAttribute(resource, resourceAttributes, "service.version", version)
-	return appendAttribute(resource, resourceAttributes, "service.instance.id", instance)
 }

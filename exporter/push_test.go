@@ -23,6 +23,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rs/zerolog"
 	service "go.opentelemetry.io/proto/slim/otlp/collector/metrics/v1"
+	common "go.opentelemetry.io/proto/slim/otlp/common/v1"
 	metrics "go.opentelemetry.io/proto/slim/otlp/metrics/v1"
 	"google.golang.org/protobuf/proto"
 	"pgregory.net/rapid"
@@ -42,7 +43,9 @@ func points(t failer, bodies ...[]byte) map[string]*metrics.NumberDataPoint {
 			t.Fatalf("%v", err)
 		}
 		resource := request.ResourceMetrics[0]
-		if name := resource.Resource.Attributes[0]; name.Key != "service.name" || name.Value.GetStringValue() != "lagwatch" {
+		if !slices.ContainsFunc(resource.Resource.Attributes, func(a *common.KeyValue) bool {
+			return a.Key == "service.name" && a.Value.GetStringValue() == "lagwatch"
+		}) {
 			t.Fatalf("the resource is %v", resource.Resource)
 		}
 		for _, m := range resource.ScopeMetrics[0].Metrics {
