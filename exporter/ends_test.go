@@ -259,6 +259,22 @@ func TestSeriesEndAtAnEndpointThatAReloadLeaves(t *testing.T) {
 	})
 }
 
+func TestTurningOffAFailingPushCountsItsEndMarkersAsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		backend := &receiver{answer: func(_ int, w http.ResponseWriter, _ *http.Request) error {
+			w.WriteHeader(http.StatusUnauthorized)
+			return nil
+		}}
+		e := pushing(t, backend, to(secretEndpoint), poisoned())
+		backend.after(0)
+		e.Configure(Options{}, []string{"default"}, time.Second)
+		backend.after(time.Hour)
+		values := len(pushable(t, e))
+		markers := values
+		checkCounts(t, e, 0, values+markers, 1)
+	})
+}
+
 func TestBackendShowsWhatAScrapeDoesAfterAnyFailures(t *testing.T) {
 	const takes, refuses, takesButTheReplyIsLost = "takes", "refuses", "takes, but the reply is lost"
 	rapid.Check(t, func(t *rapid.T) {

@@ -72,6 +72,7 @@ func (p *pusher) retarget(ctx context.Context, next *target) {
 	// The ledger stays even for a new endpoint, since it may lead to the same backend.
 	*p = pusher{target: next, exporter: p.exporter, log: p.log, ledger: p.ledger}
 	if next.options == nil {
+		p.count(0, p.ledger.live.count()+p.ledger.ended.count()) // their end markers have nowhere to go
 		p.ledger = ledger{}
 		return
 	}
