@@ -2,12 +2,31 @@
 groups:
   - name: lagwatch
     rules:
+      # This is 1 for a daemon that pushes by OTLP, under whatever service name,
+      # and 0 for one that is scraped. Only a scrape gives a daemon the series up.
+      - record: instance:lagwatch_build_info:pushed
+        expr: max by (job, instance, shard) ((lagwatch_build_info unless on (job, instance) up) or 0 * lagwatch_build_info)
+
+      - record: job_shard:lagwatch_build_info:count
+        expr: count by (job, shard) (lagwatch_build_info)
+
+      # The three parts are a scrape that fails, no daemon at all, and a daemon that
+      # stopped pushing in the last hour while others go on. A new container has a new
+      # hostname, so the last part spares a shard that has its usual number of daemons.
       - alert: LagwatchDown
-        expr: up{job="lagwatch"} == 0 or absent(up{job="lagwatch"})
+        expr: |
+          up{job="lagwatch"} == 0
+          or (absent(up{job="lagwatch"}) unless on () instance:lagwatch_build_info:pushed == 1)
+          or (
+            max_over_time(instance:lagwatch_build_info:pushed[1h]) == 1
+            and on () job_shard:lagwatch_build_info:count
+            unless on (job, instance) lagwatch_build_info
+            unless on (job, shard) job_shard:lagwatch_build_info:count >= quantile_over_time(0.5, job_shard:lagwatch_build_info:count[2h])
+          )
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Prometheus cannot scrape lagwatch, so consumer lag may be going unwatched.
+          summary: Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.
 
       - alert: LagwatchClusterUnreadable
         expr: lagwatch_up == 0
@@ -23,8 +42,11 @@ groups:
         annotations:
           summary: Every group of {{ $labels.kafka_cluster }} went missing at once. "lagwatch check" says if an ACL was withdrawn.
 
+      # The age is taken at the time of the sample, since the last push can itself be minutes old.
       - alert: LagwatchPollsOverdue
-        expr: time() - lagwatch_last_poll_timestamp_seconds > 3 * lagwatch_poll_interval_seconds + 60 and lagwatch_up == 1
+        expr: |
+          timestamp(lagwatch_last_poll_timestamp_seconds) - lagwatch_last_poll_timestamp_seconds > 3 * lagwatch_poll_interval_seconds + 60
+          and lagwatch_up == 1
         for: 2m
         labels: {severity: critical}
         annotations:

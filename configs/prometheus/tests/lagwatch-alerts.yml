@@ -28,7 +28,7 @@ tests:
         alertname: LagwatchDown
         exp_alerts:
           - exp_labels: {job: lagwatch, instance: b, severity: critical}
-            exp_annotations: {summary: 'Prometheus cannot scrape lagwatch, so consumer lag may be going unwatched.'}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
 
   - name: the target is gone altogether
     interval: 1m
@@ -39,7 +39,125 @@ tests:
         alertname: LagwatchDown
         exp_alerts:
           - exp_labels: {job: lagwatch, severity: critical}
-            exp_annotations: {summary: 'Prometheus cannot scrape lagwatch, so consumer lag may be going unwatched.'}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+
+  - name: a scraped instance that stops answering, and is then taken away, alerts once and resolves
+    interval: 1m
+    input_series:
+      - {series: 'up{job="lagwatch", instance="a"}', values: "1x40"}
+      - {series: 'up{job="lagwatch", instance="b"}', values: "1x19 0x4 stale"}
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a", shard="0/2"}', values: "1x40"}
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="b", shard="1/2"}', values: "1x19 stale"}
+    alert_rule_test:
+      - eval_time: 24m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, instance: b, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - {eval_time: 25m, alertname: LagwatchDown, exp_alerts: []}
+
+  - name: a daemon that is scraped under another job is not taken for one that pushes
+    interval: 1m
+    input_series:
+      - {series: 'up{job="other", instance="a"}', values: "1x30"}
+      - {series: 'lagwatch_build_info{job="other", instance="a", shard="0/1"}', values: "1x30"}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+
+  - name: pushes under any service name are left alone, and so is a quick restart
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="kafka/lag", instance="a", shard="0/1"}', values: "1x19 stale 1x40"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: the only daemon that pushes is killed, and stays down
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a", shard="0/1"}', values: "1x10"}
+    alert_rule_test:
+      - {eval_time: 17m, alertname: LagwatchDown, exp_alerts: []}
+      - eval_time: 18m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - eval_time: 3h
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+
+  - name: the only daemon that pushes shuts down
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a", shard="0/1"}', values: "1x9 stale"}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: LagwatchDown, exp_alerts: []}
+      - eval_time: 12m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+
+  - name: one of two shards stops pushing, and comes back
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a/0", shard="0/2"}', values: "1x60"}
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="b/1", shard="1/2"}', values: "1x9 stale _x29 1x20"}
+    alert_rule_test:
+      - {eval_time: 11m, alertname: LagwatchDown, exp_alerts: []}
+      - eval_time: 12m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, instance: b/1, shard: 1/2, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - eval_time: 39m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, instance: b/1, shard: 1/2, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - {eval_time: 40m, alertname: LagwatchDown, exp_alerts: []}
+
+  - name: one of two replicas stops pushing, and is forgotten after an hour
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a", shard="0/1"}', values: "1x200"}
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="b", shard="0/1"}', values: "1x119 stale"}
+    alert_rule_test:
+      - eval_time: 122m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, instance: b, shard: 0/1, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - eval_time: 175m
+        alertname: LagwatchDown
+        exp_alerts:
+          - exp_labels: {job: lagwatch, instance: b, shard: 0/1, severity: critical}
+            exp_annotations: {summary: 'Prometheus gets no metrics from lagwatch, so consumer lag may be going unwatched.'}
+      - {eval_time: 181m, alertname: LagwatchDown, exp_alerts: []}
+
+  - name: a daemon that is killed and replaced under another hostname is left alone
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="old", shard="0/1"}', values: "1x20"}
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="new", shard="0/1"}', values: "_x21 1x40"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
+
+  - name: pushes that stop are not also overdue polls
+    interval: 1m
+    input_series:
+      - {series: 'lagwatch_build_info{job="lagwatch", instance="a", shard="0/1"}', values: "1x10"}
+      - {series: 'lagwatch_up{kafka_cluster="prod"}', values: "1x10"}
+      - {series: 'lagwatch_last_poll_timestamp_seconds{kafka_cluster="prod"}', values: "0+60x10"}
+      - {series: 'lagwatch_poll_interval_seconds{kafka_cluster="prod"}', values: "15x10"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS{alertname="LagwatchPollsOverdue"}[30m])', eval_time: 30m, exp_samples: []}
 
   - name: an unreadable cluster is not also overdue
     interval: 1m
