@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -20,25 +21,10 @@ type Prometheus struct {
 // evaluates the rule files as often. It returns after the first good scrape.
 func StartPrometheus(t testing.TB, target string, ruleFiles ...string) *Prometheus {
 	t.Helper()
-	rules := make([]string, len(ruleFiles))
-	for i, file := range ruleFiles {
-		path, err := filepath.Abs(file)
-		Must(t, err)
-		rules[i] = path
+	jobs := []map[string]any{
+		{"job_name": "lagwatch", "static_configs": []map[string]any{{"targets": []string{target}}}},
 	}
-	config, err := json.Marshal(map[string]any{ // JSON is YAML
-		"global":     map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"},
-		"rule_files": rules,
-		"scrape_configs": []map[string]any{
-			{"job_name": "lagwatch", "static_configs": []map[string]any{{"targets": []string{target}}}},
-		},
-	})
-	Must(t, err)
-
-	dir, address := t.TempDir(), FreeAddress(t)
-	p := &Prometheus{URL: "http://" + address, Process: Start(t, Need(t, "prometheus", "prometheus"),
-		"--config.file", WriteFile(t, dir, "prometheus.yml", string(config)),
-		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)}
+	p := startPrometheus(t, Need(t, "prometheus", "prometheus"), jobs, ruleFiles)
 	p.Await("Prometheus to scrape "+target, func() error {
 		up, err := p.TryQuery("up")
 		if err != nil {
@@ -48,6 +34,46 @@ func StartPrometheus(t testing.TB, target string, ruleFiles ...string) *Promethe
 	})
 	return p
 }
+
+// StartOTLPPrometheus starts a Prometheus that scrapes nothing, receives OTLP at
+// OTLPEndpoint, and evaluates the rule files every second. It returns when it is ready.
+func StartOTLPPrometheus(t testing.TB, ruleFiles ...string) *Prometheus {
+	t.Helper()
+	program, err := exec.LookPath("prometheus-otlp")
+	if err != nil {
+		t.Fatal("this test needs prometheus-otlp on PATH: .ci/install-prometheus-otlp ~/.local/bin")
+	}
+	p := startPrometheus(t, program, nil, ruleFiles, "--enable-feature=otlp-write-receiver")
+	p.Await("Prometheus to be ready", func() error {
+		_, err := get(p.URL + "/-/ready")
+		return err
+	})
+	return p
+}
+
+func startPrometheus(t testing.TB, program string, jobs []map[string]any, ruleFiles []string, flags ...string) *Prometheus {
+	t.Helper()
+	rules := make([]string, len(ruleFiles))
+	for i, file := range ruleFiles {
+		path, err := filepath.Abs(file)
+		Must(t, err)
+		rules[i] = path
+	}
+	config, err := json.Marshal(map[string]any{ // JSON is YAML
+		"global":         map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"},
+		"rule_files":     rules,
+		"scrape_configs": jobs,
+	})
+	Must(t, err)
+
+	dir, address := t.TempDir(), FreeAddress(t)
+	flags = append(flags, "--config.file", WriteFile(t, dir, "prometheus.yml", string(config)),
+		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)
+	return &Prometheus{URL: "http://" + address, Process: Start(t, program, flags...)}
+}
+
+// OTLPEndpoint returns the URL at which a server from StartOTLPPrometheus takes pushes.
+func (p *Prometheus) OTLPEndpoint() string { return p.URL + "/api/v1/otlp/v1/metrics" }
 
 // Query evaluates an expression that gives an instant vector.
 func (p *Prometheus) Query(expression string) Metrics {
