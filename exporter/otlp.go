@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math"
-	"strconv"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -116,12 +115,6 @@ func (w *otlpWriter) point(fields []byte) {
 	if len(w.metrics)+len(w.points) >= batchBytes {
 		w.endBatch()
 	}
-}
-
-func (*otlpWriter) beginPartitions(parent labels) labels { return parent }
-
-func (w *otlpWriter) partition(of labels, partition int32, value int64) {
-	w.integer(w.label(of, partitionLabel, strconv.Itoa(int(partition))), value)
 }
 
 func (w *otlpWriter) written() int { return w.series }
