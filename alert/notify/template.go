@@ -15,6 +15,7 @@ import (
 // each run has a budget. Its unit is a byte: of output, of a function's input, or of a loop's body.
 const (
 	maxTemplateBytes = 64 << 10
+	maxLoopDepth     = 10
 	baseBudget       = 256 << 10
 	budgetPerAlert   = 32 << 10 // some twenty times an alert's own size
 	roundCost        = 64       // beside the body's length, so that an empty loop runs out too
@@ -35,22 +36,24 @@ func executeTemplate(source string, p payload) ([]byte, error) {
 		return nil, err
 	}
 	for _, named := range body.Templates() {
-		chargeLoops(named.Root)
+		if !chargeLoops(named.Root, 0) {
+			return nil, fmt.Errorf("its loops nest deeper than the limit of %d", maxLoopDepth)
+		}
 		charge(named.Root, callCost)
 	}
 	// It is added after parsing, so that the template cannot call it itself.
 	body.Funcs(template.FuncMap{spendFunction: func(cost int) (string, error) { return "", run.spend(cost) }})
-	if err = body.Execute(run, p); run.left < 0 {
-		err = errOverBudget // the library's own error would name our function
-	}
-	if err != nil {
+	switch err := body.Execute(run, p); {
+	case run.left < 0:
+		return nil, errOverBudget // the library's own error would name our function
+	case err != nil:
 		return nil, permanentError{err}
 	}
 	return run.output.Bytes(), nil
 }
 
-var errOverBudget = fmt.Errorf("it does more than the limit of %d KiB of work, and %d KiB for each alert; look for a loop that is too long",
-	baseBudget>>10, budgetPerAlert>>10)
+var errOverBudget error = permanentError{fmt.Errorf("it does more than the limit of %d KiB of work, and %d KiB for each alert; look for a loop that is too long",
+	baseBudget>>10, budgetPerAlert>>10)}
 
 // templateRun is one execution's output and what is left of its budget.
 type templateRun struct {
@@ -126,25 +129,33 @@ func (r *templateRun) printf(format string, args ...any) (string, error) {
 	return formatted, r.spend(len(formatted))
 }
 
-// chargeLoops makes every loop within a list pay for each of its rounds.
-func chargeLoops(list *parse.ListNode) {
+// chargeLoops makes every loop within a list pay for each of its rounds. It returns false if they
+// nest too deeply, since each level measures its body again.
+func chargeLoops(list *parse.ListNode, depth int) bool {
 	if list == nil {
-		return
+		return true
+	}
+	if depth > maxLoopDepth {
+		return false
 	}
 	for _, node := range list.Nodes {
+		withinLimit := true
 		switch node := node.(type) {
 		case *parse.IfNode:
-			chargeLoops(node.List)
-			chargeLoops(node.ElseList)
+			withinLimit = chargeLoops(node.List, depth) && chargeLoops(node.ElseList, depth)
 		case *parse.WithNode:
-			chargeLoops(node.List)
-			chargeLoops(node.ElseList)
+			withinLimit = chargeLoops(node.List, depth) && chargeLoops(node.ElseList, depth)
 		case *parse.RangeNode:
-			chargeLoops(node.List)
-			chargeLoops(node.ElseList)
-			charge(node.List, roundCost)
+			withinLimit = chargeLoops(node.List, depth+1) && chargeLoops(node.ElseList, depth)
+			if withinLimit {
+				charge(node.List, roundCost)
+			}
+		}
+		if !withinLimit {
+			return false
 		}
 	}
+	return true
 }
 
 // charge begins a list with a call that pays for its length, and a fixed cost.

@@ -1,8 +1,14 @@
 package notify
 
 import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
+
+	"lagwatch/internal/setting"
 )
 
 func payloadOf(alerts int) payload {
@@ -32,6 +38,7 @@ func TestATemplateThatWouldRunAwayIsStopped(t *testing.T) {
 		`{{printf "%999999d" 1}}`:                                                               "a width of at most 99",
 		`{{printf "%.*d" 999999 1}}`:                                                            "a width of at most 99",
 		`{{range 100000000000}}{{_spend -1000}}{{end}}`:                                         "not defined",
+		strings.Repeat("{{range 0}}", 3500) + strings.Repeat("{{end}}", 3500):                   "nest deeper than the limit of 10",
 		strings.Repeat("a", maxTemplateBytes+1):                                                 "longer than the limit of 64 KiB",
 	} {
 		for _, alerts := range []int{1, webhookBatch} {
@@ -50,6 +57,30 @@ func TestTheBudgetChangesNoOutputAndGrowsWithTheMessage(t *testing.T) {
 		must(t, err)
 		if got := strings.Count(string(body), `;consumergroup="billing";`); got != alerts || !strings.HasPrefix(string(body), "alertname=") {
 			t.Errorf("%d of %d alerts are in %.200s", got, alerts, body)
+		}
+	}
+}
+
+func TestAMessageThatIsOverItsTemplatesBudgetArrivesInParts(t *testing.T) {
+	ids, told := map[string]int{}, 0
+	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		ids[r.Header.Get("webhook-id")]++
+		told += strings.Count(string(body), "group-")
+	}))
+	defer server.Close()
+	const gathering = `{{$all := ""}}{{range .Alerts}}{{$all = printf "%s%s\n" $all .Labels.consumergroup}}{{end}}{"text": {{json $all}}}`
+	groups := make([]string, webhookBatch)
+	for i := range groups {
+		groups[i] = fmt.Sprintf("group-%0600d", i)
+	}
+	hook := Receiver{Name: "hook", Webhook: &Webhook{URL: setting.InlineSecret(server.URL), Template: setting.InlineSecret(gathering)}}
+	if o := sendOnce(t, hook, sample(groups...)); o.result != delivered || told != len(groups) || len(ids) < 2 {
+		t.Errorf("%d alerts arrived in %d requests: %+v", told, len(ids), o)
+	}
+	for id, requests := range ids {
+		if requests > 1 {
+			t.Errorf("%d requests have the id %s", requests, id)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package notify
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -39,10 +40,34 @@ func (w *Webhook) endpoint() outbound.Endpoint {
 }
 
 func (w *Webhook) destinations(n *network) []*destination {
+	var to notifier = &poster{Endpoint: w.endpoint(), network: n, encode: w.encode, prepare: w.sign}
+	if w.Template.IsSet() {
+		to = halving{to, w}
+	}
 	return []*destination{{
-		notifier: &poster{Endpoint: w.endpoint(), network: n, encode: w.encode, prepare: w.sign},
+		notifier: to,
 		split:    func(m *Message) []*Message { return inBatches(m.forPrograms(), cmp.Or(w.MaxAlerts, webhookBatch)) },
 	}}
+}
+
+// halving sends a message in halves if the whole is over its template's budget. A template
+// that gathers the alerts into one text does work that grows with the square of their number.
+type halving struct {
+	notifier
+	webhook *Webhook
+}
+
+func (h halving) notify(ctx context.Context, m *Message) outcome {
+	if _, err := h.webhook.encode(m); len(m.Alerts) < 2 || !errors.Is(err, errOverBudget) {
+		return h.notifier.notify(ctx, m)
+	}
+	for i, half := range inBatches(m, (len(m.Alerts)+1)/2) {
+		half.ID = fmt.Sprintf("%s_half%d", m.ID, i+1)
+		if o := h.notify(ctx, half); o.result != delivered {
+			return o
+		}
+	}
+	return outcome{result: delivered}
 }
 
 func (w *Webhook) validate() error {
