@@ -113,6 +113,16 @@ linters:
           files: ["**/exporter/*.go", "!$test"]
           allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$]
           deny: *above
+        # These two also hold for a package that has no layer yet.
+        below-the-program:
+          files: ["**/{exporter,alert,collector}/**", "!$test"]
+          deny:
+            - {pkg: lagwatch/app, desc: the program wires the parts together}
+        below-the-readers:
+          files: ["**/collector/**", "!$test"]
+          deny:
+            - {pkg: lagwatch/alert, desc: reports flow from the collector to their readers}
+            - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
 
         pure:
           files: ["**/collector/lag/*.go", "**/collector/health/*.go", "**/alert/*.go", "**/alert/{wording,route,incident}/*.go", "!$test"]
