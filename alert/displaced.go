@@ -12,8 +12,9 @@ import (
 // ownershipInterval is how often a cluster's groups are matched against every team's patterns.
 const ownershipInterval = time.Minute
 
-// anyOtherGroup stands for a group that no team has thought of. Only a catch-all matches it.
-const anyOtherGroup = "any-other-name"
+// unforeseenGroups stand for groups that no team has thought of. They have nothing in common, so
+// a catch-all gets at least one unless an earlier team is a catch-all too.
+var unforeseenGroups = []string{"qxz", "7", "~"}
 
 // ownership is what each team gets, by its name, of the live groups that it matches on one cluster.
 type ownership struct {
@@ -41,7 +42,7 @@ func newOwnership(teams *health.Teams, report *health.Report) *ownership {
 		}
 	}
 	// A team may have its groups on another shard, and a catch-all may well have none.
-	for _, name := range append([]string{anyOtherGroup}, report.LeftOut...) {
+	for _, name := range slices.Concat(unforeseenGroups, report.LeftOut) {
 		o.keeps[teams.OfGroup(report.Cluster, name).Name] = true
 	}
 	return o

@@ -55,8 +55,9 @@ func TestATeamWhoseGroupsAllGoToAnotherIsToldWithTheTopLevel(t *testing.T) {
 
 func TestATeamThatKeepsAGroupOrCatchesAllIsNotDisplaced(t *testing.T) {
 	for name, teams := range map[string]route.Teams{
-		"a catch-all that sorts last": {teamInFile("pay", "pay-.*"), teamInFile("zzz", ".*")},
-		"a partial overlap":           {teamInFile("first", "pay-1"), teamInFile("pay", "pay-.*")},
+		"a catch-all that sorts last":  {teamInFile("pay", "pay-.*"), teamInFile("zzz", ".*")},
+		"a catch-all after wide teams": {teamInFile("pay", "a.*", ".*-.*", "[a-z]+"), teamInFile("zzz", ".*")},
+		"a partial overlap":            {teamInFile("first", "pay-1"), teamInFile("pay", "pay-.*")},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, nil, func(w *world) {
