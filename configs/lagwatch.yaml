@@ -47,7 +47,7 @@ clusters:
 # Each file gives one team its groups and its channel: see docs/teams.md.
 #team_files: [teams/*.yaml]
 #team_secrets:                            # what those files may read
-#  files: ['/run/secrets/{team}-*', '{team}-*']
+#  files: ['/run/secrets/{team}-*', '/run/secrets/{team}-*/*', '{team}-*']
 #  variables: []
 
 #alerting:

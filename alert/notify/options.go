@@ -75,6 +75,21 @@ func (rs Receivers) Names() []string {
 	return names
 }
 
+// Addresses counts the receivers, and each further email address and Alertmanager URL.
+func (rs Receivers) Addresses() (count int) {
+	for _, r := range rs {
+		switch {
+		case r.Email != nil:
+			count += max(1, len(r.Email.To))
+		case r.Alertmanager != nil:
+			count += max(1, len(r.Alertmanager.URLs))
+		default:
+			count++
+		}
+	}
+	return count
+}
+
 // Validate reports the first setting that cannot work. The key starts with the
 // entry's index, as in "[1].slack.url: ...".
 func (rs Receivers) Validate() error {

@@ -9,7 +9,7 @@ import (
 	"lagwatch/collector/health"
 )
 
-// maxFileReceivers bounds what one team file can cost, since each receiver has a queue and may have a template.
+// maxFileReceivers bounds what one team file can cost, since each address has a queue and may have a template.
 const maxFileReceivers = 100
 
 // Team is one entry of the teams list, or the content of a team file.
@@ -26,8 +26,8 @@ func (t *Team) Validate(topLevel notify.Receivers) error {
 	if err := t.Team.Validate(); err != nil {
 		return err
 	}
-	if t.File != "" && len(t.Receivers) > maxFileReceivers {
-		return fmt.Errorf("receivers: a team file may have at most %d", maxFileReceivers)
+	if t.File != "" && t.Receivers.Addresses() > maxFileReceivers {
+		return fmt.Errorf("receivers: a team file may have at most %d, counting each email address and Alertmanager URL", maxFileReceivers)
 	}
 	validate := t.Receivers.Validate
 	if t.LastGood {

@@ -37,6 +37,9 @@ func (s *Section) addTeams(c *config.Config) {
 				t.Name, text.Span(t.MaxDelay), text.Span(polls), text.Span(polls+autoCommitInterval))
 		}
 	}
+	for _, place := range c.UncheckedTeamPaths() {
+		s.addf(markWarn, "%s: the path needs a variable that is not set, so it was not compared with team_secrets; set it and check again", place)
+	}
 	if needed, lacking := c.NeededTeamSecrets(); lacking {
 		s.footer = "If the teams may read all that they ask for, put this line in the main file, in place of any team_secrets:"
 		s.commands = []string{text.Line(needed.String())}

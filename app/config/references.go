@@ -31,6 +31,14 @@ func (r reference) isPublic() bool { return r.file != "" && authoritiesKey.Match
 
 var authoritiesKey = regexp.MustCompile(`^receivers(\[\d+\])?\.ca_file$`)
 
+// hasMoved reports whether a file now leads elsewhere than when it was named.
+func (r reference) hasMoved() bool { return r.file != "" && r.written.Real() != r.file }
+
+// namesFile reports whether the value at a path is a file, or one of a list of files.
+func namesFile(path string) bool {
+	return strings.HasSuffix(strings.TrimRight(path, "[0123456789]"), "_file")
+}
+
 // eachValue visits the values of a tree in order, with their paths.
 func eachValue(path string, node any, visit func(path string, value Value)) {
 	switch node := node.(type) {
@@ -60,10 +68,9 @@ func variablesIn(tree map[string]any) (references []reference) {
 // filesIn lists the files that a part of a tree names, under keys that end in _file.
 func (d decoder) filesIn(path string, node any) (references []reference) {
 	eachValue(path, node, func(path string, value Value) {
-		key := strings.TrimRight(path, "[0123456789]") // a key may list several files
 		name, err := value.expand()
 		name = strings.TrimSpace(name)
-		if !strings.HasSuffix(key, "_file") || err != nil || name == "" {
+		if !namesFile(path) || err != nil || name == "" {
 			return
 		}
 		written := d.resolve(name, value.Origin)

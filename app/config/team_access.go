@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,7 +24,10 @@ func (c *Config) newTeamAccess(teamFiles []string) teamAccess {
 	a := teamAccess{c.TeamSecrets, map[input]bool{}}
 	files := append(slices.Clone(c.indirectFiles), setting.Path(filepath.Join(string(c.DataDir), store.FileName)))
 	for _, path := range teamFiles {
-		files = append(files, setting.Path(path))
+		// Anyone can add a link to another team's secret, which must not make that secret a team file.
+		if target := setting.Path(path).Real(); filepath.Ext(string(target)) == filepath.Ext(path) {
+			files = append(files, target)
+		}
 	}
 	for _, r := range c.references {
 		if r.variable != "" {
@@ -47,13 +51,17 @@ func (a teamAccess) isReserved(r reference) bool {
 	return isOwn || a.reserved[r.input] && !r.isPublic()
 }
 
+func (a teamAccess) allows(f *teamFile, r reference) bool {
+	return a.allowed.allows(decoder{file: f.path}, f.name, r.input)
+}
+
 // check reports the first of a team file's references that it may not follow.
 func (a teamAccess) check(f *teamFile) error {
 	for _, r := range f.references {
 		if a.isReserved(r) {
 			return fmt.Errorf("%s: %s belongs to the main configuration or is a team file, so no team file may read it; give the team a secret of its own", r.key, r.describe())
 		}
-		if a.allowed.allows(decoder{file: f.path}, f.name, r.input) {
+		if a.allows(f, r) {
 			continue
 		}
 		fix := "lagwatch check --offline prints the line to add to the main file"
@@ -78,14 +86,17 @@ func (r reference) isSafeToShow() bool {
 	return !r.expanded && !strings.Contains(string(r.written), ":/")
 }
 
-// NeededTeamSecrets returns team_secrets with what the team files ask for in vain, and whether that is anything.
+// NeededTeamSecrets returns team_secrets with what the team files ask for in vain, and whether that is
+// anything. It leaves out what no setting could allow.
 func (c *Config) NeededTeamSecrets() (needed TeamSecrets, lacking bool) {
 	needed = c.TeamSecrets
-	for _, f := range c.teamFiles {
-		d := decoder{file: f.path}
+	claims := c.access.claimsOf(c.teamFiles, nil)
+	for i := range c.teamFiles {
+		f := &c.teamFiles[i]
 		for _, r := range f.references {
-			if !c.access.isReserved(r) && r.isSafeToShow() && !c.TeamSecrets.allows(d, f.name, r.input) {
-				needed.add(d, r)
+			isPossible := !c.access.isReserved(r) && claims.rival(f, r) == ""
+			if isPossible && r.isSafeToShow() && !c.access.allows(f, r) {
+				needed.add(decoder{file: f.path}, r)
 				lacking = true
 			}
 		}
@@ -93,42 +104,14 @@ func (c *Config) NeededTeamSecrets() (needed TeamSecrets, lacking bool) {
 	return needed, lacking
 }
 
-// privateInputs lists the secrets that a team file names and that team_secrets allows it.
-func (a teamAccess) privateInputs(f *teamFile) []reference {
-	return slices.DeleteFunc(slices.Clone(f.references), func(r reference) bool {
-		return r.isPublic() || !a.allowed.allows(decoder{file: f.path}, f.name, r.input)
-	})
-}
-
-// refuseSharedSecrets returns a copy of files, with an error for each that names another's secret. The
-// file that is running with a secret keeps it. At start-up nothing says whose it is, so nobody gets it.
-func (a teamAccess) refuseSharedSecrets(files []teamFile, inUse map[string]*teamFile) []teamFile {
-	files = slices.Clone(files)
-	readers := map[input][]string{} // the paths of team files
-	holders := map[input]string{}
-	for i := range files {
-		f := &files[i]
-		for _, r := range a.privateInputs(f) {
-			readers[r.input] = appendNew(readers[r.input], f.path)
-		}
-		if running := inUse[f.path]; running != nil {
-			for _, r := range a.privateInputs(running) {
-				holders[r.input] = f.path
-				if f.err != nil { // its last good version goes on reading it
-					readers[r.input] = appendNew(readers[r.input], f.path)
-				}
+// UncheckedTeamPaths names the keys of team files whose paths need a variable that is not set here.
+func (c *Config) UncheckedTeamPaths() (places []string) {
+	for _, f := range c.teamFiles {
+		for _, r := range f.references {
+			if _, isSet := os.LookupEnv(r.variable); r.variable != "" && !isSet && strings.HasPrefix(r.key, "receivers") && namesFile(r.key) {
+				places = appendNew(places, f.path+": "+r.key)
 			}
 		}
 	}
-	for i := range files {
-		f := &files[i]
-		for _, r := range a.privateInputs(f) {
-			other := slices.IndexFunc(readers[r.input], func(path string) bool { return path != f.path })
-			if other >= 0 && holders[r.input] != f.path {
-				f.refuse(fmt.Errorf("%s: %s reads %s too; give each team a secret of its own", r.key, readers[r.input][other], r.describe()))
-				break
-			}
-		}
-	}
-	return files
+	return places
 }

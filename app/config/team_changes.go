@@ -20,7 +20,7 @@ func (c *Config) TeamFilesStamp() uint64 {
 	}
 	for _, f := range c.teamFiles {
 		for _, r := range f.references {
-			if r.file != "" && r.written.Real() != r.file {
+			if r.hasMoved() {
 				fmt.Fprintln(stamp, r.written, r.written.Real())
 			}
 		}

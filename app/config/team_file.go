@@ -18,8 +18,9 @@ import (
 // teamFile is a team file as it was read.
 type teamFile struct {
 	path       string
-	name       string      // of its team, as written
-	references []reference // all that it names, allowed or not
+	tree       map[string]any // nil if it could not be read
+	name       string         // of its team, as written
+	references []reference    // all that it names, allowed or not
 
 	team  route.Team
 	err   error       // why team is not whole
@@ -49,8 +50,11 @@ func (c *Config) readTeamFiles(parts Parts, offline bool) error {
 	}
 	c.access = c.newTeamAccess(paths)
 	for _, path := range paths {
-		d := decoder{file: path, origins: map[string]string{}, offline: offline, patterns: &patternBudget{limits: teamLimits}}
-		c.teamFiles = append(c.teamFiles, d.readTeamFile(c, parts))
+		if tree, err := readTeamTree(path); err != nil {
+			c.teamFiles = append(c.teamFiles, teamFile{path: path, err: err})
+		} else {
+			c.teamFiles = append(c.teamFiles, c.decodeTeamFile(path, tree, parts, offline))
+		}
 	}
 	return nil
 }
@@ -68,13 +72,11 @@ func TeamFilesOf(pattern setting.Path) ([]string, error) {
 	return paths, err
 }
 
-func (d decoder) readTeamFile(c *Config, parts Parts) teamFile {
-	tree, err := readTeamTree(d.file)
-	if err != nil {
-		return teamFile{path: d.file, err: err}
-	}
+// decodeTeamFile reads no secret and no variable unless the file may read all that it names.
+func (c *Config) decodeTeamFile(path string, tree map[string]any, parts Parts, offline bool) teamFile {
+	d := decoder{file: path, origins: map[string]string{}, offline: offline, patterns: &patternBudget{limits: teamLimits}}
 	name, _ := tree["name"].(Value)
-	f := teamFile{path: d.file, name: name.Text, references: variablesIn(tree)}
+	f := teamFile{path: path, tree: tree, name: name.Text, references: variablesIn(tree)}
 	if parts&Alerting == 0 {
 		keepOwnership(tree)
 	}

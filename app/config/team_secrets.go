@@ -21,7 +21,8 @@ type TeamSecrets struct {
 }
 
 func defaultTeamSecrets() TeamSecrets {
-	return TeamSecrets{Files: []string{"/run/secrets/{team}-*", "{team}-*"}}
+	// Kubernetes mounts a Secret as a folder, with a file for each key.
+	return TeamSecrets{Files: []string{"/run/secrets/{team}-*", "/run/secrets/{team}-*/*", "{team}-*"}}
 }
 
 func (s TeamSecrets) validate() error {

@@ -106,6 +106,7 @@ func TestByDefaultATeamFileReadsNoVariableAndOnlyFilesOfItsName(t *testing.T) {
 		receiver + "slack: {url_file: pay-link}":                                       file,
 		receiver + "slack: {url_file: pay-folder/admin}":                               file,
 		receiver + "slack: {url_file: pay-own/../../secrets/admin}":                    file,
+		receiver + "slack: {url_file: DIR/teams/down/../pay-own}":                      file,
 		receiver + "slack: {url_file: /proc/self/environ}":                             file,
 		receiver + "slack: {url_file: pay-own}\n  ca_file: ../secrets/admin":           file,
 		receiver + "slack: {url: 'https://a/${KAFKA_PASSWORD}'}":                       variable,
@@ -124,7 +125,10 @@ func TestByDefaultATeamFileReadsNoVariableAndOnlyFilesOfItsName(t *testing.T) {
 		s.write("secrets/shop-url", theSecret)
 		s.link("teams/pay-link", "../secrets/admin")
 		s.link("teams/pay-folder", "../secrets")
-		s.write("teams/pay.yaml", text)
+		s.write("teams/one/two/any", "")
+		s.link("teams/down", "one/two")
+		s.link("teams/one/pay-own", "../../secrets/admin")
+		s.write("teams/pay.yaml", strings.ReplaceAll(text, "DIR", s.dir))
 		for _, sources := range []Sources{{}, {Offline: true}} {
 			c := s.loadWith(sources, All)
 			s.expectRefused(c.Teams[0], fault)
@@ -236,7 +240,7 @@ func TestATeamCannotReadAnothersSecretThoughItsNameFits(t *testing.T) {
 	s.team("pay", "url_file: pay-eu-url")
 	running = s.reread(running)
 	expectTeams(t, running, "pay-eu [pay-eu]", "pay [] broken")
-	s.expectRefused(running.Teams[1], "pay-eu.yaml reads this file too")
+	s.expectRefused(running.Teams[1], "pay-eu.yaml too")
 
 	// At start-up nothing says whose it is.
 	expectTeams(t, s.load(), "pay-eu [] broken", "pay [] broken")
@@ -245,10 +249,13 @@ func TestATeamCannotReadAnothersSecretThoughItsNameFits(t *testing.T) {
 	s.write("teams/pay-eu.yaml", "name: [")
 	expectTeams(t, s.reread(running), "pay-eu [pay-eu] broken", "pay [] broken")
 
+	// So does a file that is unreadable at start-up.
+	expectTeams(t, s.load(), " [] broken", "pay [] broken")
+
 	// An error about the value must not come first, since it would quote it.
 	s.team("pay-eu", "url: '${SLACK_EU}'")
 	s.write("teams/pay.yaml", "name: pay\ngroups: ${SLACK_EU}\nmax_delay: ${SLACK_EU}")
-	s.expectRefused(s.load().Teams[1], "reads the variable SLACK_EU too")
+	s.expectRefused(s.load().Teams[1], "the variable SLACK_EU is claimed by")
 }
 
 func TestNamingAnothersSecretInVainDoesNotBreakItsOwner(t *testing.T) {
@@ -342,4 +349,60 @@ func TestEveryFileOfATeamIsUnderReceiversAndHasAKeyThatEndsInFile(t *testing.T) 
 		}
 	}
 	walk("", reflect.TypeFor[route.Team]())
+}
+
+func TestALinkAmongTheTeamFilesTakesNoSecretFromItsTeam(t *testing.T) {
+	s := newSite(t, "")
+	s.write("teams/pay-url", theSecret)
+	s.team("pay", "url_file: pay-url")
+	running := s.load()
+	s.link("teams/zzz.yaml", "pay-url")
+	next := s.reread(running)
+	expectTeams(t, next, "pay [pay]", " [] broken")
+	s.expectRefused(next.Teams[1], "expected a block")
+}
+
+func TestTheLastGoodVersionFollowsItsFolderToANewCheckout(t *testing.T) {
+	s := newSite(t, "")
+	s.write("v1/pay-url", "https://example.com/old")
+	s.write("v2/pay-url", "https://example.com/new")
+	s.write("v2/pay.yaml", "name: [")
+	s.link("teams", "v1")
+	s.team("pay", "url_file: pay-url")
+	running := s.load()
+
+	s.link("teams", "v2")
+	next := s.reread(running)
+	expectTeams(t, next, "pay [pay] broken")
+	if got := reveal(t, next.Teams[0].Receivers[0].Slack.URL); got != "https://example.com/new" {
+		t.Errorf("the URL is %q", got)
+	}
+}
+
+func TestALastGoodVersionCannotFollowALinkToAnothersSecret(t *testing.T) {
+	s := newSite(t, "")
+	s.write("teams/pay-url", "https://example.com/own")
+	s.write("teams/pay-eu-url", theSecret)
+	s.team("pay", "url_file: pay-url")
+	s.team("pay-eu", "url_file: pay-eu-url")
+	running := s.load()
+
+	s.link("teams/pay-url", "pay-eu-url")
+	s.write("teams/pay.yaml", "name: [")
+	next := s.reread(running)
+	expectTeams(t, next, "pay-eu [pay-eu]", "pay [pay] broken")
+	if value, err := next.Teams[1].Receivers[0].Slack.URL.Reveal(); err == nil {
+		t.Errorf("the team reads %q", value)
+	}
+}
+
+func TestNoLineIsSuggestedForWhatTwoTeamsName(t *testing.T) {
+	s := newSite(t, "")
+	s.team("pay", "url_file: ../shared")
+	s.team("shop", "url_file: ../shared")
+	c := s.loadWith(Sources{Offline: true}, All)
+	s.expectRefused(c.Teams[0], "shop.yaml too; give each team a copy of its own")
+	if needed, lacking := c.NeededTeamSecrets(); lacking {
+		t.Errorf("check would suggest %s", needed)
+	}
 }

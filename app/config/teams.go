@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -65,11 +64,9 @@ func (c *Config) KeepTeams(running *Config) error {
 			return fmt.Errorf("teams[%d].%w", i, err)
 		}
 	}
-	// A version that reads what is no longer allowed is not good any more.
-	lastGood := maps.Clone(running.inUse)
-	maps.DeleteFunc(lastGood, func(_ string, f *teamFile) bool { return c.access.check(f) != nil })
 
-	vetted := c.access.refuseSharedSecrets(c.teamFiles, lastGood)
+	lastGood := c.lastGoodVersions(running.inUse)
+	vetted := c.access.claimsOf(c.teamFiles, lastGood).refuseShared(c.teamFiles)
 	added := make(route.Teams, len(vetted))
 	for priority := range priorities {
 		files := vetted

@@ -103,6 +103,7 @@ func TestCheckOfflineNamesSettingsThatDoNothing(t *testing.T) {
 		{"# clusters:\n---\n", "", "the configuration file is empty"},
 		{withTeam, owns + "receivers: " + pager, "team pay: no receiver (pager) takes warnings"},
 		{withTeam + "receivers: [" + pager + ", " + chat + "]", owns + "notify: pager", "team pay: no receiver (pager) takes warnings"},
+		{withTeam + "team_secrets: {variables: PAY_UNSET}", owns + "receivers: {name: a, slack: {url_file: '${PAY_UNSET}/url'}}", "pay.yaml: receivers.slack.url_file: the path needs a variable"},
 		{"receivers: " + pager, "", "warn no receiver (pager) takes warnings"},
 
 		{withTeam + "receivers: " + chat, owns + "notify: chat\nreceivers: " + pager, ""},
@@ -125,7 +126,7 @@ func TestCheckOfflinePrintsTheLineThatAllowsATeamsSecrets(t *testing.T) {
 		"lagwatch.yml": "team_files: '*.yaml'\n",
 		"pay.yaml":     "name: pay\ngroups: pay-.*\nreceivers: {name: a, webhook: {url: '${HOOK}', secret_file: keys/pay}}",
 	}
-	const line = "team_secrets: {files: ['/run/secrets/{team}-*', '{team}-*', 'keys/pay'], variables: ['HOOK']}"
+	const line = "team_secrets: {files: ['/run/secrets/{team}-*', '/run/secrets/{team}-*/*', '{team}-*', 'keys/pay'], variables: ['HOOK']}"
 	checkWith(t, files, "--offline", exitUsage, "FAIL pay.yaml: receivers.webhook.url: team_secrets does not allow the variable HOOK", line)
 	files["lagwatch.yml"] += line
 	checkWith(t, files, "--offline --strict", 0, "1 team")

@@ -53,10 +53,7 @@ func (s Secret) Reveal() (string, error) {
 	if s.file == "" {
 		return "", nil
 	}
-	if s.pinned && s.file.Real() != s.target {
-		return "", fmt.Errorf("%s leads to another file than when the team file was read", s.file)
-	}
-	content, err := s.file.Read(MaxFileBytes)
+	content, err := s.readFile()
 	if err != nil {
 		return "", err
 	}
@@ -65,6 +62,21 @@ func (s Secret) Reveal() (string, error) {
 		return "", fmt.Errorf("%s is empty", s.file)
 	}
 	return value, nil
+}
+
+func (s Secret) readFile() ([]byte, error) {
+	if !s.pinned {
+		return s.file.Read(MaxFileBytes)
+	}
+	resolved, err := s.file.followLinks()
+	if err != nil {
+		return nil, err
+	}
+	if resolved.asMounted() != s.target {
+		return nil, fmt.Errorf("%s leads to another file than when the team file was read", s.file)
+	}
+	// The path that was compared is the one that is opened.
+	return resolved.Read(MaxFileBytes)
 }
 
 // Format hides the value from every fmt verb.

@@ -20,6 +20,7 @@ shards: 1
 secrets: []
 # Names of ConfigMaps whose keys that end in .yaml or .yml are team files. A changed, new or
 # removed key is picked up without a restart. The chart adds them to team_files.
+# By default a team can read only the Secrets above whose names start with its own and a dash.
 teamConfigMaps: []
 # Variables for ${VAR} in the configuration. POD_NAME and POD_INDEX are always set.
 env: []
