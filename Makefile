@@ -2,7 +2,7 @@ GOLANGCI_VERSION := v2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lagwatch
 GOLANGCI ?= $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build test race lint vet e2e long bench generate
+.PHONY: build test race lint vet e2e otlp long bench generate
 
 build: ## bin/lagwatch, statically linked
 	CGO_ENABLED=0 go build -trimpath -o bin/lagwatch ./cmd/lagwatch
@@ -17,11 +17,14 @@ lint: $(GOLANGCI)
 	$(GOLANGCI) run
 
 vet:
-	go vet -tags e2e,long ./...
+	go vet -tags e2e,otlp,long ./...
 
 # These tests mostly wait, so more of them run at once than there are cores.
 e2e: ## on real Kafka, Prometheus, Alertmanager and Chromium; see docs/testing.md
 	go test -tags e2e -count=1 -parallel 6 -timeout 30m $(TEST_FLAGS) ./test/e2e
+
+otlp: ## the push, into the Prometheus that PROMETHEUS3 names
+	go test -tags e2e,otlp -count=1 -run '^TestOTLP' $(TEST_FLAGS) ./test/e2e
 
 long: ## the soak and the faults on three brokers
 	go test -tags long -count=1 -p 1 -timeout 60m -run '^TestLong' $(TEST_FLAGS) ./...

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && otlp
 
 package e2e
 
@@ -77,7 +77,7 @@ func (r pushRig) awaitSameAsScrape(daemon *harness.Lagwatch) {
 	})
 }
 
-func TestPushedSeriesEndInPrometheus(t *testing.T) {
+func TestOTLPSeriesEndInPrometheus(t *testing.T) {
 	t.Parallel()
 	r := newPushRig(t)
 	r.cluster.Commit("audit", "orders", 100)
@@ -123,7 +123,7 @@ func TestPushedSeriesEndInPrometheus(t *testing.T) {
 }
 
 // The rules' unit tests cover the two minutes for which the alert is pending.
-func TestLagwatchDownFollowsPushes(t *testing.T) {
+func TestOTLPPushesKeepLagwatchDownQuietUntilTheyStop(t *testing.T) {
 	t.Parallel()
 	const down = `ALERTS{alertname="LagwatchDown"}`
 	r := newPushRig(t)

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/url"
-	"os/exec"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -39,11 +39,11 @@ func StartPrometheus(t testing.TB, target string, ruleFiles ...string) *Promethe
 // OTLPEndpoint, and evaluates the rule files every second. It returns when it is ready.
 func StartOTLPPrometheus(t testing.TB, ruleFiles ...string) *Prometheus {
 	t.Helper()
-	program, err := exec.LookPath("prometheus-otlp")
-	if err != nil {
-		t.Fatal("this test needs prometheus-otlp on PATH: .ci/install-prometheus-otlp ~/.local/bin")
+	program := os.Getenv("PROMETHEUS3")
+	if program == "" {
+		t.Fatal("this test needs a release of Prometheus 3: make otlp PROMETHEUS3=/path/to/prometheus")
 	}
-	p := startPrometheus(t, program, nil, ruleFiles, "--enable-feature=otlp-write-receiver")
+	p := startPrometheus(t, program, nil, ruleFiles, "--web.enable-otlp-receiver")
 	p.Await("Prometheus to be ready", func() error {
 		_, err := get(p.URL + "/-/ready")
 		return err
