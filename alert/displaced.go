@@ -12,8 +12,8 @@ import (
 // ownershipInterval is how often a cluster's groups are matched against every team's patterns.
 const ownershipInterval = time.Minute
 
-// unforeseenGroups stand for groups that no team has thought of. They have nothing in common, so
-// a catch-all gets at least one unless an earlier team is a catch-all too.
+// unforeseenGroups stand for groups that no team has thought of. They are unlike each other, so
+// that a catch-all gets one even behind teams with wide patterns.
 var unforeseenGroups = []string{"qxz", "7", "~"}
 
 // ownership is what each team gets, by its name, of the live groups that it matches on one cluster.

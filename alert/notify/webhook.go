@@ -58,7 +58,7 @@ type halving struct {
 }
 
 func (h halving) notify(ctx context.Context, m *Message) outcome {
-	if _, err := h.webhook.encode(m); len(m.Alerts) < 2 || !errors.Is(err, errOverBudget) {
+	if len(m.Alerts) < 2 || !h.isOverBudget(m) {
 		return h.notifier.notify(ctx, m)
 	}
 	for i, half := range inBatches(m, (len(m.Alerts)+1)/2) {
@@ -68,6 +68,11 @@ func (h halving) notify(ctx context.Context, m *Message) outcome {
 		}
 	}
 	return outcome{result: delivered}
+}
+
+func (h halving) isOverBudget(m *Message) bool {
+	_, err := h.webhook.encode(m)
+	return errors.Is(err, errOverBudget)
 }
 
 func (w *Webhook) validate() error {

@@ -25,13 +25,12 @@ type teamFile struct {
 	team  route.Team
 	err   error       // why team is not whole
 	owned health.Team // as far as it could be read
-	// ownedAsWritten is owned without the keys that name a variable.
-	ownedAsWritten health.Team
 }
 
 // refuse forgets all that may have come from a secret, including an earlier error that could quote one.
 func (f *teamFile) refuse(err error) {
-	f.team, f.owned, f.err = route.Team{}, f.ownedAsWritten, err
+	asWritten := decoder{file: f.path, origins: map[string]string{}, noVariables: true}
+	f.team, f.owned, f.err = route.Team{}, asWritten.readOwnership(f.tree), err
 }
 
 // readTeamFiles fails only on a malformed pattern. A fault in a file stays with that file.
@@ -72,7 +71,7 @@ func TeamFilesOf(pattern setting.Path) ([]string, error) {
 	return paths, err
 }
 
-// decodeTeamFile reads no secret and no variable unless the file may read all that it names.
+// decodeTeamFile decodes the team only if the file may read all that it names.
 func (c *Config) decodeTeamFile(path string, tree map[string]any, parts Parts, offline bool) teamFile {
 	d := decoder{file: path, origins: map[string]string{}, offline: offline, patterns: &patternBudget{limits: teamLimits}}
 	name, _ := tree["name"].(Value)
@@ -83,9 +82,6 @@ func (c *Config) decodeTeamFile(path string, tree map[string]any, parts Parts, o
 	// Only receivers read files. Elsewhere a key that ends in _file is a label or an annotation.
 	f.references = append(f.references, d.filesIn("receivers", tree["receivers"])...)
 
-	asWritten := d
-	asWritten.noVariables = true
-	f.ownedAsWritten = asWritten.readOwnership(tree)
 	if err := c.access.check(&f); err != nil {
 		f.refuse(err)
 		return f
