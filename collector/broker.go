@@ -27,6 +27,12 @@ type pool struct {
 	versions   kgo.Opt
 	brokers    map[string]*broker
 	advertised []string
+	byID       map[int32]*broker // as of the last metadata
+
+	// These go with the pool, since another connection may have other rights or reach other logs.
+	readGrants   grantCache
+	tailBudget   *byteBudget
+	tailProgress tailProgress
 }
 
 func newPool(connection kafka.Connection, options Options, counts *requestCounts, identity *identity) *pool {
@@ -35,6 +41,7 @@ func newPool(connection kafka.Connection, options Options, counts *requestCounts
 	return &pool{
 		connection: connection, options: options, counts: counts, identity: identity,
 		versions: kgo.MaxVersions(versions), brokers: map[string]*broker{},
+		readGrants: grantCache{}, tailBudget: newByteBudget(tailBytesPerMinute), tailProgress: tailProgress{},
 	}
 }
 
@@ -45,7 +52,7 @@ func (p *pool) broker(address string) *broker {
 			pool: p, address: address, probeBudget: newProbeBudget(p.options.ProbesPerSecond),
 			offsets: p.newClient(address, timeout), probes: p.newClient(address, timeout),
 			configs: p.newClient(address, backgroundTimeouts*timeout), sizes: p.newClient(address, backgroundTimeouts*timeout),
-			shareRetries: p.newClient(address, timeout),
+			shareRetries: p.newClient(address, timeout), tails: p.newClient(address, timeout),
 		}
 		b.probes.countAs = probeAPI
 		b.ctx, b.cancel = context.WithCancel(context.Background())
@@ -73,13 +80,15 @@ type broker struct {
 	address string
 
 	// Each kind of request has a connection of its own, so that a slow one holds up no other.
-	offsets, probes, configs, sizes, shareRetries *client
+	offsets, probes, configs, sizes, shareRetries, tails *client
 
 	unreachable atomic.Pointer[error] // why it is left out of polls
 	sharesHang  atomic.Pointer[error] // why its share groups are
 	verified    verifiedConnection
 	probeBudget *probeBudget
 	sizeRefresh sizeRefresh
+
+	throttledUntil time.Time // no tail is fetched before then
 
 	ctx        context.Context // ends when the pool drops it
 	cancel     context.CancelFunc
@@ -89,7 +98,7 @@ type broker struct {
 func (b *broker) close() {
 	b.cancel()
 	b.background.Wait()
-	for _, c := range []*client{b.offsets, b.probes, b.configs, b.sizes, b.shareRetries} {
+	for _, c := range []*client{b.offsets, b.probes, b.configs, b.sizes, b.shareRetries, b.tails} {
 		c.Close()
 	}
 }

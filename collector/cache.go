@@ -19,6 +19,7 @@ type topicCache struct {
 }
 
 type logCache struct {
+	leader       int32 // in the last metadata, or lag.NoLeader if that was out of date
 	leaderEpoch  int32 // the highest seen
 	stableEnd    int64 // E when no transaction was last seen open
 	size         lag.Maybe[int64]

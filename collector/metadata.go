@@ -29,9 +29,11 @@ func (p *poll) readMetadata(ctx context.Context) error {
 	slices.SortFunc(metadata.Brokers, func(a, b kmsg.MetadataResponseBroker) int { return cmp.Compare(a.NodeID, b.NodeID) })
 	byID := make(map[int32]*brokerPoll, len(metadata.Brokers))
 	p.pool.advertised = nil
+	p.pool.byID = make(map[int32]*broker, len(metadata.Brokers))
 	for _, b := range metadata.Brokers {
 		address := validUTF8(net.JoinHostPort(b.Host, strconv.Itoa(int(b.Port))))
 		byID[b.NodeID] = &brokerPoll{broker: p.pool.broker(address), id: b.NodeID}
+		p.pool.byID[b.NodeID] = p.pool.broker(address)
 		p.brokers = append(p.brokers, byID[b.NodeID])
 		p.sample.Brokers = append(p.sample.Brokers, lag.Broker{ID: b.NodeID, Address: address})
 		p.pool.advertised = append(p.pool.advertised, address)
@@ -86,6 +88,9 @@ func (p *poll) layOutTopic(index int, topic kmsg.MetadataResponseTopic, byID map
 	cache, stalePolls := p.caches[index], 0
 	logs := slices.Repeat([]lag.Log{{Leader: lag.NoLeader}}, len(cache.logs))
 	p.sample.Topics[index] = lag.Topic{Name: name, ID: topic.TopicID, Partitions: logs}
+	for i := range cache.logs {
+		cache.logs[i].leader = lag.NoLeader
+	}
 	for _, partition := range topic.Partitions {
 		if partition.Partition < 0 || int(partition.Partition) >= len(logs) {
 			continue
@@ -99,6 +104,7 @@ func (p *poll) layOutTopic(index int, topic kmsg.MetadataResponseTopic, byID map
 			p.problems.add(kerr.FencedLeaderEpoch, "partition %d of topic %q", partition.Partition, name)
 			stalePolls = cache.stalePolls + 1
 		default:
+			cache.logs[partition.Partition].leader = leader.id
 			leader.led = append(leader.led, ledPartition{int32(index), partition.Partition, partition.LeaderEpoch})
 		}
 	}

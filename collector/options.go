@@ -60,4 +60,9 @@ type Cluster struct {
 	Topics        setting.Filter `koanf:"topics"`
 	// OffsetsRetention stands in for the brokers' offsets.retention.minutes where that cannot be read.
 	OffsetsRetention time.Duration `koanf:"offsets_retention"`
+	// ReadTails is nil unless it was configured. ReadsTails applies the default.
+	ReadTails *bool `koanf:"read_tails"`
 }
+
+// ReadsTails reports whether tails may be fetched from the topics on which Read is granted.
+func (c Cluster) ReadsTails() bool { return c.ReadTails == nil || *c.ReadTails }
