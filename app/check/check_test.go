@@ -105,6 +105,7 @@ func TestAnOpenClusterHasEveryFeatureAndIsOnlyRead(t *testing.T) {
   on    retention forecast by time
   on    retention forecast by size
   on    offset expiry
+  on    reading tails: Read is granted on every topic
 `
 	if got != want {
 		t.Errorf("got:\n%swant:\n%s", got, want)

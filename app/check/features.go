@@ -35,6 +35,7 @@ func (c *clusterCheck) tryFeatures(ctx context.Context, reached []advertisedBrok
 	} else {
 		c.feature("offset expiry", describeBrokerConfigs(ctx, first))
 	}
+	c.checkTails(ctx, first.broker, topics)
 
 	c.explainNone(onTopics, listedTopics)
 	if allReached { // or the groups may all be on the others

@@ -73,6 +73,7 @@ func (d *Daemon) Address(machine string) string {
 func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 	d.log.Info().Str("version", d.version).Stringer("address", d.server.Addr()).Strs("clusters", d.config.ClusterNames()).
 		Str("data_dir", string(d.config.DataDir)).Msg("lagwatch started")
+	d.logTails()
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	var serveErr error
@@ -102,6 +103,17 @@ func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 	err := errors.Join(serveErr, d.store.Close())
 	d.log.Info().Msg("lagwatch stopped")
 	return err
+}
+
+// logTails says of each cluster whether batches of records may cross the network.
+func (d *Daemon) logTails() {
+	for _, cluster := range d.config.Clusters {
+		message := "tails are not read, so no record is fetched"
+		if cluster.ReadsTails() {
+			message = "tails are read on the topics where Read is granted"
+		}
+		d.log.Info().Str("cluster", cluster.Name).Bool("read_tails", cluster.ReadsTails()).Msg(message)
+	}
 }
 
 // present tells the exporter and the site what to show.
