@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
@@ -31,13 +30,14 @@ type waiter struct {
 
 	began, loggedAt time.Time
 	readError       string // why the last poll read less than all
+	warnedOfDoubt   bool
 	// Progress is measured from the poll with the most left to read.
 	most   int64
 	mostAt time.Time
 }
 
 // Wait returns nil once the source's one group has passed the ends that its topics had at the start.
-// It outlasts any fault of the cluster. A timeout of 0 is none.
+// It outlasts any fault of the cluster, but gives up if only a tail that it may not fetch could tell. A timeout of 0 is none.
 func (c Console) Wait(ctx context.Context, source *Source, timeout time.Duration) error {
 	w := &waiter{Console: c, waitTargets: newWaitTargets(source.query.Groups[0], source.query.Topics), source: source, began: time.Now()}
 	limited := ctx
@@ -56,6 +56,11 @@ func (c Console) Wait(ctx context.Context, source *Source, timeout time.Duration
 		if t.complete() {
 			return w.succeed(t)
 		}
+		if w.shouldGiveUp(t) {
+			w.erase()
+			return w.failure(t, time.Since(w.began))
+		}
+		w.warnOfDoubt(t)
 		w.show(t, time.Now())
 		select { // a large cluster is read for at most half of the time
 		case <-time.After(max(WaitInterval-time.Since(began), time.Since(began))):
@@ -66,7 +71,25 @@ func (c Console) Wait(ctx context.Context, source *Source, timeout time.Duration
 	if ctx.Err() != nil {
 		return errors.New("interrupted")
 	}
-	return fmt.Errorf("%s has not caught up after %s: %s", text.Shell(w.group), text.Span(timeout), w.remaining(w.summary()))
+	return w.failure(w.summary(), timeout)
+}
+
+// failure says why the wait ends without success.
+func (w *waiter) failure(t waitSummary, after time.Duration) error {
+	if t.inDoubt() {
+		return fmt.Errorf("cannot tell whether %s has caught up after %s: %s. %s", text.Shell(w.group), text.Span(after), w.remaining(t), t.doubtAdvice())
+	}
+	return fmt.Errorf("%s has not caught up after %s: %s", text.Shell(w.group), text.Span(after), w.remaining(t))
+}
+
+// warnOfDoubt says once what would end the wait, well before it fails.
+func (w *waiter) warnOfDoubt(t waitSummary) {
+	if w.warnedOfDoubt || !t.inDoubt() || t.shortestRest() < commitPause {
+		return
+	}
+	w.warnedOfDoubt = true
+	w.erase()
+	w.note("Warning: %s. %s. Still waiting.", listPartitions(t.waiting), t.doubtAdvice())
 }
 
 // poll fails only if the first reading shows that a named topic does not exist.
@@ -81,9 +104,10 @@ func (w *waiter) poll(ctx context.Context) error {
 			return err
 		}
 	}
-	w.observe(report, func(topic *lag.Topic, partitions []int32) map[int32]collector.Ending {
-		return w.source.collectors[0].Endings(ctx, report.Report, topic, partitions)
-	})
+	w.observe(report)
+	if report.Err == nil {
+		w.takeTails(w.source.collectors[0].ReadTails(ctx, w.tailQuestions()))
+	}
 	return nil
 }
 
@@ -158,9 +182,6 @@ func (w *waiter) progressLine(t waitSummary, now time.Time) string {
 
 func (w *waiter) succeed(t waitSummary) error {
 	w.erase()
-	if len(t.passedTxnTail) > 0 {
-		w.note("Warning: it rests just short of the end, on offsets that are taken for markers and aborted records: %s.", listPartitions(t.passedTxnTail))
-	}
 	if t.lostRecords > 0 {
 		w.note("Warning: on %s, records were deleted before it committed them, and may have gone unread.", counted(t.lostRecords, "partition"))
 	}
@@ -216,6 +237,8 @@ func (t *partitionTarget) describe() string {
 		return left + " behind an open transaction"
 	case t.left == 0:
 		return "had records deleted before they were committed"
+	case t.tail.fetchFailed():
+		return left + " that could not be fetched to look for records"
 	}
 	return left
 }

@@ -3,11 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
 
-	"lagwatch/collector"
 	"lagwatch/collector/lag"
 	"lagwatch/collector/lag/lagtest"
 )
@@ -19,11 +19,14 @@ type waitScene struct {
 	t       testing.TB
 	orders  *lagtest.Topic
 	billing *lagtest.Group
-	ending  collector.Ending
+
+	outcome      lag.TailOutcome // of every question about a tail
+	recordsEndAt int64           // Only markers and aborted records lie from this offset on.
+	asked        int
 }
 
 func newGateScene(t testing.TB, topics ...string) *waitScene {
-	s := &waitScene{Cluster: lagtest.New(), waiter: &waiter{waitTargets: newWaitTargets("billing", topics)}, t: t, ending: collector.Ending{Known: true}}
+	s := &waitScene{Cluster: lagtest.New(), waiter: &waiter{waitTargets: newWaitTargets("billing", topics)}, t: t, outcome: lag.TailRead, recordsEndAt: math.MaxInt64}
 	s.Options.PollInterval, s.orders = WaitInterval, s.Topic("orders", 2)
 	s.orders.Produce(0, 100)
 	s.billing = s.Group("billing").Join(s.orders)
@@ -33,9 +36,17 @@ func newGateScene(t testing.TB, topics ...string) *waitScene {
 func (s *waitScene) commit(offset int64) { s.billing.Commit(s.orders, 0, offset) }
 
 func (s *waitScene) poll() {
-	s.observe(s.Poll(), func(_ *lag.Topic, partitions []int32) map[int32]collector.Ending {
-		return map[int32]collector.Ending{partitions[0]: s.ending}
-	})
+	s.observe(s.Poll())
+	answers := map[lag.TailQuestion]lag.TailAnswer{}
+	for _, question := range s.tailQuestions() {
+		answer := lag.TailAnswer{Outcome: s.outcome, FirstRecord: question.To}
+		if question.From < s.recordsEndAt {
+			answer.FirstRecord = question.From
+		}
+		answers[question] = answer
+		s.asked++
+	}
+	s.takeTails(answers)
 }
 
 // expect polls for a while, and compares "done", or else the obstacles.
@@ -93,7 +104,7 @@ func TestWaitDoesNotTakeLossOrAWildCommitForProgress(t *testing.T) {
 	s.commit(5000)
 	s.expect(time.Minute, "orders/0 has a commit past its end")
 	s.commit(95)
-	s.ending = collector.Ending{}
+	s.recordsEndAt = 0
 	s.orders.DeleteBefore(0, 100)
 	s.expect(time.Minute, "orders/0 had records deleted before they were committed")
 	s.orders = s.Topic("orders", 1)
@@ -124,30 +135,32 @@ func TestWaitPassesOverATopicThatTheGroupHasLeft(t *testing.T) {
 	s.expect(time.Second, "done")
 }
 
-func TestWaitOnATail(t *testing.T) {
-	committed := collector.Ending{Known: true, Markers: 1, Marker: true}
-	aborted := collector.Ending{Known: true, Markers: 1, Marker: true, Aborted: true}
+func (s *waitScene) stopGroup() {
+	delete(s.Groups, "billing")
+	s.billing = s.Group("billing")
+}
+
+func TestWaitOnATailThatItCanRead(t *testing.T) {
 	const never = time.Hour
 	for name, test := range map[string]struct {
-		ending  collector.Ending
-		left    int64
-		stopped bool
-		after   time.Duration
+		left, records int64
+		stopped       bool
+		after         time.Duration
 	}{
-		"one record":               {collector.Ending{Known: true}, 1, false, never},
-		"a marker":                 {committed, 1, true, 0},
-		"committed records":        {committed, 5, false, never},
-		"aborted records":          {aborted, 5, false, settleTime},
-		"aborted, with no members": {aborted, 5, true, never},
-		"a long backlog":           {aborted, 50, false, never},
-		"no word from Kafka":       {collector.Ending{}, 5, false, settleTime},
+		"one record":               {left: 1, records: 1, after: never},
+		"a marker":                 {left: 1},
+		"committed records":        {left: 6, records: 5, after: never},
+		"aborted records":          {left: 5},
+		"aborted, with no members": {left: 5, stopped: true},
+		"a long backlog":           {left: 50, records: 50, after: never},
+		"a long abort":             {left: 50, after: commitPause},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newGateScene(t)
-			if s.ending = test.ending; test.stopped {
-				delete(s.Groups, "billing")
-				s.billing = s.Group("billing")
+			if test.stopped {
+				s.stopGroup()
 			}
+			s.recordsEndAt = 100 - test.left + test.records
 			s.commit(100 - test.left)
 			if test.after > 0 {
 				s.expect(test.after, fmt.Sprintf("orders/0 has %d left", test.left))
@@ -155,28 +168,108 @@ func TestWaitOnATail(t *testing.T) {
 			if test.after != never {
 				s.expect(time.Second, "done")
 			}
+			if s.asked != 1 || s.summary().inDoubt() {
+				t.Errorf("it asked %d times, and is in doubt: %t", s.asked, s.summary().inDoubt())
+			}
 		})
 	}
 }
 
-func TestWaitTakesATailForRecordsIfTheGroupReachesAnotherEnd(t *testing.T) {
+func TestWaitFetchesNothingWhileABacklogIsWorkedThrough(t *testing.T) {
 	s := newGateScene(t)
-	s.ending = collector.Ending{}
-	s.orders.Produce(1, 10)
-	s.billing.Commit(s.orders, 1, 10)
+	s.recordsEndAt = 99
+	for offset := int64(0); offset < 100-shortTail; offset += 10 {
+		s.commit(offset)
+		s.expect(5*time.Second, fmt.Sprintf("orders/0 has %d left", 100-offset))
+	}
+	if s.asked > 0 {
+		t.Errorf("it asked %d times", s.asked)
+	}
+	s.commit(90)
+	s.expect(time.Minute, "orders/0 has 10 left")
 	s.commit(99)
-	s.expect(time.Minute, "orders/0 has 1 left")
+	s.expect(time.Second, "done")
+}
+
+func TestWaitAsksAgainAfterAFailedFetchOrARewind(t *testing.T) {
+	s := newGateScene(t)
+	s.outcome, s.recordsEndAt = lag.TailNotRead, 99
+	s.commit(99)
+	s.expect(time.Minute, "orders/0 has 1 left that could not be fetched to look for records")
+	s.outcome = lag.TailRead
+	s.expect(time.Second, "done")
+	s.commit(95)
+	s.expect(time.Minute, "orders/0 has 5 left")
+}
+
+func TestWaitNeedsNoCommitWhereAllWasAborted(t *testing.T) {
+	s := newGateScene(t)
+	s.recordsEndAt = 0
+	s.expect(time.Minute, "done")
+}
+
+func TestWaitCannotTellWithoutATail(t *testing.T) {
+	for name, test := range map[string]struct {
+		outcome          lag.TailOutcome
+		left             int64
+		stopped, givesUp bool
+		advice           string
+	}{
+		"no Read":          {outcome: lag.TailForbidden, left: 1, givesUp: true, advice: "Granting Read"},
+		"turned off":       {outcome: lag.TailsOff, left: 5, givesUp: true, advice: "Removing read_tails: false"},
+		"a long remainder": {outcome: lag.TailForbidden, left: 50, advice: "Granting Read"},
+		"no members yet":   {outcome: lag.TailForbidden, left: 1, stopped: true, advice: "Granting Read"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s, said := newGateScene(t), &strings.Builder{}
+			s.Console = Console{Err: said}
+			if test.stopped {
+				s.stopGroup()
+			}
+			s.outcome, s.recordsEndAt = test.outcome, 0
+			s.commit(100 - test.left)
+			left := fmt.Sprintf("orders/0 has %d left", test.left)
+			s.expect(longestWork, left)
+			if s.shouldGiveUp(s.summary()) {
+				t.Error("it gave up on a consumer that may still be working")
+			}
+			s.expect(time.Second, left)
+			if got := s.shouldGiveUp(s.summary()); got != test.givesUp {
+				t.Errorf("it gives up: %t", got)
+			}
+			s.warnOfDoubt(s.summary())
+			s.warnOfDoubt(s.summary())
+			failure := s.failure(s.summary(), time.Minute).Error()
+			if !strings.HasPrefix(failure, "cannot tell whether billing") || !strings.Contains(failure, test.advice) || strings.Count(said.String(), test.advice) != 1 {
+				t.Errorf("it said %q, and failed with %q", said, failure)
+			}
+		})
+	}
+}
+
+func TestWaitWithoutReadOutlastsASlowConsumer(t *testing.T) {
+	s := newGateScene(t)
+	s.outcome = lag.TailForbidden
+	for offset := int64(97); offset < 100; offset++ {
+		s.commit(offset)
+		s.expect(longestWork, fmt.Sprintf("orders/0 has %d left", 100-offset))
+		if s.shouldGiveUp(s.summary()) {
+			t.Fatalf("it gave up at offset %d", offset)
+		}
+	}
+	s.commit(100)
+	s.expect(time.Second, "done")
 }
 
 func TestWaitOutlastsAnOpenTransactionAndPassesItsAbort(t *testing.T) {
 	s := newGateScene(t)
-	s.ending = collector.Ending{Known: true, Markers: 1, Marker: true, Aborted: true}
+	s.recordsEndAt = 10
 	s.commit(10)
 	s.orders.Partitions[0].Open = lag.Some[int64](10)
 	s.expect(time.Minute, "orders/0 has 90 left behind an open transaction")
 	s.orders.Partitions[0].Open = lag.Maybe[int64]{}
 	s.orders.Produce(0, 1)
-	s.expect(settleTime+time.Second, "done")
+	s.expect(time.Second, "done")
 }
 
 func TestWaitEstimatesFromThePaceSoFar(t *testing.T) {
@@ -203,7 +296,9 @@ func BenchmarkWaitPoll(b *testing.B) {
 			}
 			report := s.Poll()
 			for b.Loop() {
-				s.observe(report, nil)
+				s.observe(report)
+				s.takeTails(nil)
+				s.tailQuestions()
 				s.summary()
 			}
 		})

@@ -18,6 +18,10 @@ func newWaitCommand() *cobra.Command {
 passed those ends. Records that arrive later do not count, so it ends on live
 traffic too. A partition with records and no commit is not done.
 
+Many clients never commit past a transaction's marker or aborted records. To
+tell those from unread records, it needs Read on the topic. Without that it
+says that it cannot tell, and exits 1.
+
 It waits out any fault of the cluster, and exits 1 at the timeout.`,
 		Example: `  lagwatch wait --bootstrap-server localhost:9092 --group payments
   lagwatch wait --config lagwatch.yaml --cluster prod --group payments-v2 --topic orders --timeout 1h`,

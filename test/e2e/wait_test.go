@@ -19,10 +19,10 @@ type waitRun struct {
 	t *testing.T
 }
 
-func startWait(t *testing.T, brokers, name, timeout string) waitRun {
+func startWait(t *testing.T, brokers, name, timeout string, flags ...string) waitRun {
 	const script = `"$0" "$@"; echo "exit $?"`
-	return waitRun{harness.Start(t, "sh", "-c", script, harness.Binary(t),
-		"wait", "--bootstrap-server", brokers, "--group", name, "--topic", name, "--timeout", timeout), t}
+	args := []string{"-c", script, harness.Binary(t), "wait", "--bootstrap-server", brokers, "--group", name, "--topic", name, "--timeout", timeout}
+	return waitRun{harness.Start(t, "sh", append(args, flags...)...), t}
 }
 
 func (w waitRun) says(parts ...string) {
@@ -91,10 +91,10 @@ func TestWaitTellsMarkersAndAbortedRecordsFromUnreadOnes(t *testing.T) {
 	abort(kgo.TryAbort)
 	waits["marker"].says("exit 0")
 	waits["commit"].says("exit 0")
-	waits["aborted"].says("taken for markers and aborted records", "exit 0")
-	waits["abort"].says("taken for markers and aborted records", "exit 0")
-	waits["stuck"].says("wait-stuck/0 has 3 left", "exit 1")
-	waits["plain"].says("wait-plain/0 has 1 left", "exit 1")
+	waits["aborted"].says("wait-aborted has caught up", "exit 0")
+	waits["abort"].says("wait-abort has caught up", "exit 0")
+	waits["stuck"].says("has not caught up", "wait-stuck/0 has 3 left\n", "exit 1")
+	waits["plain"].says("has not caught up", "wait-plain/0 has 1 left\n", "exit 1")
 }
 
 func TestWaitEndsOnLiveTrafficAfterTheBrokerIsKilled(t *testing.T) {
