@@ -23,7 +23,8 @@ const (
 	securePasswordInJAAS = `p$a#s=s;w\\"o\\\\rd${x}`
 	// securePlainUsers is the broker's side of PLAIN.
 	securePlainUsers = `org.apache.kafka.common.security.plain.PlainLoginModule required user_admin="` + securePasswordInJAAS +
-		`" user_reader="` + securePasswordInJAAS + `" user_newcomer="` + securePasswordInJAAS + `" user_lister="` + securePasswordInJAAS + `";`
+		`" user_reader="` + securePasswordInJAAS + `" user_newcomer="` + securePasswordInJAAS + `" user_lister="` + securePasswordInJAAS +
+		`" user_describer="` + securePasswordInJAAS + `" user_fetcher="` + securePasswordInJAAS + `";`
 
 	secureStorePassword = "store-Passw0rd"
 	secureKeyPassword   = "key-Passw0rd"
@@ -56,6 +57,7 @@ func startSecuredCluster(t *testing.T) *securedCluster {
 		JVM: []string{
 			"-Djava.security.krb5.conf=" + c.path("krb5.conf"),
 			"-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls=" + keys + "," + c.tokens.URL,
+			logDenials(t),
 		},
 	})
 	c.CreateTopic("orders", 1, "retention.ms=86400000")

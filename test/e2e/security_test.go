@@ -31,6 +31,7 @@ func TestSecuredCluster(t *testing.T) {
 	t.Run("tokens expire with no failed poll", c.testExpiringTokens)
 	t.Run("Kerberos tickets expire with no failed poll", c.testExpiringTickets)
 	t.Run("a replaced password file is used", c.testReplacedPassword)
+	t.Run("tails are read only where Read is granted", c.testTails)
 	t.Run("a replaced keystore is used", c.testReplacedKeystore) // last, since it restarts the broker
 }
 

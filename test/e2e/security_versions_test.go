@@ -23,6 +23,7 @@ func TestCheckAdvisesRightlyOnOlderReleases(t *testing.T) {
 			c.Kafka = harness.StartKafka(t, harness.KafkaOptions{
 				Version:   version,
 				Listeners: map[string]string{"LOGIN": "SASL_SSL"},
+				JVM:       []string{logDenials(t)},
 				Properties: map[string]string{
 					"authorizer.class.name":                      authorizer,
 					"super.users":                                "User:ANONYMOUS;User:admin",
@@ -36,6 +37,7 @@ func TestCheckAdvisesRightlyOnOlderReleases(t *testing.T) {
 			c.CreateTopic("orders", 1)
 			c.Commit("billing", "orders", 0, 0)
 			c.testGrants(t)
+			t.Run("tails are read only where Read is granted", c.testTails)
 		})
 	}
 }
