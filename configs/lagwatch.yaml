@@ -10,6 +10,7 @@ clusters:
     #properties_file: client.properties    # the one that Kafka's own tools take
     #groups: {exclude: ["tmp-.*"]}         # patterns match the whole name
     #topics: {exclude: ["__.*"]}
+    #read_tails: true                      # false: never fetch, even where Read is granted
 
 #poll_interval: 15s
 #request_timeout: 5s
