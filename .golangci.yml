@@ -42,7 +42,7 @@ linters:
           files: ["!$test", "!**/test/**"]
           deny:
             - {pkg: lagwatch/test, desc: only tests use the harness}
-            - {pkg: lagwatch/collector/lag/lagtest, desc: only tests use the scripted cluster}
+            - {pkg: lagwatch/collector/lagtest, desc: only tests use the scripted cluster}
 
         # The layers of docs/architecture.md, from the bottom up. Each lists what it may import of this module.
         internal:
@@ -55,23 +55,23 @@ linters:
         store:
           list-mode: lax
           files: ["**/internal/store/*", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         kafka:
           list-mode: lax
           files: ["**/collector/kafka/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/internal/text$]
           deny: *above
-        lag:
+        logs:
           list-mode: strict
-          files: ["**/collector/lag/*.go", "!$test"]
+          files: ["**/collector/logs/*.go", "!$test"]
           allow: [$gostd]
           deny:
-            - {pkg: net, desc: collector/lag does no I/O}
+            - {pkg: net, desc: collector/logs does no I/O}
         health:
           list-mode: lax
-          files: ["**/collector/health/*.go", "!$test"]
-          allow: [lagwatch/internal/setting$, lagwatch/collector/lag$]
+          files: ["**/collector/health/**", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
           deny: *above
         collector:
           list-mode: lax
@@ -81,7 +81,7 @@ linters:
         wording:
           list-mode: lax
           files: ["**/alert/wording/*.go", "!$test"]
-          allow: [lagwatch/internal/text$, lagwatch/collector/lag$, lagwatch/collector/health$]
+          allow: [lagwatch/internal/text$, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         notify:
           list-mode: lax
@@ -91,27 +91,27 @@ linters:
         alert:
           list-mode: lax
           files: ["**/alert/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$]
           deny: *above
         route:
           list-mode: lax
           files: ["**/alert/route/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$]
           deny: *above
         incident:
           list-mode: lax
           files: ["**/alert/incident/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$, lagwatch/alert/route$]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$, lagwatch/alert/route$]
           deny: *above
         engine:
           list-mode: lax
           files: ["**/alert/engine/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$, lagwatch/alert]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert]
           deny: *above
         exporter:
           list-mode: lax
           files: ["**/exporter/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/lag$, lagwatch/collector/health$]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         # These two also hold for a package that has no layer yet.
         below-the-program:
@@ -125,7 +125,7 @@ linters:
             - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
 
         pure:
-          files: ["**/collector/lag/*.go", "**/collector/health/*.go", "**/alert/*.go", "**/alert/{wording,route,incident}/*.go", "!$test"]
+          files: ["**/collector/logs/*.go", "**/collector/health/**", "**/alert/*.go", "**/alert/{wording,route,incident}/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: they do no I/O}
             - {pkg: os, desc: they do no I/O}

@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // State is where an alert is in its life.
@@ -39,9 +39,9 @@ type Alert struct {
 	Notify []string `json:"notify,omitempty"` // the rule's
 
 	// As of when it fired.
-	Committed  int64       `json:"committed,omitzero"` // the sum of the commits
-	TopicID    lag.TopicID `json:"topic_id,omitzero"`
-	LostBefore int64       `json:"lost_before,omitzero"` // in earlier incidents
+	Committed  int64        `json:"committed,omitzero"` // the sum of the commits
+	TopicID    logs.TopicID `json:"topic_id,omitzero"`
+	LostBefore int64        `json:"lost_before,omitzero"` // in earlier incidents
 
 	Since      time.Time `json:"since"` // for a stage, when the data began to wait
 	FiredAt    time.Time `json:"fired_at,omitzero"`

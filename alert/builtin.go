@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -35,7 +35,7 @@ func Builtins() (names []string) {
 
 // builtins returns the built-in rules, most severe first.
 func builtins() []rule {
-	return slices.Concat(stages(), oneShotRules(), clusterRules(), []rule{deliveryRule(), teamFileRule()})
+	return slices.Concat(stages(), oneShotRules(), dormantRules(), clusterRules(), []rule{deliveryRule(), teamFileRule()})
 }
 
 var builtinsByName = sync.OnceValue(func() map[string]rule {
@@ -63,7 +63,7 @@ func stages() []rule {
 	}, {
 		name: "RetentionRisk", rank: 5, severity: notify.Warning, forDuration: 5 * time.Minute, keepFiringFor: warningKeepFiring,
 		advice:    "Raise the topic's retention if the fix will take long.",
-		condition: condition{stage: true, test: retentionRisk, evidence: riskEvidence, timeLeft: headroom, severityOf: riskSeverity},
+		condition: condition{stage: true, test: func(t target) truth { return t.is(health.AtRisk) }, evidence: riskEvidence, timeLeft: headroom},
 	}, {
 		name: "OffsetsExpiring", rank: 4, severity: notify.Warning, keepFiringFor: warningKeepFiring,
 		advice:    "Start the consumer, or save its offsets, before Kafka forgets where it was.",
@@ -129,7 +129,7 @@ func progressIs(statuses ...health.Status) condition {
 	return condition{
 		stage: true,
 		test: func(t target) truth {
-			otherwiseLate := t.c.Progress() < health.Unknown && !t.delayAccepted
+			otherwiseLate := t.c.Progress().Faulty() && !t.delayAccepted
 			return max(t.is(first), t.is(last), min(unknown, certain(otherwiseLate)))
 		},
 		evidence: func(t target) string {
@@ -170,27 +170,8 @@ func lossSeverity(t target, r *rule) notify.Severity {
 	return min(r.severity, newLoss(t))
 }
 
-// retentionRisk is also the one warning that a long-dead group gets, whether its data is at risk or lost.
-func retentionRisk(t target) truth {
-	if t.c.Group.Activity != health.LongDead {
-		return t.is(health.AtRisk)
-	}
-	// They are to share a message, so it waits for the others to be found while it has the time.
-	if left := t.c.Headroom.Value; t.report.Dating && (left == 0 || left > time.Hour) {
-		return unknown
-	}
-	return max(t.is(health.AtRisk), t.is(health.LosingData))
-}
-
-func riskSeverity(t target, r *rule) notify.Severity {
-	if t.c.Group.Activity == health.LongDead {
-		return min(r.severity, notify.Warning)
-	}
-	return r.severityIfAwake(t)
-}
-
 func riskEvidence(t target) string {
-	if t.c.Risk == nil || t.c.Group.Dormant() {
+	if t.c.Risk == nil {
 		return wording.Evidence(t.c)
 	}
 	return wording.EvidenceOf(t.c, health.AtRisk)
@@ -241,8 +222,12 @@ func oldTimestamps(t target) truth {
 	return truthOf(t.c.Logs.OldTimestamps)
 }
 
+// neverCommits passes over a group that each pod makes for itself, since every deploy would repeat it.
 func neverCommits(t target) truth {
-	return truthOf(lag.Maybe[bool]{Value: t.c.NeverCommits, Known: t.c.NeverCommits || t.c.Uncommitted.Known})
+	if t.c.Group.RandomName {
+		return no
+	}
+	return truthOf(logs.Maybe[bool]{Value: t.c.NeverCommits, Known: t.c.NeverCommits || t.c.Uncommitted.Known})
 }
 
 func unknownEvidence(t target) string {
@@ -254,6 +239,6 @@ func unknownEvidence(t target) string {
 	return strings.Join(append(sentences, t.report.Problems[:min(shown, len(t.report.Problems))]...), " ")
 }
 
-func headroom(c *health.Consumption) lag.Total[time.Duration] { return c.Headroom }
+func headroom(c *health.Consumption) logs.Total[time.Duration] { return c.Headroom }
 
-func offsetExpiry(c *health.Consumption) lag.Total[time.Duration] { return c.Group.OffsetExpiry }
+func offsetExpiry(c *health.Consumption) logs.Total[time.Duration] { return c.Group.OffsetExpiry }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 func TestAnAlertComesBackWithItsCluster(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -61,7 +61,7 @@ func (a *Alert) describe(t target, found bool) {
 	}
 	a.Lag, a.Age, a.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
 	a.RetentionNear = a.Headroom != nil && (t.c.Used.Value > 0.5 || *a.Headroom < nearHeadroom) && !a.saysHeadroom(t)
-	if d := t.c.Diagnosis; d != nil && !a.rule.once {
+	if d := t.c.Diagnosis; d != nil && (!a.rule.once || t.c.Group.Dormant()) {
 		a.explain(t, d)
 		if d.Cause != health.UnknownCause {
 			return // its words name the partitions and members at fault
@@ -128,14 +128,14 @@ func (a *Alert) explain(t target, d *health.Diagnosis) {
 	}
 }
 
-func whole[T lag.Number](total lag.Total[T]) *T {
+func whole[T logs.Number](total logs.Total[T]) *T {
 	if figure := total.Whole(); figure.Known {
 		return &figure.Value
 	}
 	return nil
 }
 
-func partitionState(p *lag.Position) string {
+func partitionState(p *health.Position) string {
 	state := "lag " + text.Count(p.Lag.Value)
 	switch {
 	case p.OutOfRange():
@@ -190,28 +190,30 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		return "The group's commits on this topic are gone. " + noRecovery, false
 	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == c.Committed.Value:
 		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped.", false
-	case a.TopicID != (lag.TopicID{}) && a.TopicID != c.TopicID:
+	case a.TopicID != (logs.TopicID{}) && a.TopicID != c.TopicID:
 		return "The topic was recreated, and what was unread went with the old one.", false
 	case during(c.LastLoss):
 		before := slices.MinFunc(siblings, func(a, b *Alert) int {
-			return cmp.Or(lag.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
+			return cmp.Or(logs.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
 		})
 		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), "What was deleted stays lost.", wording.Ranges(c.Loss)), despiteLoss
 	case during(c.LastPossibleLoss), a.IsLoss():
 		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.Ranges(c.PossibleLoss)), despiteLoss
 	case a.rule.stage && t.delayAccepted:
 		return "The group is back at the delay that its rules accept.", true
+	case a.rule.stage && c.AllowanceSource == health.FromSchedule:
+		return "The group is on time again. " + wording.Allowance(c), true
 	case a.rule.stage:
 		return "The group is on time again.", true
 	case a.rule.test(t) == yes:
 		return "The condition holds, and now has another severity.", false
 	}
-	stuck := c.Progress() <= health.Stalled || c.Status == health.LosingData || c.Status == health.OutOfRange
+	stuck := c.Progress().Rank() >= health.Stalled.Rank() || c.Status == health.LosingData || c.Status == health.OutOfRange
 	return "The condition has cleared. " + wording.Evidence(c), !stuck
 }
 
 // goneReason words the end of an alert whose commits are gone.
-func goneReason(report *health.Report, s health.Subject, expired *lag.Event) string {
+func goneReason(report *health.Report, s health.Subject, expired *health.Event) string {
 	switch {
 	case expired != nil:
 		return wording.Event(expired) + " " + noRecovery

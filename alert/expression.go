@@ -9,7 +9,7 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // truth is whether something holds. In this order, min is "and" and max is "or".
@@ -28,7 +28,7 @@ func certain(holds bool) truth {
 	return no
 }
 
-func truthOf(answer lag.Maybe[bool]) truth {
+func truthOf(answer logs.Maybe[bool]) truth {
 	if answer.Known {
 		return certain(answer.Value)
 	}

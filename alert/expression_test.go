@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // stopped returns a group with no members that is 50 minutes into an hour's
@@ -16,7 +16,7 @@ import (
 func stopped(unread bool) *health.Consumption {
 	cluster := lagtest.New()
 	orders := cluster.Topic("orders", 2)
-	orders.Retention.Time = lag.Some(time.Hour)
+	orders.Retention.Time = logs.Some(time.Hour)
 	billing := cluster.Group("billing").Join(orders).CatchUp(orders)
 	cluster.Run(time.Minute)
 	billing.Leave()
@@ -61,7 +61,7 @@ func TestComparisonsAreThreeValued(t *testing.T) {
 func TestAFigureThatDoesNotApplyMeetsNoComparison(t *testing.T) {
 	for _, text := range []string{"retention_headroom < 1h", "retention_headroom != 1h", "offset_expiry < 1d"} {
 		c, err := parseComparison(text, false)
-		if err != nil || c.test(target{c: &health.Consumption{Consumption: &lag.Consumption{}, Group: &health.Group{Group: &lag.Group{}}}}) != no {
+		if err != nil || c.test(target{c: &health.Consumption{Group: &health.Group{}}}) != no {
 			t.Errorf("%s is not false", text)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // ShardLabel tells one replica's alerts about its own health from another's.
@@ -46,8 +46,8 @@ type condition struct {
 	evidence func(target) string // for a target on which it holds
 
 	// These may be nil.
-	severityOf func(target, *rule) notify.Severity                // where the severity depends on the case; 0 for no alert
-	timeLeft   func(*health.Consumption) lag.Total[time.Duration] // until what it foretells
+	severityOf func(target, *rule) notify.Severity                 // where the severity depends on the case; 0 for no alert
+	timeLeft   func(*health.Consumption) logs.Total[time.Duration] // until what it foretells
 }
 
 // rule is a Rule ready to run.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/prometheus/common/model"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -18,13 +18,13 @@ import (
 type signal struct {
 	name string
 	unit unit
-	read func(target) lag.Total[float64]
+	read func(target) logs.Total[float64]
 	// falls says that partitions which were not read could only lower it, and not raise it.
 	falls bool
 }
 
 func groupSignals() []signal {
-	type total = lag.Total[float64]
+	type total = logs.Total[float64]
 	return []signal{
 		{"lag", count, func(t target) total { return scaled(t.c.Lag, 1) }, false},
 		{"backlog", count, func(t target) total { return scaled(t.c.Backlog, 1) }, false},
@@ -41,7 +41,7 @@ func groupSignals() []signal {
 
 // topicSignals are those of a rule per topic.
 func topicSignals() []signal {
-	type total = lag.Total[float64]
+	type total = logs.Total[float64]
 	return []signal{
 		{"produce_rate", rate, func(t target) total { return t.traffic.Rate }, false},
 		{"idle", duration, func(t target) total { return scaled(t.traffic.Idle, time.Second) }, false},
@@ -49,13 +49,13 @@ func topicSignals() []signal {
 	}
 }
 
-func scaled[T lag.Number](t lag.Total[T], unit T) lag.Total[float64] {
-	return lag.Total[float64]{Value: float64(t.Value) / float64(unit), Any: t.Any, Partial: t.Partial}
+func scaled[T logs.Number](t logs.Total[T], unit T) logs.Total[float64] {
+	return logs.Total[float64]{Value: float64(t.Value) / float64(unit), Any: t.Any, Partial: t.Partial}
 }
 
 // measured is for a figure that always applies, so that one which is missing settles nothing.
-func measured[T int | float64](m lag.Maybe[T]) lag.Total[float64] {
-	return lag.Total[float64]{Value: float64(m.Value), Any: m.Known, Partial: !m.Known}
+func measured[T int | float64](m logs.Maybe[T]) logs.Total[float64] {
+	return logs.Total[float64]{Value: float64(m.Value), Any: m.Known, Partial: !m.Known}
 }
 
 // unit is how a signal's values are written.

@@ -7,7 +7,6 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 )
 
 // Evaluator applies rules to reports. It is not safe for concurrent use.
@@ -136,9 +135,9 @@ func (e *Evaluator) Step(report *health.Report) []Transition {
 		}
 	}
 
-	expired := map[health.Subject]*lag.Event{}
+	expired := map[health.Subject]*health.Event{}
 	for i := range report.Events {
-		if event := &report.Events[i]; event.Kind == lag.OffsetsExpired {
+		if event := &report.Events[i]; event.Kind == health.OffsetsExpired {
 			expired[health.Subject{Group: event.Group, Topic: event.Topic}] = event
 		}
 	}

@@ -51,7 +51,7 @@ func (t *Team) Validate() error {
 	}
 	_, err := compileAll(t.Rules, 0)
 	message := Rule{Labels: t.Labels, Annotations: t.Annotations, RunbookURL: t.RunbookURL}
-	return cmp.Or(message.validateMessage(), err)
+	return cmp.Or(message.validateMessage(), health.ValidateDelays(t.Delays), err)
 }
 
 // Consequence says what becomes of the alerts of a team with a fault.

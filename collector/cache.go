@@ -3,13 +3,13 @@ package collector
 import (
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // topicCache holds what is not read at every poll.
 type topicCache struct {
-	id           lag.TopicID
-	retention    lag.Retention
+	id           logs.TopicID
+	retention    logs.Retention
 	localSizes   bool // its sizes leave out a remote tier
 	configuredAt time.Time
 	logs         []logCache
@@ -19,15 +19,15 @@ type topicCache struct {
 }
 
 type logCache struct {
-	leader       int32 // in the last metadata, or lag.NoLeader if that was out of date
+	leader       int32 // in the last metadata, or logs.NoLeader if that was out of date
 	leaderEpoch  int32 // the highest seen
 	stableEnd    int64 // E when no transaction was last seen open
-	size         lag.Maybe[int64]
+	size         logs.Maybe[int64]
 	sizedOffsets int64
 	sizedEnd     int64
 }
 
-func (l *logCache) forgetSize() { l.size, l.sizedOffsets, l.sizedEnd = lag.Maybe[int64]{}, 0, 0 }
+func (l *logCache) forgetSize() { l.size, l.sizedOffsets, l.sizedEnd = logs.Maybe[int64]{}, 0, 0 }
 
 // configure takes in the topic's settings.
 func (c *topicCache) configure(config configValues, readAt time.Time) {
@@ -43,8 +43,8 @@ func (c *topicCache) configure(config configValues, readAt time.Time) {
 // renewed returns the last poll's cache, which may be nil, or a new one if the topic is new.
 // It has a log for each partition. A topic never loses one, so metadata that shows
 // fewer is out of date; without ids, though, it is the sign of a recreated topic.
-func renewed(cache *topicCache, id lag.TopicID, partitions int) *topicCache {
-	if cache == nil || cache.id != id || id == (lag.TopicID{}) && partitions < len(cache.logs) {
+func renewed(cache *topicCache, id logs.TopicID, partitions int) *topicCache {
+	if cache == nil || cache.id != id || id == (logs.TopicID{}) && partitions < len(cache.logs) {
 		cache = &topicCache{id: id}
 	}
 	if missing := partitions - len(cache.logs); missing > 0 {
@@ -69,9 +69,9 @@ func (c *topicCache) currentEpoch(partition, epoch int32) bool {
 }
 
 // knownOffsetsRetention prefers the brokers' own setting to the configured one.
-func (c *Collector) knownOffsetsRetention() lag.Maybe[time.Duration] {
+func (c *Collector) knownOffsetsRetention() logs.Maybe[time.Duration] {
 	if configured := c.cluster.OffsetsRetention; !c.offsetsRetention.Known && configured > 0 {
-		return lag.Some(configured)
+		return logs.Some(configured)
 	}
 	return c.offsetsRetention
 }

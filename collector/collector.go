@@ -1,4 +1,4 @@
-// Package collector polls one Kafka cluster and returns a lag.Report.
+// Package collector polls one Kafka cluster and returns a health.Report.
 //
 // It sends batched requests straight to each broker, and only ever reads.
 package collector
@@ -9,39 +9,44 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Collector polls one cluster. It is not safe for concurrent use, except for Requests.
 type Collector struct {
 	cluster Cluster
 	options Options
-	tracker *lag.Tracker
+	judge   *health.Judge
+	teams   *health.Teams
 	follows func(topic string) bool
 	logger  problemLogger
 	counts  requestCounts
 	pool    *pool
 	started time.Time
+	busy    time.Duration // spent polling since the last sample's time
 
-	identity    identity
-	bootstrap   bootstrapCheck
-	loadRecords RecordLoader
+	tailQuestions []logs.TailQuestion // of the last report
+
+	identity   identity
+	bootstrap  bootstrapCheck
+	loadMemory MemoryLoader
 
 	metadataBroker   int // which broker was last asked for metadata
 	topics           map[string]*topicCache
-	offsetsRetention lag.Maybe[time.Duration]
+	offsetsRetention logs.Maybe[time.Duration]
 	configs          configRefresh
 }
 
-// New reads the cluster's connection files, and uses no network. Records are
-// those that earlier reports gave.
-func New(cluster Cluster, options Options, records []lag.Record, log zerolog.Logger) (*Collector, error) {
+// New reads the cluster's connection files, and uses no network. Memory is
+// what earlier reports gave.
+func New(cluster Cluster, options Options, memory health.Memory, log zerolog.Logger) (*Collector, error) {
 	c := &Collector{
-		tracker:     lag.NewTracker(cluster.Name, options.Options, records),
-		started:     time.Now(),
-		logger:      problemLogger{log: log.With().Str("cluster", cluster.Name).Logger()},
-		loadRecords: func(string) ([]lag.Record, error) { return nil, nil },
+		judge:      health.NewJudge(cluster.Name, options.Options, memory),
+		started:    time.Now(),
+		logger:     problemLogger{log: log.With().Str("cluster", cluster.Name).Logger()},
+		loadMemory: func(string) (health.Memory, error) { return health.Memory{}, nil },
 	}
 	if err := c.Reconfigure(cluster, options); err != nil {
 		return nil, err
@@ -60,7 +65,7 @@ func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
 	}
 	c.cluster, c.options = cluster, options
 	c.connect(connection)
-	c.tracker.Configure(options.Options, c.watches)
+	c.judge.Configure(options.Options, c.watches)
 	return nil
 }
 
@@ -77,26 +82,37 @@ func (c *Collector) watches(group string) bool {
 // FollowTopics chooses, between polls, the topics whose traffic is reported. Nil chooses none.
 func (c *Collector) FollowTopics(follows func(topic string) bool) {
 	c.follows = follows
-	c.tracker.FollowTopics(follows)
+	c.judge.Logs().FollowTopics(follows)
+}
+
+// SetTeams changes, between polls, who owns the groups and how long their data may wait.
+func (c *Collector) SetTeams(teams *health.Teams) {
+	c.teams = teams
+	c.judge.SetTeams(teams)
 }
 
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
 // Configurations and sizes that are slow to come go into a later report.
 // A failure is in the report's Err, and is logged once until its cause changes.
-func (c *Collector) Poll(ctx context.Context) *lag.Report {
-	return c.pollOnce(ctx, c.options.RequestTimeout/5, c.options.PollInterval/4)
+func (c *Collector) Poll(ctx context.Context, open health.Incidents) *health.Report {
+	return c.pollOnce(ctx, open, c.options.RequestTimeout/5, c.options.PollInterval/4)
 }
 
 // Snapshot is for a command that polls once: it probes for up to patience,
 // whatever the interval, and waits longer for configurations and sizes.
-func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *lag.Report {
-	return c.pollOnce(ctx, 2*c.options.RequestTimeout, patience)
+func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *health.Report {
+	return c.pollOnce(ctx, nil, 2*c.options.RequestTimeout, patience)
 }
 
-func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Duration) *lag.Report {
+func (c *Collector) pollOnce(ctx context.Context, open health.Incidents, refreshWait, patience time.Duration) *health.Report {
+	began, judge := time.Now(), c.judge
 	p := c.readCluster(ctx)
+	if c.judge != judge { // The name leads to another cluster now, and these were the earlier one's.
+		open, c.tailQuestions = nil, nil
+	}
 	if p.sample.Err == nil {
 		p.refresh(ctx, refreshWait)
+		p.sample.Tails = c.ReadTails(ctx, c.tailQuestions)
 	}
 	if ctx.Err() == nil {
 		c.logger.logPoll(p.sample.Err, p.problems.byCause)
@@ -104,11 +120,14 @@ func (c *Collector) pollOnce(ctx context.Context, refreshWait, patience time.Dur
 	p.sample.ClusterID = c.identity.get()
 	p.sample.Uptime = p.sample.Time.Sub(c.started)
 	p.sample.Probing = patience > 0 && c.options.ProbesPerSecond > 0
-	c.tracker.Observe(&p.sample)
+	p.sample.Busy = c.busy + p.sample.Time.Sub(began)
+	c.judge.Observe(&p.sample)
 	if p.sample.Probing {
 		c.probe(ctx, p.brokers, patience)
 	}
-	return c.tracker.Report()
+	report := c.judge.Report(open)
+	c.tailQuestions, c.busy = report.TailQuestions, time.Since(p.sample.Time)
+	return report
 }
 
 // readCluster reads the offsets of the cluster that the bootstrap addresses lead to.
@@ -121,7 +140,7 @@ func (c *Collector) readCluster(ctx context.Context) *poll {
 	}
 	p = &poll{Collector: c, began: time.Now()}
 	if err := c.switchTo(id); err != nil {
-		p.sample = lag.Sample{Time: p.began, Err: err}
+		p.sample = logs.Sample{Time: p.began, Err: err}
 		return p
 	}
 	p.readOffsets(ctx)

@@ -14,7 +14,7 @@ import (
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -35,7 +35,7 @@ func TestOwnersAndUncommittedPartitions(t *testing.T) {
 		}
 	}
 	left, untouched := r.consumption(report, "billing", "left"), r.consumption(report, "billing", "untouched")
-	if c.Uncommitted != lag.Some(2) || c.Group.Members != lag.Some(1) || left.Status != health.Abandoned || untouched.Status != health.Uncommitted {
+	if c.Uncommitted != logs.Some(2) || c.Group.Members != logs.Some(1) || left.Status != health.Abandoned || untouched.Status != health.Uncommitted {
 		t.Errorf("%+v uncommitted, %+v members, statuses %s and %s", c.Uncommitted, c.Group.Members, left.Status, untouched.Status)
 	}
 }
@@ -46,7 +46,7 @@ func TestAServerSideGroupHasItsMembers(t *testing.T) {
 	r.Produce("orders", 0, 10)
 	r.Join("modern", []string{"orders"}, kgo.ServerSideBalancer()).Commit("orders", 3, 0)
 	c := r.wantLag(r.cleanPoll(), "modern", "orders", 7)
-	if positions := slices.Collect(c.Positions()); c.Group.Protocol != lag.Consumer || positions[0].Owner == nil || positions[1].Owner == nil {
+	if positions := slices.Collect(c.Positions()); c.Group.Protocol != logs.Consumer || positions[0].Owner == nil || positions[1].Owner == nil {
 		t.Errorf("a %s group has %+v", c.Group.Protocol, positions)
 	}
 }
@@ -71,10 +71,10 @@ func TestAColdStartFindsTheAgeAndTheForecast(t *testing.T) {
 
 func TestRetentionIsWhatTheBrokerMayDelete(t *testing.T) {
 	r := newRig(t)
-	hour := lag.Some(time.Hour)
-	topics := map[string]lag.Retention{
+	hour := logs.Some(time.Hour)
+	topics := map[string]logs.Retention{
 		"retention.ms=3600000 retention.bytes=-1":                               {Known: true, Time: hour},
-		"retention.ms=-1 retention.bytes=5000":                                  {Known: true, Bytes: lag.Some[int64](5000)},
+		"retention.ms=-1 retention.bytes=5000":                                  {Known: true, Bytes: logs.Some[int64](5000)},
 		"retention.ms=9223372036854775807":                                      {Known: true},
 		"retention.ms=3600000 retention.bytes=5000 cleanup.policy=compact":      {Known: true, Compacted: true},
 		"retention.ms=3600000 retention.bytes=-1 cleanup.policy=compact,delete": {Known: true, Time: hour, Compacted: true},

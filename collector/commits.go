@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"golang.org/x/sync/errgroup"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -51,8 +51,9 @@ func (p *poll) fetchCommitsOf(ctx context.Context, b *brokerPoll, asked batch, i
 		return false, err
 	}
 	reply := response.(*commitsReply)
-	return reply.batched(), reply.eachGroup(p.watchedTopic, func(id string, topics []lag.TopicCommits, code int16) {
+	return reply.batched(), reply.eachGroup(p.watchedTopic, func(id string, topics []logs.TopicCommits, code int16) {
 		if group := asked.groups[id]; group != nil {
+			group.Coordinator = b.id
 			p.finishCommits(group, topics, code)
 		}
 	})
@@ -68,7 +69,7 @@ func (p *poll) watchedTopic(name string) (string, int32) {
 }
 
 // finishCommits puts a group's commits in order, unless any part of them had an error.
-func (p *poll) finishCommits(group *listedGroup, topics []lag.TopicCommits, code int16) {
+func (p *poll) finishCommits(group *listedGroup, topics []logs.TopicCommits, code int16) {
 	group.errorCode = code
 	switch err := kerr.ErrorForCode(code); {
 	case err == nil:
@@ -83,14 +84,14 @@ func (p *poll) finishCommits(group *listedGroup, topics []lag.TopicCommits, code
 	}
 }
 
-func sortCommits(topics []lag.TopicCommits) []lag.TopicCommits {
-	topics = slices.DeleteFunc(topics, func(t lag.TopicCommits) bool { return len(t.Commits) == 0 })
-	slices.SortFunc(topics, func(a, b lag.TopicCommits) int { return strings.Compare(a.Topic, b.Topic) })
+func sortCommits(topics []logs.TopicCommits) []logs.TopicCommits {
+	topics = slices.DeleteFunc(topics, func(t logs.TopicCommits) bool { return len(t.Commits) == 0 })
+	slices.SortFunc(topics, func(a, b logs.TopicCommits) int { return strings.Compare(a.Topic, b.Topic) })
 	for i := range topics {
 		commits := topics[i].Commits
 		if !placeByPartition(commits) {
-			slices.SortFunc(commits, func(a, b lag.Commit) int { return cmp.Compare(a.Partition, b.Partition) })
-			topics[i].Commits = slices.CompactFunc(commits, func(a, b lag.Commit) bool { return a.Partition == b.Partition })
+			slices.SortFunc(commits, func(a, b logs.Commit) int { return cmp.Compare(a.Partition, b.Partition) })
+			topics[i].Commits = slices.CompactFunc(commits, func(a, b logs.Commit) bool { return a.Partition == b.Partition })
 		}
 	}
 	return topics
@@ -98,7 +99,7 @@ func sortCommits(topics []lag.TopicCommits) []lag.TopicCommits {
 
 // placeByPartition sorts the usual case, a commit on every partition, in one
 // pass. It reports false for any other. Brokers send commits in hash order.
-func placeByPartition(commits []lag.Commit) bool {
+func placeByPartition(commits []logs.Commit) bool {
 	for i := range commits {
 		for to := int(commits[i].Partition); to != i; to = int(commits[i].Partition) {
 			if to >= len(commits) || int(commits[to].Partition) == to {

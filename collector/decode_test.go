@@ -8,11 +8,11 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-func decodeMember(subscription, assignment []byte) *lag.GroupSample {
-	group := &lag.GroupSample{State: "Stable", Topics: []lag.TopicCommits{{Topic: "orders", Commits: []lag.Commit{{Partition: 2, Owner: lag.NoOwner, Offset: 9}}}}}
+func decodeMember(subscription, assignment []byte) *logs.GroupSample {
+	group := &logs.GroupSample{State: "Stable", Topics: []logs.TopicCommits{{Topic: "orders", Commits: []logs.Commit{{Partition: 2, Owner: logs.NoOwner, Offset: 9}}}}}
 	r := &memberBuilder{group: group, watchedTopic: func(name string) (string, int32) { return name, map[string]int32{"orders": 4, "new": 2}[name] }}
 	r.addMember("id", "client", "host")
 	r.incomplete = !new(memberDecoder).decode(slices.Clone(subscription), assignment, r)
@@ -31,7 +31,7 @@ func TestASubscriptionThatClaimsFieldsItLacksIsRead(t *testing.T) {
 	subscription, assignment := sampleMember()
 	subscription[1] = 3
 	group := decodeMember(subscription, assignment)
-	want := []lag.Commit{{Partition: 2, Offset: 9}, {Partition: 3, Offset: lag.NoCommit}}
+	want := []logs.Commit{{Partition: 2, Offset: 9}, {Partition: 3, Offset: logs.NoCommit}}
 	if !slices.Equal(group.Subscribed, []string{"idle", "new", "orders"}) || len(group.Topics) != 2 || !slices.Equal(group.Topics[1].Commits, want) {
 		t.Errorf("%+v", group)
 	}
@@ -39,7 +39,7 @@ func TestASubscriptionThatClaimsFieldsItLacksIsRead(t *testing.T) {
 
 func TestAMalformedMemberAbandonsNoTopic(t *testing.T) {
 	subscription, assignment := sampleMember()
-	for _, group := range []*lag.GroupSample{decodeMember(subscription[:9], assignment), decodeMember(subscription, assignment[:20])} {
+	for _, group := range []*logs.GroupSample{decodeMember(subscription[:9], assignment), decodeMember(subscription, assignment[:20])} {
 		if group.Subscribed != nil {
 			t.Errorf("%+v", group)
 		}
@@ -66,13 +66,13 @@ func FuzzMemberAssignment(f *testing.F) {
 func TestCommitsEndUpSortedInAnyOrder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		partitions := rapid.SliceOfN(rapid.Int32Range(0, 5), 1, 7).Draw(t, "partitions")
-		var commits []lag.Commit
+		var commits []logs.Commit
 		for _, partition := range partitions {
-			commits = append(commits, lag.Commit{Partition: partition, Offset: int64(partition) * 10})
+			commits = append(commits, logs.Commit{Partition: partition, Offset: int64(partition) * 10})
 		}
 		slices.Sort(partitions)
-		got := sortCommits([]lag.TopicCommits{{Commits: commits}})[0].Commits
-		if !slices.EqualFunc(got, slices.Compact(partitions), func(c lag.Commit, p int32) bool { return c.Partition == p && c.Offset == int64(p)*10 }) {
+		got := sortCommits([]logs.TopicCommits{{Commits: commits}})[0].Commits
+		if !slices.EqualFunc(got, slices.Compact(partitions), func(c logs.Commit, p int32) bool { return c.Partition == p && c.Offset == int64(p)*10 }) {
 			t.Fatalf("%+v", got)
 		}
 	})

@@ -13,7 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // spread gives each broker a topic of its own name, and a group on it that it coordinates.
@@ -126,7 +126,7 @@ func TestAMissingACLTurnsOneFeatureOffAndIsNamedOnce(t *testing.T) {
 	)
 	for range 3 {
 		c := r.wantLag(r.cleanPoll(), groups[0], "on-0", 7)
-		if !c.Age.Whole().Known || c.Headroom.Any || c.Status != health.OK || c.Group.OffsetsRetention != lag.Some(time.Hour) {
+		if !c.Age.Whole().Known || c.Headroom.Any || c.Status != health.OK || c.Group.OffsetsRetention != logs.Some(time.Hour) {
 			t.Fatalf("%+v", c)
 		}
 	}

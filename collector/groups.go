@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const groupsPerRequest = 500
@@ -19,7 +19,7 @@ const groupsPerRequest = 500
 // listedGroup is a group on its way into the sample.
 type listedGroup struct {
 	id string // as the broker has it
-	lag.GroupSample
+	logs.GroupSample
 	errorCode int16 // of its commits
 }
 
@@ -41,10 +41,10 @@ func (p *poll) listGroups(ctx context.Context, b *brokerPoll) error {
 		case !p.watches(name):
 			b.leftOut = append(b.leftOut, name)
 		default:
-			protocol := cmp.Or(lag.Protocol(strings.ToLower(validUTF8(group.GroupType))), lag.Classic)
-			b.groups = append(b.groups, listedGroup{id: group.Group, GroupSample: lag.GroupSample{
+			protocol := cmp.Or(logs.Protocol(strings.ToLower(validUTF8(group.GroupType))), logs.Classic)
+			b.groups = append(b.groups, listedGroup{id: group.Group, GroupSample: logs.GroupSample{
 				Name: name, Protocol: protocol, State: validUTF8(group.GroupState),
-				Standalone: protocol == lag.Classic && group.ProtocolType == "",
+				Standalone: protocol == logs.Classic && group.ProtocolType == "",
 			}})
 		}
 	}
@@ -88,8 +88,8 @@ func (p *poll) readGroups(ctx context.Context, b *brokerPoll) {
 		b.groups[i].Described = b.groups[i].State == "Empty"
 	}
 	// Each protocol has its own request. Asked with another, a broker calls the group dead.
-	for protocol, describe := range map[lag.Protocol]func(context.Context, kmsg.Requestor, batch) error{
-		lag.Classic: p.describeClassic, lag.Consumer: p.describeConsumer, lag.Streams: p.describeStreams, lag.Share: p.describeShare,
+	for protocol, describe := range map[logs.Protocol]func(context.Context, kmsg.Requestor, batch) error{
+		logs.Classic: p.describeClassic, logs.Consumer: p.describeConsumer, logs.Streams: p.describeStreams, logs.Share: p.describeShare,
 	} {
 		undescribed := func(g *listedGroup) bool { return g.Protocol == protocol && g.Fetched && !g.Described }
 		if err := inBatches(b.groups, undescribed, func(asked batch) error { return describe(ctx, optional{b.broker}, asked) }); err != nil {
@@ -104,7 +104,7 @@ func (p *poll) gatherGroups() {
 	if p.coordinatorMissing {
 		p.problems.add(kerr.CoordinatorNotAvailable, "some groups")
 	}
-	var groups []*lag.GroupSample
+	var groups []*logs.GroupSample
 	for _, b := range p.brokers {
 		p.finishUnlisted(b)
 		p.sample.GroupsListed = p.sample.GroupsListed && b.listed
@@ -116,14 +116,14 @@ func (p *poll) gatherGroups() {
 	}
 
 	// While a coordinator moves, two brokers can list a group. The later commits count.
-	slices.SortFunc(groups, func(a, b *lag.GroupSample) int {
+	slices.SortFunc(groups, func(a, b *logs.GroupSample) int {
 		if order := strings.Compare(a.Name, b.Name); order != 0 {
 			return order
 		}
 		return cmp.Compare(progress(b), progress(a))
 	})
-	p.sample.Groups = make([]lag.GroupSample, 0, len(groups))
-	for _, group := range slices.CompactFunc(groups, func(a, b *lag.GroupSample) bool { return a.Name == b.Name }) {
+	p.sample.Groups = make([]logs.GroupSample, 0, len(groups))
+	for _, group := range slices.CompactFunc(groups, func(a, b *logs.GroupSample) bool { return a.Name == b.Name }) {
 		p.sample.Groups = append(p.sample.Groups, *group)
 		for _, topic := range group.Topics {
 			p.topics[topic.Topic].consumed = true
@@ -131,7 +131,7 @@ func (p *poll) gatherGroups() {
 	}
 }
 
-func progress(g *lag.GroupSample) (sum int64) {
+func progress(g *logs.GroupSample) (sum int64) {
 	if !g.Fetched {
 		return -1
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // madeUpName is no group's or topic's. Asking about it creates nothing.
@@ -47,11 +47,11 @@ func (p *poll) checkHiddenByACL(ctx context.Context) {
 
 // groupsRefused asks about a group that we have seen, if any: a refusal then shows an ACL withdrawn.
 func (p *poll) groupsRefused(ctx context.Context, b *brokerPoll) (refused bool, err error) {
-	response, err := b.Request(ctx, newCommitsRequest([]string{cmp.Or(p.tracker.AnyGroup(), madeUpName)}))
+	response, err := b.Request(ctx, newCommitsRequest([]string{cmp.Or(p.judge.AnyGroup(), madeUpName)}))
 	if err != nil {
 		return false, err
 	}
-	err = response.(*commitsReply).eachGroup(p.watchedTopic, func(_ string, _ []lag.TopicCommits, code int16) {
+	err = response.(*commitsReply).eachGroup(p.watchedTopic, func(_ string, _ []logs.TopicCommits, code int16) {
 		refused = code == kerr.GroupAuthorizationFailed.Code
 	})
 	return refused, err

@@ -9,20 +9,21 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // pollsPerBootstrap is how many polls apart the bootstrap addresses are asked for their cluster.
 const pollsPerBootstrap = 4
 
-// RecordLoader returns the records that earlier reports gave for the cluster with this id.
-type RecordLoader func(id string) ([]lag.Record, error)
+// MemoryLoader returns what earlier reports gave for the cluster with this id.
+type MemoryLoader func(id string) (health.Memory, error)
 
-// Follow says which cluster New's records are of, or "" if that is not known, and
-// where to get those of another. Call it before the first poll.
-func (c *Collector) Follow(id string, loadRecords RecordLoader) {
+// Follow says which cluster New's memory is of, or "" if that is not known, and
+// where to get that of another. Call it before the first poll.
+func (c *Collector) Follow(id string, loadMemory MemoryLoader) {
 	c.identity.id.Store(&id)
-	c.loadRecords = loadRecords
+	c.loadMemory = loadMemory
 }
 
 // identity is the cluster that is being watched. It is safe for concurrent use.
@@ -139,18 +140,19 @@ func (p *pool) otherCluster(ctx context.Context, watched string) (other string) 
 	return other
 }
 
-// switchTo drops all that belongs to the cluster watched so far, and takes up another's records.
+// switchTo drops all that belongs to the cluster watched so far, and takes up another's memory.
 func (c *Collector) switchTo(id string) error {
-	records, err := c.loadRecords(id)
+	memory, err := c.loadMemory(id)
 	if err != nil {
 		return fmt.Errorf("the bootstrap address leads to the cluster %q now: %w", id, err)
 	}
 	c.logger.log.Warn().Str("from", c.identity.get()).Str("to", id).Msg("the bootstrap address leads to another cluster, which is watched from now on")
 	c.connect(c.pool.connection)
 	c.identity.id.Store(&id)
-	c.topics, c.offsetsRetention = nil, lag.Maybe[time.Duration]{}
-	c.tracker = lag.NewTracker(c.cluster.Name, c.options.Options, records)
-	c.tracker.FollowTopics(c.follows)
-	c.tracker.Configure(c.options.Options, c.watches)
+	c.topics, c.offsetsRetention = nil, logs.Maybe[time.Duration]{}
+	c.judge = health.NewJudge(c.cluster.Name, c.options.Options, memory)
+	c.judge.SetTeams(c.teams)
+	c.judge.Logs().FollowTopics(c.follows)
+	c.judge.Configure(c.options.Options, c.watches)
 	return nil
 }

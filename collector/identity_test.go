@@ -12,7 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/fake"
 )
 
@@ -48,7 +48,7 @@ func (c twoClusters) pollUntilLag(want int64) {
 		if len(report.Events) > 0 || got.Known && got.Value != 7 && got.Value != 90 {
 			c.t.Fatalf("a lag of %+v, with the events %+v", got, report.Events)
 		}
-		return got == lag.Some(want)
+		return got == logs.Some(want)
 	})
 }
 
@@ -92,9 +92,9 @@ func TestAnAddressThatMovesDuringAPollMixesNoOffsets(t *testing.T) {
 func TestOneBootstrapAddressOfAnotherClusterChangesNothing(t *testing.T) {
 	c := newTwoClusters(t)
 	c.watch.Brokers = []string{c.green.Brokers(), c.Brokers()}
-	c.open().Follow("blue", func(id string) ([]lag.Record, error) {
+	c.open().Follow("blue", func(id string) (health.Memory, error) {
 		t.Errorf("it changed to %s", id)
-		return nil, nil
+		return health.Memory{}, nil
 	})
 	for range 12 {
 		c.wantLag(c.cleanPoll(), "billing", "orders", 7)

@@ -5,21 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // memberBuilder adds members, with what they subscribe to and own, to a group that has its commits.
 type memberBuilder struct {
-	group        *lag.GroupSample
+	group        *logs.GroupSample
 	watchedTopic topicLookup
 
 	subscribed  []string
-	incomplete  bool                    // a member's subscription could not be read
-	uncommitted map[string][]lag.Commit // owned partitions with no commit, by topic
+	incomplete  bool                     // a member's subscription could not be read
+	uncommitted map[string][]logs.Commit // owned partitions with no commit, by topic
 }
 
 func (r *memberBuilder) addMember(id, clientID, host string) {
-	r.group.Members = append(r.group.Members, lag.Member{ID: validUTF8(id), ClientID: validUTF8(clientID), Host: validUTF8(host)})
+	r.group.Members = append(r.group.Members, logs.Member{ID: validUTF8(id), ClientID: validUTF8(clientID), Host: validUTF8(host)})
 }
 
 func (r *memberBuilder) subscribe(topics ...string) { r.subscribed = append(r.subscribed, topics...) }
@@ -29,7 +29,7 @@ func (r *memberBuilder) subscribe(topics ...string) { r.subscribed = append(r.su
 func (r *memberBuilder) assign(topic string, partitions []int32) {
 	r.subscribe(topic)
 	topic, count := r.watchedTopic(topic)
-	var commits []lag.Commit
+	var commits []logs.Commit
 	if i, found := r.find(topic); found {
 		commits = r.group.Topics[i].Commits
 	}
@@ -43,21 +43,21 @@ func (r *memberBuilder) assign(topic string, partitions []int32) {
 			continue
 		}
 		if r.uncommitted == nil {
-			r.uncommitted = map[string][]lag.Commit{}
+			r.uncommitted = map[string][]logs.Commit{}
 		}
-		r.uncommitted[topic] = append(r.uncommitted[topic], lag.Commit{Partition: partition, Owner: owner, Offset: lag.NoCommit})
+		r.uncommitted[topic] = append(r.uncommitted[topic], logs.Commit{Partition: partition, Owner: owner, Offset: logs.NoCommit})
 	}
 }
 
 func (r *memberBuilder) find(topic string) (int, bool) {
-	return slices.BinarySearchFunc(r.group.Topics, topic, func(t lag.TopicCommits, name string) int { return strings.Compare(t.Topic, name) })
+	return slices.BinarySearchFunc(r.group.Topics, topic, func(t logs.TopicCommits, name string) int { return strings.Compare(t.Topic, name) })
 }
 
-func findCommit(commits []lag.Commit, partition int32) *lag.Commit {
+func findCommit(commits []logs.Commit, partition int32) *logs.Commit {
 	if int(partition) < len(commits) && commits[partition].Partition == partition {
 		return &commits[partition]
 	}
-	if i, found := slices.BinarySearchFunc(commits, partition, func(c lag.Commit, p int32) int { return cmp.Compare(c.Partition, p) }); found {
+	if i, found := slices.BinarySearchFunc(commits, partition, func(c logs.Commit, p int32) int { return cmp.Compare(c.Partition, p) }); found {
 		return &commits[i]
 	}
 	return nil
@@ -85,7 +85,7 @@ func (r *memberBuilder) finish() {
 	for topic, owned := range r.uncommitted {
 		i, found := r.find(topic)
 		if !found {
-			r.group.Topics = slices.Insert(r.group.Topics, i, lag.TopicCommits{Topic: topic})
+			r.group.Topics = slices.Insert(r.group.Topics, i, logs.TopicCommits{Topic: topic})
 		}
 		r.group.Topics[i].Commits = append(r.group.Topics[i].Commits, owned...)
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const offsetsTopic = "__consumer_offsets"
@@ -35,14 +35,14 @@ func (p *poll) readMetadata(ctx context.Context) error {
 		byID[b.NodeID] = &brokerPoll{broker: p.pool.broker(address), id: b.NodeID}
 		p.pool.byID[b.NodeID] = p.pool.broker(address)
 		p.brokers = append(p.brokers, byID[b.NodeID])
-		p.sample.Brokers = append(p.sample.Brokers, lag.Broker{ID: b.NodeID, Address: address})
+		p.sample.Brokers = append(p.sample.Brokers, logs.Broker{ID: b.NodeID, Address: address})
 		p.pool.advertised = append(p.pool.advertised, address)
 	}
 	p.pool.keepOnly(slices.Concat(p.pool.advertised, p.pool.connection.Seeds))
 
 	p.noTopics, p.coordinatorMissing = len(metadata.Topics) == 0, coordinatorMissing(metadata.Topics, byID)
 	topics := p.watchedTopics(metadata.Topics)
-	p.sample.Topics, p.topicAt = make([]lag.Topic, len(topics)), make(map[string]int, len(topics))
+	p.sample.Topics, p.topicAt = make([]logs.Topic, len(topics)), make(map[string]int, len(topics))
 	earlier := p.topics
 	p.topics, p.caches = make(map[string]*topicCache, len(topics)), make([]*topicCache, len(topics))
 	for i, topic := range topics {
@@ -51,8 +51,8 @@ func (p *poll) readMetadata(ctx context.Context) error {
 		p.topicAt[name], p.topics[name], p.caches[i] = i, cache, cache
 		p.layOutTopic(i, topic, byID)
 	}
-	p.topicNames = sync.OnceValue(func() map[lag.TopicID]string {
-		names := make(map[lag.TopicID]string, len(p.sample.Topics))
+	p.topicNames = sync.OnceValue(func() map[logs.TopicID]string {
+		names := make(map[logs.TopicID]string, len(p.sample.Topics))
 		for _, topic := range p.sample.Topics {
 			names[topic.ID] = topic.Name
 		}
@@ -86,17 +86,17 @@ func (p *poll) watchedTopics(topics []kmsg.MetadataResponseTopic) []kmsg.Metadat
 func (p *poll) layOutTopic(index int, topic kmsg.MetadataResponseTopic, byID map[int32]*brokerPoll) {
 	name := topicName(topic)
 	cache, stalePolls := p.caches[index], 0
-	logs := slices.Repeat([]lag.Log{{Leader: lag.NoLeader}}, len(cache.logs))
-	p.sample.Topics[index] = lag.Topic{Name: name, ID: topic.TopicID, Partitions: logs}
+	laidOut := slices.Repeat([]logs.Log{{Leader: logs.NoLeader}}, len(cache.logs))
+	p.sample.Topics[index] = logs.Topic{Name: name, ID: topic.TopicID, Partitions: laidOut}
 	for i := range cache.logs {
-		cache.logs[i].leader = lag.NoLeader
+		cache.logs[i].leader = logs.NoLeader
 	}
 	for _, partition := range topic.Partitions {
-		if partition.Partition < 0 || int(partition.Partition) >= len(logs) {
+		if partition.Partition < 0 || int(partition.Partition) >= len(laidOut) {
 			continue
 		}
-		log := &logs[partition.Partition]
-		log.Leader, log.Replicas, log.ISR = partition.Leader, partition.Replicas, partition.ISR
+		log := &laidOut[partition.Partition]
+		log.Leader, log.Epoch, log.Replicas, log.ISR = partition.Leader, partition.LeaderEpoch, partition.Replicas, partition.ISR
 		switch leader := byID[partition.Leader]; {
 		case leader == nil:
 			p.problems.add(kerr.LeaderNotAvailable, "partition %d of topic %q", partition.Partition, name)

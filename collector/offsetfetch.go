@@ -8,7 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // lastOffsetFetchVersion is the last that names topics. Later ones give only their ids.
@@ -56,7 +56,7 @@ func (r *commitsReply) ReadFrom(body []byte) error {
 type topicLookup func(name string) (string, int32)
 
 // eachGroup hands take each group's commits on watched partitions, and its first error code.
-func (r *commitsReply) eachGroup(lookUp topicLookup, take func(group string, topics []lag.TopicCommits, code int16)) error {
+func (r *commitsReply) eachGroup(lookUp topicLookup, take func(group string, topics []logs.TopicCommits, code int16)) error {
 	if !r.batched() {
 		var found commitList
 		for _, topic := range r.Topics {
@@ -86,7 +86,7 @@ func (r *commitsReply) eachGroup(lookUp topicLookup, take func(group string, top
 
 func readCommits(in *wireReader, lookUp topicLookup) (found commitList) {
 	topics := in.arrayLen()
-	found.topics = make([]lag.TopicCommits, 0, topics)
+	found.topics = make([]logs.TopicCommits, 0, topics)
 	for range topics {
 		name, partitions := in.unsafeString(), in.arrayLen()
 		found.beginTopic(lookUp, name, partitions)
@@ -106,14 +106,14 @@ func readCommits(in *wireReader, lookUp topicLookup) (found commitList) {
 
 // commitList gathers one group's commits, a topic at a time.
 type commitList struct {
-	topics     []lag.TopicCommits
+	topics     []logs.TopicCommits
 	partitions int32 // that the current topic has
 	code       int16
 }
 
 func (l *commitList) beginTopic(lookUp topicLookup, name string, commits int) {
 	if name, l.partitions = lookUp(name); l.partitions > 0 {
-		l.topics = append(l.topics, lag.TopicCommits{Topic: name, Commits: make([]lag.Commit, 0, min(commits, int(l.partitions)))})
+		l.topics = append(l.topics, logs.TopicCommits{Topic: name, Commits: make([]logs.Commit, 0, min(commits, int(l.partitions)))})
 	}
 }
 
@@ -124,6 +124,6 @@ func (l *commitList) add(partition int32, offset int64, code int16) {
 	}
 	if l.code = cmp.Or(l.code, code); offset >= 0 {
 		topic := &l.topics[len(l.topics)-1]
-		topic.Commits = append(topic.Commits, lag.Commit{Partition: partition, Owner: lag.NoOwner, Offset: offset})
+		topic.Commits = append(topic.Commits, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: offset})
 	}
 }

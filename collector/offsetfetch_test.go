@@ -9,12 +9,12 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"pgregory.net/rapid"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 type decodedGroup struct {
 	Name   string
-	Topics []lag.TopicCommits
+	Topics []logs.TopicCommits
 	Code   int16
 }
 
@@ -23,7 +23,7 @@ func decodeCommits(version int16, body []byte) (groups []decodedGroup, err error
 	if err := reply.ReadFrom(body); err != nil {
 		return nil, err
 	}
-	err = reply.eachGroup(func(name string) (string, int32) { return name, 10 }, func(name string, topics []lag.TopicCommits, code int16) {
+	err = reply.eachGroup(func(name string) (string, int32) { return name, 10 }, func(name string, topics []logs.TopicCommits, code int16) {
 		groups = append(groups, decodedGroup{name, topics, code})
 	})
 	return groups, err
@@ -36,7 +36,7 @@ func drawGroup(t *rapid.T) (kmsg.OffsetFetchResponseGroup, decodedGroup) {
 	want := decodedGroup{Name: group.Group, Code: group.ErrorCode}
 	for range rapid.IntRange(0, 3).Draw(t, "topics") {
 		topic := kmsg.OffsetFetchResponseGroupTopic{Topic: rapid.String().Draw(t, "topic")}
-		commits := lag.TopicCommits{Topic: topic.Topic}
+		commits := logs.TopicCommits{Topic: topic.Topic}
 		for partition := range rapid.Int32Range(0, 4).Draw(t, "partitions") {
 			answer := kmsg.OffsetFetchResponseGroupTopicPartition{
 				Partition: partition, Offset: rapid.Int64Min(-1).Draw(t, "offset"), LeaderEpoch: rapid.Int32().Draw(t, "epoch"),
@@ -45,7 +45,7 @@ func drawGroup(t *rapid.T) (kmsg.OffsetFetchResponseGroup, decodedGroup) {
 			answer.UnknownTags.Set(300, []byte{1})
 			topic.Partitions, want.Code = append(topic.Partitions, answer), cmp.Or(want.Code, answer.ErrorCode)
 			if answer.Offset >= 0 {
-				commits.Commits = append(commits.Commits, lag.Commit{Partition: partition, Owner: lag.NoOwner, Offset: answer.Offset})
+				commits.Commits = append(commits.Commits, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: answer.Offset})
 			}
 		}
 		group.Topics, want.Topics = append(group.Topics, topic), append(want.Topics, commits)

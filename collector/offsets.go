@@ -6,7 +6,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // anyEpoch skips the check that the broker asked is still the leader.
@@ -24,13 +24,13 @@ func highWatermark() offsetKind { return offsetKind{timestamp: -1} }
 func lastStable() offsetKind    { return offsetKind{timestamp: -1, isolation: 1} }
 
 func (p *poll) readStarts(ctx context.Context, b *brokerPoll) error {
-	return p.listOffsets(ctx, b, b.led, logStart(), &p.problems, func(log *lag.Log, offset int64) { log.Start = lag.Some(offset) })
+	return p.listOffsets(ctx, b, b.led, logStart(), &p.problems, func(log *logs.Log, offset int64) { log.Start = logs.Some(offset) })
 }
 
 // readEnds reads E, and then the last stable offset wherever a transaction may
 // be open: where a group reads, and E has moved since none was.
 func (p *poll) readEnds(ctx context.Context, b *brokerPoll) {
-	if p.listOffsets(ctx, b, b.led, highWatermark(), &p.problems, func(log *lag.Log, offset int64) { log.End = lag.Some(offset) }) != nil {
+	if p.listOffsets(ctx, b, b.led, highWatermark(), &p.problems, func(log *logs.Log, offset int64) { log.End = logs.Some(offset) }) != nil {
 		return
 	}
 	moved := make([]ledPartition, 0, len(b.led))
@@ -43,8 +43,8 @@ func (p *poll) readEnds(ctx context.Context, b *brokerPoll) {
 			moved = append(moved, led)
 		}
 	}
-	_ = p.listOffsets(ctx, b, moved, lastStable(), &problems{}, func(log *lag.Log, offset int64) {
-		log.Stable, log.End.Value = lag.Some(offset), max(log.End.Value, offset)
+	_ = p.listOffsets(ctx, b, moved, lastStable(), &problems{}, func(log *logs.Log, offset int64) {
+		log.Stable, log.End.Value = logs.Some(offset), max(log.End.Value, offset)
 	})
 	for _, led := range moved {
 		if log := p.log(led); log.Stable == log.End {
@@ -54,7 +54,7 @@ func (p *poll) readEnds(ctx context.Context, b *brokerPoll) {
 }
 
 // listOffsets asks one broker about partitions that it leads, and hands each answer to set.
-func (p *poll) listOffsets(ctx context.Context, b *brokerPoll, partitions []ledPartition, kind offsetKind, failures *problems, set func(*lag.Log, int64)) error {
+func (p *poll) listOffsets(ctx context.Context, b *brokerPoll, partitions []ledPartition, kind offsetKind, failures *problems, set func(*logs.Log, int64)) error {
 	if len(partitions) == 0 {
 		return nil
 	}

@@ -5,14 +5,14 @@ import (
 	"time"
 
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
 
 // Options are the settings that all clusters share.
 type Options struct {
-	lag.Options     `koanf:",squash"`
+	logs.Options    `koanf:",squash"`
 	RequestTimeout  time.Duration `koanf:"request_timeout"`
 	RefreshInterval time.Duration `koanf:"refresh_interval"`  // of topic configurations and sizes
 	ProbesPerSecond int           `koanf:"probes_per_second"` // per broker; 0 turns probes off
@@ -21,7 +21,7 @@ type Options struct {
 // DefaultOptions returns the documented defaults.
 func DefaultOptions() Options {
 	return Options{
-		Options:         lag.Options{PollInterval: 15 * time.Second, StallWindow: 10 * time.Minute, TrendWindow: 10 * time.Minute},
+		Options:         logs.Options{PollInterval: 15 * time.Second, StallWindow: 10 * time.Minute, TrendWindow: 10 * time.Minute},
 		RequestTimeout:  5 * time.Second,
 		RefreshInterval: 30 * time.Second,
 		ProbesPerSecond: 2000,

@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // poll is one reading of the cluster. Each broker has a goroutine, which writes
@@ -13,13 +13,13 @@ import (
 type poll struct {
 	*Collector
 	began    time.Time
-	sample   lag.Sample
+	sample   logs.Sample
 	problems problems
 
-	brokers    []*brokerPoll                 // in the order of sample.Brokers
-	caches     []*topicCache                 // in the order of sample.Topics
-	topicAt    map[string]int                // index into both
-	topicNames func() map[lag.TopicID]string // made at first use
+	brokers    []*brokerPoll                  // in the order of sample.Brokers
+	caches     []*topicCache                  // in the order of sample.Topics
+	topicAt    map[string]int                 // index into both
+	topicNames func() map[logs.TopicID]string // made at first use
 
 	noTopics, coordinatorMissing bool
 }
@@ -27,9 +27,10 @@ type poll struct {
 // brokerPoll is one broker's part of a poll.
 type brokerPoll struct {
 	*broker
-	id     int32
-	led    []ledPartition // sorted by topic and partition
-	groups []listedGroup
+	id        int32
+	led       []ledPartition // sorted by topic and partition
+	groups    []listedGroup
+	epochEnds []epochEnd
 
 	listed  bool     // without an error
 	leftOut []string // groups
@@ -48,7 +49,7 @@ type ledPartition struct {
 // commit in between would give negative lag.
 func (p *poll) readOffsets(ctx context.Context) {
 	if err := p.readMetadata(ctx); err != nil {
-		p.sample = lag.Sample{Time: time.Now(), Err: err}
+		p.sample = logs.Sample{Time: time.Now(), Err: err}
 		return
 	}
 	p.onEachBroker(func(b *brokerPoll) {
@@ -65,11 +66,15 @@ func (p *poll) readOffsets(ctx context.Context) {
 	p.checkHiddenByACL(ctx)
 
 	p.sample.Time = time.Now()
-	p.onEachBroker(func(b *brokerPoll) { p.readEnds(ctx, b) })
+	p.onEachBroker(func(b *brokerPoll) {
+		p.readEnds(ctx, b)
+		p.readEpochEnds(ctx, b)
+	})
+	p.gatherEpochEnds()
 
 	p.sample.Problems = p.problems.sentences()
 	if err := p.failure(ctx); err != nil {
-		p.sample = lag.Sample{Time: p.sample.Time, Err: err}
+		p.sample = logs.Sample{Time: p.sample.Time, Err: err}
 	}
 }
 
@@ -127,12 +132,12 @@ func together(first, second func()) {
 	running.Wait()
 }
 
-func (p *poll) log(led ledPartition) *lag.Log {
+func (p *poll) log(led ledPartition) *logs.Log {
 	return &p.sample.Topics[led.topic].Partitions[led.partition]
 }
 
 // ledLog returns the log that a broker's answer names, or nil if it does not lead one.
-func (p *poll) ledLog(b *brokerPoll, topic int, partition int32) *lag.Log {
+func (p *poll) ledLog(b *brokerPoll, topic int, partition int32) *logs.Log {
 	logs := p.sample.Topics[topic].Partitions
 	if partition < 0 || int(partition) >= len(logs) || logs[partition].Leader != b.id {
 		return nil

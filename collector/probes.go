@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"golang.org/x/time/rate"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -63,7 +63,7 @@ func (b *probeBudget) spend(ctx context.Context, probes int, slow time.Duration,
 // round is one request's probes, sorted, and the answer if one came.
 type round struct {
 	broker   *brokerPoll
-	probes   []lag.Probe
+	probes   []logs.Probe
 	response *kmsg.ListOffsetsResponse
 }
 
@@ -71,7 +71,7 @@ type round struct {
 // other. None starts after patience has passed, and the last gets as long again.
 func (c *Collector) probe(ctx context.Context, brokers []*brokerPoll, patience time.Duration) {
 	next := func(b *brokerPoll) round {
-		return round{broker: b, probes: c.tracker.Probes(map[int32]int{b.id: b.probeBudget.roundSize()})}
+		return round{broker: b, probes: c.judge.Logs().Probes(map[int32]int{b.id: b.probeBudget.roundSize()})}
 	}
 	var first []round // chosen before the clock starts, since that sorts all the searches
 	for _, b := range brokers {
@@ -100,13 +100,13 @@ func (c *Collector) probe(ctx context.Context, brokers []*brokerPoll, patience t
 	}
 	for ; running > 0; running-- {
 		if r := <-finished; r.response != nil {
-			r.answer(c.tracker)
+			r.answer(c.judge.Logs())
 			start(next(r.broker))
 		}
 	}
 }
 
-func compareProbes(a, b lag.Probe) int {
+func compareProbes(a, b logs.Probe) int {
 	return cmp.Or(strings.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 }
 
@@ -119,10 +119,10 @@ func (r *round) send(ctx context.Context, options Options) {
 	r.response, _ = request.RequestWith(ctx, r.broker.probes) // a failure is counted, and the search carries over
 }
 
-func (r *round) answer(tracker *lag.Tracker) {
+func (r *round) answer(tracker *logs.Tracker) {
 	for _, topic := range r.response.Topics {
 		for _, answer := range topic.Partitions {
-			i, asked := slices.BinarySearchFunc(r.probes, lag.Probe{Topic: topic.Topic, Partition: answer.Partition}, compareProbes)
+			i, asked := slices.BinarySearchFunc(r.probes, logs.Probe{Topic: topic.Topic, Partition: answer.Partition}, compareProbes)
 			if asked && answer.ErrorCode == 0 {
 				tracker.Answer(r.probes[i], answer.Offset, answer.Timestamp)
 			}

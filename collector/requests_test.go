@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -124,7 +124,7 @@ func TestABrokerThatTakesOneGroupAtATime(t *testing.T) {
 func TestFiltersAndShardsApplyBeforeFetching(t *testing.T) {
 	r := newRig(t)
 	r.watch.Groups.Exclude, r.watch.Topics.Exclude = setting.MustPatterns("tmp-.*"), setting.MustPatterns("noise")
-	r.options.Shard = lag.Shard{Index: 1, Count: 2}
+	r.options.Shard = logs.Shard{Index: 1, Count: 2}
 	r.CreateTopic("orders", 1)
 	r.CreateTopic("noise", 1)
 	var want []string

@@ -7,7 +7,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -43,26 +43,26 @@ func (c configValues) isTrue(key string) bool {
 }
 
 // limit reads a setting in which a negative number means no limit.
-func (c configValues) limit(key string) lag.Maybe[int64] {
+func (c configValues) limit(key string) logs.Maybe[int64] {
 	text, _ := c.text(key)
 	if n, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64); err == nil && n >= 0 {
-		return lag.Some(n)
+		return logs.Some(n)
 	}
-	return lag.Maybe[int64]{}
+	return logs.Maybe[int64]{}
 }
 
-func (c configValues) duration(key string, unit time.Duration) lag.Maybe[time.Duration] {
-	if n := c.limit(key); n.Known && n.Value < int64(lag.Forever/unit) {
-		return lag.Some(time.Duration(n.Value) * unit)
+func (c configValues) duration(key string, unit time.Duration) logs.Maybe[time.Duration] {
+	if n := c.limit(key); n.Known && n.Value < int64(logs.Forever/unit) {
+		return logs.Some(time.Duration(n.Value) * unit)
 	}
-	return lag.Maybe[time.Duration]{}
+	return logs.Maybe[time.Duration]{}
 }
 
-func (c configValues) retention() lag.Retention {
+func (c configValues) retention() logs.Retention {
 	_, known := c.text("retention.ms")
 	policy, hasPolicy := c.text("cleanup.policy")
 	_, redpanda := c.text(redpandaUploadKey)
-	retention := lag.Retention{
+	retention := logs.Retention{
 		Known: known, Compacted: strings.Contains(policy, "compact"),
 		Tiered: c.isTrue(kafkaTieredKey) || c.isTrue(redpandaUploadKey) || c.isTrue(redpandaDownloadKey),
 		// Redpanda deletes from its disks by its own clock, but from a bucket by timestamps.

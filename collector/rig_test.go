@@ -14,7 +14,7 @@ import (
 	"lagwatch/collector"
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/fake"
 )
 
@@ -30,7 +30,6 @@ type rig struct {
 	tap     *fake.Tap // nil unless the cluster was started with one
 
 	collector *collector.Collector
-	judge     *health.Judge
 }
 
 func newRig(t *testing.T, options ...kfake.Opt) *rig {
@@ -58,19 +57,17 @@ func newRigOn(t *testing.T, start func(fail func(error)) *fake.Cluster) *rig {
 
 func (r *rig) poll() *health.Report {
 	r.t.Helper()
-	measured := r.open().Poll(r.t.Context())
-	return r.judge.Judge(measured, nil)
+	return r.open().Poll(r.t.Context(), nil)
 }
 
 func (r *rig) open() *collector.Collector {
 	r.t.Helper()
 	if r.collector == nil {
 		var err error
-		if r.collector, err = collector.New(r.watch, r.options, nil, zerolog.New(zerolog.SyncWriter(&r.logs))); err != nil {
+		if r.collector, err = collector.New(r.watch, r.options, health.Memory{}, zerolog.New(zerolog.SyncWriter(&r.logs))); err != nil {
 			r.t.Fatal(err)
 		}
 		r.t.Cleanup(r.collector.Close)
-		r.judge = health.NewJudge(r.options.Options, health.Memory{})
 	}
 	return r.collector
 }
@@ -123,7 +120,7 @@ func (r *rig) consumption(report *health.Report, group, topic string) *health.Co
 func (r *rig) wantLag(report *health.Report, group, topic string, want int64) *health.Consumption {
 	r.t.Helper()
 	c := r.consumption(report, group, topic)
-	if c.Lag.Whole() != lag.Some(want) {
+	if c.Lag.Whole() != logs.Some(want) {
 		r.t.Fatalf("the lag of %q on %q is %+v, want %d", group, topic, c.Lag, want)
 	}
 	return c

@@ -9,7 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/fake"
 )
 
@@ -27,7 +27,7 @@ func TestAPartitionThatIsListedTwiceHasTheLargerSize(t *testing.T) {
 			groups := r.spread()
 			report := r.cleanPoll()
 			r.wantEveryLag(report, groups)
-			if log := report.Topic("on-1").Partitions[0]; log.Size != lag.Some[int64](9000) || log.SizedOffsets != 10 {
+			if log := report.Topic("on-1").Partitions[0]; log.Size != logs.Some[int64](9000) || log.SizedOffsets != 10 {
 				t.Errorf("%+v", log)
 			}
 		})
@@ -55,7 +55,7 @@ func TestWhatAServiceDoesNotOfferIsNotBlamedOnAnACL(t *testing.T) {
 			for range 3 {
 				report := r.cleanPoll()
 				r.wantLag(report, "billing", "orders", 7)
-				if retention := report.Topic("orders").Retention; retention.Time != lag.Some(fake.HostedRetentionMillis*time.Millisecond) {
+				if retention := report.Topic("orders").Retention; retention.Time != logs.Some(fake.HostedRetentionMillis*time.Millisecond) {
 					t.Errorf("the retention is %+v", retention)
 				}
 			}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-func isShare(g *listedGroup) bool { return g.Protocol == lag.Share }
+func isShare(g *listedGroup) bool { return g.Protocol == logs.Share }
 
 // readShareOffsets reads the offsets of a broker's share groups.
 func (p *poll) readShareOffsets(ctx context.Context, b *brokerPoll) {
@@ -59,7 +59,7 @@ func (p *poll) takeShareOffsets(group *listedGroup, answer kmsg.DescribeShareGro
 	var found commitList
 	for _, topic := range answer.Topics {
 		found.beginTopic(p.watchedTopic, topic.Topic, len(topic.Partitions))
-		lags := lag.ShareLag{}
+		lags := logs.ShareLag{}
 		for _, partition := range topic.Partitions {
 			if found.add(partition.Partition, partition.StartOffset, partition.ErrorCode); partition.Lag >= 0 {
 				lags[partition.Partition] = partition.Lag

@@ -11,7 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // sizeRefresh is the state of one broker's DescribeLogDirs.
@@ -32,9 +32,9 @@ type sizedLog struct {
 	cache     *topicCache
 	partition int32
 	localOnly bool // the size leaves out a remote tier, so start is where the local part begins
-	start     lag.Maybe[int64]
+	start     logs.Maybe[int64]
 	end       int64
-	size      lag.Maybe[int64]
+	size      logs.Maybe[int64]
 }
 
 // startSizes asks for the sizes of the logs that a broker leads, when they are due or one is lacking.
@@ -101,9 +101,9 @@ func (p *poll) takeSizes(ctx context.Context, b *brokerPoll, wait time.Duration)
 // errNoSizes is a refusal by Redpanda, or by Kafka before 3.2, which have no error code for one.
 var errNoSizes = errors.New("the broker's answer holds no size")
 
-func readSizes(ctx context.Context, c *client, logs []sizedLog) error {
+func readSizes(ctx context.Context, c *client, sized []sizedLog) error {
 	request := kmsg.NewPtrDescribeLogDirsRequest()
-	for _, log := range logs {
+	for _, log := range sized {
 		if n := len(request.Topics); n == 0 || request.Topics[n-1].Topic != log.topic {
 			request.Topics = append(request.Topics, kmsg.DescribeLogDirsRequestTopic{Topic: log.topic})
 		}
@@ -116,27 +116,27 @@ func readSizes(ctx context.Context, c *client, logs []sizedLog) error {
 	}
 	for _, dir := range response.Dirs {
 		for _, topic := range dir.Topics {
-			asked := logsOfTopic(logs, topic.Topic)
+			asked := logsOfTopic(sized, topic.Topic)
 			for _, partition := range topic.Partitions {
 				// Redpanda lists a partition again under remote://. Either copy can be the whole log.
 				if log := findSizedLog(asked, partition.Partition); log != nil && !partition.IsFuture {
-					log.size = lag.Some(max(log.size.Value, partition.Size))
+					log.size = logs.Some(max(log.size.Value, partition.Size))
 				}
 			}
 		}
 	}
-	if slices.ContainsFunc(logs, func(log sizedLog) bool { return log.size.Known }) {
+	if slices.ContainsFunc(sized, func(log sizedLog) bool { return log.size.Known }) {
 		return nil
 	}
 	return cmp.Or(kerr.ErrorForCode(response.ErrorCode), errNoSizes)
 }
 
 // readLocalStarts leaves a start unknown where it gets no answer.
-func readLocalStarts(ctx context.Context, c *client, options Options, logs []sizedLog) {
+func readLocalStarts(ctx context.Context, c *client, options Options, sized []sizedLog) {
 	var tiered []*sizedLog
-	for i := range logs {
-		if logs[i].localOnly {
-			tiered = append(tiered, &logs[i])
+	for i := range sized {
+		if sized[i].localOnly {
+			tiered = append(tiered, &sized[i])
 		}
 	}
 	if len(tiered) == 0 {
@@ -152,24 +152,24 @@ func readLocalStarts(ctx context.Context, c *client, options Options, logs []siz
 		return
 	}
 	for _, topic := range response.Topics {
-		asked := logsOfTopic(logs, topic.Topic)
+		asked := logsOfTopic(sized, topic.Topic)
 		for _, answer := range topic.Partitions {
 			if log := findSizedLog(asked, answer.Partition); log != nil && answer.ErrorCode == 0 && answer.Offset >= 0 {
-				log.start = lag.Some(answer.Offset)
+				log.start = logs.Some(answer.Offset)
 			}
 		}
 	}
 }
 
-func logsOfTopic(logs []sizedLog, topic string) []sizedLog {
-	logs = logs[sort.Search(len(logs), func(i int) bool { return logs[i].topic >= topic }):]
-	return logs[:sort.Search(len(logs), func(i int) bool { return logs[i].topic > topic })]
+func logsOfTopic(sized []sizedLog, topic string) []sizedLog {
+	sized = sized[sort.Search(len(sized), func(i int) bool { return sized[i].topic >= topic }):]
+	return sized[:sort.Search(len(sized), func(i int) bool { return sized[i].topic > topic })]
 }
 
 // findSizedLog searches the logs of one topic.
-func findSizedLog(logs []sizedLog, partition int32) *sizedLog {
-	if i, found := sort.Find(len(logs), func(i int) int { return cmp.Compare(partition, logs[i].partition) }); found {
-		return &logs[i]
+func findSizedLog(sized []sizedLog, partition int32) *sizedLog {
+	if i, found := sort.Find(len(sized), func(i int) int { return cmp.Compare(partition, sized[i].partition) }); found {
+		return &sized[i]
 	}
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -122,7 +122,7 @@ func (s *tailScan) readReply(reply *kmsg.FetchResponseTopicPartition, batchWasDu
 	case reply == nil:
 		s.done = true
 	case reply.ErrorCode == kerr.TopicAuthorizationFailed.Code:
-		s.answer.Outcome = lag.TailForbidden
+		s.answer.Outcome = logs.TailForbidden
 		s.done, s.denied = true, true
 	case reply.ErrorCode != 0:
 		s.done = true
@@ -156,7 +156,7 @@ func newTailRequest(round []*tailScan, room int) kmsg.Request {
 		topic := &request.Topics[len(request.Topics)-1]
 		topic.Partitions = append(topic.Partitions, partition)
 	}
-	if slices.ContainsFunc(round, func(scan *tailScan) bool { return scan.topicID == lag.TopicID{} }) {
+	if slices.ContainsFunc(round, func(scan *tailScan) bool { return scan.topicID == logs.TopicID{} }) {
 		return fetchByName{request}
 	}
 	return request
@@ -168,7 +168,7 @@ type fetchByName struct{ *kmsg.FetchRequest }
 func (fetchByName) MaxVersion() int16 { return lastFetchVersionByName }
 
 func repliesByPartition(response *kmsg.FetchResponse, round []*tailScan) map[partitionKey]*kmsg.FetchResponseTopicPartition {
-	names := map[lag.TopicID]string{}
+	names := map[logs.TopicID]string{}
 	for _, scan := range round {
 		names[scan.topicID] = scan.Topic
 	}

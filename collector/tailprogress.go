@@ -4,7 +4,7 @@ import (
 	"maps"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // progressLifetime is how long an unfinished scan is remembered after its question was last asked.
@@ -17,8 +17,8 @@ type tailProgress map[progressKey]savedProgress
 // progressKey includes the topic's id and the leader's epoch, since the same offsets
 // can hold other batches once the topic was recreated or its log truncated.
 type progressKey struct {
-	question    lag.TailQuestion
-	topicID     lag.TopicID
+	question    logs.TailQuestion
+	topicID     logs.TopicID
 	leaderEpoch int32
 }
 
@@ -42,7 +42,7 @@ func (p tailProgress) resume(scans []*tailScan, now time.Time) {
 
 func (p tailProgress) save(scans []*tailScan, now time.Time) {
 	for _, scan := range scans {
-		if scan.answer.Outcome == lag.TailNotRead && scan.next > scan.From {
+		if scan.answer.Outcome == logs.TailNotRead && scan.next > scan.From {
 			p[scan.progressKey()] = savedProgress{scan.next, now}
 		} else {
 			delete(p, scan.progressKey())

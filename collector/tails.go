@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // tailGraceDivisor adds a tenth to the time for tails. So a broker that never answers
@@ -15,20 +15,20 @@ import (
 const tailGraceDivisor = 10
 
 // ReadTails finds the first record in each range of offsets, from the batch headers of a
-// read_committed Fetch. Every question gets an answer. Call it between polls, on their goroutine.
+// read_committed Fetch. Every question gets an answer. Call it on the polls' goroutine.
 //
 // It takes about one request timeout at most, and each leader works through its questions
-// in the order given. A question that the time or the budget cut short is lag.TailNotRead,
+// in the order given. A question that the time or the budget cut short is logs.TailNotRead,
 // and goes on from where it stopped if it is asked again. So is a question that starts
 // at a deleted or tiered offset, or that meets an open transaction before any record.
 //
 // Answers are not remembered, so the caller should not repeat a question that was settled.
-func (c *Collector) ReadTails(ctx context.Context, questions []lag.TailQuestion) map[lag.TailQuestion]lag.TailAnswer {
-	unsettled := lag.TailAnswer{Outcome: lag.TailNotRead}
+func (c *Collector) ReadTails(ctx context.Context, questions []logs.TailQuestion) map[logs.TailQuestion]logs.TailAnswer {
+	unsettled := logs.TailAnswer{Outcome: logs.TailNotRead}
 	if !c.cluster.ReadsTails() {
-		unsettled.Outcome = lag.TailsOff
+		unsettled.Outcome = logs.TailsOff
 	}
-	answers := make(map[lag.TailQuestion]lag.TailAnswer, len(questions))
+	answers := make(map[logs.TailQuestion]logs.TailAnswer, len(questions))
 	var scans []*tailScan
 	for _, question := range questions {
 		if _, repeated := answers[question]; repeated {
@@ -59,7 +59,7 @@ func (c *Collector) ReadTails(ctx context.Context, questions []lag.TailQuestion)
 }
 
 // newTailScan returns nil for a partition that the last poll did not see.
-func (c *Collector) newTailScan(question lag.TailQuestion) *tailScan {
+func (c *Collector) newTailScan(question logs.TailQuestion) *tailScan {
 	topic := c.topics[question.Topic]
 	if topic == nil || question.Partition < 0 || int(question.Partition) >= len(topic.logs) {
 		return nil
@@ -83,7 +83,7 @@ func (c *Collector) fetchFromLeaders(ctx context.Context, scans []*tailScan) {
 		switch {
 		case !known:
 		case !grant.granted:
-			scan.answer.Outcome = lag.TailForbidden
+			scan.answer.Outcome = logs.TailForbidden
 		case scan.From >= scan.To:
 			scan.settle(scan.To)
 		case scan.leader != nil:

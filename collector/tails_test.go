@@ -15,19 +15,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-func tailOf(partition int32, from, to int64) lag.TailQuestion {
-	return lag.TailQuestion{Topic: "orders", Partition: partition, From: from, To: to}
+func tailOf(partition int32, from, to int64) logs.TailQuestion {
+	return logs.TailQuestion{Topic: "orders", Partition: partition, From: from, To: to}
 }
 
-func firstRecordAt(offset int64) lag.TailAnswer {
-	return lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: offset}
+func firstRecordAt(offset int64) logs.TailAnswer {
+	return logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: offset}
 }
 
-func notRead() lag.TailAnswer   { return lag.TailAnswer{Outcome: lag.TailNotRead} }
-func forbidden() lag.TailAnswer { return lag.TailAnswer{Outcome: lag.TailForbidden} }
+func notRead() logs.TailAnswer   { return logs.TailAnswer{Outcome: logs.TailNotRead} }
+func forbidden() logs.TailAnswer { return logs.TailAnswer{Outcome: logs.TailForbidden} }
 
 // newTailRig has one broker, and ten records on the first partition of orders.
 func newTailRig(t *testing.T, partitions int32, settings ...string) *rig {
@@ -37,11 +37,11 @@ func newTailRig(t *testing.T, partitions int32, settings ...string) *rig {
 	return r
 }
 
-func (r *rig) readTails(questions ...lag.TailQuestion) map[lag.TailQuestion]lag.TailAnswer {
+func (r *rig) readTails(questions ...logs.TailQuestion) map[logs.TailQuestion]logs.TailAnswer {
 	return r.open().ReadTails(r.t.Context(), questions)
 }
 
-func (r *rig) wantTail(question lag.TailQuestion, want lag.TailAnswer) {
+func (r *rig) wantTail(question logs.TailQuestion, want logs.TailAnswer) {
 	r.t.Helper()
 	if got, answered := r.readTails(question)[question]; !answered || got != want {
 		r.t.Errorf("%+v got %+v, want %+v", question, got, want)
@@ -104,12 +104,12 @@ func TestTailsAreReadByTopicNameAndByID(t *testing.T) {
 			r.transact(3, batchesOf(2, 10)...)
 			r.cleanPoll()
 
-			want := map[lag.TailQuestion]lag.TailAnswer{
+			want := map[logs.TailQuestion]logs.TailAnswer{
 				tailOf(0, 1, 4): firstRecordAt(1), tailOf(0, 3, 4): firstRecordAt(4), tailOf(0, 4, 4): firstRecordAt(4),
 				tailOf(1, 0, 4): firstRecordAt(4), tailOf(2, 0, 4): firstRecordAt(2),
 				tailOf(3, 0, 2): notRead(), tailOf(0, 50, 60): notRead(), tailOf(9, 0, 1): notRead(), {Topic: "absent", To: 1}: notRead(),
 			}
-			var questions []lag.TailQuestion
+			var questions []logs.TailQuestion
 			for question := range want {
 				questions = append(questions, question, question)
 			}
@@ -123,7 +123,7 @@ func TestTailsAreReadByTopicNameAndByID(t *testing.T) {
 func TestThousandsOfTailsTakeAFewRequests(t *testing.T) {
 	const partitions = 2000
 	r := newTailRig(t, partitions)
-	var questions []lag.TailQuestion
+	var questions []logs.TailQuestion
 	var records []*kgo.Record
 	for partition := range int32(partitions) {
 		questions = append(questions, tailOf(partition, 0, 1))
@@ -162,7 +162,7 @@ func TestAnAbortThatIsLargerThanTheBudgetIsSettledInTime(t *testing.T) {
 	r := newTailRig(t, 2)
 	r.transact(1, batchesOf(5, batchBytes)...)(kgo.TryAbort)
 	r.cleanPoll()
-	for _, want := range []lag.TailAnswer{notRead(), notRead(), firstRecordAt(6)} {
+	for _, want := range []logs.TailAnswer{notRead(), notRead(), firstRecordAt(6)} {
 		r.collector.SetTailBudget(2 * batchBytes)
 		r.wantTail(tailOf(1, 0, 6), want)
 	}
@@ -214,7 +214,7 @@ func TestReadTailsFalseSendsNothing(t *testing.T) {
 	r.watch.ReadTails = new(false)
 	r.cleanPoll()
 	before := r.sent("Metadata")
-	r.wantTail(tailOf(0, 0, 10), lag.TailAnswer{Outcome: lag.TailsOff})
+	r.wantTail(tailOf(0, 0, 10), logs.TailAnswer{Outcome: logs.TailsOff})
 	r.wantSent("Metadata", before)
 	r.wantSent("Fetch", 0)
 }

@@ -6,7 +6,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // These describe Kafka's format for a batch of records.
@@ -21,21 +21,21 @@ const (
 
 // tailScan is the search for the answer to one question. It holds no byte of a reply.
 type tailScan struct {
-	lag.TailQuestion
-	topicID     lag.TopicID
-	retention   lag.Retention
+	logs.TailQuestion
+	topicID     logs.TopicID
+	retention   logs.Retention
 	leader      *broker // nil if there is none to ask
 	leaderEpoch int32
 
 	next      int64 // No offset from From up to this one holds a record.
 	byteLimit int   // This is how much the next fetch asks for.
-	answer    lag.TailAnswer
+	answer    logs.TailAnswer
 	done      bool // It takes no more fetches in this call, with or without an answer.
 	denied    bool // The leader refused the fetch, though Read seemed to be granted.
 }
 
 func (s *tailScan) settle(firstRecord int64) {
-	s.answer = lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: min(firstRecord, s.To)}
+	s.answer = logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: min(firstRecord, s.To)}
 	s.done = true
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // modelLog is a partition that knows, of each offset, whether a read_committed consumer would be given it.
@@ -102,8 +102,8 @@ func (l *modelLog) fetch(from int64, limit int) *kmsg.FetchResponseTopicPartitio
 	return reply
 }
 
-func (l *modelLog) scan(from, to int64, limit int) lag.TailAnswer {
-	scan := &tailScan{TailQuestion: lag.TailQuestion{From: from, To: to}, next: from}
+func (l *modelLog) scan(from, to int64, limit int) logs.TailAnswer {
+	scan := &tailScan{TailQuestion: logs.TailQuestion{From: from, To: to}, next: from}
 	for !scan.done {
 		scan.readReply(l.fetch(scan.next, limit), true)
 	}
@@ -131,7 +131,7 @@ func TestScanFindsTheFirstRecord(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			// The limits give one batch in a reply, a batch that is cut off, and all in one reply.
 			for _, limit := range []int{1, 200, 1 << 20} {
-				if got := test.log.scan(test.from, test.to, limit); got != (lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: test.want}) {
+				if got := test.log.scan(test.from, test.to, limit); got != (logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: test.want}) {
 					t.Errorf("with %d bytes in a reply, got %+v, want %d", limit, got, test.want)
 				}
 			}
@@ -169,7 +169,7 @@ func TestScanAgreesWithAModelOnRandomLogs(t *testing.T) {
 		log := randomLog(random)
 		from := random.Int64N(log.end())
 		to := from + 1 + random.Int64N(log.end()-from)
-		want := lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: to}
+		want := logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: to}
 		if i := slices.Index(log.given[from:to], true); i >= 0 {
 			want.FirstRecord = from + int64(i)
 		}
@@ -193,18 +193,18 @@ func TestScanSettlesNothingFromWhatItCannotRead(t *testing.T) {
 		"a negative length": changed(lengthAt, 0xff),
 		"a later format":    changed(batchMagicAt, batchMagic+1),
 	} {
-		scan := &tailScan{TailQuestion: lag.TailQuestion{To: 1}}
+		scan := &tailScan{TailQuestion: logs.TailQuestion{To: 1}}
 		scan.readReply(&kmsg.FetchResponseTopicPartition{LastStableOffset: 1, RecordBatches: batches}, true)
-		if !scan.done || scan.answer.Outcome != lag.TailNotRead {
+		if !scan.done || scan.answer.Outcome != logs.TailNotRead {
 			t.Errorf("%s gave %+v", name, scan)
 		}
 	}
 }
 
 func TestScanTakesAnOldFormatForRecords(t *testing.T) {
-	scan := &tailScan{TailQuestion: lag.TailQuestion{From: 7, To: 9}, next: 7}
+	scan := &tailScan{TailQuestion: logs.TailQuestion{From: 7, To: 9}, next: 7}
 	scan.readBatches((&kmsg.MessageV1{Offset: 7, Magic: 1}).AppendTo(nil), nil)
-	if scan.answer != (lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: 7}) {
+	if scan.answer != (logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: 7}) {
 		t.Errorf("got %+v", scan.answer)
 	}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // A group that is no longer listed is asked for by name before it is forgotten.
@@ -19,10 +19,10 @@ import (
 
 // addUnlisted adds to each broker's groups those that neither this poll nor the last has listed.
 func (p *poll) addUnlisted() {
-	lookups := map[string]lag.Lookup{}
-	for name := range p.tracker.Unlisted {
+	lookups := map[string]logs.Lookup{}
+	for name := range p.judge.Unlisted {
 		if !strings.ContainsRune(name, utf8.RuneError) { // else the broker knows it by other bytes
-			lookups[name] = lag.Unanswered
+			lookups[name] = logs.Unanswered
 		}
 	}
 	if len(lookups) == 0 {
@@ -38,7 +38,7 @@ func (p *poll) addUnlisted() {
 			continue
 		}
 		for name := range lookups {
-			sample := lag.GroupSample{Name: name, Protocol: lag.Classic, State: "Empty", Unlisted: true}
+			sample := logs.GroupSample{Name: name, Protocol: logs.Classic, State: "Empty", Unlisted: true}
 			b.groups = append(b.groups, listedGroup{id: name, GroupSample: sample})
 		}
 	}
@@ -53,18 +53,18 @@ func (p *poll) finishUnlisted(b *brokerPoll) {
 		}
 		answer := g.lookup()
 		p.sample.Lookups[g.Name] = max(p.sample.Lookups[g.Name], answer)
-		return answer != lag.Found
+		return answer != logs.Found
 	})
 }
 
-func (g *listedGroup) lookup() lag.Lookup {
+func (g *listedGroup) lookup() logs.Lookup {
 	switch err := kerr.ErrorForCode(g.errorCode); {
 	case len(g.Topics) > 0:
-		return lag.Found
+		return logs.Found
 	case g.Fetched, errors.Is(err, kerr.GroupIDNotFound):
-		return lag.NotFound
+		return logs.NotFound
 	case err == nil, kerr.IsRetriable(err): // the request failed, or another broker is its coordinator
-		return lag.Unanswered
+		return logs.Unanswered
 	}
-	return lag.Refused
+	return logs.Refused
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func (r *rig) pollTimes(n int) (last *health.Report) {
@@ -57,7 +57,7 @@ func TestAnUnlistedGroupWithCommitsIsEmptyAndCostsNoRequest(t *testing.T) {
 		before := r.sent("OffsetFetch")
 		report := r.cleanPoll()
 		r.wantEveryLag(report, groups)
-		if g := report.Group(groups[1]); g.Members != lag.Some(0) || r.sent("OffsetFetch")-before != 3 {
+		if g := report.Group(groups[1]); g.Members != logs.Some(0) || r.sent("OffsetFetch")-before != 3 {
 			t.Fatalf("%+v members, after %d requests", g.Members, r.sent("OffsetFetch")-before)
 		}
 	}

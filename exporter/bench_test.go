@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // sized returns a cluster whose offsets are large and uneven, as real ones are.

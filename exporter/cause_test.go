@@ -7,8 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 	"lagwatch/exporter/exportertest"
 )
 
@@ -18,7 +18,7 @@ func poisoned() *health.Report {
 	cluster := lagtest.New()
 	orders := cluster.Topic("orders", 3)
 	billing, audit := cluster.Group("billing"), cluster.Group("audit").Join(orders)
-	billing.Members = []lag.Member{{ID: "a", ClientID: "biller", Host: "/h1"}, {ID: "b", ClientID: "biller", Host: "/h2"}}
+	billing.Members = []logs.Member{{ID: "a", ClientID: "biller", Host: "/h1"}, {ID: "b", ClientID: "biller", Host: "/h2"}}
 	billing.Join(orders)
 	step := func() {
 		for p := range orders.Partitions {
@@ -28,7 +28,7 @@ func poisoned() *health.Report {
 		billing.CatchUp(orders)
 	}
 	cluster.Run(5*time.Minute, step)
-	billing.Members = append(billing.Members, lag.Member{ID: "c", ClientID: "biller", Host: "/h1"})
+	billing.Members = append(billing.Members, logs.Member{ID: "c", ClientID: "biller", Host: "/h1"})
 	return cluster.Run(15*time.Minute, step, func() { billing.Commit(orders, 0, 2000).Commit(orders, 2, orders.Partitions[2].End-7) })
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 var update = flag.Bool("update", false, "write the generated tables to docs/metrics.md")
@@ -28,7 +28,7 @@ func TestDocsListEveryFamily(t *testing.T) {
 			add(table, f.name, f.help, f.labels)
 		}
 	}
-	for _, f := range selfFamilies("", lag.Shard{}) {
+	for _, f := range selfFamilies("", logs.Shard{}) {
 		add("self", f.name, f.help, f.labels)
 	}
 

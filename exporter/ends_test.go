@@ -19,7 +19,7 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 func isEndMarker(point *metrics.NumberDataPoint) bool {

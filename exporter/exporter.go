@@ -1,4 +1,4 @@
-// Package exporter serves lag.Reports as Prometheus text, and pushes them as OTLP.
+// Package exporter serves health.Reports as Prometheus text, and pushes them as OTLP.
 //
 // A poll only hands over its report. A scrape renders the families, and the metrics
 // of a client_golang registry, straight into gzip. Scrapes that overlap share those
@@ -21,7 +21,7 @@ import (
 	dto "github.com/prometheus/client_model/go"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/outbound"
 )
 
@@ -72,7 +72,7 @@ type Requests struct {
 }
 
 // New returns an exporter that knows no cluster until Configure is called.
-func New(version string, shard lag.Shard) *Exporter {
+func New(version string, shard logs.Shard) *Exporter {
 	e := &Exporter{
 		families: kafkaFamilies(), self: selfFamilies(version, shard), registry: prometheus.NewRegistry(),
 		resource: newResource(version, shard), changed: make(chan struct{}, 1),

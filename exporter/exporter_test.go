@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 	"lagwatch/exporter/exportertest"
 )
 
@@ -51,7 +51,7 @@ func parsed(t failer, e *Exporter) exportertest.Scrape {
 func billing() *lagtest.Cluster {
 	cluster := lagtest.New()
 	orders := cluster.Topic("orders", 1)
-	orders.Retention.Time, orders.Retention.Bytes = lag.Some(time.Hour), lag.Some(int64(1<<30))
+	orders.Retention.Time, orders.Retention.Bytes = logs.Some(time.Hour), logs.Some(int64(1<<30))
 	orders.Produce(0, 500)
 	orders.DeleteBefore(0, 100)
 	cluster.Group("billing").Commit(orders, 0, 40)
@@ -132,7 +132,7 @@ func TestUnknownValuesHaveNoSeries(t *testing.T) {
 	cluster.Group("billing").Commit(orders, 0, 4).Commit(orders, 1, 0)
 	orders.Partitions[1].Unread = true
 	report := cluster.Poll()
-	report.Topics[0].Partitions[1] = lag.Log{Leader: lag.NoLeader}
+	report.Topics[0].Partitions[1] = logs.Log{Leader: logs.NoLeader}
 
 	scrape := parsed(t, exporting(Options{}, report))
 	want := exportertest.Scrape{`kafka_consumergroup_current_offset{consumergroup="billing",kafka_cluster="default",partition="1",topic="orders"}`: 0}
@@ -293,7 +293,7 @@ func checkFamiliesAreWhole(t *rapid.T, text string) {
 }
 
 func TestVanishedGroupsShowThoughThePollSucceeds(t *testing.T) {
-	report := &health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Vanished: true}}
+	report := &health.Report{Cluster: "prod", Report: &logs.Report{Time: time.Now()}, Vanished: true}
 	text := get(exporting(Options{}, report), "").Body.String()
 	if want := `lagwatch_groups_vanished{kafka_cluster="prod"} 1`; !strings.Contains(text, want) {
 		t.Errorf("the scrape lacks %s", want)

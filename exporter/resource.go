@@ -11,7 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -29,7 +29,7 @@ type resource struct {
 
 // newResource lays OTEL_RESOURCE_ATTRIBUTES over the defaults, and OTEL_SERVICE_NAME over both.
 // As OpenTelemetry specifies, an empty variable counts as unset, and a malformed one is ignored whole.
-func newResource(version string, shard lag.Shard) resource {
+func newResource(version string, shard logs.Shard) resource {
 	instance, _ := os.Hostname()
 	if shard.Count > 1 {
 		instance += "/" + strconv.Itoa(shard.Index)

@@ -3,7 +3,7 @@ package exporter
 import (
 	"runtime"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // selfFamily defines one metric about lagwatch. A name that ends in _total is a counter.
@@ -18,7 +18,7 @@ type selfSeries struct {
 	write func(out writer, start labels, s *state, series []int)
 }
 
-func selfFamilies(version string, shard lag.Shard) []selfFamily {
+func selfFamilies(version string, shard logs.Shard) []selfFamily {
 	return []selfFamily{
 		{"lagwatch_up", "Whether the last poll could read the cluster.",
 			ofCluster(func(c *cluster) (float64, bool) { return float64(bit(c.up)), true })},

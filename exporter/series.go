@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // series says which series a family has in a report. Only a known value gets one.
@@ -25,7 +25,7 @@ const (
 	clientLabel    = "client_id"
 )
 
-func perCluster(value func(*health.Report) lag.Maybe[int]) series {
+func perCluster(value func(*health.Report) logs.Maybe[int]) series {
 	return series{nil, func(out writer, start labels, report *health.Report) {
 		if report.Shard.Index == 0 {
 			writeSample(out, start, value(report))
@@ -39,14 +39,14 @@ func perBroker() series {
 			return
 		}
 		for _, broker := range report.Brokers {
-			writeSample(out, out.label(out.label(start, "id", strconv.Itoa(int(broker.ID))), "address", broker.Address), lag.Some(1))
+			writeSample(out, out.label(out.label(start, "id", strconv.Itoa(int(broker.ID))), "address", broker.Address), logs.Some(1))
 		}
 	}}
 }
 
 // topics yields the shard's topics. A report has them all, since its groups may read any.
-func topics(out writer, start labels, report *health.Report) iter.Seq2[labels, *lag.Topic] {
-	return func(yield func(labels, *lag.Topic) bool) {
+func topics(out writer, start labels, report *health.Report) iter.Seq2[labels, *logs.Topic] {
+	return func(yield func(labels, *logs.Topic) bool) {
 		for i := range report.Topics {
 			topic := &report.Topics[i]
 			if report.Shard.Owns(topic.Name) && !yield(out.label(start, topicLabel, topic.Name), topic) {
@@ -56,7 +56,7 @@ func topics(out writer, start labels, report *health.Report) iter.Seq2[labels, *
 	}
 }
 
-func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
+func perTopic[T number](value func(*logs.Topic) logs.Maybe[T]) series {
 	return series{[]string{topicLabel}, func(out writer, start labels, report *health.Report) {
 		for of, topic := range topics(out, start, report) {
 			writeSample(out, of, value(topic))
@@ -64,7 +64,7 @@ func perTopic[T number](value func(*lag.Topic) lag.Maybe[T]) series {
 	}}
 }
 
-func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
+func perLog(value func(*logs.Log) logs.Maybe[int64]) series {
 	return series{[]string{topicLabel, partitionLabel}, func(out writer, start labels, report *health.Report) {
 		for of, topic := range topics(out, start, report) {
 			for i := range topic.Partitions {
@@ -77,8 +77,8 @@ func perLog(value func(*lag.Log) lag.Maybe[int64]) series {
 }
 
 // perReplicaSet leaves out a partition whose replicas the broker did not give.
-func perReplicaSet(value func(*lag.Log) int) series {
-	return perLog(func(l *lag.Log) lag.Maybe[int64] { return known(int64(value(l)), len(l.Replicas) > 0) })
+func perReplicaSet(value func(*logs.Log) int) series {
+	return perLog(func(l *logs.Log) logs.Maybe[int64] { return known(int64(value(l)), len(l.Replicas) > 0) })
 }
 
 // eachGroup makes a series out of what write does for one group.
@@ -91,20 +91,20 @@ func eachGroup(more []string, write func(writer, labels, *health.Group)) series 
 	}}
 }
 
-func perGroup[T number](value func(*health.Group) lag.Maybe[T]) series {
+func perGroup[T number](value func(*health.Group) logs.Maybe[T]) series {
 	return eachGroup(nil, func(out writer, of labels, group *health.Group) { writeSample(out, of, value(group)) })
 }
 
 func perGroupStatus() series {
 	return eachGroup([]string{statusLabel}, func(out writer, of labels, group *health.Group) {
-		writeSample(out, out.label(of, statusLabel, group.Status.String()), lag.Some(1))
+		writeSample(out, out.label(of, statusLabel, group.Status.String()), logs.Some(1))
 	})
 }
 
 func perGroupTeam() series {
 	return eachGroup([]string{"team"}, func(out writer, of labels, group *health.Group) {
 		if group.Team != "" {
-			writeSample(out, out.label(of, "team", group.Team), lag.Some(1))
+			writeSample(out, out.label(of, "team", group.Team), logs.Some(1))
 		}
 	})
 }
@@ -115,7 +115,7 @@ func perGroupState() series {
 	})
 }
 
-func perConsumption[T number](value func(*health.Consumption) lag.Maybe[T]) series {
+func perConsumption[T number](value func(*health.Consumption) logs.Maybe[T]) series {
 	return eachGroup([]string{topicLabel}, func(out writer, of labels, group *health.Group) {
 		for i := range group.Topics {
 			if sample := value(&group.Topics[i]); sample.Known {
@@ -125,7 +125,7 @@ func perConsumption[T number](value func(*health.Consumption) lag.Maybe[T]) seri
 	})
 }
 
-func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
+func perCommit(value func(health.Offsets) logs.Maybe[int64]) series {
 	return eachGroup([]string{topicLabel, partitionLabel}, func(out writer, start labels, group *health.Group) {
 		for i := range group.Topics {
 			writeCommits(out, start, &group.Topics[i], value)
@@ -134,7 +134,7 @@ func perCommit(value func(lag.Offsets) lag.Maybe[int64]) series {
 }
 
 // writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
-func writeCommits(out writer, start labels, consumption *health.Consumption, value func(lag.Offsets) lag.Maybe[int64]) {
+func writeCommits(out writer, start labels, consumption *health.Consumption, value func(health.Offsets) logs.Maybe[int64]) {
 	of := out.label(start, topicLabel, consumption.Topic)
 	for offsets := range consumption.Offsets() {
 		if sample := value(offsets); sample.Known {
@@ -203,12 +203,12 @@ func perPartitionAge() series {
 func perClient() series {
 	return eachGroup([]string{clientLabel, "host"}, func(out writer, of labels, group *health.Group) {
 		members := group.MemberFigures("")
-		var sum lag.Total[int64]
+		var sum logs.Total[int64]
 		for i, m := range members {
-			sum.Sum(lag.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})
+			sum.Sum(logs.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})
 			if next := i + 1; next == len(members) || members[next].ClientID != m.ClientID || members[next].Host != m.Host {
 				writeSample(out, out.label(out.label(of, clientLabel, m.ClientID), "host", m.Host), sum.Whole())
-				sum = lag.Total[int64]{}
+				sum = logs.Total[int64]{}
 			}
 		}
 	})

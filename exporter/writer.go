@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // writer encodes series, as Prometheus text or as OTLP.
@@ -33,7 +33,7 @@ type number interface {
 	int | int64 | float64 | time.Duration
 }
 
-func writeSample[T number](out writer, of labels, sample lag.Maybe[T]) {
+func writeSample[T number](out writer, of labels, sample logs.Maybe[T]) {
 	if !sample.Known {
 		return
 	}

@@ -11,7 +11,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )

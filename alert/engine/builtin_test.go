@@ -11,7 +11,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -32,7 +32,7 @@ func TestASlideIntoLossOnlyGetsGraverUntilTheRecovery(t *testing.T) {
 	for name, traffic := range map[string]time.Duration{"traffic goes on": 3 * time.Hour, "everything expires": time.Minute} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, nil, func(w *world) {
-				w.orders.Retention.Time = lag.Some(time.Hour)
+				w.orders.Retention.Time = logs.Some(time.Hour)
 				billing := w.healthy("billing").Leave()
 				w.run(traffic, w.produce, w.orders.ApplyRetention)
 				w.run(3*time.Hour-traffic, w.orders.ApplyRetention)
@@ -57,7 +57,7 @@ func TestASlideIntoLossOnlyGetsGraverUntilTheRecovery(t *testing.T) {
 
 func TestAMessageSaysWhatWhenWhereAndWhatNext(t *testing.T) {
 	inWorld(t, []alert.Rule{{Name: "RetentionRisk", RunbookURL: "https://wiki.example.com/risk", Labels: map[string]string{"team": "pay"}}}, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		w.healthy("billing")
 		w.run(40*time.Minute, w.produce)
 		w.expect("warning ConsumerStalled +billing", "warning RetentionRisk +billing")
@@ -71,9 +71,9 @@ func TestAMessageSaysWhatWhenWhereAndWhatNext(t *testing.T) {
 
 func TestAForecastBeatsTheLossOnARetentionOfTenPolls(t *testing.T) {
 	const polls = 10
-	for name, retention := range map[string]lag.Retention{
-		"time": {Known: true, Time: lag.Some(polls * 15 * time.Second)},
-		"size": {Known: true, Bytes: lag.Some[int64](polls * 100 * 100)},
+	for name, retention := range map[string]logs.Retention{
+		"time": {Known: true, Time: logs.Some(polls * 15 * time.Second)},
+		"size": {Known: true, Bytes: logs.Some[int64](polls * 100 * 100)},
 	} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, nil, func(w *world) {
@@ -144,7 +144,7 @@ func TestALossIsToldEvenIfItsGroupGoesDuringGroupWait(t *testing.T) {
 func TestAPossibleLossIsAWarning(t *testing.T) {
 	quiet := []alert.Rule{{Name: "RetentionImminent", Enabled: new(bool)}}
 	inWorld(t, quiet, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		billing := w.healthy("billing")
 		w.run(59*time.Minute, w.produce)
 		w.poll(func() { w.orders.DeleteBefore(0, 500) }, func() { billing.Commit(w.orders, 0, 600) })
@@ -165,7 +165,7 @@ func TestLongDeadGroupsGetOneWarningBetweenThem(t *testing.T) {
 			w.Group(fmt.Sprint("dead-", i)).Commit(w.orders, 0, int64(400+i)) // most have lost nothing yet
 		}
 		w.run(9*time.Hour, w.produce)
-		if heard := w.heard("ops"); len(heard) != 1 || !strings.HasPrefix(heard[0], "warning RetentionRisk +") || strings.Count(heard[0], "+") != 500 {
+		if heard := w.heard("ops"); len(heard) != 1 || !strings.HasPrefix(heard[0], "warning DormantGroup +") || strings.Count(heard[0], "+") != 500 {
 			t.Fatalf("heard %.100q, of %d groups", heard, strings.Count(fmt.Sprint(heard), "+"))
 		}
 		w.crash()
@@ -182,7 +182,7 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-48*time.Hour))
 		w.Group("dead").Commit(w.orders, 0, 5)
 		w.run(5 * time.Hour)
-		w.expect("info Behind +dead", "warning Named +dead")
+		w.expect("info Behind +dead", "warning DormantGroup +dead", "warning Named +dead")
 	})
 }
 
@@ -209,7 +209,7 @@ func TestOwnRulesWaitUntilAGroupIsKnownToBeDormantOrNot(t *testing.T) {
 
 func TestAnAbandonedTopicGetsOneInfoMessageAndNoPage(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 1000")}, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		next := w.Topic("orders-v2", 1)
 		w.healthy("billing").Join(next).CatchUp(next)
 		w.run(5*time.Hour, w.produce, w.orders.ApplyRetention)
@@ -272,7 +272,7 @@ func TestAnAlertStaysFiringWhileKafkaIsUnreachable(t *testing.T) {
 
 func TestOnlyAlertsAboutAShardsHealthCarryItsLabel(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.Options.Shard, w.Down = lag.Shard{Index: 1, Count: 3}, errors.New("down")
+		w.Options.Shard, w.Down = logs.Shard{Index: 1, Count: 3}, errors.New("down")
 		w.run(3 * time.Minute)
 		w.crash()
 		w.run(10 * time.Minute)
@@ -298,7 +298,7 @@ func TestStoppedTurningStalledKeepsItsFirstName(t *testing.T) {
 func TestAnAlertThatWasHeldBackIsNotAnnouncedAsItClears(t *testing.T) {
 	prompt := alert.Rule{Name: "RetentionImminent", For: new(time.Duration), KeepFiringFor: new(time.Duration)}
 	inWorld(t, []alert.Rule{prompt}, func(w *world) {
-		w.orders.Retention.Time = lag.Some(10 * time.Hour)
+		w.orders.Retention.Time = logs.Some(10 * time.Hour)
 		billing := w.healthy("billing").Leave()
 		w.run(time.Minute, w.produce)
 		w.wait(9 * time.Hour)
@@ -339,7 +339,7 @@ func TestAnOverrideReplacesABuiltInForItsGroupsOnly(t *testing.T) {
 
 func TestOffsetsThatExpireUnreadDoNotReadAsARecovery(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.OffsetsRetention = lag.Some(time.Hour)
+		w.OffsetsRetention = logs.Some(time.Hour)
 		w.Group("other").Join(w.Topic("quiet", 1))
 		w.healthy("billing").Leave()
 		w.run(time.Minute, w.produce)

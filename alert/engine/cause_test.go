@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
@@ -32,7 +32,7 @@ func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
 
 func TestRetentionIsToldOnceWhenItIsNear(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		w.healthy("billing")
 		w.run(40*time.Minute, w.produce)
 		w.expect("warning ConsumerStalled +billing", "warning RetentionRisk +billing")
@@ -46,7 +46,7 @@ func TestRetentionIsToldOnceWhenItIsNear(t *testing.T) {
 
 func TestAllStagesOfAnIncidentHaveOneIDThroughARestart(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		billing := w.healthy("billing")
 		w.run(15*time.Minute, w.produce)
 		w.crash()

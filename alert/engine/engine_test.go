@@ -16,7 +16,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -180,7 +180,7 @@ func TestAnAlertWhoseSubjectGoesSaysWhy(t *testing.T) {
 		},
 		"The cluster was removed": func(w *world) { w.config.Clusters = nil },
 		"another shard": func(w *world) {
-			w.Options.Shard = lag.Shard{Count: 2}
+			w.Options.Shard = logs.Shard{Count: 2}
 			if w.Options.Shard.Owns("billing") {
 				w.Options.Shard.Index = 1
 			}
@@ -317,8 +317,8 @@ func TestObserveNeverWaitsAndKeepsTheEventsOfASkippedReport(t *testing.T) {
 		w.stop = func() {}
 		w.mu.Lock() // as during a long evaluation
 		defer w.mu.Unlock()
-		w.Observe(&health.Report{Report: &lag.Report{Cluster: "c"}, Events: []lag.Event{{Group: "first"}}})
-		w.Observe(&health.Report{Report: &lag.Report{Cluster: "c", Settled: true}, Events: []lag.Event{{Group: "second"}}})
+		w.Observe(&health.Report{Cluster: "c", Report: &logs.Report{}, Events: []health.Event{{Group: "first"}}})
+		w.Observe(&health.Report{Cluster: "c", Report: &logs.Report{}, Settled: true, Events: []health.Event{{Group: "second"}}})
 		if got := w.inbox["c"]; !got.Settled || len(got.Events) != 2 {
 			t.Errorf("got %+v", got)
 		}

@@ -11,7 +11,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )

@@ -11,7 +11,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/store"
 )
 
@@ -43,7 +43,7 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(w.dir, store.FileName), content, 0o600))
 		w.answer(status(http.StatusServiceUnavailable))
 		w.start()
-		for table, want := range map[store.Table]int{store.Alerts: 5, store.Outbox: 2, store.LossMarks: 1, store.Silences: 1, "events": 3, "records": 4, "verdicts": 4} {
+		for table, want := range map[store.Table]int{store.Alerts: 5, store.Outbox: 2, store.LossMarks: 1, store.Silences: 1, "events": 3, "records": 0, "verdicts": 4} {
 			if rows, err := store.Load[any](w.store, table, ""); err != nil || len(rows) != want {
 				t.Errorf("%s has %d rows, want %d (%v)", table, len(rows), want, err)
 			}
@@ -58,11 +58,9 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		unsent := []string{"critical DataLost +audit +billing", "warning ConsumerStalled -billing"}
 		w.expect(unsent...)
 
-		records, err := w.store.Records(w.Name)
-		must(t, err)
 		memory, err := w.store.Memory(w.Name)
 		must(t, err)
-		w.Resume(records, memory)
+		w.Resume(memory)
 		_, audit, _ := w.formatOneCluster()
 		report := w.poll()
 		for _, name := range []string{"audit", "billing"} {

@@ -10,7 +10,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func off(name string) alert.Rule { return alert.Rule{Name: name, Enabled: new(bool)} }
@@ -38,7 +38,7 @@ func TestAConsumerThatStartsAgainIsNotStalledBeforeItsFirstCommit(t *testing.T) 
 	}
 }
 
-func TestADormantGroupThatWakesAndCatchesUpAlertsNobody(t *testing.T) {
+func TestADormantGroupThatWakesAndCatchesUpOpensNoIncident(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-48*time.Hour))
 		old := w.Group("old").Commit(w.orders, 0, 5)
@@ -46,7 +46,7 @@ func TestADormantGroupThatWakesAndCatchesUpAlertsNobody(t *testing.T) {
 		old.Join(w.orders)
 		w.poll()
 		w.run(20*time.Minute, func() { old.CatchUp(w.orders) })
-		w.expect()
+		w.expect("warning DormantGroup +old", "warning DormantGroup -old")
 	})
 }
 
@@ -77,7 +77,7 @@ func TestAStuckCommitResolvesNothingWhateverTheOtherRules(t *testing.T) {
 
 func TestACommitPastTheEndIsNoRecovery(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 50"), off("RetentionImminent")}, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		w.orders.Produce(0, 1000)
 		w.healthy("billing").Leave()
 		w.run(55*time.Minute, w.produce)
@@ -106,7 +106,7 @@ func TestAForecastThatCameTrueDoesNotEndAsARecovery(t *testing.T) {
 	for name, pollsBeforeReset := range map[string]int{"a loss": 1, "a possible loss": 0} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, nil, func(w *world) {
-				w.orders.Retention.Time = lag.Some(time.Hour)
+				w.orders.Retention.Time = logs.Some(time.Hour)
 				billing := w.healthy("billing")
 				w.run(59*time.Minute, w.produce)
 				w.orders.DeleteBefore(0, 500)
@@ -160,7 +160,7 @@ func TestALossThatWasSavedAndNeverEvaluatedIsToldHoweverLate(t *testing.T) {
 func TestNothingResolvesUntilTheCommitMoves(t *testing.T) {
 	for seed := range uint64(3) {
 		inWorld(t, nil, func(w *world) {
-			w.Options.PollInterval, w.orders.Retention.Time = time.Minute, lag.Some(time.Hour)
+			w.Options.PollInterval, w.orders.Retention.Time = time.Minute, logs.Some(time.Hour)
 			random, billing := rand.New(rand.NewPCG(seed, 1)), w.healthy("billing")
 			for range 30 {
 				[]func(){

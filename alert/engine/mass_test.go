@@ -10,7 +10,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/store"
 )
 
@@ -144,8 +144,6 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 
 		exported := w.poll(lose)
 		w.crash()
-		records, err := w.store.Records(w.Name)
-		must(t, err)
 		memory, err := w.store.Memory(w.Name)
 		must(t, err)
 		for _, record := range memory.Groups {
@@ -153,11 +151,11 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 				t.Errorf("the counter of %s was at %d, and a restart finds %d", record.Group, shown, saved)
 			}
 		}
-		w.Resume(records, memory)
+		w.Resume(memory)
 		w.poll()
 		w.poll()
 		report := w.poll()
-		events := w.store.Events(func(e *lag.Event) bool { return e.Kind == lag.Loss })
+		events := w.store.Events(func(e *health.Event) bool { return e.Kind == health.Loss })
 		if len(events) != groups {
 			t.Fatalf("there are %d events", len(events))
 		}

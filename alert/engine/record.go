@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/alert/incident"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 )
 
@@ -20,7 +20,7 @@ func (e *Engine) FindIncidents(selects IncidentSelector, offset, limit int) (pag
 	e.mu.Lock()
 	found := e.archive.recorder.IndexEntries(selects)
 	slices.SortFunc(found, func(a, b incident.IndexEntry) int {
-		return cmp.Or(lag.FalseFirst(b.Ended.IsZero(), a.Ended.IsZero()), b.Began.Compare(a.Began), cmp.Compare(b.ID, a.ID))
+		return cmp.Or(logs.FalseFirst(b.Ended.IsZero(), a.Ended.IsZero()), b.Began.Compare(a.Began), cmp.Compare(b.ID, a.ID))
 	})
 	for _, b := range found[min(offset, len(found)):min(offset+limit, len(found))] {
 		page = append(page, e.archive.recorder.Record(b.ID).Incident)

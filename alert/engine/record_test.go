@@ -13,7 +13,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 )
 
@@ -126,7 +126,7 @@ func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 
 func TestALossAndItsResetWhileLagwatchIsDownHaveTheirRanges(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		billing := w.healthy("billing").Leave()
 		w.run(20*time.Minute, w.produce)
 		w.stop()

@@ -9,7 +9,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // platform is an engine that is never run, on a cluster of which a tenth of the groups are stalled.

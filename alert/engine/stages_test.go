@@ -7,7 +7,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestSilencingADelayDoesNotHideAStop(t *testing.T) {
@@ -33,7 +33,7 @@ func TestAnOverriddenDelayDoesNotHideAStop(t *testing.T) {
 
 func TestLoweringAStagesSeverityEndsItsWarning(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
-		w.orders.Retention.Time = lag.Some(time.Hour)
+		w.orders.Retention.Time = logs.Some(time.Hour)
 		w.healthy("billing").Leave()
 		w.run(40*time.Minute, w.produce)
 		w.config.Rules = []alert.Rule{{Name: "RetentionRisk", Severity: notify.Info}}

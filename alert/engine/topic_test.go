@@ -9,7 +9,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -86,7 +86,7 @@ func TestATopicThatNoGroupConsumes(t *testing.T) {
 
 func TestAShardSaysThatItCannotCountATopicsGroups(t *testing.T) {
 	inWorld(t, perTopic("Unread", "orders", "groups == 0"), func(w *world) {
-		w.Options.Shard = lag.Shard{Count: 2}
+		w.Options.Shard = logs.Shard{Count: 2}
 		if !w.Options.Shard.Owns("orders") {
 			w.Options.Shard.Index = 1
 		}

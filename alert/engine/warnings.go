@@ -95,10 +95,10 @@ func (w *warnings) checkTeams(report *health.Report) {
 
 func (w *warnings) checkMaxDelay(cluster string, group *health.Group) {
 	for i := range group.Topics {
-		allowance := group.Topics[i].Allowance
-		if group.MaxDelay > 0 && allowance > group.MaxDelay && w.isNew("max_delay", cluster, group.Team) {
+		c := &group.Topics[i]
+		if c.AllowanceSource == health.FromCommits && w.isNew("max_delay", cluster, group.Team) {
 			w.log.Warn().Str("cluster", cluster).Str("team", group.Team).Str("group", text.Line(group.Name)).
-				Msgf("max_delay is %s, less than this group's gap between commits plus two polls, so it is allowed %s", text.Span(group.MaxDelay), text.Span(allowance))
+				Msgf("max_delay is %s, less than this group's gap between commits plus two polls, so it is allowed %s", text.Span(c.MaxDelay), text.Span(c.Allowance))
 		}
 	}
 }

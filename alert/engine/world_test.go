@@ -24,7 +24,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -153,7 +153,7 @@ func (w *world) poll(before ...func()) *health.Report {
 	for _, f := range before {
 		f()
 	}
-	w.Tracker().FollowTopics(w.FollowedTopics(w.Name))
+	w.Judge().Logs().FollowTopics(w.FollowedTopics(w.Name))
 	report := w.PollNow()
 	w.store.Save(report)
 	w.Observe(report)

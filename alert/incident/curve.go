@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -21,8 +21,8 @@ const (
 // Point is the lag and age at one time.
 type Point struct {
 	At  time.Time
-	Lag lag.Maybe[int64]
-	Age lag.Maybe[time.Duration]
+	Lag logs.Maybe[int64]
+	Age logs.Maybe[time.Duration]
 }
 
 // MarshalJSON writes [Unix seconds, lag, lag_seconds], since points are most of a record.
@@ -59,10 +59,10 @@ func (p Point) pack() packedPoint {
 func (p packedPoint) unpack() Point {
 	point := Point{At: time.Unix(int64(p.at), 0).UTC()}
 	if p.lag > 0 {
-		point.Lag = lag.Some(p.lag - 1)
+		point.Lag = logs.Some(p.lag - 1)
 	}
 	if p.seconds > 0 {
-		point.Age = lag.Some(time.Duration(p.seconds-1) * time.Second)
+		point.Age = logs.Some(time.Duration(p.seconds-1) * time.Second)
 	}
 	return point
 }

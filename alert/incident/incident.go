@@ -8,7 +8,8 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // The bounds of one incident.
@@ -36,10 +37,10 @@ type Incident struct {
 	Ended     *time.Time `json:"ended"` // nil while it is open
 	Recovered bool       `json:"recovered"`
 
-	PeakLag lag.Maybe[int64]         `json:"peak_lag"`
-	PeakAge lag.Maybe[time.Duration] `json:"peak_lag_seconds"`
+	PeakLag logs.Maybe[int64]         `json:"peak_lag"`
+	PeakAge logs.Maybe[time.Duration] `json:"peak_lag_seconds"`
 	Loss
-	Losses []*lag.Event `json:"losses"` // at most maxLosses, with the oldest merged
+	Losses []*health.Event `json:"losses"` // at most maxLosses, with the oldest merged
 
 	Told     []string `json:"told"`     // receivers
 	Timeline []Entry  `json:"timeline"` // oldest first

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 // lossKey names a series of a group's events, in which no two overlap in time.
@@ -24,7 +24,7 @@ type lossEvent struct {
 // lossFields is how many varints encodeLosses writes for an event.
 const lossFields = 5
 
-func encodeLosses(events []*lag.Event) string {
+func encodeLosses(events []*health.Event) string {
 	var numbers []int64
 	for _, e := range events {
 		loss := Loss{Lost: e.Records, Skipped: e.Skipped}
@@ -71,7 +71,7 @@ func repeated(events []lossEvent) (total Loss) {
 
 // limitLosses merges the two oldest events of one kind if there are too many. It
 // leaves the latest of each kind, which may go on, and any that lacks ranges.
-func limitLosses(events []*lag.Event) []*lag.Event {
+func limitLosses(events []*health.Event) []*health.Event {
 	if len(events) <= maxLosses {
 		return events
 	}
@@ -91,7 +91,7 @@ func limitLosses(events []*lag.Event) []*lag.Event {
 }
 
 // mergeLosses returns one event that covers both, and changes neither.
-func mergeLosses(older, newer *lag.Event) *lag.Event {
+func mergeLosses(older, newer *health.Event) *health.Event {
 	merged := *older
 	merged.Partitions = slices.Clone(older.Partitions)
 	merged.Miss(newer.Ranges.List())

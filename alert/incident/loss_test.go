@@ -5,20 +5,20 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 var firstLoss = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // lossAt loses 100 offsets, from 1000 times the hour.
-func lossAt(hour int) *lag.Event {
+func lossAt(hour int) *health.Event {
 	at := firstLoss.Add(time.Duration(hour) * time.Hour)
-	e := &lag.Event{Kind: lag.Loss, Began: at, Updated: at, Ranges: lag.Ranges{}}
-	e.Miss([]lag.Range{{Kind: lag.LostRange, From: int64(hour * 1000), To: int64(hour*1000 + 100)}})
+	e := &health.Event{Kind: health.Loss, Began: at, Updated: at, Ranges: health.Ranges{}}
+	e.Miss([]health.Range{{Kind: health.LostRange, From: int64(hour * 1000), To: int64(hour*1000 + 100)}})
 	return e
 }
 
-func openWith(topic string, events ...*lag.Event) *Open {
+func openWith(topic string, events ...*health.Event) *Open {
 	d := &Open{}
 	d.Group, d.Topic, d.Began, d.Ended = "billing", topic, firstLoss, new(firstLoss.Add(24*time.Hour))
 	for _, e := range events {
@@ -70,13 +70,13 @@ func TestManyLossesKeepEveryOffset(t *testing.T) {
 	if len(d.Losses) != maxLosses || d.Loss != want {
 		t.Fatalf("%d events lost %+v, want %d and %+v", len(d.Losses), d.Loss, maxLosses, want)
 	}
-	var ranges []lag.Range
+	var ranges []health.Range
 	for _, e := range d.Losses {
 		ranges = append(ranges, e.Ranges.List()...)
 	}
 	for hour := range 21 {
 		lost := lossAt(hour).Ranges.List()[0]
-		if !slices.ContainsFunc(ranges, func(r lag.Range) bool { return r.From <= lost.From && lost.To <= r.To }) {
+		if !slices.ContainsFunc(ranges, func(r health.Range) bool { return r.From <= lost.From && lost.To <= r.To }) {
 			t.Errorf("no range holds offsets %d to %d", lost.From, lost.To)
 		}
 	}

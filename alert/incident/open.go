@@ -12,7 +12,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Open is a record that can still change: its incident is open, or someone has yet to be told of the end.
@@ -37,7 +37,7 @@ func newOpen(a *alert.Alert) *Open {
 	d := &Open{}
 	d.Incident = Incident{
 		ID: a.IncidentID, Cluster: a.Cluster, Group: a.Group, Topic: a.Topic, Summary: a.Summary,
-		Began: stamp(a.Since), Alerted: stamp(a.FiredAt), Losses: []*lag.Event{}, Told: []string{},
+		Began: stamp(a.Since), Alerted: stamp(a.FiredAt), Losses: []*health.Event{}, Told: []string{},
 	}
 	d.log(a.Since, Began, "The incident began.")
 	return d
@@ -110,7 +110,7 @@ func (d *Open) measure(c *health.Consumption, now time.Time) (changed bool) {
 			d.Cause = cause
 		}
 	}
-	for _, event := range [...]*lag.Event{c.Loss, c.PossibleLoss} {
+	for _, event := range [...]*health.Event{c.Loss, c.PossibleLoss} {
 		if event != nil && d.concerns(event) && d.noteLoss(event) {
 			changed = true
 		}
@@ -124,25 +124,25 @@ func (d *Open) plot(p Point) {
 		return
 	}
 	if p.Lag.Known {
-		d.PeakLag = lag.Some(max(d.PeakLag.Value, p.Lag.Value))
+		d.PeakLag = logs.Some(max(d.PeakLag.Value, p.Lag.Value))
 	}
 	if p.Age.Known {
-		d.PeakAge = lag.Some(max(d.PeakAge.Value, p.Age.Value))
+		d.PeakAge = logs.Some(max(d.PeakAge.Value, p.Age.Value))
 	}
 }
 
 // concerns reports whether a loss is part of the incident. A sure loss that lagwatch
 // died before raising is older than the incident that DataLost then begins.
-func (d *Open) concerns(event *lag.Event) bool {
+func (d *Open) concerns(event *health.Event) bool {
 	raisedLate := !event.Possible && d.Alerts[0] == notify.LossName && d.Stages[0].Severity == notify.Critical && len(d.Losses) == 0
 	return raisedLate || !event.Updated.Before(d.Began)
 }
 
 // noteLoss adds a loss, or the new figures of one that goes on. It reports whether
 // that is more than growth, which can wait for the next checkpoint.
-func (d *Open) noteLoss(event *lag.Event) bool {
-	before := &lag.Event{}
-	i := slices.IndexFunc(d.Losses, func(e *lag.Event) bool { return e.Possible == event.Possible && e.Began.Equal(event.Began) })
+func (d *Open) noteLoss(event *health.Event) bool {
+	before := &health.Event{}
+	i := slices.IndexFunc(d.Losses, func(e *health.Event) bool { return e.Possible == event.Possible && e.Began.Equal(event.Began) })
 	if i >= 0 {
 		before, d.Losses[i] = d.Losses[i], event
 	} else {

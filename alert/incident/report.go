@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Row is how one group did over a period.
@@ -16,10 +16,10 @@ type Row struct {
 	Period
 
 	// OnTime is a share of the watched time, and NotWatched one of the period.
-	OnTime     lag.Maybe[float64]       `json:"on_time"`
-	NotWatched float64                  `json:"not_watched"`
-	Late       lag.Maybe[time.Duration] `json:"late_seconds"`
-	Incidents  int                      `json:"incidents"`
+	OnTime     logs.Maybe[float64]       `json:"on_time"`
+	NotWatched float64                   `json:"not_watched"`
+	Late       logs.Maybe[time.Duration] `json:"late_seconds"`
+	Incidents  int                       `json:"incidents"`
 	Loss
 }
 
@@ -115,7 +115,7 @@ func (t *Tally) Rows() []Row {
 		watched := max(g.late, whole[g.Cluster]-g.unknown-t.absence(g))
 		g.NotWatched = max(0, 1-watched.Seconds()/t.period.Until.Sub(t.period.Since).Seconds())
 		if watched > 0 {
-			g.OnTime, g.Late = lag.Some(1-g.late.Seconds()/watched.Seconds()), lag.Some(g.late)
+			g.OnTime, g.Late = logs.Some(1-g.late.Seconds()/watched.Seconds()), logs.Some(g.late)
 		}
 		row := g.Row
 		for _, events := range g.losses {
@@ -124,7 +124,7 @@ func (t *Tally) Rows() []Row {
 		rows = append(rows, row)
 	}
 	slices.SortFunc(rows, func(a, b Row) int {
-		return cmp.Or(lag.FalseFirst(b.OnTime.Known, a.OnTime.Known), cmp.Compare(a.OnTime.Value, b.OnTime.Value),
+		return cmp.Or(logs.FalseFirst(b.OnTime.Known, a.OnTime.Known), cmp.Compare(a.OnTime.Value, b.OnTime.Value),
 			cmp.Compare(b.Incidents, a.Incidents), cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Group, b.Group))
 	})
 	return rows

@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // groupKey is what shares a message.
@@ -139,7 +139,7 @@ func (r *Router) inhibitor(e *Entry, siblings []*Entry, to *notify.Receiver) *En
 		notified, knowsThis := other.notice(to.Name) != nil, e.notice(to.Name) != nil
 		outranks := !e.Covers(other.Alert)
 		// Of two that rank alike, the one that it knows goes first, and else the older.
-		first := outranks || cmp.Or(lag.FalseFirst(knowsThis, notified), cmp.Compare(other.Sequence, e.Sequence)) < 0
+		first := outranks || cmp.Or(logs.FalseFirst(knowsThis, notified), cmp.Compare(other.Sequence, e.Sequence)) < 0
 		// A silence on one name must not hide another that ranks alike.
 		sent := (notified || other.ShouldNotify()) && r.reaches(other, to)
 		if notified && outranks || first && sent {

@@ -3,12 +3,9 @@ package wording
 
 import (
 	"fmt"
-	"regexp"
-	"strconv"
-	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -25,7 +22,7 @@ func Caution(c *health.Consumption) string {
 
 // belowStart returns the partitions on which auto.offset.reset would apply, and what they still hold. A share group has no such setting.
 func belowStart(c *health.Consumption) (partitions []int32, readable int64) {
-	if c.Is(health.LosingData).Value && c.Group.Protocol != lag.Share {
+	if c.Is(health.LosingData).Value && c.Group.Protocol != logs.Share {
 		for p := range c.Positions() {
 			if p.Behind && p.Place < p.Start.Value {
 				partitions, readable = append(partitions, p.Partition), readable+p.Unread
@@ -69,12 +66,7 @@ func Action(c *health.Consumption) string {
 	case health.ProducerSurge, health.UnderCapacity:
 		return scaling(c)
 	case health.SteadyDelay:
-		accepted := text.Span((c.Wait*3/2 + time.Minute).Truncate(time.Minute))
-		if c.Group.Team != "" {
-			return "If this delay is meant, give the team " + text.Name(c.Group.Team) + " " + text.Name("max_delay: "+accepted) + "."
-		}
-		return "If this delay is meant, accept it under alerting.rules with " + text.Name(fmt.Sprintf("{name: ConsumerLagging, groups: %s, when: lag_seconds > %s}",
-			strconv.Quote(regexp.QuoteMeta(c.Group.Name)), accepted)) + "."
+		return "If this delay is meant, accept it " + delayEntry(c) + "."
 	default:
 		return "Read the consumer's log."
 	}
@@ -83,7 +75,7 @@ func Action(c *health.Consumption) string {
 func scaling(c *health.Consumption) string {
 	have, needed, partitions := c.Readers(), c.MembersNeeded, c.Partitions()
 	switch {
-	case have >= partitions && c.Group.Protocol != lag.Share:
+	case have >= partitions && c.Group.Protocol != logs.Share:
 		return "Every partition already has a member of its own, so add partitions or make each member faster."
 	case needed.Value > c.Group.Members.Value:
 		return fmt.Sprintf("Scale from %d to %s to catch up.", have, text.Plural(needed.Value, "member"))

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -106,7 +106,7 @@ func stuckPartition(d *health.Diagnosis, since string) string {
 }
 
 // Members names the first, and counts the rest.
-func Members(all []lag.Member) string {
+func Members(all []logs.Member) string {
 	if len(all) == 0 {
 		return "its owner"
 	}

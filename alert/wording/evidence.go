@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 	"lagwatch/internal/text"
 )
 
@@ -39,7 +38,7 @@ func abortNote(c *health.Consumption) string {
 	if c.MayBeAborted == 0 || c.MayBeAborted < c.Late {
 		return ""
 	}
-	return "These offsets arrived at once, and may be an aborted transaction that the client does not commit past."
+	return "These offsets may be an aborted transaction that the client does not commit past."
 }
 
 func statusEvidence(c *health.Consumption, status health.Status) string {
@@ -148,8 +147,8 @@ func unknownEvidence(c *health.Consumption) string {
 		return fmt.Sprintf("The log of %s could not be read.", text.Partitions(int(c.Unreadable)))
 	case c.Age.Partial:
 		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", text.Records(c.Backlog.Value))
-	case c.InDoubt == c.Waiting:
-		return backlogEvidence(c)
+	case c.UnsureLate && c.Late == 0:
+		return UnsureTail(c)
 	case !c.Group.Occupied.Known:
 		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", text.Span(c.Wait))
 	}
@@ -164,31 +163,35 @@ func backlogEvidence(c *health.Consumption) string {
 		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", text.Partitions(int(c.OnTxnMarker)))
 	case c.Waiting == 0:
 		return "The group is caught up."
-	case c.InDoubt == c.Waiting:
-		return fmt.Sprintf("The last offsets on %s are in doubt: they may be unread records, or markers and aborted records.", text.Partitions(int(c.InDoubt)))
-	case c.Held+c.InDoubt == c.Waiting:
+	case c.Unsure == c.Waiting:
+		return UnsureTail(c)
+	case c.Held+c.Unsure == c.Waiting:
 		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
 	}
 	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, text.Span(c.Wait))
 }
 
 // Event describes an event in one sentence that holds no name from Kafka.
-func Event(e *lag.Event) string {
+func Event(e *health.Event) string {
 	if e == nil {
 		return "Records were deleted before being read."
 	}
 	records := text.Records(e.Records)
 	switch {
-	case e.Kind == lag.Rewind:
+	case e.Kind == health.Rewind:
 		return fmt.Sprintf("The commit moved back by %s.", records)
-	case e.Kind == lag.OffsetsExpired && e.Possible:
+	case e.Kind == health.OffsetsExpired && e.Possible:
 		return fmt.Sprintf("The group's commits expired or were deleted with %s unread.", records)
-	case e.Kind == lag.OffsetsExpired:
+	case e.Kind == health.OffsetsExpired:
 		return fmt.Sprintf("The group's commits expired with %s unread.", records)
+	case e.Truncated && e.Possible:
+		return fmt.Sprintf("The log was truncated below the commit and has grown back, so up to %s may have been skipped.", records)
+	case e.Truncated:
+		return fmt.Sprintf("The log was truncated, as after an unclean leader election, and the group has missed up to %s.", records)
 	case e.Possible && e.Skipped > 0:
-		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread, and up to %s more skipped by a reset.", records, text.Count(e.Skipped))
+		return fmt.Sprintf("The start of the log passed the last commit we saw, so up to %s may have been deleted unread, and up to %s more skipped by a reset.", records, text.Count(e.Skipped))
 	case e.Possible:
-		return fmt.Sprintf("Retention passed the last commit we saw, so up to %s may have been deleted unread.", records)
+		return fmt.Sprintf("The start of the log passed the last commit we saw, so up to %s may have been deleted unread.", records)
 	case e.Skipped > 0:
 		return fmt.Sprintf("Up to %s deleted before being read, and up to %s more may have been skipped by the reset.", records, text.Count(e.Skipped))
 	}

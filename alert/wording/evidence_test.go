@@ -6,13 +6,13 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func atRisk(usedPartial bool) *health.Consumption {
 	return &health.Consumption{
-		Consumption: &lag.Consumption{}, Group: &health.Group{Group: &lag.Group{}},
-		Risk: &lag.Position{Used: lag.Some(0.6), Headroom: lag.Some(24 * time.Minute), UsedPartial: usedPartial},
+		Group: &health.Group{},
+		Risk:  &health.Position{Used: logs.Some(0.6), Headroom: logs.Some(24 * time.Minute), UsedPartial: usedPartial},
 	}
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
 
@@ -14,9 +14,9 @@ const NoRanges = "Its offsets are not known, since an earlier release recorded i
 const listedRanges = 4
 
 // Ranges describes the first few of a loss's ranges. It is empty for any other event.
-func Ranges(e *lag.Event) string {
+func Ranges(e *health.Event) string {
 	switch {
-	case e == nil || e.Kind != lag.Loss:
+	case e == nil || e.Kind != health.Loss:
 		return ""
 	case e.LacksRanges():
 		return NoRanges

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -29,7 +29,7 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		steps = append(steps, Step{purpose, text.Command(words...)})
 	}
 	onGroup := func(purpose, topic string, arguments ...string) {
-		if c.Group.Protocol == lag.Classic || c.Group.Protocol == lag.Consumer {
+		if c.Group.Protocol == logs.Classic || c.Group.Protocol == logs.Consumer {
 			add(purpose, "kafka-consumer-groups.sh", append([]string{"--group", c.Group.Name, "--topic", topic}, arguments...)...)
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // behind returns a report in which each group is behind on 5 topics of 20 partitions.
@@ -47,7 +47,7 @@ func BenchmarkOutput(b *testing.B) {
 			{"describe-json", func() error { return console.describe(newClusters(commits), JSON) }},
 			{"describe-csv", func() error { return console.describe(newClusters(commits), CSV) }},
 			{"explain", func() error {
-				return console.explain([]cluster{newClusterInDepth(commits[0], newObservation(commits[0]), kafkaTools{})})
+				return console.explain([]cluster{newClusterInDepth(commits[0], commits[0], kafkaTools{})}, true)
 			}},
 			{"topics", func() error { return console.topics(partitions) }},
 		} {

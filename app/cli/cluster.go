@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // A Reader gives describe and explain their clusters. It is a Source or a Daemon.
@@ -77,16 +77,15 @@ func newConsumption(report *health.Report, c *health.Consumption) consumption {
 	}
 }
 
-// newClusterInDepth presents a report for explain, with the causes that were observed.
-func newClusterInDepth(report *health.Report, observed *observation, tools kafkaTools) cluster {
+// newClusterInDepth presents a report for explain, which has watched the cluster since the first.
+func newClusterInDepth(report, first *health.Report, tools kafkaTools) cluster {
 	out := newCluster(report)
 	out.tools = tools
 	for i, g := range out.groups {
 		for j := range g.topics {
 			c, measured := &g.topics[j], report.Groups[i].Topics[j]
 			if measured.Diagnosis != nil {
-				c.basis = observed.conclude(&measured)
-				c.Explanation = view.NewExplanation(report, &measured)
+				c.basis = basisOf(&measured, first, report.Time.Sub(first.Time))
 				c.Commands = wording.Steps(&measured, tools.flags()...)
 			}
 			if topic := report.Topic(c.Topic); topic != nil {
@@ -114,8 +113,8 @@ func compareDanger(a, b *consumption) int {
 	return cmp.Or(
 		// In one poll, a group that stopped an hour ago and lost data is dormant
 		// too. So a dormant group goes after others in trouble, but not after all.
-		lag.FalseFirst(b.Status.Faulty(), a.Status.Faulty()),
-		lag.FalseFirst(a.dormant, b.dormant),
+		logs.FalseFirst(b.Status.Faulty(), a.Status.Faulty()),
+		logs.FalseFirst(a.dormant, b.dormant),
 		cmp.Compare(b.Status.Rank(), a.Status.Rank()),
 		cmp.Compare(b.Used.Value, a.Used.Value),
 		cmp.Compare(b.Age.Value, a.Age.Value),

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"lagwatch/app/view"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -170,7 +170,7 @@ func (r *apiQuery) groupsOf(cluster string) (groups []group) {
 // findNames says whether anything that was asked for is watched, with a message for each name that is not.
 func (r *apiQuery) findNames() (found bool, messages []string) {
 	problem := "is not among those that the daemon watches"
-	if i := slices.IndexFunc(r.states, func(s clusterState) bool { return s.Shard != lag.Maybe[string]{} }); i >= 0 {
+	if i := slices.IndexFunc(r.states, func(s clusterState) bool { return s.Shard != logs.Maybe[string]{} }); i >= 0 {
 		problem += " as shard " + r.states[i].Shard.Value
 	}
 	if r.Team != "" && r.Team != view.NoTeam && len(r.groups) == 0 {

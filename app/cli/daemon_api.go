@@ -11,7 +11,7 @@ import (
 
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // pageSize is the most rows that the API gives at once.
@@ -35,13 +35,13 @@ type apiQuery struct {
 
 // clusterState comes with every list.
 type clusterState struct {
-	Name      string               `json:"name"`
-	PolledAt  lag.Maybe[time.Time] `json:"polled_at"`
-	Stale     bool                 `json:"stale"`
-	Error     lag.Maybe[string]    `json:"error"`
-	Problems  []string             `json:"problems"`
-	Shard     lag.Maybe[string]    `json:"shard"`
-	Bootstrap lag.Maybe[string]    `json:"bootstrap_server"`
+	Name      string                `json:"name"`
+	PolledAt  logs.Maybe[time.Time] `json:"polled_at"`
+	Stale     bool                  `json:"stale"`
+	Error     logs.Maybe[string]    `json:"error"`
+	Problems  []string              `json:"problems"`
+	Shard     logs.Maybe[string]    `json:"shard"`
+	Bootstrap logs.Maybe[string]    `json:"bootstrap_server"`
 }
 
 // The API's rows, with a status that can be decoded.

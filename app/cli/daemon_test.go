@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/app/web"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // daemonWith serves the real API on some reports. The cluster named "new" has not been polled.
@@ -63,7 +63,7 @@ func TestExplainGivesTheDaemonsCause(t *testing.T) {
 		billing.CatchUp(orders).Commit(orders, 1, 7)
 	}))
 	daemon.Groups, daemon.Topics = []string{"billing", "billing"}, []string{"orders"}
-	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Explain(t.Context(), daemon) })
+	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Explain(t.Context(), daemon, true) })
 	top, rest, _ := strings.Cut(stdout, "\n  auto.offset.reset")
 	equalText(t, strings.ReplaceAll(top, "`", "'"), `
 Group billing on cluster default: stalled
@@ -82,6 +82,8 @@ Topic orders: stalled
 
     # If the log blames it, stop the group and try skipping it
     kafka-consumer-groups.sh --bootstrap-server kafka-0:9092 --group billing --topic orders:1 --reset-offsets --to-offset 8 --dry-run
+
+  Data may wait 10m, which is stall_window.
 
     LAG  LOST  READABLE  AGE  HEADROOM  RETENTION-USED
     553     0       553  14m     6d23h            0.1%

@@ -10,7 +10,7 @@ import (
 
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -91,7 +91,7 @@ func addPartitionRow(t *table, l *consumption, p *view.Partition) {
 	t.text(normal, l.Cluster)
 	t.text(normal, orEmpty(l.Group))
 	t.text(normal, l.Topic)
-	t.number(normal, lag.Some(int64(p.Partition)))
+	t.number(normal, logs.Some(int64(p.Partition)))
 	t.number(normal, p.Committed)
 	t.number(normal, p.End)
 	t.number(normal, p.Lag)
@@ -138,7 +138,7 @@ func orEmpty(name string) string {
 	return name
 }
 
-func lossStyle(lost lag.Maybe[int64], otherwise style) style {
+func lossStyle(lost logs.Maybe[int64], otherwise style) style {
 	if lost.Value > 0 {
 		return red
 	}

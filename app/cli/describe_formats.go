@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -39,7 +39,7 @@ func writeCSV(p printer, listings []*consumption) {
 	for _, l := range listings {
 		for row := range l.partitions {
 			line = appendTexts(line[:0], row.Cluster, row.Group, row.Topic)
-			line = appendNumbers(line, lag.Some(int64(row.Partition.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
+			line = appendNumbers(line, logs.Some(int64(row.Partition.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
 			line = appendSeconds(line, row.Age, row.Headroom)
 			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value)
 			line[len(line)-1] = '\n'
@@ -59,7 +59,7 @@ func appendTexts(line []byte, texts ...string) []byte {
 	return line
 }
 
-func appendNumbers(line []byte, numbers ...lag.Maybe[int64]) []byte {
+func appendNumbers(line []byte, numbers ...logs.Maybe[int64]) []byte {
 	for _, n := range numbers {
 		if n.Known {
 			line = strconv.AppendInt(line, n.Value, 10)
@@ -69,7 +69,7 @@ func appendNumbers(line []byte, numbers ...lag.Maybe[int64]) []byte {
 	return line
 }
 
-func appendSeconds(line []byte, durations ...lag.Maybe[time.Duration]) []byte {
+func appendSeconds(line []byte, durations ...logs.Maybe[time.Duration]) []byte {
 	for _, d := range durations {
 		if d.Known {
 			line = strconv.AppendFloat(line, float64(d.Value.Round(time.Millisecond).Milliseconds())/1000, 'f', -1, 64)

@@ -14,8 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -29,7 +29,7 @@ func shop() *lagtest.Cluster {
 	orders.DeleteBefore(0, 100)
 	cluster.Group("감사").CatchUp(orders)
 	billing := cluster.Group("billing").Join(orders).Commit(orders, 0, 40).Commit(orders, 1, 75)
-	billing.Members[0] = lag.Member{ID: "biller-5f1c", ClientID: "biller", Host: "/10.0.0.7"}
+	billing.Members[0] = logs.Member{ID: "biller-5f1c", ClientID: "biller", Host: "/10.0.0.7"}
 	cluster.Advance(45 * time.Minute)
 	return cluster
 }
@@ -118,7 +118,7 @@ func TestCSVHoldsWhatJSONDoes(t *testing.T) {
 		cluster := shop()
 		name := rapid.StringOf(rapid.RuneFrom([]rune("a주=-@ ,;\"'\\\n\r\t\x1b\u009b\u202e"))).Draw(rt, "name")
 		group := cluster.Group(name).Join(cluster.Topics["orders"]).Commit(cluster.Topics["orders"], 0, rapid.Int64Range(0, 600).Draw(rt, "commit"))
-		group.Members[0] = lag.Member{ID: name, ClientID: name, Host: name}
+		group.Members[0] = logs.Member{ID: name, ClientID: name, Host: name}
 		cluster.Advance(time.Duration(rapid.Int64Range(0, 1e10).Draw(rt, "wait")))
 		report := cluster.PollNow()
 		asJSON, _ := describe(t, Console{}, report, JSON)

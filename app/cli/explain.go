@@ -9,16 +9,17 @@ import (
 
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
-// Explain says in plain words how each group stands, why it is late, and what each way forward would do.
-func (c Console) Explain(ctx context.Context, reader Reader) error {
-	return c.present(ctx, reader, true, c.explain)
+// Explain says in plain words how each group stands and why it is late.
+// With resets, or after a loss, it also says what each way forward would do.
+func (c Console) Explain(ctx context.Context, reader Reader, resets bool) error {
+	return c.present(ctx, reader, true, func(clusters []cluster) error { return c.explain(clusters, resets) })
 }
 
-func (c Console) explain(clusters []cluster) error {
+func (c Console) explain(clusters []cluster, resets bool) error {
 	if !slices.ContainsFunc(clusters, func(c cluster) bool { return len(c.groups) > 0 }) {
 		c.note("No group matches.")
 	}
@@ -31,9 +32,12 @@ func (c Console) explain(clusters []cluster) error {
 			p.groupSummary(g)
 			for _, topic := range g.topicsWorstFirst() {
 				p.topicSummary(topic)
+				p.guesses(topic)
 				p.figures(topic)
 				p.bars(topic)
-				p.resetOptions(g, topic, cluster.tools)
+				if resets || topic.Lost.Value > 0 || topic.Status == health.OutOfRange {
+					p.resetOptions(g, topic, cluster.tools)
+				}
 			}
 		}
 	}
@@ -64,6 +68,9 @@ func (p printer) groupSummary(g *group) {
 		facts = append(facts, g.Evidence)
 	} else if len(g.topics) == 0 {
 		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
+	}
+	if g.DormantReason.Known {
+		facts = append(facts, "It is dormant, so it pages nobody.", g.DormantReason.Value)
 	}
 	if g.OffsetExpiry.Known {
 		within := "in"
@@ -108,6 +115,18 @@ func (p printer) topicSummary(c *consumption) {
 	}
 }
 
+// guesses gives what could be keeping the group quiet. A daemon of an earlier release gives none.
+func (p printer) guesses(c *consumption) {
+	if c.PatienceReason == "" || c.Status == health.Abandoned {
+		return
+	}
+	p.put("\n")
+	if c.UnsureTailReason.Known && c.UnsureTailReason.Value != c.Evidence {
+		p.paragraph(c.UnsureTailReason.Value)
+	}
+	p.paragraph(c.PatienceReason)
+}
+
 func (p printer) figures(c *consumption) {
 	p.put("\n")
 	t := newTable(figures("LAG"), figures("LOST"), figures("READABLE"), figures("AGE"), figures("HEADROOM"), figures("RETENTION-USED"))
@@ -127,7 +146,7 @@ func (p printer) bars(c *consumption) {
 	for _, row := range worstPartitions(c) {
 		picture := bar(row.Start.Value, row.Committed.Value, row.End.Value)
 		pictures = append(pictures, picture)
-		t.number(normal, lag.Some(int64(row.Partition.Partition)))
+		t.number(normal, logs.Some(int64(row.Partition.Partition)))
 		t.text(lossStyle(row.Lost, normal), picture)
 		t.number(normal, row.Start)
 		t.number(normal, row.Committed)
@@ -163,7 +182,7 @@ func worstPartitions(c *consumption) []view.WatchedPartition {
 	slices.SortStableFunc(troubled, func(a, b view.WatchedPartition) int {
 		return cmp.Or(
 			cmp.Compare(b.Lost.Value, a.Lost.Value),
-			lag.FalseFirst(b.OutOfRange(), a.OutOfRange()),
+			logs.FalseFirst(b.OutOfRange(), a.OutOfRange()),
 			cmp.Compare(b.Age.Value, a.Age.Value),
 			cmp.Compare(b.Lag.Value, a.Lag.Value),
 		)

@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -21,7 +21,7 @@ func (p printer) resetOptions(g *group, c *consumption, tools kafkaTools) {
 	case all == nil:
 		p.paragraph("Some offsets could not be read, so what a restart or a reset would do is unknown.")
 		return
-	case g.protocol() == lag.Share:
+	case g.protocol() == logs.Share:
 		p.paragraph("A share group ignores auto.offset.reset: the broker keeps its place.",
 			"It can finish records out of order, so the counts below are estimates.")
 	default:
@@ -59,7 +59,7 @@ func (p printer) resetEffects(title, prefix string, fromEarliest, fromLatest res
 	add := func(name string, o resetEffect) {
 		t.text(normal, prefix+name)
 		for _, count := range []int64{o.reads, o.again, o.skipped, o.lost} {
-			t.number(normal, lag.Some(count))
+			t.number(normal, logs.Some(count))
 		}
 	}
 	add("earliest", fromEarliest)
@@ -93,7 +93,7 @@ func (p printer) resetCommands(g *group, topic string, tools kafkaTools) {
 		advice = append(advice, "Stop the group first if it is running: Kafka resets only a group with no members.")
 	case members.Value > 0:
 		advice = append(advice, fmt.Sprintf("Stop the group first: it has %s, and Kafka resets only a group with none.", counted(members.Value, "member")))
-	case g.protocol() == lag.Classic || g.protocol() == lag.Consumer:
+	case g.protocol() == logs.Classic || g.protocol() == logs.Consumer:
 		advice = append(advice, "The group has no members, so Kafka will reset it. A running client that uses assign is no member, and would commit over the reset.")
 	}
 	advice = append(advice, "These commands change nothing until --dry-run is replaced with --execute:")
@@ -112,13 +112,13 @@ func (p printer) resetCommands(g *group, topic string, tools kafkaTools) {
 	}
 }
 
-func (g *group) protocol() lag.Protocol { return lag.Protocol(g.Protocol.Value) }
+func (g *group) protocol() logs.Protocol { return logs.Protocol(g.Protocol.Value) }
 
-func resetTool(protocol lag.Protocol) (tool, topicFlag string) {
+func resetTool(protocol logs.Protocol) (tool, topicFlag string) {
 	switch protocol {
-	case lag.Share:
+	case logs.Share:
 		return "kafka-share-groups.sh", "--topic"
-	case lag.Streams:
+	case logs.Streams:
 		return "kafka-streams-groups.sh", "--input-topic"
 	default:
 		return "kafka-consumer-groups.sh", "--topic"

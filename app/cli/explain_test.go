@@ -7,8 +7,8 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 func explain(t *testing.T, scripted *lagtest.Cluster, connection kafka.Options) string {
@@ -16,7 +16,7 @@ func explain(t *testing.T, scripted *lagtest.Cluster, connection kafka.Options) 
 	delete(scripted.Groups, "감사")
 	report := scripted.PollNow()
 	stdout, _ := capture(t, Console{}, func(c Console) error {
-		return c.explain([]cluster{newClusterInDepth(report, newObservation(report), newKafkaTools(report, connection))})
+		return c.explain([]cluster{newClusterInDepth(report, report, newKafkaTools(report, connection))}, true)
 	})
 	return stdout
 }
@@ -36,6 +36,8 @@ Topic orders: losing_data
 
     # With the group stopped, try the reset
     kafka-consumer-groups.sh --bootstrap-server kafka:9092 --group billing --topic orders:0 --reset-offsets --to-earliest --dry-run
+
+  Data may wait 10m, which is stall_window.
 
     LAG  LOST  READABLE  AGE  HEADROOM  RETENTION-USED
     485    60       425  45m     6d23h            0.4%
@@ -110,12 +112,12 @@ func TestExplainSuitsTheSituation(t *testing.T) {
 			omits:  "upper bounds",
 		},
 		"a share group": {
-			change: func(_ *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Protocol = lag.Share },
+			change: func(_ *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Protocol = logs.Share },
 			says:   []string{"ignores auto.offset.reset", "kafka-share-groups.sh --bootstrap-server"},
 			omits:  "SETTING",
 		},
 		"a streams group": {
-			change: func(_ *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Protocol = lag.Streams },
+			change: func(_ *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Protocol = logs.Streams },
 			says:   []string{"kafka-streams-groups.sh --bootstrap-server", "--input-topic orders"},
 			omits:  "kafka-consumer-groups",
 		},

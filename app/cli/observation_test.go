@@ -9,8 +9,8 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // trouble is a group of three members on six partitions, of which member n owns n and n+3.
@@ -40,11 +40,11 @@ func (tr trouble) watch(seconds int) cluster {
 	g := scripted.Group("billing").Join(orders).CatchUp(orders)
 	g.Members = nil
 	for n := range 3 {
-		g.Members = append(g.Members, lag.Member{ID: fmt.Sprint("id-", n), ClientID: fmt.Sprint("biller-", n), Host: "/10.0.0.7"})
+		g.Members = append(g.Members, logs.Member{ID: fmt.Sprint("id-", n), ClientID: fmt.Sprint("biller-", n), Host: "/10.0.0.7"})
 	}
 	var reached [6]int64
 	var report *health.Report
-	var observed *observation
+	var first *health.Report
 	for second := -before; second <= seconds; second++ {
 		scripted.Advance(time.Second)
 		for p := range 6 {
@@ -62,13 +62,11 @@ func (tr trouble) watch(seconds int) cluster {
 		if tr.each != nil {
 			tr.each(second, g, orders)
 		}
-		if report = scripted.PollNow(); observed == nil {
-			observed = newObservation(report)
-		} else {
-			observed.add(report)
+		if report = scripted.PollNow(); first == nil {
+			first = report
 		}
 	}
-	return newClusterInDepth(report, observed, kafkaTools{bootstrap: "kafka:9092"})
+	return newClusterInDepth(report, first, kafkaTools{bootstrap: "kafka:9092"})
 }
 
 func TestAShortWatchNamesWhatItShows(t *testing.T) {
@@ -87,16 +85,16 @@ func TestAShortWatchNamesWhatItShows(t *testing.T) {
 			trouble{input, evenly(0), 5, 0, 0, func(_ int, g *lagtest.Group, _ *lagtest.Topic) { g.Leave() }},
 			"no_members", []string{"Topic orders: late", "Next: Start the consumer.", "This rests on 20s of watching."},
 		},
-		"members come and go": {
+		"members come and go, as in a loop or a deploy": {
 			trouble{input, evenly(0), 5, 0, 0, func(second int, g *lagtest.Group, _ *lagtest.Topic) { g.Rebalancing = second%6 == 1 }},
-			"rebalance_loop", []string{"max.poll.interval.ms"},
+			"unknown", []string{"no commit moved on partitions 0-5"},
 		},
 		"a commit goes back and forth": {
 			trouble{input, except(fast, 0, 1), 1, 0, 0, func(second int, g *lagtest.Group, orders *lagtest.Topic) { g.Commit(orders, 1, int64(second%4)) }},
 			"rewind_loop", []string{"partition 1"},
 		},
 		"a transaction is open": {
-			trouble{input, except(fast, 0, 2), 5, 0, 0, func(_ int, _ *lagtest.Group, orders *lagtest.Topic) { orders.Partitions[2].Open = lag.Some[int64](0) }},
+			trouble{input, except(fast, 0, 2), 5, 0, 0, func(_ int, _ *lagtest.Group, orders *lagtest.Topic) { orders.Partitions[2].Open = logs.Some[int64](0) }},
 			"open_transaction", []string{"kafka-transactions.sh --bootstrap-server kafka:9092 describe-producers --topic orders --partition 2"},
 		},
 		"one record fails": {
@@ -123,9 +121,9 @@ func TestAShortWatchNamesWhatItShows(t *testing.T) {
 			if got := watched.groups[0].topics[0].Cause.Value; got != test.cause {
 				t.Errorf("the cause is %q, want %s", got, test.cause)
 			}
-			stdout, _ := capture(t, Console{}, func(c Console) error { return c.explain([]cluster{watched}) })
+			stdout, _ := capture(t, Console{}, func(c Console) error { return c.explain([]cluster{watched}, false) })
 			says(t, stdout, test.says...)
-			if got := test.watch(5).groups[0].topics[0].Cause.Value; got != "unknown" {
+			if got := test.watch(5).groups[0].topics[0].Cause.Value; got != "unknown" && got != test.cause {
 				t.Errorf("five seconds gave the cause %q", got)
 			}
 		})

@@ -12,7 +12,7 @@ import (
 
 	"lagwatch/alert/incident"
 	"lagwatch/alert/wording"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
 
@@ -30,7 +30,7 @@ func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format For
 	case format == JSON:
 		p.put(text.JSON(string(answer)) + "\n")
 	case format == CSV:
-		if slices.ContainsFunc(record.Losses, (*lag.Event).LacksRanges) {
+		if slices.ContainsFunc(record.Losses, (*health.Event).LacksRanges) {
 			c.note("A loss is left out. %s", wording.NoRanges)
 		}
 		err = p.rangesCSV(record.Losses)
@@ -46,12 +46,12 @@ func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format For
 	return p.Flush()
 }
 
-func (p printer) rangesCSV(losses []*lag.Event) error {
+func (p printer) rangesCSV(losses []*health.Event) error {
 	var items []json.RawMessage
 	for _, e := range losses {
 		for _, r := range e.Ranges.List() {
 			item, err := json.Marshal(struct {
-				lag.Range
+				health.Range
 				Cluster  string `json:"cluster"`
 				Group    string `json:"group"`
 				Topic    string `json:"topic"`
@@ -125,7 +125,7 @@ func orNobody(receivers []string) string {
 	return strings.Join(receivers, ", ")
 }
 
-func (p printer) losses(losses []*lag.Event) {
+func (p printer) losses(losses []*health.Event) {
 	if len(losses) == 0 {
 		return
 	}

@@ -1,14 +1,14 @@
 package cli
 
 import (
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // partitionOffsets is a group on a partition whose offsets could all be read.
 type partitionOffsets struct {
 	partition  int32
 	start, end int64
-	commit     lag.Maybe[int64] // unknown where the group has none
+	commit     logs.Maybe[int64] // unknown where the group has none
 	outOfRange bool
 }
 

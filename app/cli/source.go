@@ -15,7 +15,7 @@ import (
 	"lagwatch/app/view"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
@@ -39,7 +39,6 @@ type Query struct {
 type Source struct {
 	query      Query
 	collectors []*collector.Collector
-	judges     []*health.Judge // one for each
 }
 
 // Open reads the clusters' connection files, and uses no network.
@@ -53,19 +52,17 @@ func (q Query) Open() (*Source, error) {
 }
 
 func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
-	q.Options.Shard = lag.Shard{} // a command answers for the whole cluster, also inside a shard's pod
+	q.Options.Shard = logs.Shard{} // a command answers for the whole cluster, also inside a shard's pod
 	source := &Source{query: q}
 	for _, cluster := range q.Clusters {
 		narrow(&cluster)
-		c, err := collector.New(cluster, q.Options, nil, q.Log)
+		c, err := collector.New(cluster, q.Options, health.Memory{}, q.Log)
 		if err != nil {
 			source.Close()
 			return nil, err
 		}
+		c.SetTeams(q.Teams)
 		source.collectors = append(source.collectors, c)
-		judge := health.NewJudge(q.Options.Options, health.Memory{})
-		judge.SetTeams(q.Teams)
-		source.judges = append(source.judges, judge)
 	}
 	return source, nil
 }
@@ -96,7 +93,7 @@ func (s *Source) snapshots(ctx context.Context, timeout time.Duration) []*health
 	reports := make([]*health.Report, len(s.collectors))
 	var all sync.WaitGroup
 	for i, c := range s.collectors {
-		all.Go(func() { reports[i] = s.judges[i].Judge(c.Snapshot(ctx, timeout), nil) })
+		all.Go(func() { reports[i] = c.Snapshot(ctx, timeout) })
 	}
 	all.Wait()
 	return reports
@@ -107,15 +104,12 @@ func (s *Source) read(ctx context.Context, c Console, inDepth bool) (clusters []
 	if !inDepth {
 		return newClusters(s.ofTeam(reports)), failures
 	}
-	observations := make([]*observation, len(reports))
-	for i, report := range reports {
-		observations[i] = newObservation(report)
-	}
+	first := slices.Clone(reports)
 	if s.anyLate(reports) && s.query.WatchFor > 0 {
-		s.observe(ctx, c, reports, observations)
+		s.observe(ctx, c, reports)
 	}
 	for i, report := range reports {
-		clusters = append(clusters, newClusterInDepth(s.query.groupsOfTeam(report), observations[i], newKafkaTools(report, s.query.Clusters[i].Options)))
+		clusters = append(clusters, newClusterInDepth(s.query.groupsOfTeam(report), first[i], newKafkaTools(report, s.query.Clusters[i].Options)))
 	}
 	return clusters, failures
 }
@@ -127,7 +121,7 @@ func (s *Source) anyLate(reports []*health.Report) bool {
 }
 
 // observe brings the reports up to date until nothing is late, the time is up or the user interrupts.
-func (s *Source) observe(ctx context.Context, c Console, reports []*health.Report, observations []*observation) {
+func (s *Source) observe(ctx context.Context, c Console, reports []*health.Report) {
 	stop := c.progress("The group is late. Watching it for up to " + text.Span(s.query.WatchFor))
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, s.query.WatchFor)
@@ -147,7 +141,6 @@ func (s *Source) observe(ctx context.Context, c Console, reports []*health.Repor
 		for i, report := range next {
 			if report.Err == nil && reports[i].Err == nil {
 				reports[i] = report
-				observations[i].add(report)
 			}
 		}
 	}
@@ -190,7 +183,7 @@ func (c Console) firstReports(ctx context.Context, source *Source, timeout time.
 func answered(reports []*health.Report) (_ []*health.Report, failures []string) {
 	for i, report := range reports {
 		if report.Err != nil {
-			reports[i] = &health.Report{Report: &lag.Report{Cluster: report.Cluster, Err: report.Err}}
+			reports[i] = &health.Report{Cluster: report.Cluster, Report: &logs.Report{Err: report.Err}}
 			failures = append(failures, fmt.Sprintf("cannot read cluster %s: %s", report.Cluster, report.Err))
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/width"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -67,7 +67,7 @@ func (t *table) text(s style, raw string) {
 }
 
 // number adds a cell with every digit and no separator, so that it can be copied into a command.
-func (t *table) number(s style, n lag.Maybe[int64]) {
+func (t *table) number(s style, n logs.Maybe[int64]) {
 	if !n.Known {
 		t.text(normal, unknown)
 		return
@@ -77,7 +77,7 @@ func (t *table) number(s style, n lag.Maybe[int64]) {
 	t.endCell(s, len(t.content)-before, len(t.content)-before)
 }
 
-func (t *table) span(s style, d lag.Maybe[time.Duration]) { t.text(s, orUnknown(d, text.Span)) }
+func (t *table) span(s style, d logs.Maybe[time.Duration]) { t.text(s, orUnknown(d, text.Span)) }
 
 func (t *table) endCell(s style, length, width int) {
 	column := &t.columns[len(t.cells)%len(t.columns)]
@@ -155,7 +155,7 @@ func displayWidth(text string) int {
 	return cells
 }
 
-func orUnknown[T any](value lag.Maybe[T], format func(T) string) string {
+func orUnknown[T any](value logs.Maybe[T], format func(T) string) string {
 	if !value.Known {
 		return unknown
 	}

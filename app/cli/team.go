@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // checkTeam refuses a team that the configuration does not have.
@@ -42,7 +42,7 @@ func (q Query) topicsOfTeam(report *health.Report) *health.Report {
 		return report
 	}
 	narrowed, measured := *report, *report.Report
-	measured.Topics = slices.DeleteFunc(slices.Clone(report.Topics), func(t lag.Topic) bool { return !view.OwnedBy(q.Team, report.TeamOfTopic(t.Name)) })
+	measured.Topics = slices.DeleteFunc(slices.Clone(report.Topics), func(t logs.Topic) bool { return !view.OwnedBy(q.Team, report.TeamOfTopic(t.Name)) })
 	narrowed.Report = &measured
 	return &narrowed
 }

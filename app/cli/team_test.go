@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 )
 

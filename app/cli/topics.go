@@ -9,7 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -76,7 +76,7 @@ func readerList(readers []string, partlyRead bool) string {
 	return "none"
 }
 
-func retentionWords(r lag.Retention) string {
+func retentionWords(r logs.Retention) string {
 	if !r.Known {
 		return unknown
 	}
@@ -100,15 +100,15 @@ func retentionWords(r lag.Retention) string {
 	return words
 }
 
-func partitionTable(topic *lag.Topic) *table {
+func partitionTable(topic *logs.Topic) *table {
 	t := newTable(words("TOPIC"), figures("PARTITION"), figures("LEADER"), words("REPLICAS"), words("ISR"),
 		figures("LOG-START-OFFSET"), figures("LOG-END-OFFSET"), figures("SIZE"), words("NOTE"))
 	t.reserve(len(topic.Partitions))
 	for partition := range topic.Partitions {
 		log := &topic.Partitions[partition]
 		t.text(normal, topic.Name)
-		t.number(normal, lag.Some(int64(partition)))
-		t.number(normal, lag.Maybe[int64]{Value: int64(log.Leader), Known: log.Leader != lag.NoLeader})
+		t.number(normal, logs.Some(int64(partition)))
+		t.number(normal, logs.Maybe[int64]{Value: int64(log.Leader), Known: log.Leader != logs.NoLeader})
 		t.text(normal, brokerList(log.Replicas))
 		t.text(normal, brokerList(log.ISR))
 		t.number(normal, log.Start)
@@ -125,9 +125,9 @@ const (
 	notPreferred    = "not the preferred leader"
 )
 
-func partitionNote(log *lag.Log) (style, string) {
+func partitionNote(log *logs.Log) (style, string) {
 	switch {
-	case log.Leader == lag.NoLeader:
+	case log.Leader == logs.NoLeader:
 		return red, noLeader
 	case log.UnderReplicated() && !log.LeaderPreferred():
 		return red, underReplicated + ", " + notPreferred
@@ -164,20 +164,20 @@ func (p printer) leaders(report *health.Report) {
 			if log.UnderReplicated() {
 				outOfSync++
 			}
-			if log.Leader != lag.NoLeader && !log.LeaderPreferred() {
+			if log.Leader != logs.NoLeader && !log.LeaderPreferred() {
 				displaced++
 			}
 		}
 	}
 	t := newTable(figures("BROKER"), words("ADDRESS"), figures("LEADS"), figures("PREFERRED-FOR"))
 	for _, broker := range report.Brokers {
-		t.number(normal, lag.Some(int64(broker.ID)))
+		t.number(normal, logs.Some(int64(broker.ID)))
 		t.text(normal, broker.Address)
-		t.number(normal, lag.Some(leads[broker.ID]))
-		t.number(normal, lag.Some(preferred[broker.ID]))
+		t.number(normal, logs.Some(leads[broker.ID]))
+		t.number(normal, logs.Some(preferred[broker.ID]))
 	}
 	p.line(bold, "%s, %s: %d %s, %d with %s, %d not on the preferred leader",
-		counted(len(report.Topics), "topic"), counted(partitions, "partition"), outOfSync, underReplicated, leads[lag.NoLeader], noLeader, displaced)
+		counted(len(report.Topics), "topic"), counted(partitions, "partition"), outOfSync, underReplicated, leads[logs.NoLeader], noLeader, displaced)
 	p.table(2, t)
 }
 

@@ -5,23 +5,23 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestTopicsMarksTroubleAndCountsLeaders(t *testing.T) {
-	log := func(leader int32, replicas, isr []int32) lag.Log {
-		return lag.Log{Leader: leader, Replicas: replicas, ISR: isr, Start: lag.Some[int64](7), End: lag.Some[int64](900), Size: lag.Some[int64](2048)}
+	log := func(leader int32, replicas, isr []int32) logs.Log {
+		return logs.Log{Leader: leader, Replicas: replicas, ISR: isr, Start: logs.Some[int64](7), End: logs.Some[int64](900), Size: logs.Some[int64](2048)}
 	}
-	report := &lag.Report{
-		Brokers: []lag.Broker{{ID: 1, Address: "kafka-1:9092"}, {ID: 2, Address: "kafka-2:9092"}},
-		Topics: []lag.Topic{
-			{Name: "orders", Retention: lag.Retention{Known: true, Time: lag.Some(time.Hour), Tiered: true}, Partitions: []lag.Log{
+	report := &logs.Report{
+		Brokers: []logs.Broker{{ID: 1, Address: "kafka-1:9092"}, {ID: 2, Address: "kafka-2:9092"}},
+		Topics: []logs.Topic{
+			{Name: "orders", Retention: logs.Retention{Known: true, Time: logs.Some(time.Hour), Tiered: true}, Partitions: []logs.Log{
 				log(1, []int32{1, 2}, []int32{1, 2}),
 				log(1, []int32{2, 1}, []int32{1, 2}),
 				log(1, []int32{1, 3}, []int32{1}),
 				log(1, []int32{3, 1}, []int32{1}),
 			}},
-			{Name: "refunds", Partitions: []lag.Log{{Leader: lag.NoLeader, Replicas: []int32{3}}}},
+			{Name: "refunds", Partitions: []logs.Log{{Leader: logs.NoLeader, Replicas: []int32{3}}}},
 		},
 	}
 	stdout, _ := capture(t, Console{}, func(c Console) error { return c.topics([]*health.Report{{Report: report}}) })

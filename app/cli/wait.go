@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -168,7 +168,7 @@ func (w *waiter) progressLine(t waitSummary, now time.Time) string {
 	filled := int(share * cells)
 	line := fmt.Sprintf("[%s%s] %d%%  %s left on %s", strings.Repeat(fillRead, filled), strings.Repeat(fillUnread, cells-filled),
 		int(share*100), text.Count(t.left), counted(len(t.waiting), "partition"))
-	estimate := lag.TimeToCover(float64(t.left), float64(w.most-t.left)/max(now.Sub(w.mostAt), time.Millisecond).Seconds())
+	estimate := logs.TimeToCover(float64(t.left), float64(w.most-t.left)/max(now.Sub(w.mostAt), time.Millisecond).Seconds())
 	switch {
 	case w.readError != "":
 		return line + ", not all readable"

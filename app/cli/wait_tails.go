@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -24,14 +24,14 @@ type waitedTail struct {
 	from      int64
 	toLogEnd  int64 // This counts the offsets from there to the log's present end.
 	fetchable bool  // The offsets all exist, and none is in an open transaction.
-	answer    lag.Maybe[lag.TailAnswer]
+	answer    logs.Maybe[logs.TailAnswer]
 }
 
 // moveTo keeps an answer for as long as the place lies in the offsets that it showed to hold no record.
-func (t *waitedTail) moveTo(place, end int64, log *lag.Log) {
+func (t *waitedTail) moveTo(place, end int64, log *logs.Log) {
 	stillAnswered := t.wasRead() && t.from <= place && place <= t.answer.Value.FirstRecord
 	if place != t.from && !stillAnswered {
-		t.answer = lag.Maybe[lag.TailAnswer]{}
+		t.answer = logs.Maybe[logs.TailAnswer]{}
 	}
 	exists := log.Start.Value <= place && end <= log.End.Value
 	inOpenTxn := log.Stable.Known && log.Stable.Value < end
@@ -40,20 +40,20 @@ func (t *waitedTail) moveTo(place, end int64, log *lag.Log) {
 	t.fetchable = exists && !inOpenTxn
 }
 
-func (t *waitedTail) is(outcome lag.TailOutcome) bool {
+func (t *waitedTail) is(outcome logs.TailOutcome) bool {
 	return t.answer.Known && t.answer.Value.Outcome == outcome
 }
 
-func (t *waitedTail) wasRead() bool     { return t.is(lag.TailRead) }
-func (t *waitedTail) fetchFailed() bool { return t.is(lag.TailNotRead) }
-func (t *waitedTail) mayNotFetch() bool { return t.is(lag.TailForbidden) || t.is(lag.TailsOff) }
+func (t *waitedTail) wasRead() bool     { return t.is(logs.TailRead) }
+func (t *waitedTail) fetchFailed() bool { return t.is(logs.TailNotRead) }
+func (t *waitedTail) mayNotFetch() bool { return t.is(logs.TailForbidden) || t.is(logs.TailsOff) }
 
 func (t *waitedTail) holdsNoRecord(end int64) bool {
 	return t.wasRead() && t.answer.Value.FirstRecord >= end
 }
 
-func (p waitedPartition) question() lag.TailQuestion {
-	return lag.TailQuestion{Topic: p.topic, Partition: p.partition, From: p.tail.from, To: p.end.Value}
+func (p waitedPartition) question() logs.TailQuestion {
+	return logs.TailQuestion{Topic: p.topic, Partition: p.partition, From: p.tail.from, To: p.end.Value}
 }
 
 // needsTail is also true after a refusal, which costs no request, so that a new grant is noticed.
@@ -64,24 +64,24 @@ func (t *partitionTarget) needsTail() bool {
 }
 
 // tailQuestions puts the shortest first, since they cost least and are the likeliest to hold no record.
-func (w *waitTargets) tailQuestions() (questions []lag.TailQuestion) {
+func (w *waitTargets) tailQuestions() (questions []logs.TailQuestion) {
 	for p := range w.partitions() {
 		if p.needsTail() {
 			questions = append(questions, p.question())
 		}
 	}
-	slices.SortStableFunc(questions, func(a, b lag.TailQuestion) int { return cmp.Compare(a.To-a.From, b.To-b.From) })
+	slices.SortStableFunc(questions, func(a, b logs.TailQuestion) int { return cmp.Compare(a.To-a.From, b.To-b.From) })
 	return questions
 }
 
 // takeTails passes the partitions on which only markers and aborted records are left.
-func (w *waitTargets) takeTails(answers map[lag.TailQuestion]lag.TailAnswer) {
+func (w *waitTargets) takeTails(answers map[logs.TailQuestion]logs.TailAnswer) {
 	for p := range w.partitions() {
 		answer, asked := answers[p.question()]
 		if !asked {
 			continue
 		}
-		p.tail.answer = lag.Some(answer)
+		p.tail.answer = logs.Some(answer)
 		if p.tail.holdsNoRecord(p.end.Value) {
 			p.pass()
 		}
@@ -117,7 +117,7 @@ func (w *waitTargets) shouldGiveUp(t waitSummary) bool {
 // doubtAdvice is for a wait that is in doubt.
 func (t waitSummary) doubtAdvice() string {
 	const doubt = "Those offsets may be unread records, or only transaction markers and aborted records. "
-	if t.waiting[0].tail.is(lag.TailsOff) {
+	if t.waiting[0].tail.is(logs.TailsOff) {
 		return doubt + "Removing read_tails: false and granting Read on the topic would settle it"
 	}
 	return doubt + "Granting Read on the topic would settle it"

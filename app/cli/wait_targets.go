@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // targetState is where a group is on one partition, against the end to pass.
@@ -23,20 +23,20 @@ const (
 
 // partitionTarget is one partition's part of a wait.
 type partitionTarget struct {
-	start       int64            // as first read
-	end         lag.Maybe[int64] // likewise
+	start       int64             // as first read
+	end         logs.Maybe[int64] // likewise
 	state       targetState
 	left        int64
 	lostRecords bool // the log start has been seen past the commit
 
-	commit lag.Maybe[int64] // as last read
-	moved  bool             // the commit has been seen to change
-	rested time.Duration    // since it last did, or since the group began to run
+	commit logs.Maybe[int64] // as last read
+	moved  bool              // the commit has been seen to change
+	rested time.Duration     // since it last did, or since the group began to run
 	tail   waitedTail
 }
 
 type topicTargets struct {
-	id         lag.TopicID
+	id         logs.TopicID
 	partitions []partitionTarget
 }
 
@@ -115,8 +115,8 @@ func (w *waitTargets) recordEnds(report *health.Report) {
 	w.read = true
 }
 
-func positionsOf(group *health.Group, topic string) map[int32]lag.Position {
-	positions := map[int32]lag.Position{}
+func positionsOf(group *health.Group, topic string) map[int32]health.Position {
+	positions := map[int32]health.Position{}
 	if group != nil && group.Topic(topic) != nil {
 		for p := range group.Topic(topic).Positions() {
 			positions[p.Partition] = p
@@ -125,12 +125,12 @@ func positionsOf(group *health.Group, topic string) map[int32]lag.Position {
 	return positions
 }
 
-func (t *topicTargets) observe(topic *lag.Topic, positions map[int32]lag.Position, step time.Duration) {
+func (t *topicTargets) observe(topic *logs.Topic, positions map[int32]health.Position, step time.Duration) {
 	for i := range int32(min(len(t.partitions), len(topic.Partitions))) {
 		target, log := &t.partitions[i], &topic.Partitions[i]
 		p, listed := positions[i]
 		logRead := target.end.Known && log.Start.Known && log.End.Known
-		commitMissed := listed && p.Change == lag.NotRead
+		commitMissed := listed && p.Change == health.NotRead
 		if logRead && !commitMissed {
 			target.noteCommit(p.Committed, step)
 			target.update(&p, log)
@@ -138,7 +138,7 @@ func (t *topicTargets) observe(topic *lag.Topic, positions map[int32]lag.Positio
 	}
 }
 
-func (t *partitionTarget) noteCommit(commit lag.Maybe[int64], step time.Duration) {
+func (t *partitionTarget) noteCommit(commit logs.Maybe[int64], step time.Duration) {
 	switch {
 	case t.state == notRead:
 	case commit == t.commit:
@@ -158,7 +158,7 @@ func (t *partitionTarget) place() int64 {
 }
 
 // update compares the commit with the end to pass.
-func (t *partitionTarget) update(p *lag.Position, log *lag.Log) {
+func (t *partitionTarget) update(p *health.Position, log *logs.Log) {
 	place, end := t.place(), t.end.Value
 	wasEmpty := t.start == end
 	t.left = max(0, end-max(place, log.Start.Value))
@@ -167,7 +167,7 @@ func (t *partitionTarget) update(p *lag.Position, log *lag.Log) {
 	}
 	t.tail.moveTo(place, end, log)
 
-	noShareLag := p.Lag == lag.Some[int64](0) && log.End.Value >= end // A share group has its own count.
+	noShareLag := p.Lag == logs.Some[int64](0) && log.End.Value >= end // A share group has its own count.
 	stable := log.Stable.Value
 	atOpenTxn := log.Stable.Known && stable < end && (place == stable || place == stable-1) // It may be on the marker before.
 	switch {

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // waitScene is a running group with 100 offsets before it on the first of two partitions.
@@ -20,13 +20,13 @@ type waitScene struct {
 	orders  *lagtest.Topic
 	billing *lagtest.Group
 
-	outcome      lag.TailOutcome // of every question about a tail
-	recordsEndAt int64           // Only markers and aborted records lie from this offset on.
+	outcome      logs.TailOutcome // of every question about a tail
+	recordsEndAt int64            // Only markers and aborted records lie from this offset on.
 	asked        int
 }
 
 func newGateScene(t testing.TB, topics ...string) *waitScene {
-	s := &waitScene{Cluster: lagtest.New(), waiter: &waiter{waitTargets: newWaitTargets("billing", topics)}, t: t, outcome: lag.TailRead, recordsEndAt: math.MaxInt64}
+	s := &waitScene{Cluster: lagtest.New(), waiter: &waiter{waitTargets: newWaitTargets("billing", topics)}, t: t, outcome: logs.TailRead, recordsEndAt: math.MaxInt64}
 	s.Options.PollInterval, s.orders = WaitInterval, s.Topic("orders", 2)
 	s.orders.Produce(0, 100)
 	s.billing = s.Group("billing").Join(s.orders)
@@ -37,9 +37,9 @@ func (s *waitScene) commit(offset int64) { s.billing.Commit(s.orders, 0, offset)
 
 func (s *waitScene) poll() {
 	s.observe(s.Poll())
-	answers := map[lag.TailQuestion]lag.TailAnswer{}
+	answers := map[logs.TailQuestion]logs.TailAnswer{}
 	for _, question := range s.tailQuestions() {
-		answer := lag.TailAnswer{Outcome: s.outcome, FirstRecord: question.To}
+		answer := logs.TailAnswer{Outcome: s.outcome, FirstRecord: question.To}
 		if question.From < s.recordsEndAt {
 			answer.FirstRecord = question.From
 		}
@@ -193,10 +193,10 @@ func TestWaitFetchesNothingWhileABacklogIsWorkedThrough(t *testing.T) {
 
 func TestWaitAsksAgainAfterAFailedFetchOrARewind(t *testing.T) {
 	s := newGateScene(t)
-	s.outcome, s.recordsEndAt = lag.TailNotRead, 99
+	s.outcome, s.recordsEndAt = logs.TailNotRead, 99
 	s.commit(99)
 	s.expect(time.Minute, "orders/0 has 1 left that could not be fetched to look for records")
-	s.outcome = lag.TailRead
+	s.outcome = logs.TailRead
 	s.expect(time.Second, "done")
 	s.commit(95)
 	s.expect(time.Minute, "orders/0 has 5 left")
@@ -210,15 +210,15 @@ func TestWaitNeedsNoCommitWhereAllWasAborted(t *testing.T) {
 
 func TestWaitCannotTellWithoutATail(t *testing.T) {
 	for name, test := range map[string]struct {
-		outcome          lag.TailOutcome
+		outcome          logs.TailOutcome
 		left             int64
 		stopped, givesUp bool
 		advice           string
 	}{
-		"no Read":          {outcome: lag.TailForbidden, left: 1, givesUp: true, advice: "Granting Read"},
-		"turned off":       {outcome: lag.TailsOff, left: 5, givesUp: true, advice: "Removing read_tails: false"},
-		"a long remainder": {outcome: lag.TailForbidden, left: 50, advice: "Granting Read"},
-		"no members yet":   {outcome: lag.TailForbidden, left: 1, stopped: true, advice: "Granting Read"},
+		"no Read":          {outcome: logs.TailForbidden, left: 1, givesUp: true, advice: "Granting Read"},
+		"turned off":       {outcome: logs.TailsOff, left: 5, givesUp: true, advice: "Removing read_tails: false"},
+		"a long remainder": {outcome: logs.TailForbidden, left: 50, advice: "Granting Read"},
+		"no members yet":   {outcome: logs.TailForbidden, left: 1, stopped: true, advice: "Granting Read"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s, said := newGateScene(t), &strings.Builder{}
@@ -249,7 +249,7 @@ func TestWaitCannotTellWithoutATail(t *testing.T) {
 
 func TestWaitWithoutReadOutlastsASlowConsumer(t *testing.T) {
 	s := newGateScene(t)
-	s.outcome = lag.TailForbidden
+	s.outcome = logs.TailForbidden
 	for offset := int64(97); offset < 100; offset++ {
 		s.commit(offset)
 		s.expect(longestWork, fmt.Sprintf("orders/0 has %d left", 100-offset))
@@ -265,9 +265,9 @@ func TestWaitOutlastsAnOpenTransactionAndPassesItsAbort(t *testing.T) {
 	s := newGateScene(t)
 	s.recordsEndAt = 10
 	s.commit(10)
-	s.orders.Partitions[0].Open = lag.Some[int64](10)
+	s.orders.Partitions[0].Open = logs.Some[int64](10)
 	s.expect(time.Minute, "orders/0 has 90 left behind an open transaction")
-	s.orders.Partitions[0].Open = lag.Maybe[int64]{}
+	s.orders.Partitions[0].Open = logs.Maybe[int64]{}
 	s.orders.Produce(0, 1)
 	s.expect(time.Second, "done")
 }

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -15,6 +16,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
 	"lagwatch/collector"
+	"lagwatch/collector/health"
 	"lagwatch/exporter"
 	"lagwatch/internal/setting"
 )
@@ -30,6 +32,7 @@ type Config struct {
 	Receivers notify.Receivers         `koanf:"receivers"`
 	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
 	Alerting  route.Options            `koanf:"alerting"`
+	Delays    []health.Delay           `koanf:"delays"`
 	// Teams has those of the main file, and once it is loaded one for each team file.
 	Teams       route.Teams    `koanf:"teams"`
 	TeamFiles   []setting.Path `koanf:"team_files"`
@@ -60,6 +63,9 @@ func Default() Config {
 		TeamSecrets: defaultTeamSecrets(),
 	}
 }
+
+// Owners returns who owns the groups and topics, and how long their data may wait.
+func (c *Config) Owners() *health.Teams { return c.Teams.Owners().WithDelays(c.Delays) }
 
 // defaultDataDir returns the user's state directory, or "" if there is none.
 func defaultDataDir() setting.Path {
@@ -92,7 +98,7 @@ func (c *Config) AllReceivers() notify.Receivers { return c.Teams.Receivers(c.Re
 
 // validate reports the first setting of the given parts that cannot work.
 func (c *Config) validate(parts Parts, offline bool) error {
-	if err := c.Collector.Validate(); err != nil {
+	if err := cmp.Or(c.Collector.Validate(), health.ValidateDelays(c.Delays)); err != nil {
 		return err
 	}
 	if parts&Clusters != 0 {

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"lagwatch/collector"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/exporter"
 	"lagwatch/internal/setting"
 )
@@ -108,7 +108,7 @@ func TestFileAsPeopleSaveItReadsLikeACleanOne(t *testing.T) {
 		t.Fatal(err)
 	}
 	if c := want.Clusters[0]; c.OffsetsRetention != 48*time.Hour || c.Groups.Allows("tmp-1") || c.SASL.Username != "007" ||
-		want.Metrics.Granularity != exporter.ByTopic || want.Collector.Shard != (lag.Shard{Index: 1, Count: 3}) || *want.Alerting.Rules[0].Enabled {
+		want.Metrics.Granularity != exporter.ByTopic || want.Collector.Shard != (logs.Shard{Index: 1, Count: 3}) || *want.Alerting.Rules[0].Enabled {
 		t.Fatalf("the clean file was read as %+v", want)
 	}
 	replace := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(clean) }

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -11,7 +10,6 @@ import (
 	"lagwatch/app/config"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 	"lagwatch/exporter"
 )
 
@@ -21,7 +19,6 @@ type loop struct {
 	daemon    *Daemon
 	log       zerolog.Logger
 	collector *collector.Collector
-	judge     *health.Judge
 	cluster   string
 	interval  time.Duration
 	changes   chan change // holds the latest that has not been applied
@@ -37,7 +34,7 @@ type change struct {
 
 // newLoops returns a loop, not yet started, for each cluster that has none.
 func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
-	added, teams := map[string]*loop{}, cfg.Teams.Owners()
+	added, teams := map[string]*loop{}, cfg.Owners()
 	for _, cluster := range cfg.Clusters {
 		if d.loops[cluster.Name] != nil {
 			continue
@@ -47,29 +44,25 @@ func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
 			stopAll(added)
 			return nil, fmt.Errorf("cluster %s: %w", cluster.Name, err)
 		}
-		l.judge.SetTeams(teams)
+		l.collector.SetTeams(teams)
 		added[cluster.Name] = l
 	}
 	return added, nil
 }
 
 func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (*loop, error) {
-	records, err := d.store.Records(cluster.Name)
-	if err != nil {
-		return nil, err
-	}
 	memory, err := d.store.Memory(cluster.Name)
 	if err != nil {
 		return nil, err
 	}
-	poller, err := collector.New(cluster, options, records, d.log)
+	poller, err := collector.New(cluster, options, memory, d.log)
 	if err != nil {
 		return nil, err
 	}
 	poller.FollowTopics(d.engine.FollowedTopics(cluster.Name))
 	l := &loop{
 		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),
-		cluster: cluster.Name, collector: poller, judge: health.NewJudge(options.Options, memory),
+		cluster: cluster.Name, collector: poller,
 		interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
 	}
 	poller.Follow(d.store.ClusterID(cluster.Name), l.recall)
@@ -77,16 +70,9 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 }
 
 // recall takes up the stored state of another cluster that the name now leads to.
-func (l *loop) recall(id string) ([]lag.Record, error) {
-	st := l.daemon.store
-	st.SetClusterID(l.cluster, id)
-	records, recordsErr := st.Records(l.cluster)
-	memory, memoryErr := st.Memory(l.cluster)
-	if err := cmp.Or(recordsErr, memoryErr); err != nil {
-		return nil, err
-	}
-	l.judge.StartOver(memory)
-	return records, nil
+func (l *loop) recall(id string) (health.Memory, error) {
+	l.daemon.store.SetClusterID(l.cluster, id)
+	return l.daemon.store.Memory(l.cluster)
 }
 
 func stopAll(loops map[string]*loop) {
@@ -114,14 +100,9 @@ func (l *loop) start(ctx context.Context) {
 
 // poll reports whether the cluster could be read.
 func (l *loop) poll(ctx context.Context, began time.Time) bool {
-	lastID, incidents := l.daemon.store.ClusterID(l.cluster), l.daemon.engine.Incidents(l.cluster)
-	measured := l.collector.Poll(ctx)
-	if lastID != "" && lastID != measured.ClusterID { // they are the other cluster's
-		incidents = nil
-	}
-	report := l.judge.Judge(measured, incidents)
+	report := l.collector.Poll(ctx, l.daemon.engine.Incidents(l.cluster))
 	l.daemon.store.Save(report)
-	report.Records, report.Memory = nil, health.Memory{} // they can be large, and its readers keep the report
+	report.Memory = health.Memory{} // it can be large, and its readers keep the report
 	// A poll that we cut short may have seen a loss, but its gaps say nothing of Kafka.
 	if ctx.Err() == nil {
 		l.publish(report, began)
@@ -177,7 +158,6 @@ func (l *loop) apply(next change) {
 		return
 	}
 	l.collector.FollowTopics(l.daemon.engine.FollowedTopics(l.cluster))
-	l.judge.Configure(next.options.Options)
-	l.judge.SetTeams(next.teams)
+	l.collector.SetTeams(next.teams)
 	l.interval = next.options.PollInterval
 }

@@ -33,7 +33,7 @@ func (d *Daemon) apply(ctx context.Context, next *config.Config, added map[strin
 		}
 	}
 	d.present(next)
-	teams := next.Teams.Owners()
+	teams := next.Owners()
 	for _, cluster := range next.Clusters {
 		if l := added[cluster.Name]; l != nil {
 			d.loops[cluster.Name] = l

@@ -5,17 +5,17 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Explanation says why a group is late, and what to do. All of it is null while
 // the group is on time. In the sentences, names stand between backticks.
 type Explanation struct {
-	Cause     lag.Maybe[string]    `json:"cause"`
-	Diagnosis lag.Maybe[string]    `json:"diagnosis"`
-	Advice    lag.Maybe[string]    `json:"advice"`
-	Commands  []wording.Step       `json:"commands"`
-	LateSince lag.Maybe[time.Time] `json:"late_since"`
+	Cause     logs.Maybe[string]    `json:"cause"`
+	Diagnosis logs.Maybe[string]    `json:"diagnosis"`
+	Advice    logs.Maybe[string]    `json:"advice"`
+	Commands  []wording.Step        `json:"commands"`
+	LateSince logs.Maybe[time.Time] `json:"late_since"`
 }
 
 // NewExplanation presents c's diagnosis. C may be nil.
@@ -28,9 +28,9 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 		since = report.Time.Add(-c.Wait)
 	}
 	return Explanation{
-		Cause: lag.Some(c.Cause().String()), Diagnosis: unlessZero(wording.Cause(c)), Advice: unlessZero(wording.Advice(c)),
+		Cause: logs.Some(c.Cause().String()), Diagnosis: unlessZero(wording.Cause(c)), Advice: unlessZero(wording.Advice(c)),
 		Commands:  append([]wording.Step{}, wording.Steps(c, "--bootstrap-server", brokerAddress(report))...),
-		LateSince: lag.Some(since.UTC().Truncate(time.Second)),
+		LateSince: logs.Some(since.UTC().Truncate(time.Second)),
 	}
 }
 

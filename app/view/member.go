@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Member is one consumer in a group, with its figures over the partitions that it owns.
@@ -15,11 +15,11 @@ type Member struct {
 	ClientID string `json:"client_id"`
 	Host     string `json:"host"`
 
-	Partitions     lag.Maybe[int]           `json:"partitions"`
-	LatePartitions lag.Maybe[int]           `json:"late_partitions"`
-	Lag            lag.Maybe[int64]         `json:"lag"`
-	Age            lag.Maybe[time.Duration] `json:"lag_seconds"`
-	ConsumeRate    lag.Maybe[float64]       `json:"consume_rate"`
+	Partitions     logs.Maybe[int]           `json:"partitions"`
+	LatePartitions logs.Maybe[int]           `json:"late_partitions"`
+	Lag            logs.Maybe[int64]         `json:"lag"`
+	Age            logs.Maybe[time.Duration] `json:"lag_seconds"`
+	ConsumeRate    logs.Maybe[float64]       `json:"consume_rate"`
 }
 
 // NewMembers presents g's members in order of client id and host, with their

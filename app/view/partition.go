@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Partition is a group on one partition. What is unknown, or does not apply,
@@ -17,24 +17,24 @@ type Partition struct {
 	Topic     string `json:"topic"`
 	Partition int32  `json:"partition"`
 
-	Committed lag.Maybe[int64] `json:"committed_offset"`
-	Start     lag.Maybe[int64] `json:"log_start_offset"`
-	End       lag.Maybe[int64] `json:"log_end_offset"`
-	Lag       lag.Maybe[int64] `json:"lag"`
-	Lost      lag.Maybe[int64] `json:"lost"`
-	Backlog   lag.Maybe[int64] `json:"backlog"`
+	Committed logs.Maybe[int64] `json:"committed_offset"`
+	Start     logs.Maybe[int64] `json:"log_start_offset"`
+	End       logs.Maybe[int64] `json:"log_end_offset"`
+	Lag       logs.Maybe[int64] `json:"lag"`
+	Lost      logs.Maybe[int64] `json:"lost"`
+	Backlog   logs.Maybe[int64] `json:"backlog"`
 
-	Age      lag.Maybe[time.Duration] `json:"lag_seconds"`
-	Headroom lag.Maybe[time.Duration] `json:"retention_headroom_seconds"`
-	Status   health.Status            `json:"status"` // of the group on the whole topic
+	Age      logs.Maybe[time.Duration] `json:"lag_seconds"`
+	Headroom logs.Maybe[time.Duration] `json:"retention_headroom_seconds"`
+	Status   health.Status             `json:"status"` // of the group on the whole topic
 
-	ConsumerID lag.Maybe[string] `json:"consumer_id"`
-	Host       lag.Maybe[string] `json:"host"`
-	ClientID   lag.Maybe[string] `json:"client_id"`
+	ConsumerID logs.Maybe[string] `json:"consumer_id"`
+	Host       logs.Maybe[string] `json:"host"`
+	ClientID   logs.Maybe[string] `json:"client_id"`
 }
 
 // NewPartition presents one of c's positions.
-func NewPartition(cluster string, c *health.Consumption, p lag.Position) Partition {
+func NewPartition(cluster string, c *health.Consumption, p health.Position) Partition {
 	row := Partition{
 		Cluster: cluster, Group: c.Group.Name, Topic: c.Topic, Partition: p.Partition,
 		Committed: p.Committed, Start: p.Start, End: p.End,
@@ -42,14 +42,14 @@ func NewPartition(cluster string, c *health.Consumption, p lag.Position) Partiti
 		Age: p.Age, Headroom: p.Headroom, Status: c.Status,
 	}
 	if owner := p.Owner; owner != nil {
-		row.ConsumerID, row.Host, row.ClientID = lag.Some(owner.ID), lag.Some(owner.Host), lag.Some(owner.ClientID)
+		row.ConsumerID, row.Host, row.ClientID = logs.Some(owner.ID), logs.Some(owner.Host), logs.Some(owner.ClientID)
 	}
 	return row
 }
 
 // OutOfRange reports whether the commit is past the end of the log.
 func (p *Partition) OutOfRange() bool {
-	position := lag.Position{Committed: p.Committed, End: p.End, Lag: p.Lag}
+	position := health.Position{Committed: p.Committed, End: p.End, Lag: p.Lag}
 	return position.OutOfRange()
 }
 
@@ -57,21 +57,21 @@ func (p *Partition) OutOfRange() bool {
 type WatchedPartition struct {
 	Partition
 
-	Late        lag.Maybe[bool]          `json:"late"`
-	Stuck       lag.Maybe[time.Duration] `json:"stuck_seconds"` // null unless its commit is overdue
-	ProduceRate lag.Maybe[float64]       `json:"produce_rate"`
-	ConsumeRate lag.Maybe[float64]       `json:"consume_rate"`
+	Late        logs.Maybe[bool]          `json:"late"`
+	Stuck       logs.Maybe[time.Duration] `json:"stuck_seconds"` // null unless its commit is overdue
+	ProduceRate logs.Maybe[float64]       `json:"produce_rate"`
+	ConsumeRate logs.Maybe[float64]       `json:"consume_rate"`
 }
 
 // NewWatchedPartition presents one of c's positions.
-func NewWatchedPartition(cluster string, c *health.Consumption, p lag.Position) WatchedPartition {
+func NewWatchedPartition(cluster string, c *health.Consumption, p health.Position) WatchedPartition {
 	verdict := c.Partition(p.Partition)
 	row := WatchedPartition{Partition: NewPartition(cluster, c, p), Stuck: unlessZero(verdict.StuckFor), ConsumeRate: c.ConsumeRateOf(&p)}
 	if p.Log != nil {
 		row.ProduceRate = p.Log.Rate
 	}
-	if read := p.Log != nil && p.Change != lag.NotRead; verdict.Late || (read && verdict.Status != health.Unknown) {
-		row.Late = lag.Some(verdict.Late)
+	if read := p.Log != nil && p.Change != health.NotRead; verdict.Late || (read && verdict.Status != health.Unknown) {
+		row.Late = logs.Some(verdict.Late)
 	}
 	return row
 }

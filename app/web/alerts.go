@@ -8,7 +8,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 // accepts applies all of the filter but its search to an alert or an event.
@@ -25,28 +25,28 @@ func (f filter) selectsAlert(a *notify.Identity, state alert.State) bool {
 }
 
 // findsEvent also finds a loss by the alert that tells of it.
-func (f filter) findsEvent(e *lag.Event) bool {
+func (f filter) findsEvent(e *health.Event) bool {
 	switch {
 	case f.findsAny(e.Group, e.Topic, e.Cluster, string(e.Kind), eventLabel(e), eventSeverity(e).String()):
 		return true
-	case e.Kind == lag.Loss && f.finds(notify.LossName):
+	case e.Kind == health.Loss && f.finds(notify.LossName):
 		return true
 	}
 	return f.finds(wording.Event(e))
 }
 
-func eventLabel(e *lag.Event) string {
-	if e.Kind == lag.Loss && e.Possible {
+func eventLabel(e *health.Event) string {
+	if e.Kind == health.Loss && e.Possible {
 		return "Possible loss"
 	}
 	return label(e.Kind)
 }
 
-func eventSeverity(e *lag.Event) notify.Severity {
+func eventSeverity(e *health.Event) notify.Severity {
 	switch {
-	case e.Kind == lag.Rewind:
+	case e.Kind == health.Rewind:
 		return notify.Info
-	case e.Kind == lag.Loss && !e.Possible:
+	case e.Kind == health.Loss && !e.Possible:
 		return notify.Critical
 	}
 	return notify.Warning
@@ -82,15 +82,15 @@ func pageOfAlerts[Selector any](find func(Selector, int, int) ([]route.View, int
 }
 
 // events lists the newest first.
-func (s *Site) events(f filter) []*lag.Event {
-	return s.sources.Store.Events(func(e *lag.Event) bool {
+func (s *Site) events(f filter) []*health.Event {
+	return s.sources.Store.Events(func(e *health.Event) bool {
 		return f.accepts(e.Cluster, e.Group, e.Topic) && f.takesGroup(e.Cluster, e.Group) && f.findsEvent(e)
 	})
 }
 
 type alertsAndEvents struct {
 	Alerts section[route.View]
-	Events section[*lag.Event]
+	Events section[*health.Event]
 }
 
 type alertList struct {

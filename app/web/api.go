@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/wording"
 	"lagwatch/app/view"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
 
@@ -117,14 +117,16 @@ func (s *Site) listAlerts(req request, w window) (any, int, error) {
 
 // eventRow is an event with its sentence.
 type eventRow struct {
-	*lag.Event
+	*health.Event
 	Summary string `json:"summary"`
 }
 
 func (s *Site) listEvents(req request, w window) (any, int, error) {
-	kind, err := choice(req.query, "kind", "all", string(lag.Loss), string(lag.Rewind), string(lag.OffsetsExpired))
-	events := slices.DeleteFunc(s.events(req.filter), func(e *lag.Event) bool { return kind != "all" && kind != string(e.Kind) })
-	return present(cut(events, w), func(e *lag.Event) eventRow { return eventRow{e, text.Sentences(wording.Event(e), wording.Ranges(e))} }), len(events), err
+	kind, err := choice(req.query, "kind", "all", string(health.Loss), string(health.Rewind), string(health.OffsetsExpired))
+	events := slices.DeleteFunc(s.events(req.filter), func(e *health.Event) bool { return kind != "all" && kind != string(e.Kind) })
+	return present(cut(events, w), func(e *health.Event) eventRow {
+		return eventRow{e, text.Sentences(wording.Event(e), wording.Ranges(e))}
+	}), len(events), err
 }
 
 func (s *Site) listReceivers(req request, w window) (any, int, error) {

@@ -15,7 +15,7 @@ import (
 	"lagwatch/internal/setting"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestListsFilterAndSort(t *testing.T) {
@@ -141,7 +141,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 
 func TestPartitionWhoseReplicasAreUnknownIsNotCalledInSync(t *testing.T) {
 	r := newRig(t, nil, "prod")
-	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Topics: []lag.Topic{{Name: "orders", Partitions: []lag.Log{{Leader: lag.NoLeader}}}}}})
+	r.Publish(&health.Report{Cluster: "prod", Report: &logs.Report{Time: time.Now(), Topics: []logs.Topic{{Name: "orders", Partitions: []logs.Log{{Leader: logs.NoLeader}}}}}})
 	r.expect("/api/v1/topics/partitions", http.StatusOK, `"leader_is_preferred":null,"under_replicated":null`)
 	if page := r.expect("/topic?name=orders", http.StatusOK); strings.Contains(page, "Under-replicated") {
 		t.Errorf("the page calls it under-replicated: %s", page)

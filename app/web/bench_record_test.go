@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/incident"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 )
 
@@ -63,7 +63,7 @@ func BenchmarkRecordPages(b *testing.B) {
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Began: began, Alerted: began, Ended: new(began.Add(lasted)),
 		}}
 		for minute := range 48 {
-			record.Curve = append(record.Curve, incident.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: lag.Some[int64](123456), Age: lag.Some(lasted)})
+			record.Curve = append(record.Curve, incident.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: logs.Some[int64](123456), Age: logs.Some(lasted)})
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
 		if saved := r.sources.Store.Write(engine.PutSpans(engine.PutIncident(record), late)...); i%1000 == 999 {

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"testing"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // shape is a cluster in which each group reads topicsEach of the topics.

@@ -13,8 +13,8 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 const burrowProd = "/v3/kafka/prod"
@@ -26,7 +26,7 @@ func burrowCluster(t *testing.T) (rig, *lagtest.Cluster) {
 	orders.Produce(0, 100)
 	orders.Produce(2, 50)
 	c.Topic("unread", 1)
-	c.Group("billing").Join(orders).Commit(orders, 0, 90).Commit(orders, 2, 20).Members = []lag.Member{{ID: "m", ClientID: "app", Host: "/10.0.0.1"}}
+	c.Group("billing").Join(orders).Commit(orders, 0, 90).Commit(orders, 2, 20).Members = []logs.Member{{ID: "m", ClientID: "app", Host: "/10.0.0.1"}}
 	r.poll(c)
 	return r, c
 }

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // poisoned has the group billing, which has stood on partition 3 of orders for a
@@ -18,7 +18,7 @@ func poisoned(tb testing.TB, partitions, members int) (rig, *lagtest.Cluster) {
 	r, c := newRig(tb, nil, "prod"), newCluster("prod", 20*time.Minute)
 	orders, billing, audit := c.Topic("orders", partitions), c.Group("billing"), c.Group("audit")
 	for i := range members {
-		billing.Members = append(billing.Members, lag.Member{ID: fmt.Sprint("id-", i), ClientID: fmt.Sprint("biller-", i), Host: fmt.Sprint("/10.0.0.", i)})
+		billing.Members = append(billing.Members, logs.Member{ID: fmt.Sprint("id-", i), ClientID: fmt.Sprint("biller-", i), Host: fmt.Sprint("/10.0.0.", i)})
 	}
 	billing.Join(orders)
 	audit.Join(orders)
@@ -66,7 +66,7 @@ func TestFiguresOfMembersAreNullWhenTheyCannotBeTold(t *testing.T) {
 	}{
 		"a partition is not read": {func(c *lagtest.Cluster) { c.Topics["orders"].Partitions[0].Unread = true }, "2 <nil>, 2 9000"},
 		"it rebalances":           {func(c *lagtest.Cluster) { c.Groups["billing"].Rebalancing = true }, "<nil> <nil>, <nil> <nil>"},
-		"it is a share group":     {func(c *lagtest.Cluster) { c.Groups["billing"].Protocol = lag.Share }, "<nil> <nil>, <nil> <nil>"},
+		"it is a share group":     {func(c *lagtest.Cluster) { c.Groups["billing"].Protocol = logs.Share }, "<nil> <nil>, <nil> <nil>"},
 	} {
 		r, c := poisoned(t, 4, 2)
 		test.change(c)

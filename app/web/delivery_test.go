@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 )
 

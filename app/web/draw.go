@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 // Drawings are SVG on a canvas of 100 by 100 that the style sheet stretches.
@@ -76,7 +76,7 @@ type logBar struct {
 
 type barPart struct{ Kind, X, Width string }
 
-func newLogBar(p *lag.Position) logBar {
+func newLogBar(p *health.Position) logBar {
 	var bar logBar
 	if !p.Start.Known || !p.End.Known || !p.Committed.Known {
 		return bar

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -16,7 +16,7 @@ import (
 // or topic means all; so does an unknown group, since "" is a group's name too.
 type filter struct {
 	scope  []cluster
-	group  lag.Maybe[string]
+	group  logs.Maybe[string]
 	topic  string
 	team   string // or view.NoTeam
 	search string // in lower case
@@ -26,7 +26,7 @@ type filter struct {
 func parseFilter(st *state, query url.Values) (filter, error) {
 	f := filter{
 		scope:  st.clusters,
-		group:  lag.Maybe[string]{Value: query.Get("group"), Known: query.Has("group")},
+		group:  logs.Maybe[string]{Value: query.Get("group"), Known: query.Has("group")},
 		topic:  query.Get("topic"),
 		team:   strings.TrimSpace(query.Get("team")),
 		search: strings.ToLower(strings.TrimSpace(query.Get("q"))),
@@ -127,7 +127,7 @@ func (f filter) consumptions() []consumptionRef {
 
 type topicRef struct {
 	cluster *cluster
-	*lag.Topic
+	*logs.Topic
 }
 
 // topics lists by cluster and name.

@@ -13,7 +13,7 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -60,8 +60,8 @@ func templateFuncs() template.FuncMap {
 	}
 }
 
-func orUnknown[T any](format func(T) string) func(lag.Maybe[T]) string {
-	return func(m lag.Maybe[T]) string {
+func orUnknown[T any](format func(T) string) func(logs.Maybe[T]) string {
+	return func(m logs.Maybe[T]) string {
 		if !m.Known {
 			return unknown
 		}

@@ -3,7 +3,7 @@ package web
 import (
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Data is stale once this many polls are overdue, but a slow poll at a very
@@ -15,16 +15,16 @@ const (
 
 // freshness says how far a cluster's figures can be trusted.
 type freshness struct {
-	Name     string               `json:"name"`
-	PolledAt lag.Maybe[time.Time] `json:"polled_at"` // the last poll, failed or not
-	ReadAt   lag.Maybe[time.Time] `json:"read_at"`   // the last that did not fail
-	Stale    bool                 `json:"stale"`
-	Error    lag.Maybe[string]    `json:"error"`
-	Problems []string             `json:"problems"`
-	Vanished bool                 `json:"groups_vanished"`
-	Shard    lag.Maybe[string]    `json:"shard"`
+	Name     string                `json:"name"`
+	PolledAt logs.Maybe[time.Time] `json:"polled_at"` // the last poll, failed or not
+	ReadAt   logs.Maybe[time.Time] `json:"read_at"`   // the last that did not fail
+	Stale    bool                  `json:"stale"`
+	Error    logs.Maybe[string]    `json:"error"`
+	Problems []string              `json:"problems"`
+	Vanished bool                  `json:"groups_vanished"`
+	Shard    logs.Maybe[string]    `json:"shard"`
 	// Bootstrap is a broker's address, for the commands of Kafka's own tools.
-	Bootstrap lag.Maybe[string] `json:"bootstrap_server"`
+	Bootstrap logs.Maybe[string] `json:"bootstrap_server"`
 }
 
 func (req request) freshness() []freshness {
@@ -34,16 +34,16 @@ func (req request) freshness() []freshness {
 		if report == nil {
 			return f
 		}
-		f.PolledAt = lag.Some(report.Time)
-		f.ReadAt = lag.Maybe[time.Time]{Value: c.lastRead, Known: !c.lastRead.IsZero()}
+		f.PolledAt = logs.Some(report.Time)
+		f.ReadAt = logs.Maybe[time.Time]{Value: c.lastRead, Known: !c.lastRead.IsZero()}
 		f.Stale = report.Err != nil || req.now.Sub(report.Time) > max(stalePolls*req.pollInterval, minStaleAfter)
 		f.Problems, f.Vanished = append(f.Problems, report.Problems...), report.Vanished
-		f.Shard = lag.Maybe[string]{Value: report.Shard.String(), Known: report.Shard.Count > 1}
+		f.Shard = logs.Maybe[string]{Value: report.Shard.String(), Known: report.Shard.Count > 1}
 		if len(report.Brokers) > 0 {
-			f.Bootstrap = lag.Some(report.Brokers[0].Address)
+			f.Bootstrap = logs.Some(report.Brokers[0].Address)
 		}
 		if report.Err != nil {
-			f.Error = lag.Some(report.Err.Error())
+			f.Error = logs.Some(report.Err.Error())
 		}
 		return f
 	})

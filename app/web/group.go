@@ -10,7 +10,7 @@ import (
 	"lagwatch/alert/incident"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 type groupDetail struct {
@@ -36,7 +36,7 @@ type consumptionRow struct {
 
 type consumptionDetail struct {
 	view.Consumption
-	Window     lag.Maybe[time.Duration]
+	Window     logs.Maybe[time.Duration]
 	Chart      chart
 	Picture    ownerPicture
 	Partitions []*partitionRow
@@ -45,7 +45,7 @@ type consumptionDetail struct {
 
 func (s *Site) groupPage(req request) (any, error) {
 	name := req.query.Get("name")
-	found := filter{scope: req.scope, group: lag.Some(name)}
+	found := filter{scope: req.scope, group: logs.Some(name)}
 	groups := found.groups()
 	if len(groups) == 0 {
 		return nil, req.missing("group", name)
@@ -130,7 +130,7 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 func memberRows(g groupRef, query url.Values) []view.Member {
 	members := view.NewMembers(g.cluster.name, g.Group, "")
 	slices.SortStableFunc(members, func(a, b view.Member) int {
-		return cmp.Or(lag.FalseFirst(b.LatePartitions.Value > 0, a.LatePartitions.Value > 0), cmp.Compare(b.Age.Value, a.Age.Value), cmp.Compare(b.Lag.Value, a.Lag.Value))
+		return cmp.Or(logs.FalseFirst(b.LatePartitions.Value > 0, a.LatePartitions.Value > 0), cmp.Compare(b.Age.Value, a.Age.Value), cmp.Compare(b.Lag.Value, a.Lag.Value))
 	})
 	sortByFigure(members, query, func(m *view.Member) (int64, time.Duration) { return m.Lag.Value, m.Age.Value })
 	return members

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -38,7 +38,7 @@ type pair struct{ group, topic string }
 // float32 figure+1, which is right to within a pixel. Zero is unknown.
 type level uint16
 
-func levelOf(figure lag.Maybe[float64]) level {
+func levelOf(figure logs.Maybe[float64]) level {
 	if !figure.Known {
 		return 0
 	}
@@ -124,12 +124,12 @@ func thin[T any](points []T, stride int) []T {
 // point is a figure at one time.
 type point struct {
 	time  time.Time
-	value lag.Maybe[float64]
+	value logs.Maybe[float64]
 }
 
 // trend returns the summed lag of the given topics before now, and then the
 // current value. A sum that lacks a part is unknown.
-func (h *history) trend(topics []*health.Consumption, now time.Time, current lag.Maybe[int64]) []point {
+func (h *history) trend(topics []*health.Consumption, now time.Time, current logs.Maybe[int64]) []point {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	points := make([]point, 0, len(h.times)+1)
@@ -137,7 +137,7 @@ func (h *history) trend(topics []*health.Consumption, now time.Time, current lag
 		if !t.Before(now) {
 			break
 		}
-		points = append(points, point{t, lag.Maybe[float64]{Known: len(topics) > 0}})
+		points = append(points, point{t, logs.Maybe[float64]{Known: len(topics) > 0}})
 	}
 	for _, c := range topics {
 		var levels [historyPoints]level

@@ -9,14 +9,14 @@ import (
 	"pgregory.net/rapid"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...string) *health.Report {
-	report := &health.Report{Report: &lag.Report{Time: now}, Groups: make([]health.Group, len(names))}
+func reportOfLags(now time.Time, lags map[string]logs.Total[int64], names ...string) *health.Report {
+	report := &health.Report{Report: &logs.Report{Time: now}, Groups: make([]health.Group, len(names))}
 	for i, name := range names {
 		g := &report.Groups[i]
-		g.Group, g.Topics = &lag.Group{Name: name}, []health.Consumption{{Group: g, Consumption: &lag.Consumption{Topic: "orders", Lag: lags[name]}}}
+		g.Name, g.Topics = name, []health.Consumption{{Group: g, Topic: "orders", Lag: lags[name]}}
 	}
 	return report
 }
@@ -24,7 +24,7 @@ func reportOfLags(now time.Time, lags map[string]lag.Total[int64], names ...stri
 func TestLevelIsWithinHalfAPercentOfAnyLag(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		records := rapid.Int64Min(0).Draw(t, "records")
-		l := levelOf(lag.Some(float64(records)))
+		l := levelOf(logs.Some(float64(records)))
 		if l == 0 || math.Abs(l.value()-float64(records)) > 0.005*float64(records) {
 			t.Fatalf("%d is kept as %v", records, l.value())
 		}
@@ -35,11 +35,11 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		interval := time.Duration(rapid.IntRange(1, 120).Draw(t, "seconds")) * time.Second
 		polls := rapid.IntRange(1, 2000).Draw(t, "polls")
-		lagAt := func(poll int) lag.Total[int64] { return lag.Total[int64]{Value: int64(poll % 200), Any: poll%7 != 0} }
+		lagAt := func(poll int) logs.Total[int64] { return logs.Total[int64]{Value: int64(poll % 200), Any: poll%7 != 0} }
 		h, start := newHistory(), time.Unix(0, 0)
 		var report *health.Report
 		for poll := range polls {
-			report = reportOfLags(start.Add(time.Duration(poll)*interval), map[string]lag.Total[int64]{"steady": lagAt(poll)}, fmt.Sprint("passing-", poll), "steady")
+			report = reportOfLags(start.Add(time.Duration(poll)*interval), map[string]logs.Total[int64]{"steady": lagAt(poll)}, fmt.Sprint("passing-", poll), "steady")
 			h.record(report)
 		}
 		c := &report.Groups[1].Topics[0]
@@ -63,7 +63,7 @@ func TestHistoryStaysBoundedAndEachPointKeepsItsTime(t *testing.T) {
 func TestHistorySpansAboutAnHourAtTheDefaultInterval(t *testing.T) {
 	h := newHistory()
 	for poll := range 1000 {
-		h.record(&health.Report{Report: &lag.Report{Time: time.Unix(int64(15*poll), 0)}})
+		h.record(&health.Report{Report: &logs.Report{Time: time.Unix(int64(15*poll), 0)}})
 		if span := h.times[len(h.times)-1].Sub(h.times[0]); span > 65*time.Minute || poll > 260 && span < time.Hour {
 			t.Fatalf("after %d polls it spans %v", poll, span)
 		}
@@ -72,7 +72,7 @@ func TestHistorySpansAboutAnHourAtTheDefaultInterval(t *testing.T) {
 
 func TestLineBreaksWhereTheLagIsUnknown(t *testing.T) {
 	var points []point
-	for i, records := range []lag.Maybe[float64]{lag.Some(0.0), lag.Some(50.0), {}, {}, lag.Some(100.0)} {
+	for i, records := range []logs.Maybe[float64]{logs.Some(0.0), logs.Some(50.0), {}, {}, logs.Some(100.0)} {
 		points = append(points, point{time.Unix(int64(i), 0), records})
 	}
 	if got, want := newPlot(points).Line, "M0.0 100.0 25.0 50.0 h0M100.0 0.0 h0"; got != want {
@@ -91,7 +91,7 @@ func TestLogBarPlacesTheCommit(t *testing.T) {
 		{0, 100, 10, "{[{read 0.0% 10.0%} {beyond 10.0% 90.0%}] 100.0%}"},
 		{7, 7, 7, "{[] 100.0%}"},
 	} {
-		p := lag.Position{Start: lag.Some(test.start), Committed: lag.Some(test.commit), End: lag.Some(test.end)}
+		p := health.Position{Start: logs.Some(test.start), Committed: logs.Some(test.commit), End: logs.Some(test.end)}
 		if got := fmt.Sprint(newLogBar(&p)); got != test.want {
 			t.Errorf("%+v gives %s", test, got)
 		}

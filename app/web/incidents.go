@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/health"
 )
 
 func (s *Site) findIncidents(selects engine.IncidentSelector, query url.Values, parameter string, rows int) (section[incident.Incident], error) {
@@ -44,7 +44,7 @@ type incidentDetail struct {
 }
 
 type rangeRow struct {
-	lag.Range
+	health.Range
 	Possible bool
 }
 
@@ -66,7 +66,7 @@ func (s *Site) incidentPage(req request) (any, error) {
 	var ranges []rangeRow
 	for _, loss := range record.Losses {
 		page.Unranged = page.Unranged || len(loss.Ranges) == 0
-		ranges = append(ranges, present(loss.Ranges.List(), func(r lag.Range) rangeRow { return rangeRow{r, loss.Possible} })...)
+		ranges = append(ranges, present(loss.Ranges.List(), func(r health.Range) rangeRow { return rangeRow{r, loss.Possible} })...)
 	}
 	page.Ranges = newSection(req.query, "page", pageRows, ranges)
 	return page, nil

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -22,8 +22,8 @@ type ownerPicture struct {
 }
 
 type owner struct {
-	Member  *lag.Member // nil if it stands for none, or for several
-	Label   string      // in place of a member
+	Member  *logs.Member // nil if it stands for none, or for several
+	Label   string       // in place of a member
 	Squares []square
 
 	partitions []*partitionRow
@@ -57,10 +57,10 @@ func newOwnerPicture(g *health.Group, partitions []*partitionRow) ownerPicture {
 }
 
 func byOwner(g *health.Group, partitions []*partitionRow) (owners []owner) {
-	index := map[*lag.Member]int{}
+	index := map[*logs.Member]int{}
 	for _, p := range partitions {
 		member, label := p.Owner, "No owner"
-		if g.Protocol == lag.Share {
+		if g.Protocol == logs.Share {
 			member, label = nil, "Any member"
 		}
 		i, seen := index[member]

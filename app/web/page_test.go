@@ -18,7 +18,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -77,7 +77,7 @@ func TestOverviewPutsTheMostEndangeredFirstAndDormantLast(t *testing.T) {
 
 func TestGroupPageShowsEvidenceAlertsOwnersAndLosses(t *testing.T) {
 	r, c := shop(t)
-	c.Groups["warehouse"].Members = []lag.Member{{ID: "loader-1-uuid", ClientID: "loader-1", Host: "10.0.0.7"}}
+	c.Groups["warehouse"].Members = []logs.Member{{ID: "loader-1-uuid", ClientID: "loader-1", Host: "10.0.0.7"}}
 	r.poll(c)
 	r.await("/group?name=warehouse", "DataLost")
 	evidence := r.list("groups?group=warehouse").fields("evidence")
@@ -129,7 +129,7 @@ func TestPagesCanBeReadWhilePollsArePublished(t *testing.T) {
 func TestRetentionBarAgreesWithTheEvidence(t *testing.T) {
 	r, c := newRig(t, nil, "prod"), newCluster("prod", 0)
 	orders := c.Topic("orders", 1)
-	orders.Retention.Time = lag.Some(100 * time.Minute)
+	orders.Retention.Time = logs.Some(100 * time.Minute)
 	orders.Produce(0, 999_999)
 	c.Group("billing").Join(orders).Commit(orders, 0, 999_900)
 	r.poll(c)
@@ -147,11 +147,11 @@ func TestWhatIsMissingIsExplained(t *testing.T) {
 	r.poll(c)
 	r.expect("/topic?name=orders", http.StatusServiceUnavailable, "has not been read", "connection refused")
 
-	other := lag.Shard{Index: 0, Count: 2}
+	other := logs.Shard{Index: 0, Count: 2}
 	if other.Owns("gone") {
 		other.Index = 1
 	}
-	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Shard: other}})
+	r.Publish(&health.Report{Cluster: "prod", Report: &logs.Report{Time: time.Now(), Shard: other}})
 	r.expect("/group?name=gone", http.StatusNotFound, "another shard")
 }
 
@@ -178,7 +178,7 @@ func TestPageNeverCallsOldOrMissingFiguresFine(t *testing.T) {
 	c.Down = errors.New("connection refused")
 	r.poll(c)
 	notFine("Cluster prod cannot be read", "connection refused")
-	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Vanished: true, Problems: []string{"broker 2 timed out"}}})
+	r.Publish(&health.Report{Cluster: "prod", Vanished: true, Report: &logs.Report{Time: time.Now(), Problems: []string{"broker 2 timed out"}}})
 	notFine("went missing at once", "broker 2 timed out")
 }
 
@@ -236,7 +236,7 @@ func TestAnyNameStaysTextAndAlertsLinkToItsPage(t *testing.T) {
 		r, c := newRig(t, notify.Receivers{receiver}, "prod"), newCluster("prod", 30*time.Second)
 		orders := c.Topic("orders", 1)
 		orders.Produce(0, 10)
-		c.Group(name).Join(orders).Commit(orders, 0, 1).Members = []lag.Member{{ID: name + "1", ClientID: name, Host: name}}
+		c.Group(name).Join(orders).Commit(orders, 0, 1).Members = []logs.Member{{ID: name + "1", ClientID: name, Host: name}}
 		r.poll(c)
 		orders.DeleteBefore(0, 5)
 		r.poll(c)

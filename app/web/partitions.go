@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -28,7 +28,7 @@ func (m mark) StuckOrAtFault() bool { return m >= stuck }
 
 // partitionRow is a group on a partition, with its verdict.
 type partitionRow struct {
-	lag.Position
+	health.Position
 	Mark mark
 	of   *health.Consumption
 }
@@ -43,7 +43,7 @@ func partitionRows(c *health.Consumption) []*partitionRow {
 	return order
 }
 
-func markOf(c *health.Consumption, p *lag.Position) mark {
+func markOf(c *health.Consumption, p *health.Position) mark {
 	switch verdict := c.Partition(p.Partition); {
 	case c.Status == health.Abandoned:
 		return unjudged
@@ -73,7 +73,7 @@ func atFaultFirst(a, b *partitionRow) int {
 	if a.Mark != b.Mark {
 		return cmp.Compare(b.Mark, a.Mark)
 	}
-	return lag.WorstPositionFirst(&a.Position, &b.Position)
+	return health.WorstPositionFirst(&a.Position, &b.Position)
 }
 
 // State words the mark.
@@ -97,4 +97,4 @@ func (r *partitionRow) State() string {
 }
 
 // ConsumeRate is in offsets a second.
-func (r *partitionRow) ConsumeRate() lag.Maybe[float64] { return r.of.ConsumeRateOf(&r.Position) }
+func (r *partitionRow) ConsumeRate() logs.Maybe[float64] { return r.of.ConsumeRateOf(&r.Position) }

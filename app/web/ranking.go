@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 )
 
 // Beside the statuses, groups can be picked by these.
@@ -77,7 +76,7 @@ func worstTopic(g *groupRef) *health.Consumption {
 	if worst := g.Worst(); worst != nil {
 		return worst
 	}
-	return &health.Consumption{Consumption: &lag.Consumption{}, Group: g.Group, Status: g.Status}
+	return &health.Consumption{Group: g.Group, Status: g.Status}
 }
 
 // sortBy is a stable sort that works out each key once, and moves each item once.

@@ -6,7 +6,7 @@ import (
 
 	"lagwatch/alert/incident"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // The figures of a chart. Their order is part of the state file's format.
@@ -18,7 +18,7 @@ const (
 	figureCount
 )
 
-type figures [figureCount]lag.Maybe[float64]
+type figures [figureCount]logs.Maybe[float64]
 
 // sample is the figures at one time.
 type sample struct {
@@ -27,8 +27,8 @@ type sample struct {
 	omitted int // how many of the last figures its source does not keep
 }
 
-func asFloat[T lag.Number](m lag.Maybe[T], unit T) lag.Maybe[float64] {
-	return lag.Maybe[float64]{Value: float64(m.Value) / float64(unit), Known: m.Known}
+func asFloat[T logs.Number](m logs.Maybe[T], unit T) logs.Maybe[float64] {
+	return logs.Maybe[float64]{Value: float64(m.Value) / float64(unit), Known: m.Known}
 }
 
 func figuresOf(c *health.Consumption) figures {
@@ -44,7 +44,7 @@ func (f figures) levels() (levels [figureCount]level) {
 
 func figuresFrom(levels [figureCount]level) (f figures) {
 	for i, l := range levels {
-		f[i] = lag.Maybe[float64]{Value: l.value(), Known: l != 0}
+		f[i] = logs.Maybe[float64]{Value: l.value(), Known: l != 0}
 	}
 	return f
 }

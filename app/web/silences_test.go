@@ -47,7 +47,7 @@ func TestNothingChangesWithoutTheAdminToken(t *testing.T) {
 
 func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	r, _ := shop(t)
-	r.await("/", `class="badge">1<`)
+	r.await("/", `class="badge">2<`) // One is for the dormant group.
 	r.setToken(setting.InlineSecret("hunter2"))
 	code, body := r.send(http.MethodPost, silences, silenceJSON(), "Authorization", "bearer hunter2")
 	var added route.Silence

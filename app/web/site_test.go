@@ -18,8 +18,8 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 )
 
@@ -164,7 +164,7 @@ func TestReadyOnceEveryClusterIsTriedAndOneIsRead(t *testing.T) {
 
 func TestNotReadyWhileNoClusterWasEverRead(t *testing.T) {
 	r := newRig(t, nil, "prod")
-	r.Publish(&health.Report{Report: &lag.Report{Cluster: "prod", Time: time.Now(), Err: errors.New("connection refused")}})
+	r.Publish(&health.Report{Cluster: "prod", Report: &logs.Report{Time: time.Now(), Err: errors.New("connection refused")}})
 	r.expect("/-/ready", http.StatusServiceUnavailable, "connection refused")
 }
 

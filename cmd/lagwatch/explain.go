@@ -10,6 +10,7 @@ import (
 
 func newExplainCommand() *cobra.Command {
 	s := selection{pollInterval: cli.ExplainInterval}
+	var resets bool
 	cmd := &cobra.Command{
 		Use:   "explain --group NAME",
 		Short: "Say why a group is late, what to do, and what a restart or an offset reset would do",
@@ -19,9 +20,10 @@ and draw its place in each log.
 With --url it asks a running daemon, which has the history. Alone, it watches a
 late group for up to --watch-for, and names a cause only if that shows one.
 
-It predicts what auto.offset.reset earliest, latest and none would do on the
-next start, previews a reset to either end, and prints Kafka's command for it.
-It never runs that command, and changes nothing.`,
+With --resets, or where a commit is no longer in the log, it predicts what
+auto.offset.reset earliest, latest and none would do on the next start, previews
+a reset to either end, and prints Kafka's command for it. It never runs that
+command, and changes nothing.`,
 		Example: `  lagwatch explain --url http://127.0.0.1:9308 --group payments
   lagwatch explain --bootstrap-server localhost:9092 --group payments
   lagwatch explain --config lagwatch.yaml --cluster prod --group payments --topic orders`,
@@ -34,9 +36,12 @@ It never runs that command, and changes nothing.`,
 			if s.watchFor < 0 {
 				return usagef("--watch-for: it cannot be negative; write a duration such as 20s, or 0 for one poll")
 			}
-			return s.read(cmd, func(console cli.Console, reader cli.Reader) error { return console.Explain(cmd.Context(), reader) })
+			return s.read(cmd, func(console cli.Console, reader cli.Reader) error {
+				return console.Explain(cmd.Context(), reader, resets)
+			})
 		},
 	}
+	cmd.Flags().BoolVar(&resets, "resets", false, "also show what a restart or an offset reset would do")
 	s.addGroupFlag(cmd, "`name` of the group to explain")
 	s.addTopicFlag(cmd)
 	s.addTeamFlag(cmd, "groups")

@@ -17,7 +17,7 @@ import (
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/store"
 )
 

@@ -63,7 +63,7 @@ func (s *selection) query(cmd *cobra.Command) (cli.Query, error) {
 	if s.pollInterval > 0 {
 		cfg.Collector.PollInterval = s.pollInterval
 	}
-	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Teams.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, Log: log}, nil
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, Log: log}, nil
 }
 
 // daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.

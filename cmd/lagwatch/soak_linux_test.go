@@ -3,7 +3,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"strings"
@@ -73,10 +72,9 @@ func expectOnlyLiveState(t *testing.T, dataDir string) {
 		t.Fatal(err)
 	}
 	defer st.Close()
-	records, recordsErr := st.Records("default")
-	memory, memoryErr := st.Memory("default")
-	if err := errors.Join(recordsErr, memoryErr); err != nil || len(records) > 2 || len(memory.Groups) != 1 {
-		t.Errorf("the state has %d records and %d verdicts, want only the live group and its topic: %v", len(records), len(memory.Groups), err)
+	memory, err := st.Memory("default")
+	if err != nil || len(memory.Topics) > 1 || len(memory.Groups) != 1 {
+		t.Errorf("the state has %d topics and %d groups, want only the live group and its topic: %v", len(memory.Topics), len(memory.Groups), err)
 	}
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func expectText(t *testing.T, got, want string) {
@@ -91,7 +91,7 @@ func TestALateGroupIsNotShrunkToANarrowTopic(t *testing.T) {
 	p.run(30 * time.Minute)
 	set(p.input, 900)
 	c := p.run(20 * time.Minute)
-	if want := lag.Some(12); c.MembersNeeded != want || c.Group.MembersNeeded() != want {
+	if want := logs.Some(12); c.MembersNeeded != want || c.Group.MembersNeeded() != want {
 		t.Errorf("the topic needs %v members and the group %v, want 12", c.MembersNeeded, c.Group.MembersNeeded())
 	}
 	expectText(t, wording.Action(c), "Every partition already has a member of its own")
@@ -129,7 +129,7 @@ func TestAGroupWhoseTopicsHaveDifferentOwnersKeepsItsMembers(t *testing.T) {
 	p.run(10 * time.Minute)
 	set(p.input, 10)
 	c := p.run(time.Hour)
-	if c.MembersNeeded != lag.Some(1) || c.Group.MembersNeeded() != lag.Some(8) {
+	if c.MembersNeeded != logs.Some(1) || c.Group.MembersNeeded() != logs.Some(8) {
 		t.Errorf("the topic needs %v members and the group %v, want 1 and 8", c.MembersNeeded, c.Group.MembersNeeded())
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // BenchmarkPoll measures and judges 100,000 offsets. In the moving cluster, every tenth group falls behind.
@@ -46,8 +46,8 @@ func BenchmarkPoll(b *testing.B) {
 				}
 				sample := c.Sample()
 				b.StartTimer()
-				c.Tracker().Observe(sample)
-				c.Judge(c.Tracker().Report())
+				c.Judge().Observe(sample)
+				c.EndPoll()
 			}
 		})
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -23,83 +23,85 @@ type scaling struct {
 	asked   int
 }
 
-// measureSpeed learns what one member can read. Only a member with a backlog
-// shows that, and only over a time in which its partitions were its own.
-func (c *consumption) measureSpeed(e *evidence) {
-	members, since := e.members, e.group.lastRebalance()+e.judge.twoPolls()
-	if e.shareGroup() {
-		members = []facts{e.all}
+// memberSpeed returns what one member can read, in offsets a second, or 0. Only a member with a
+// backlog shows that, and only over a time in which its partitions were its own.
+func (s *symptoms) memberSpeed() float64 {
+	members, readers := s.byMember, 1
+	if s.isShareGroup() {
+		members, readers = []partitions{s.all}, max(1, s.out.Group.Members.Value)
 	}
+	since := s.now.Now.Add(s.limits.Prompt - s.now.ago(s.members.lastRebalance()))
 	var speeds []float64
 	for _, owned := range members {
-		speed, busy, measured := 0.0, false, true
-		for _, f := range owned {
-			if f.trend == nil {
-				speed, measured = speed+f.read, measured && f.wait <= e.overdueAfter
-				continue
-			}
-			rate := f.trend.readRateSince(since, e.trendWindow/4)
-			speed, busy, measured = speed+rate.Value, busy || f.wait > e.overdueAfter, measured && rate.Known
-		}
-		if busy && measured && speed > 0 {
+		if speed, measured := speedOf(owned, since); measured && speed > 0 && owned.any((*Evidence).Lags) {
 			speeds = append(speeds, speed)
 		}
 	}
 	if len(speeds) == 0 {
-		return
+		return 0
 	}
 	slices.Sort(speeds)
-	if c.speed = speeds[len(speeds)/2]; e.shareGroup() {
-		c.speed /= float64(max(1, e.out.Group.Members.Value))
+	return speeds[len(speeds)/2] / float64(readers)
+}
+
+// speedOf sums what is read of some partitions. It is not measured if one is behind and has no speed since then.
+func speedOf(owned partitions, since logs.Instant) (speed float64, measured bool) {
+	for _, e := range owned {
+		rate := logs.Maybe[float64]{Value: e.Read(), Known: e.Wait <= e.limits.Overdue}
+		if e.Crawling() {
+			rate = e.Trend.readRateSince(since, e.limits.Speed())
+		}
+		if !rate.Known {
+			return 0, false
+		}
+		speed += rate.Value
 	}
-	if math.Abs(c.speed-c.Speed) > c.Speed/4 {
-		c.Speed = c.speed
-	}
+	return speed, true
 }
 
 // membersNeeded is how many would keep pace and clear the backlog in time. It rises only
 // for a backlog that more members would cure, and falls only once there is none, since
-// each change costs a rebalance. The evidence is nil if no partition has a backlog that moves.
-func (c *consumption) membersNeeded(out *Consumption, e *evidence, cause Cause, t *thresholds, j *Judge) lag.Maybe[int] {
-	members := out.Group.Members
+// each change costs a rebalance. The symptoms are nil if no partition has a backlog that moves.
+func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy remedy, now *Clock) logs.Maybe[int] {
+	members, limits := out.Group.Members, &c.limits
 	if !members.Known || out.Group.Standalone || out.Lag.Partial || out.Logs == nil || !out.ProduceRate.Known {
-		return lag.Maybe[int]{}
+		return logs.Maybe[int]{}
 	}
-	keepsUp := out.Wait <= t.overdueAfter && (e == nil || len(e.behind) == 0)
+	keepsUp := out.Wait <= limits.Overdue && (s == nil || len(s.crawling) == 0)
 	if keepsUp {
 		c.scaling = scaling{}
 	}
-	w := workToShare{logs: out.Logs.Partitions, speed: c.speed / capacityMargin, anyMember: out.Group.Protocol == lag.Share}
+	w := workToShare{logs: out.Logs.Partitions, speed: c.Speed / capacityMargin, anyMember: out.Group.Protocol == logs.Share}
 	started := members.Value > 0
 	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
-	curable := cause.lacksCapacity() && out.Wait >= t.grace/4 && out.StuckFor <= t.overdueAfter
+	curable := remedy == moreMembers && out.Wait >= limits.Settled() && out.StuckFor <= limits.Overdue
 	switch {
-	case cause.needsRepair():
+	case remedy == repair:
 		return members
-	case c.speed == 0:
-		return lag.Maybe[int]{}
+	case c.Speed == 0:
+		return logs.Maybe[int]{}
 	case started && keepsUp:
-		return lag.Some(min(members.Value, w.fewestMembers(1)))
+		return logs.Some(min(members.Value, w.fewestMembers(1)))
 	case started && !curable:
 		return members
-	case e != nil:
-		w.addBacklog(e.all, c.scaling.horizon(out, members.Value, j))
+	case s != nil:
+		w.addBacklog(s.all, c.scaling.horizon(out, members.Value, now, limits.Poll))
 	}
 	// The group may have more members than this topic has partitions.
 	c.scaling.asked = max(members.Value, w.fewestMembers(members.Value))
-	return lag.Some(c.scaling.asked)
+	return logs.Some(c.scaling.asked)
 }
 
 // Readers counts the members that own its partitions. Where no partition has one owner, it counts the group's.
 func (c *Consumption) Readers() int {
-	if owners := len(c.owners()); owners > 0 && c.Group.Protocol != lag.Share {
+	if owners := len(c.owners()); owners > 0 && c.Group.Protocol != logs.Share {
 		return owners
 	}
 	return c.Group.Members.Value
 }
 
-func (c *Consumption) owners() map[*lag.Member]bool {
-	owners := map[*lag.Member]bool{}
+func (c *Consumption) owners() map[*logs.Member]bool {
+	owners := map[*logs.Member]bool{}
 	for p := range c.Positions() {
 		if p.Owner != nil {
 			owners[p.Owner] = true
@@ -113,7 +115,7 @@ func (g *Group) splitsMembers() bool {
 	if len(g.Topics) < 2 {
 		return false
 	}
-	all, most := map[*lag.Member]bool{}, 0
+	all, most := map[*logs.Member]bool{}, 0
 	for i := range g.Topics {
 		owners := g.Topics[i].owners()
 		maps.Copy(all, owners)
@@ -124,31 +126,31 @@ func (g *Group) splitsMembers() bool {
 
 // horizon is the time left to clear the backlog in, less a fifth for rebalances and
 // the last commit. It starts to run once the group has the members that we asked for.
-func (s *scaling) horizon(out *Consumption, members int, j *Judge) time.Duration {
+func (s *scaling) horizon(out *Consumption, members int, now *Clock, poll time.Duration) time.Duration {
 	limit := clearIn
 	if out.Headroom.Any {
 		limit = min(limit, out.Headroom.Value/2)
 	}
 	limit -= limit / 5
-	notScaled := members < s.asked && j.now+limit/2 < s.clearBy
-	if notScaled || j.now >= s.clearBy {
-		s.clearBy = j.now + limit
+	notScaled := members < s.asked && now.Watched+limit/2 < s.clearBy
+	if notScaled || now.Watched >= s.clearBy {
+		s.clearBy = now.Watched + limit
 	}
-	return max(min(limit, s.clearBy-j.now), limit/6, j.options.PollInterval)
+	return max(min(limit, s.clearBy-now.Watched), limit/6, poll)
 }
 
 // workToShare is what a topic asks of its members, in offsets a second.
 type workToShare struct {
-	logs      []lag.Log
+	logs      []logs.Log
 	extra     []float64 // by partition, above its input; nil for none
 	speed     float64   // that a member may be given
 	anyMember bool      // can read any partition, as in a share group
 }
 
-func (w *workToShare) addBacklog(all facts, horizon time.Duration) {
+func (w *workToShare) addBacklog(all partitions, horizon time.Duration) {
 	w.extra = make([]float64, len(w.logs))
-	for _, f := range all {
-		w.extra[f.partition] = max(0, f.written-w.logs[f.partition].Rate.Value) + float64(f.unread)/horizon.Seconds()
+	for _, e := range all {
+		w.extra[e.Partition] = max(0, e.Written()-w.logs[e.Partition].Rate.Value) + float64(e.Unread)/horizon.Seconds()
 	}
 }
 

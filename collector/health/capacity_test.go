@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestMembersNeededClearsASurgeAndThenFalls(t *testing.T) {
@@ -24,7 +24,7 @@ func TestMembersNeededClearsASurgeAndThenFalls(t *testing.T) {
 		t.Fatalf("it needs %v members, want more than the 8 that keep pace, and at most 24", needed)
 	}
 	scale(needed.Value)
-	if c := p.run(30 * time.Minute); c.Lag.Value > 0 || c.MembersNeeded != lag.Some(8) {
+	if c := p.run(30 * time.Minute); c.Lag.Value > 0 || c.MembersNeeded != logs.Some(8) {
 		t.Errorf("after 30 minutes the lag is %d and it needs %v members, want 0 and 8", c.Lag.Value, c.MembersNeeded)
 	}
 }
@@ -43,7 +43,7 @@ func TestMembersNeededNeverRisesWhereMoreWouldNotHelp(t *testing.T) {
 					t.Fatalf("it needs %d members, want at most today's 4", needed.Value)
 				}
 			}
-			if needed := p.run(time.Minute).MembersNeeded; needed != lag.Some(4) {
+			if needed := p.run(time.Minute).MembersNeeded; needed != logs.Some(4) {
 				t.Errorf("it needs %v members, want today's 4", needed)
 			}
 		})

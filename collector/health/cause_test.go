@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // pipeline is billing on orders. Member n owns every partition that leaves n when divided by the
@@ -41,7 +41,7 @@ func newPipeline(partitions, members int) *pipeline {
 func (p *pipeline) resize(members int) {
 	p.billing.Members = nil
 	for i := range members {
-		p.billing.Members = append(p.billing.Members, lag.Member{ID: fmt.Sprint(i, "-", p.polls), ClientID: fmt.Sprint("biller-", i)})
+		p.billing.Members = append(p.billing.Members, logs.Member{ID: fmt.Sprint(i, "-", p.polls), ClientID: fmt.Sprint("biller-", i)})
 	}
 }
 
@@ -109,7 +109,7 @@ var causeScripts = map[string]struct {
 		})
 	}, health.RewindLoop, nil},
 	"a transaction hangs": {func(p *pipeline) {
-		p.orders.Partitions[5].Open = lag.Some(p.orders.Partitions[5].End)
+		p.orders.Partitions[5].Open = logs.Some(p.orders.Partitions[5].End)
 	}, health.OpenTransaction, []int32{5}},
 	"a leader is slow":                 {func(p *pipeline) { set(p.reads, 30, 1, 4, 7, 10) }, health.Broker, []int32{1, 4, 7, 10}},
 	"a leader halts beside a poison":   {func(p *pipeline) { set(p.reads, 0, 0, 1, 4, 7, 10) }, health.Broker, []int32{1, 4, 7, 10}},
@@ -185,7 +185,7 @@ func TestAClientThatUsesAssignIsJudgedByItsCommits(t *testing.T) {
 		"all stand":                    {2, func(p *pipeline) { set(p.reads, 0) }, health.NoMembers},
 		"one of two stands":            {2, func(p *pipeline) { set(p.reads, 0, 1) }, health.StuckPartition},
 		"the only one stands":          {1, func(p *pipeline) { set(p.reads, 0) }, health.UnknownCause},
-		"it is at an open transaction": {1, func(p *pipeline) { p.orders.Partitions[0].Open = lag.Some(p.orders.Partitions[0].End) }, health.OpenTransaction},
+		"it is at an open transaction": {1, func(p *pipeline) { p.orders.Partitions[0].Open = logs.Some(p.orders.Partitions[0].End) }, health.OpenTransaction},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newPipeline(script.partitions, 1)

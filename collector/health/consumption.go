@@ -1,147 +1,168 @@
 package health
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-// consumption is what the judge keeps of a group on one topic.
-type consumption struct {
-	topic string
-	topicRecord
-	partitions []partition // sorted
+// Consumption is a group on one topic: its figures, and the verdict on them.
+type Consumption struct {
+	Group   *Group
+	Topic   string
+	TopicID logs.TopicID
+	Logs    *logs.Topic // nil if the topic was not read
 
-	pace      time.Duration // the longest of the recent short waits for a commit
-	gap       commitGap
-	maxDelay  time.Duration // of its team, or 0
-	movedAt   time.Duration
-	readAt    time.Time
-	departure departure
-	diagnosis *Diagnosis
-	speed     float64 // of one member, in offsets a second
-	scaling   scaling
-	lateTotal time.Duration
-	restored  bool // from an earlier run
-	changed   bool // a stored partition has
+	// Sums over the committed partitions.
+	Committed, Lag, Lost, Backlog logs.Total[int64]
+	// The worst partition's.
+	Age, Headroom logs.Total[time.Duration] // lag_seconds and retention_headroom
+	Used          logs.Total[float64]       // retention_used; 1 means deletable now
+
+	Consumed    logs.Maybe[float64] // share of the retained log that is behind the commits
+	NeverRead   int64               // offsets on the partitions that have no commit
+	Uncommitted logs.Maybe[int]     // owned partitions with no commit
+
+	ProduceRate, ConsumeRate logs.Maybe[float64] // offsets a second
+	// Window is how long the topic keeps a record, by time or by size at today's rate.
+	Window logs.Maybe[time.Duration]
+
+	// Counts of partitions.
+	Unreadable, OutOfRange, OnTxnMarker int32
+	Waiting                             int32 // whose Position is Behind
+	Late                                int32
+	Held                                int32 // whose unread data lies behind an open transaction
+	MayBeAborted                        int32 // that wait on what may be one aborted transaction
+	Unsure                              int32 // whose only unread offsets may be markers
+
+	// UnsureLate says that an unsure tail has waited past the allowance, or has been deleted.
+	UnsureLate bool
+	// TailAccess is the last that Kafka said when asked for a tail of this topic.
+	TailAccess logs.TailOutcome
+
+	Subscribed   logs.Maybe[bool] // unknown unless the group is stable
+	Subscription Subscription
+	LeftBehind   bool  // The topic is abandoned, and records have arrived since.
+	NeverCommits bool  // Records arrive on a partition that it owns, and it commits nowhere.
+	Searching    bool  // Age is Partial, and a search for it is open.
+	Moved        bool  // A commit appeared or changed since the last poll.
+	Rewinds      int64 // ever
+
+	Status     Status
+	InIncident bool // Its built-in alerts still fire.
+
+	// Allowance is how long unread data may wait before a partition is late.
+	Allowance       time.Duration
+	AllowanceSource Source
+	MaxDelay        time.Duration // as configured for it, or 0
+	UsualWait       time.Duration // that of a schedule that was learned, or 0
+	Continuous      bool          // It has been seen to keep up, so its waits teach no schedule.
+
+	Wait      time.Duration // at least how long the oldest record has waited
+	StuckFor  time.Duration // the longest that we have watched data wait on one commit
+	CatchUp   logs.Maybe[time.Duration]
+	LateTotal time.Duration // for how long it has been late in this run
+
+	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
+	MembersNeeded logs.Maybe[int]
+
+	Behind []Partition // those that are late, overdue or have a backlog; sorted
+	Risk   *Position   // the partition at risk that has used most of its retention
+
+	*Losses // never nil
+
+	holds, undecided statusSet
+	onTime           logs.Maybe[bool]
+
+	// What Positions needs.
+	windows    []Window
+	withoutLog map[int32]int64
+	shareLag   logs.ShareLag
 }
 
-func newConsumption(topic string, j *Judge) *consumption {
-	c := &consumption{topic: topic, movedAt: never, departure: departure{firstSeen: j.now, at: never}}
-	if c.Losses = noLosses; j.listed {
-		c.movedAt = j.now // its first commit
-	}
-	return c
+// Partition is the verdict on one partition.
+type Partition struct {
+	Number   int32
+	Status   Status // on its wait alone
+	Late     bool
+	Looping  bool          // its commit keeps going back
+	StuckFor time.Duration // with no progress, once that is overdue
+	// Offsets a second from commit to commit. Both are 0 until a backlog has shown them.
+	Written, Read float32
 }
 
-// thresholds are what all of a topic's partitions are judged by in one poll.
-type thresholds struct {
-	*lag.Consumption
-	allowance    time.Duration
-	overdueAfter time.Duration
-	// Waiting may not eat into the time that is left to act, so retention caps these.
-	grace, trendWindow time.Duration
-
-	running       bool // something may be reading
-	noReader      bool // nothing is, as far as a single poll shows
-	stopsAtAborts bool // it has members, and shows that it would not commit past aborted records
-	keptUp        bool // we have watched it for long enough to know its input
+// Partition returns the verdict on a partition, which is OK for one that is not behind.
+func (c *Consumption) Partition(number int32) Partition {
+	if i, found := slices.BinarySearchFunc(c.Behind, number, func(p Partition, n int32) int { return cmp.Compare(p.Number, n) }); found {
+		return c.Behind[i]
+	}
+	return Partition{Number: number, Status: OK}
 }
 
-func (c *consumption) thresholds(out *Consumption, g *group, j *Judge) thresholds {
-	t := thresholds{Consumption: out.Consumption, allowance: c.allowance(j), overdueAfter: c.overdueAfter(j), trendWindow: j.options.TrendWindow}
-	if t.grace = t.allowance; out.Window.Known {
-		t.grace, t.trendWindow = min(t.grace, out.Window.Value/10), min(t.trendWindow, out.Window.Value/4)
+// ConsumeRateOf returns a partition's offsets a second. One that keeps up reads what is written.
+func (c *Consumption) ConsumeRateOf(p *Position) logs.Maybe[float64] {
+	switch verdict := c.Partition(p.Partition); {
+	case !p.Lag.Known:
+	case verdict.StuckFor > 0 || c.Status == Abandoned:
+		return logs.Some(0.0)
+	case verdict.Read > 0:
+		return logs.Some(float64(verdict.Read))
+	case verdict.Status == OK && p.Age.Known && c.ConsumeRate.Known:
+		return p.Log.Rate
 	}
-	empty := out.Group.Occupied == lag.Some(false)
-	t.running = c.Subscription == Reading && (!empty || out.Group.Standalone || j.now-c.movedAt <= j.twoPolls()+c.pace)
-	t.noReader = !t.running || empty && g.Activity != Active
-	hasMembers := c.Subscription == Reading && j.now-g.occupiedAt < j.options.StallWindow
-	t.stopsAtAborts = hasMembers && (out.StopsShort || out.OnTxnMarker > 0)
-	t.keptUp = j.now-c.departure.firstSeen >= t.trendWindow
-	return t
+	return logs.Maybe[float64]{}
 }
 
-func (c *consumption) judge(out *Consumption, g *group, j *Judge) {
-	before := c.topicRecord
-	c.checkTopicID(out.TopicID)
-	c.observeSubscription(out.Consumption, g, j)
-	if hidden := out.HiddenWait; hidden.Lasted >= j.minLongWait() {
-		c.learnWait(hidden.Lasted, hidden.Partition, out.Logs, j)
+// Cause returns why it is late, or NoCause.
+func (c *Consumption) Cause() Cause {
+	if c.Diagnosis == nil {
+		return NoCause
 	}
-	if out.Moved {
-		c.movedAt = j.now
-		c.pace -= time.Duration(float64(c.pace) * min(1, j.step.Seconds()/(2*j.options.StallWindow).Seconds()))
-	}
-	switch {
-	case c.Subscription.abandoned():
-		c.changed, c.partitions = c.changed || len(c.partitions) > 0, nil
-	case out.Waiting > 0 || out.Moved || len(c.partitions) > 0:
-		c.judgePartitions(out, g, j)
-	}
-	if !out.Lag.Partial {
-		c.readAt = j.report.Time
-	}
-	if out.Subscribed.Value {
-		c.departure.overdue = out.StuckFor > c.overdueAfter(j)
-	}
-	out.Allowance, out.Subscription, out.LeftBehind, out.Losses = c.allowance(j), c.Subscription, c.LeftBehind, c.Losses
-	// A possible loss has no status of its own, and its incident shows only from the next poll.
-	opensIncident := g.Activity == Active && c.LastPossibleLoss.Equal(j.report.Time)
-	out.InIncident = opensIncident || j.incidents[Subject{Group: g.name, Topic: c.topic}]
-	out.conclude()
-	c.explain(out, g, j)
-	if out.Late > 0 {
-		c.lateTotal += j.step
-	}
-	out.LateTotal = c.lateTotal
-
-	c.notePace(j)
-	c.noteChanges(before, g)
+	return c.Diagnosis.Cause
 }
 
-// checkTopicID drops offsets that belong to an earlier topic of the same name.
-func (c *consumption) checkTopicID(id lag.TopicID) {
-	if id != c.TopicID && c.TopicID != (lag.TopicID{}) {
-		losses := *c.Losses
-		losses.Counted = nil
-		c.Losses, c.partitions = &losses, nil
+// Is reports whether a status holds on any partition, whatever worse one does
+// too. The answer is unknown when the partitions that could be judged do not
+// show it and others might. An unknown answer neither fires nor resolves an alert.
+func (c *Consumption) Is(status Status) logs.Maybe[bool] {
+	if c.holds.has(status) {
+		return logs.Some(true)
 	}
-	c.TopicID = id
+	return logs.Maybe[bool]{Known: !c.undecided.has(status)}
 }
 
-// restartStopped gives members that have just joined a stopped group an allowance to commit in.
-func (c *consumption) restartStopped(j *Judge) {
-	for i := range c.partitions {
-		if s := &c.partitions[i]; j.now-s.since >= c.allowance(j) {
-			s.since, s.startUnseen, s.stored = j.now, true, min(s.stored, storedOnce)
+// OnTime reports whether no partition is late, at risk, losing data or out of range.
+func (c *Consumption) OnTime() logs.Maybe[bool] { return c.onTime }
+
+// Progress returns the worst status of a late partition, or OK if none is.
+func (c *Consumption) Progress() Status {
+	worst := OK
+	for i := range c.Behind {
+		if p := &c.Behind[i]; p.Late && p.Status.Rank() > worst.Rank() {
+			worst = p.Status
 		}
 	}
+	return worst
 }
 
-func (c *consumption) longestStuck(j *Judge) (longest time.Duration) {
-	for i := range c.partitions {
-		if s := &c.partitions[i]; s.waited > 0 {
-			longest = max(longest, j.now-s.since)
-		}
-	}
-	return longest
+// NeedsAttention reports whether someone should look at it.
+func (c *Consumption) NeedsAttention() bool {
+	return !c.Group.Dormant() && (c.Status.Faulty() || c.InIncident)
 }
 
-// conclude adds what does not come from one partition, and picks the status.
-func (c *Consumption) conclude() {
-	c.holds.addIf(Abandoned, c.Subscription.abandoned())
-	c.holds.addIf(OutOfRange, c.OutOfRange > 0)
-	c.holds.addIf(Unknown, c.Lag.Partial)
-	c.holds.addIf(Uncommitted, c.Uncommitted.Value > 0 || c.NeverRead > 0)
-	c.undecided.addIf(Uncommitted, !c.Uncommitted.Known)
-	c.holds.addIf(Recovering, c.InIncident && c.OnTime().Value)
-	for c.Status < OK && !c.holds.has(c.Status) {
-		c.Status++
-	}
-	c.holds.addIf(OK, c.Status == OK)
-	c.undecided.addIf(OK, c.Status == Unknown)
-	if c.Lag.Partial {
-		c.undecided = ^statusSet(1 << Abandoned)
-	}
+// Counts reports whether it is part of the group's totals. An abandoned topic is only if they all are.
+func (c *Consumption) Counts() bool { return c.Status != Abandoned || c.Group.Status == Abandoned }
+
+// WorstFirst orders by danger: dormant groups last, then by status, retention
+// used, age and lag.
+func WorstFirst(a, b *Consumption) int {
+	return cmp.Or(
+		logs.FalseFirst(a.Group.Dormant(), b.Group.Dormant()),
+		cmp.Compare(b.Status.Rank(), a.Status.Rank()),
+		cmp.Compare(b.Used.Value, a.Used.Value),
+		cmp.Compare(b.Age.Value, a.Age.Value),
+		cmp.Compare(b.Lag.Value, a.Lag.Value),
+	)
 }

@@ -1,189 +1,136 @@
 package health
 
 import (
-	"cmp"
-	"slices"
-	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-// fact is one partition, as evidence.
-type fact struct {
-	partition, leader int32
-	owner             *lag.Member
-	offset, unread    int64
+// Evidence is one partition as it stands at this poll. It has no memory, and its
+// methods are the vocabulary of the tables of statuses and of causes.
+type Evidence struct {
+	Position
+	*Backlog // It is never nil.
+	window   *Window
+	*topicEvidence
 
-	late, held, rewinding bool
-	stuck                 bool // it has missed a commit, and is not waiting its turn
-	sparse                bool // its records are so rare that a commit may stay put for lack of them
-	wait, stuckFor        time.Duration
-	unmoved               time.Duration // since its commit last advanced
+	// Stood is for how long we have watched records wait on this commit.
+	Stood time.Duration
+	// Wait is at least how long the oldest record has waited, whichever commits came meanwhile.
+	Wait time.Duration
 
-	written, read float64 // offsets a second
-	earlier       float64 // its input while it kept up, or 0 if we did not see that
-	trend         *trend  // nil unless it moves, has a backlog and has a speed
+	// These are its verdicts, which the table of causes builds on.
+	status Status
+	atRisk logs.Maybe[bool]
 }
 
-type facts []*fact
-
-func (all facts) where(holds func(*fact) bool) (found facts) {
-	for i, f := range all {
-		if !holds(f) {
-			continue
-		}
-		if found == nil {
-			found = make(facts, 0, len(all)-i)
-		}
-		found = append(found, f)
-	}
-	return found
-}
-
-func (all facts) sum(of func(*fact) float64) (total float64) {
-	for _, f := range all {
-		total += of(f)
-	}
-	return total
-}
-
-func (all facts) any(holds func(*fact) bool) bool { return slices.ContainsFunc(all, holds) }
-
-func (all facts) longest(of func(*fact) time.Duration) (longest time.Duration) {
-	for _, f := range all {
-		longest = max(longest, of(f))
-	}
-	return longest
-}
-
-func stuck(f *fact) bool             { return f.stuck }
-func waiting(f *fact) bool           { return f.wait > 0 }
-func rewinding(f *fact) bool         { return f.rewinding }
-func notHeld(f *fact) bool           { return !f.held }
-func wait(f *fact) time.Duration     { return f.wait }
-func stuckFor(f *fact) time.Duration { return f.stuckFor }
-func written(f *fact) float64        { return f.written }
-func read(f *fact) float64           { return f.read }
-func earlier(f *fact) float64        { return f.earlier }
-
-// byOwner groups those that have an owner, in the order of each owner's first partition.
-func (all facts) byOwner() (owned []facts) {
-	sorted := all.where(func(f *fact) bool { return f.owner != nil })
-	slices.SortStableFunc(sorted, func(a, b *fact) int { return strings.Compare(a.owner.ID, b.owner.ID) })
-	for from, i := 0, 1; i <= len(sorted); i++ {
-		if i == len(sorted) || sorted[i].owner != sorted[from].owner {
-			owned, from = append(owned, sorted[from:i:i]), i
-		}
-	}
-	slices.SortFunc(owned, func(a, b facts) int { return cmp.Compare(a[0].partition, b[0].partition) })
-	return owned
-}
-
-// evidence is all that a cause is found from.
-type evidence struct {
-	*thresholds
-	out   *Consumption
-	group *group
-	judge *Judge
-
-	commitGap    time.Duration // the usual time between commits
-	longestStuck time.Duration
-
-	all, stuck facts
-	behind     facts   // those that move and have a backlog
-	members    []facts // none where a partition has no one owner
-}
-
-// gatherEvidence takes a second look at a topic that has a backlog.
-func (c *consumption) gatherEvidence(out *Consumption, t *thresholds, g *group, j *Judge) *evidence {
-	e := &evidence{
-		thresholds: t, out: out, group: g, judge: j, all: make(facts, 0, out.Partitions()), commitGap: c.commitGap(t, j),
-	}
-	t.overdueAfter = max(t.overdueAfter, j.twoPolls()+e.commitGap*3/2)
-	j.facts = slices.Grow(j.facts[:0], out.Partitions())
-	states, store := c.partitions, j.facts
-	for p := range out.Positions() {
-		if p.Log == nil {
-			continue
-		}
-		store = append(store, e.newFact(&p))
-		f := &store[len(store)-1]
-		for len(states) > 0 && states[0].number < p.Partition {
-			states = states[1:]
-		}
-		if len(states) > 0 && states[0].number == p.Partition {
-			e.include(f, &states[0], out.Partition(p.Partition))
-		}
-		e.all = append(e.all, f)
-	}
-	e.behind = e.all.where(e.hasBacklog)
-	// A sparse partition that has waited no longer than those that move shares their delay.
-	shared := e.behind.longest(wait)
-	for _, f := range e.all {
-		if f.sparse && shared > 0 && f.wait <= shared+e.overdueAfter {
-			f.stuck = false
-		}
-	}
-	e.stuck = e.all.where(stuck)
-	e.longestStuck = e.stuck.longest(stuckFor)
-	if !e.shareGroup() {
-		e.members = e.all.byOwner()
-	}
-	return e
-}
-
-// commitGap also counts the long gaps of a group that stays behind, which teach no habit.
-func (c *consumption) commitGap(t *thresholds, j *Judge) time.Duration {
-	gap, long := lag.Forever, max(j.minLongWait(), t.trendWindow/2)-j.twoPolls()
-	for i := range c.partitions {
-		if s := &c.partitions[i]; s.commitHistory != nil && s.trend.span() > 0 {
-			gap = min(gap, s.trend.shortestGap())
-		}
-	}
-	if gap < long || gap == lag.Forever {
-		gap = 0
-	}
-	return max(c.pace, c.Habit.usual(), gap)
-}
-
-func (e *evidence) newFact(p *lag.Position) fact {
-	const fewRecords = 20
-	rate := p.Log.Rate.Value
-	f := fact{
-		partition: p.Partition, leader: p.Log.Leader, owner: p.Owner, offset: p.Place, unread: p.Unread, held: p.Held,
-		unmoved: time.Duration(p.PollsUnmoved) * e.judge.options.PollInterval, written: rate, read: rate,
-		sparse: rate*e.grace.Seconds() < fewRecords,
-	}
-	if p.PollsUnmoved == lag.ManyPolls {
-		f.unmoved = lag.Forever
-	}
-	return f
-}
-
-func (e *evidence) include(f *fact, s *partition, verdict Partition) {
-	j := e.judge
-	f.wait, f.stuckFor, f.late = s.waited, verdict.StuckFor, verdict.Late || s.risk.atRisk()
-	if s.waited > 0 {
-		f.stuckFor = max(f.stuckFor, j.now-s.since)
-	}
-	f.stuck = f.stuckFor > min(e.commitGap+j.twoPolls(), e.grace) && verdict.Status != CatchingUp
-	if s.commitHistory == nil {
+// measure fills in a zero Evidence.
+func (e *Evidence) measure(w *Window, topic *topicEvidence) {
+	e.window, e.Backlog, e.topicEvidence, e.status = w, &noBacklog, topic, OK
+	topic.out.locate(w, &e.Position)
+	if w.Change == NotRead {
 		return
 	}
-	f.earlier = s.earlierRate
-	f.rewinding = verdict.Looping || f.late && s.rewinds != nil && s.rewinds.Count >= 2 && j.now-s.rewinds.Last <= e.allowance
-	if s.trend.span() > 0 && f.stuckFor <= e.overdueAfter {
-		f.trend, f.written, f.read = s.trend, s.trend.meanWriteRate(), s.trend.readRate(0)
+	if w.Backlog != nil {
+		e.Backlog = w.Backlog
 	}
+	if !w.Waiting() {
+		return
+	}
+	e.Stood = w.waitedOnCommit(topic.now)
+	e.Wait = max(e.Stood, e.Waited)
+	if e.Unsure > 0 { // The age may be that of a marker.
+		e.Wait = e.Stood
+	}
+	e.MayBeAborted = w.Tail.LikelyAborted() && topic.stopsAtAborts && e.Overdue()
 }
 
-// hasBacklog reports whether a partition moves, and each commit leaves records that are not new.
-func (e *evidence) hasBacklog(f *fact) bool { return f.trend != nil && f.wait > e.judge.twoPolls() }
+// Waiting reports whether offsets that are surely records wait on the consumer.
+func (e *Evidence) Waiting() bool { return e.Change != NotRead && e.window.Waiting() }
 
-func (e *evidence) shareGroup() bool { return e.out.Group.Protocol == lag.Share }
+// Late reports whether the oldest record has waited for the allowance, or the commit is in a loop.
+func (e *Evidence) Late() bool { return e.Wait >= e.limits.Late || e.Looping() }
 
-// ownersHidden reports whether the group has members and shows no assignment, as during a rebalance.
-func (e *evidence) ownersHidden() bool {
-	return e.out.Group.Occupied.Value && len(e.members) == 0 && !e.shareGroup()
+// Overdue reports whether records wait and the group's usual commit has not come.
+func (e *Evidence) Overdue() bool { return e.Stood > min(e.limits.Overdue, e.limits.Grace) }
+
+// NoProgress reports whether records have waited on this very commit for the allowance.
+func (e *Evidence) NoProgress() bool { return e.Stood >= e.limits.Late || e.Looping() }
+
+// StuckFor is for how long the commit has got no further, or 0 if it is not overdue.
+func (e *Evidence) StuckFor() time.Duration {
+	switch {
+	case e.Looping():
+		return e.now.ago(e.Rewinds.First)
+	case e.Overdue():
+		return e.Stood
+	}
+	return 0
+}
+
+// Unmoved is the time since the commit last changed, whether or not records wait.
+func (e *Evidence) Unmoved() time.Duration { return e.now.ago(e.window.MovedAt) }
+
+// HasSpeed reports whether two commits that left a backlog have shown a speed.
+func (e *Evidence) HasSpeed() bool { return e.Trend.span() > 0 }
+
+// Crawling reports whether commits keep coming, and each leaves records that are not new.
+func (e *Evidence) Crawling() bool {
+	return e.HasSpeed() && e.Stood <= e.limits.Overdue && e.Wait > e.limits.Prompt
+}
+
+// Lags reports whether it is crawling further behind than the pace of its commits explains.
+func (e *Evidence) Lags() bool { return e.Crawling() && e.Wait > e.limits.Overdue }
+
+// soon is how many times its present wait a backlog may take to clear, to count as catching up.
+const soon = 4
+
+// ClearsSoon reports whether its speed will clear the backlog within a few times its present wait.
+func (e *Evidence) ClearsSoon() bool {
+	if !e.HasSpeed() {
+		return false
+	}
+	takes := logs.TimeToCover(float64(e.Unread), e.Trend.gain())
+	return takes.Known && takes.Value <= soon*e.Wait
+}
+
+// LosesGround reports whether the backlog grows by more than the timing of commits can explain.
+func (e *Evidence) LosesGround() bool {
+	return e.HasSpeed() && e.Trend.readRateOver(e.Trend.span()-e.limits.Poll) < e.Trend.writeRate()
+}
+
+// fewRecords in Grace are too few to expect a commit for.
+const fewRecords = 20
+
+// Sparse reports whether its records are so rare that a commit may stay put for lack of them.
+func (e *Evidence) Sparse() bool { return e.Written()*e.limits.Grace.Seconds() < fewRecords }
+
+// Written is the offsets a second that arrive.
+func (e *Evidence) Written() float64 {
+	if e.Crawling() {
+		return e.Trend.writeRate()
+	}
+	return e.Log.Rate.Value
+}
+
+// Read is the offsets a second that the group reads. A partition with no speed of its own is taken to keep up.
+func (e *Evidence) Read() float64 {
+	if e.Crawling() {
+		return e.Trend.readRate()
+	}
+	return e.Log.Rate.Value
+}
+
+// EarlierInput is the offsets a second that it kept up with before its onset, or 0 if we did not see that.
+func (e *Evidence) EarlierInput() float64 { return e.Onset.Input }
+
+// Began returns when records began to wait: its onset, or else the arrival of the oldest.
+func (e *Evidence) Began() logs.Instant {
+	switch {
+	case e.Onset.At != logs.Never:
+		return e.Onset.At
+	case e.Arrived != logs.Never:
+		return e.Arrived
+	}
+	return e.now.Now.Add(-e.Wait)
 }

@@ -1,148 +1,185 @@
-// Package health judges what package lag has measured. It does no I/O and reads no clock.
+// Package health measures and judges consumer groups: their lag, their status, why
+// they are late and what they have lost. It does no I/O and reads no clock.
 //
-// There is one symptom: a partition is late when its oldest unread record has
-// waited longer than its allowance. Retention is a second axis. A group on a
-// topic takes its worst partition on each.
+// For a group on a partition, S is the log start, C the committed offset and E the high watermark.
+// There is one symptom: a partition is late when its oldest unread record has waited
+// longer than the allowance. Retention is judged apart. Read the files in this order:
+//
+//	window.go    what is remembered of a group on a partition, and how a poll changes it
+//	limits.go    every threshold of time, with its reason
+//	evidence.go  the words in which a partition is described
+//	statuses.go  the table of statuses; risk.go and loss.go judge retention
+//	verdict.go   how a topic's status follows from those of its partitions
+//	causes.go    the table of causes, whose words are in symptoms.go
 package health
 
 import (
 	"slices"
-	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Subject names a group on a topic.
 type Subject struct {
 	Group, Topic string
-	PerTopic     bool // it is the topic itself, and not a group with an empty name
+	PerTopic     bool // It is the topic itself, and not a group with an empty name.
 }
 
 // Incidents is the set of subjects that have an open incident.
 type Incidents map[Subject]bool
 
-// Judge follows one cluster from report to report. It is not safe for concurrent use.
+// Judge follows one cluster from poll to poll. A poll is Observe, any rounds of probes
+// through Logs, and Report. It is not safe for concurrent use.
 type Judge struct {
-	options   lag.Options
-	teams     *Teams
-	clusterID string
-	groups    []*group // sorted by name
-	leftOut   map[string]*leftOutGroup
-	stored    []Record // until the first report
-	short     bool     // see NewShortJudge
-	listed    bool     // a report has had every group
+	cluster string
+	options logs.Options
+	teams   *Teams
+	logs    *logs.Tracker
+	now     *Clock
 
-	// The clock runs only while we can read the cluster, and carries on after a restart.
-	now, step time.Duration
-	savedAt   time.Duration
-	saves     int           // reports so far
-	watched   time.Duration // of the last report
+	groups     []*groupState // sorted by name
+	leftOut    map[string]*leftOutGroup
+	tailAccess map[string]tailAccess // by topic
+	saver      saver
 
-	// The report under way.
-	report    *Report
+	listings   int  // complete ones in a row
+	everListed bool // in this run or an earlier one
+	settled    bool
+
+	// These describe the poll under way.
+	sample    *logs.Sample
 	incidents Incidents
-	saveClock bool
+	events    []Event
+	questions []logs.TailQuestion
+	dating    bool
 
-	// Buffers that one topic after another uses.
-	position     position
-	listedBehind []Partition
-	facts        []fact
-	spareTally   lossTally // for the memory of its lists
-	scratch      []partition
-	behind       []behindPartition
+	// One topic after another uses these buffers.
+	scratch    []Window
+	topic      topicEvidence
+	evidence   []Evidence
+	partitions partitions
+	tally      lossTally
 }
 
 // NewJudge starts from the memory of an earlier run, if any.
-func NewJudge(options lag.Options, memory Memory) *Judge {
-	return &Judge{options: options, now: memory.Clock, stored: memory.Groups}
+func NewJudge(cluster string, options logs.Options, memory Memory) *Judge {
+	j := &Judge{cluster: cluster, options: options, now: &Clock{Watched: memory.Clock}, logs: logs.NewTracker(options, memory.Topics)}
+	j.restore(memory)
+	return j
 }
 
-// NewShortJudge is for a watch of seconds. Ages cannot show in that time whether a delay is steady, so it goes by rates alone.
-func NewShortJudge(options lag.Options) *Judge { return &Judge{options: options, short: true} }
+// Logs returns the tracker of the cluster's topics, which asks for probes.
+func (j *Judge) Logs() *logs.Tracker { return j.logs }
 
-// Configure changes the options between reports.
-func (j *Judge) Configure(options lag.Options) { j.options = options }
-
-// StartOver carries on from another cluster's memory, with the same options and teams.
-func (j *Judge) StartOver(memory Memory) {
-	teams := j.teams
-	*j = *NewJudge(j.options, memory)
-	j.teams = teams
-}
-
-// Judge takes each of a cluster's reports in turn. One with another cluster id starts afresh.
-func (j *Judge) Judge(measured *lag.Report, open Incidents) *Report {
-	if j.clusterID != "" && j.clusterID != measured.ClusterID {
-		j.StartOver(Memory{})
-	}
-	j.clusterID = measured.ClusterID
-	report := &Report{Report: measured, Teams: j.teams, Groups: make([]Group, len(measured.Groups))}
-	j.report, j.incidents, j.saveClock = report, open, false
-	j.step, j.watched = measured.Watched-j.watched, measured.Watched
-	if measured.Err != nil {
-		j.step = 0
-	}
-	j.now += j.step
-	j.restore()
-	j.takeEvents()
-
-	judged := report.Groups
-	j.groups = lag.Merge(j.groups, measured.Groups,
-		func(g *group) string { return g.name },
-		func(g *lag.Group) string { return g.Name },
-		func(g *group, measured *lag.Group) *group {
-			if measured == nil {
-				report.Memory.Groups = append(report.Memory.Groups, Record{Group: g.name, Gone: true})
-				return nil
-			}
-			if g == nil {
-				g = j.newGroup(measured.Name)
-			}
-			g.judge(&judged[0], measured, j)
-			judged = judged[1:]
-			return g
-		})
-	j.findReplaced()
-	for i, g := range j.groups {
-		report.Groups[i].Activity = g.Activity
-	}
-	j.save()
-	report.countGroups()
-	if j.saveClock {
-		report.Memory.Clock, j.savedAt = j.now, j.now
-	}
-	clear(j.facts[:cap(j.facts)]) // or they would keep this report alive
-	j.report, j.incidents, j.listed = nil, nil, j.listed || measured.Listed
-	return report
-}
-
-// takeEvents passes on what lag saw happen. Commits on a topic that the group had
-// left are not missed, and of those that went while we were down only we have the offsets.
-func (j *Judge) takeEvents() {
-	for _, event := range j.report.Report.Events {
-		c := j.find(event.Group, event.Topic)
-		if event.Kind == lag.OffsetsExpired && c != nil && event.Partitions == nil {
-			c.countUnread(&event, j.report.Topic(event.Topic))
+// Configure changes the options between polls, and forgets the groups that are no longer watched.
+func (j *Judge) Configure(options logs.Options, watches func(group string) bool) {
+	j.options, j.listings = options, 0
+	j.logs.Configure(options)
+	j.groups = slices.DeleteFunc(j.groups, func(g *groupState) bool {
+		if watches(g.name) {
+			return false
 		}
-		if event.Kind != lag.OffsetsExpired || event.Partitions != nil && (c == nil || !c.Subscription.abandoned()) {
-			j.report.Events = append(j.report.Events, event)
+		j.saver.forget(g)
+		return true
+	})
+}
+
+// AnyGroup returns the name of a group that is not gone, or "".
+func (j *Judge) AnyGroup() string {
+	if len(j.groups) == 0 {
+		return ""
+	}
+	return j.groups[0].name
+}
+
+// Unlisted yields the groups that are not gone, and that the last poll did not list.
+func (j *Judge) Unlisted(yield func(name string) bool) {
+	for _, g := range j.groups {
+		if g.unlisted && !yield(g.name) {
+			return
 		}
 	}
 }
 
-func (j *Judge) find(groupName, topic string) *consumption {
-	g := lag.Find(j.groups, groupName, func(g **group) string { return (*g).name })
+// Observe takes in a poll.
+func (j *Judge) Observe(sample *logs.Sample) {
+	j.sample = sample
+	j.logs.Observe(sample)
+	j.now = j.now.next(j.logs.Moment, sample.Busy, 2*j.options.PollInterval)
+	j.noteTailAccess()
+	j.listings++
+	if !sample.GroupsListed || j.vanished() {
+		j.listings = 0
+	}
+	j.settled = j.settled || j.listings >= logs.GoneAfter
+	j.groups = logs.Merge(j.groups, sample.Groups,
+		func(g *groupState) string { return g.name },
+		func(s *logs.GroupSample) string { return s.Name },
+		j.observeGroup)
+}
+
+// vanished reports whether we may no longer describe the groups. Kafka then hides them, with no error.
+func (j *Judge) vanished() bool { return j.sample.GroupsHidden && len(j.groups) > 0 }
+
+// observeGroup returns the group's state, or nil once it is gone. Either argument may be nil.
+func (j *Judge) observeGroup(g *groupState, sample *logs.GroupSample) *groupState {
 	if g == nil {
-		return nil
+		g = j.newGroup(sample.Name)
 	}
-	if i := slices.IndexFunc((*g).topics, func(c *consumption) bool { return c.topic == topic }); i >= 0 {
-		return (*g).topics[i]
+	if j.sample.OffsetsRetention.Known {
+		g.Expiry.limit = j.sample.OffsetsRetention
 	}
+	if j.sample.Err == nil {
+		g.unlisted = !j.sample.GroupsHidden && (sample == nil || sample.Unlisted)
+	}
+	g.missed++
+	if sample != nil || !j.seemsGone(g.name) {
+		g.missed = 0
+	}
+	if g.missed < logs.GoneAfter {
+		g.observe(sample, j)
+		return g
+	}
+	for _, c := range g.topics {
+		g.noteExpiry(c, j)
+	}
+	j.saver.forget(g)
 	return nil
 }
 
-// twoPolls is how long data waits on even the promptest consumer, as polls see it.
-func (j *Judge) twoPolls() time.Duration { return 2 * j.options.PollInterval }
+// seemsGone reports whether this poll shows that a group with no sample does not exist.
+func (j *Judge) seemsGone(group string) bool {
+	switch j.sample.Lookups[group] {
+	case logs.NotFound:
+		return true
+	case logs.Unanswered:
+		return false
+	}
+	return j.listings > 0
+}
 
-// minLongWait is the shortest wait that could lengthen an allowance.
-func (j *Judge) minLongWait() time.Duration { return max(j.options.StallWindow/2, 2*j.twoPolls()) }
+// Report ends the poll that Observe began. No status is ok on a subject that has an open incident.
+func (j *Judge) Report(open Incidents) *Report {
+	j.logs.EndSearches()
+	j.incidents = open
+	report := &Report{
+		Report: j.logs.Report(), Cluster: j.cluster, Watched: j.now.Watched, Teams: j.teams,
+		Vanished: j.vanished(), Listed: j.listings > 0, Settled: j.settled,
+		Groups: make([]Group, len(j.groups)), LeftOut: j.sample.LeftOut,
+	}
+	for i, g := range j.groups {
+		g.report(&report.Groups[i], j)
+	}
+	j.findReplaced(report)
+	for i, g := range j.groups {
+		report.Groups[i].Activity, report.Groups[i].Dormancy = g.Activity, g.Dormancy
+	}
+	report.countGroups()
+	report.Events, report.TailQuestions, report.Dating = j.events, j.questions, j.dating
+	report.Memory = j.save(report)
+	j.everListed = j.everListed || report.Listed
+
+	clear(j.evidence[:cap(j.evidence)]) // They would keep this report alive.
+	j.sample, j.incidents, j.events, j.questions, j.dating, j.topic = nil, nil, nil, nil, false, topicEvidence{}
+	return report
+}

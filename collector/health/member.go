@@ -5,24 +5,24 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // MemberFigures are one member's figures over the partitions that it owns.
 type MemberFigures struct {
-	*lag.Member
-	Partitions     lag.Maybe[int]
-	LatePartitions lag.Maybe[int]
-	Lag            lag.Maybe[int64]
-	Age            lag.Maybe[time.Duration]
-	ConsumeRate    lag.Maybe[float64]
+	*logs.Member
+	Partitions     logs.Maybe[int]
+	LatePartitions logs.Maybe[int]
+	Lag            logs.Maybe[int64]
+	Age            logs.Maybe[time.Duration]
+	ConsumeRate    logs.Maybe[float64]
 }
 
 // MemberFigures returns the members in order of client id and host, with their
 // figures on one topic, or on all if topic is "".
 func (g *Group) MemberFigures(topic string) []MemberFigures {
 	rows := make([]MemberFigures, len(g.MemberList))
-	byOwner := make(map[*lag.Member]*MemberFigures, len(rows))
+	byOwner := make(map[*logs.Member]*MemberFigures, len(rows))
 	known := g.ownersKnown()
 	for i := range g.MemberList {
 		m := &g.MemberList[i]
@@ -52,10 +52,10 @@ func (g *Group) MemberFigures(topic string) []MemberFigures {
 // ownersKnown reports whether each partition's owner shows. Any member of a share
 // group may read any partition, and a classic group shows none between assignments.
 func (g *Group) ownersKnown() bool {
-	return g.Fetched && g.Protocol != lag.Share && g.State != "PreparingRebalance" && g.State != "CompletingRebalance"
+	return g.Fetched && g.Protocol != logs.Share && g.State != "PreparingRebalance" && g.State != "CompletingRebalance"
 }
 
-func (m *MemberFigures) add(c *Consumption, p *lag.Position) {
+func (m *MemberFigures) add(c *Consumption, p *Position) {
 	m.Partitions.Value++
 	if c.Partition(p.Partition).Late {
 		m.LatePartitions.Value++
@@ -64,7 +64,7 @@ func (m *MemberFigures) add(c *Consumption, p *lag.Position) {
 		return // it adds nothing, as in the group's sums
 	}
 	rate := c.ConsumeRateOf(p)
-	m.Lag = lag.Maybe[int64]{Value: m.Lag.Value + p.Lag.Value, Known: m.Lag.Known && p.Lag.Known && m.Lag.Value+p.Lag.Value >= 0}
-	m.Age = lag.Maybe[time.Duration]{Value: max(m.Age.Value, p.Age.Value), Known: m.Age.Known && p.Age.Known}
-	m.ConsumeRate = lag.Maybe[float64]{Value: m.ConsumeRate.Value + rate.Value, Known: m.ConsumeRate.Known && rate.Known}
+	m.Lag = logs.Maybe[int64]{Value: m.Lag.Value + p.Lag.Value, Known: m.Lag.Known && p.Lag.Known && m.Lag.Value+p.Lag.Value >= 0}
+	m.Age = logs.Maybe[time.Duration]{Value: max(m.Age.Value, p.Age.Value), Known: m.Age.Known && p.Age.Known}
+	m.ConsumeRate = logs.Maybe[float64]{Value: m.ConsumeRate.Value + rate.Value, Known: m.ConsumeRate.Known && rate.Known}
 }

@@ -5,21 +5,22 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // A random token is a UUID, a long hexadecimal string, or the suffix of a pod's
-// name, for which Kubernetes uses no vowel.
+// name, for which Kubernetes uses no vowel. An ordinal or a version is none, and
+// neither is a word of five characters that happens to have no vowel, such as https or http2.
 var (
 	randomToken = regexp.MustCompile(`(?i:[0-9a-f]{8}(?:[-_][0-9a-f]{4}){3}[-_][0-9a-f]{12})|(?i:[0-9a-f]{8,})|` +
 		`(?:-[bcdfghjklmnpqrstvwxz24-9]{6,10})?-[bcdfghjklmnpqrstvwxz24-9]{5}\b`)
-	ordinalOrVersion = regexp.MustCompile(`^-?v?[0-9]+$`)
+	notRandom = regexp.MustCompile(`^-?v?[0-9]+$|^-[a-z]{4}[a-z0-9]$`)
 )
 
 // baseName returns a name with its random tokens taken out, or "" if it has none.
 func baseName(name string) string {
 	baseName := randomToken.ReplaceAllStringFunc(name, func(token string) string {
-		if ordinalOrVersion.MatchString(token) {
+		if notRandom.MatchString(token) {
 			return token
 		}
 		return "\x00"
@@ -37,23 +38,23 @@ type leftOutGroup struct {
 	listedAt time.Time
 }
 
-func (j *Judge) observeLeftOut() {
+func (j *Judge) observeLeftOut(report *Report) {
 	first := j.leftOut == nil
 	if first {
 		j.leftOut = map[string]*leftOutGroup{}
 	}
-	for _, name := range j.report.LeftOut {
+	for _, name := range report.LeftOut {
 		other := j.leftOut[name]
 		if other == nil {
 			other = &leftOutGroup{baseName: baseName(name)}
 			if j.leftOut[name] = other; !first {
-				other.appeared = j.report.Time
+				other.appeared = report.Time
 			}
 		}
-		other.listedAt = j.report.Time
+		other.listedAt = report.Time
 	}
 	for name, other := range j.leftOut {
-		if !other.listedAt.Equal(j.report.Time) {
+		if !other.listedAt.Equal(report.Time) {
 			delete(j.leftOut, name)
 		}
 	}
@@ -61,47 +62,49 @@ func (j *Judge) observeLeftOut() {
 
 // sibling is a group whose name differs from another's only by a random token.
 type sibling struct {
+	name     string
 	appeared time.Time
 	group    *Group // nil on another shard
 }
 
 // findReplaced marks the groups that a deploy has left behind.
-func (j *Judge) findReplaced() {
-	if j.report.Listed {
-		j.observeLeftOut()
+func (j *Judge) findReplaced(report *Report) {
+	if report.Listed {
+		j.observeLeftOut(report)
 	}
 	var siblings map[string][]sibling
 	for i, g := range j.groups {
-		out := &j.report.Groups[i]
+		out := &report.Groups[i]
 		idle := g.idleFor(out, j)
-		if g.baseName == "" || g.Activity > Active || out.Occupied != lag.Some(false) || out.Standalone && idle < j.minLongWait() {
+		stopped := out.Occupied == logs.Some(false) && (!out.Standalone || idle >= j.options.StallWindow/2)
+		if g.baseName == "" || g.Activity == Replaced || g.Dormancy.Sibling != "" || !stopped {
 			continue
 		}
 		if siblings == nil {
-			siblings = j.siblings()
+			siblings = j.siblings(report)
 		}
 		for _, other := range siblings[g.baseName] {
 			switch {
 			case other.group == out || !other.readsAllOf(out):
-			case g.stoppedFor(other, j.report.Time.Add(-idle), j):
-				g.Activity = Replaced
-			case g.Activity == Active && !g.consumed() && (other.group == nil || other.group.Occupied.Value):
-				g.Activity = LongDead // it stopped before we came, so we cannot tell why
+			case g.Activity != LongDead && g.stoppedFor(other, report.Time.Add(-idle), j):
+				g.Activity, g.Dormancy = Replaced, Dormancy{Sibling: other.name}
+			case g.Activity != Unjudged && !g.consumed() && (other.group == nil || other.group.Occupied.Value):
+				g.Activity, g.Dormancy = LongDead, Dormancy{Sibling: other.name} // It stopped before we came, so we cannot tell why.
 			}
 		}
 	}
 }
 
-func (j *Judge) siblings() map[string][]sibling {
+func (j *Judge) siblings(report *Report) map[string][]sibling {
 	byStem := map[string][]sibling{}
 	for i, g := range j.groups {
-		if g.baseName != "" && g.Activity <= Active {
-			byStem[g.baseName] = append(byStem[g.baseName], sibling{g.Appeared, &j.report.Groups[i]})
+		if g.baseName != "" && !g.Activity.dormant() {
+			byStem[g.baseName] = append(byStem[g.baseName], sibling{g.name, g.Appeared, &report.Groups[i]})
 		}
 	}
-	for _, other := range j.leftOut {
+	for name, other := range j.leftOut {
 		if other.baseName != "" {
-			byStem[other.baseName] = append(byStem[other.baseName], sibling{appeared: other.appeared})
+			byStem[other.baseName] = append(byStem[other.baseName], sibling{name: name, appeared: other.appeared})
 		}
 	}
 	return byStem
@@ -116,17 +119,20 @@ func (n sibling) readsAllOf(old *Group) bool {
 	return true
 }
 
+// replacementWindows is within how many stall windows of a group's stopping its replacement appears.
+const replacementWindows = 3
+
 // stoppedFor reports whether the other group appeared at about the time that this
 // one stopped, and not merely together with it.
-func (g *group) stoppedFor(other sibling, stopped time.Time, j *Judge) bool {
+func (g *groupState) stoppedFor(other sibling, stopped time.Time, j *Judge) bool {
 	apart := other.appeared.Sub(stopped).Abs()
-	return apart <= 3*j.options.StallWindow && apart < other.appeared.Sub(g.Appeared)
+	return apart <= replacementWindows*j.options.StallWindow && apart < other.appeared.Sub(g.Appeared)
 }
 
-// idleFor is the time since the group last ran. After a restart, only its commits show that.
-func (g *group) idleFor(out *Group, j *Judge) (idle time.Duration) {
-	if g.activeAt != never {
-		return j.now - g.activeAt
+// idleFor is the time since the group last ran. If we never saw it run, only its commits show that.
+func (g *groupState) idleFor(out *Group, j *Judge) (idle time.Duration) {
+	if g.ActiveAt != never {
+		return j.now.ago(g.ActiveAt)
 	}
 	for i := range out.Topics {
 		idle = max(idle, out.Topics[i].StuckFor)
@@ -134,7 +140,7 @@ func (g *group) idleFor(out *Group, j *Judge) (idle time.Duration) {
 	return idle
 }
 
-func (g *group) consumed() bool {
+func (g *groupState) consumed() bool {
 	for _, c := range g.topics {
 		if c.Consumed {
 			return true

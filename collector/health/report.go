@@ -1,48 +1,83 @@
 package health
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Report is a poll's measurements with their verdicts. It is never changed, so
 // any number of readers may share it.
 type Report struct {
-	*lag.Report
-	Groups  []Group     // those of the lag.Report
-	Events  []lag.Event // those of the lag.Report, and losses
-	Teams   *Teams      // nil if none is configured
-	Traffic []Traffic   // that of the lag.Report
+	*logs.Report
+	Cluster string
+	// Watched is for how long lagwatch has polled the cluster, in all its runs and without its pauses.
+	Watched time.Duration
+
+	// Vanished says that the right to describe groups has been withdrawn. They stay in Groups, unknown.
+	Vanished bool
+	// Listed says that every coordinator listed its groups.
+	Listed bool
+	// Settled says that every coordinator has listed its groups three polls in a
+	// row since start-up. From then on, what is not in Groups is truly gone.
+	Settled bool
 	// Dating says that searches for ages may yet show more groups to be long dead.
 	Dating bool
+
+	Groups  []Group   // They are sorted by name. Those that this poll could not read are unknown.
+	LeftOut []string  // the names of groups that a filter or the shard leaves out
+	Events  []Event   // those that this poll began or updated
+	Teams   *Teams    // nil if none is configured
+	Traffic []Traffic // of the followed topics, sorted
+
+	// TailQuestions are for the collector, which puts the answers in the next Sample.
+	TailQuestions []logs.TailQuestion
 	// Memory has the records that changed, and the clock if they need it saved.
 	Memory Memory
 }
 
 // Group returns the named group, or nil.
 func (r *Report) Group(name string) *Group {
-	return lag.Find(r.Groups, name, func(g *Group) string { return g.Name })
+	return logs.Find(r.Groups, name, func(g *Group) string { return g.Name })
 }
 
 // Group is a consumer group.
 type Group struct {
-	*lag.Group
-	Team     string        // its owner, or empty
-	MaxDelay time.Duration // its owner's, or 0
-	Status   Status        // its topics' worst
+	Name       string
+	Protocol   logs.Protocol
+	State      string          // as the broker words it; empty if the group was not listed
+	Standalone bool            // Its clients use assign, so it never has members.
+	Members    logs.Maybe[int] // how many
+	MemberList []logs.Member
+	Occupied   logs.Maybe[bool] // It has members, which its state shows too.
+	Fetched    bool             // This poll read its commits.
+	Commits    bool             // It has a commit on some partition.
+	Rebalances int64            // seen in this run
+
+	// OffsetExpiry is the time until an inactive group's commits can be dropped.
+	// It is Partial when that could not be read.
+	OffsetExpiry     logs.Total[time.Duration]
+	ExpiryAtMost     bool                      // We did not see the clock start, so it may be sooner.
+	OffsetsRetention logs.Maybe[time.Duration] // where that countdown starts
+
+	Team     string // its owner, or empty
+	Status   Status // its topics' worst
 	Activity Activity
-	Topics   []Consumption // those of the lag.Group
+	Dormancy Dormancy // the evidence, if it is dormant
+	// RandomName says that its name has a random token, as when each pod makes a group of its own.
+	RandomName bool
+
+	Topics []Consumption // sorted by topic
+
+	now logs.Moment
 }
 
 // Dormant reports whether the group is one that nobody expects to run.
-func (g *Group) Dormant() bool { return g.Activity == LongDead || g.Activity == Replaced }
+func (g *Group) Dormant() bool { return g.Activity.dormant() }
 
 // Topic returns the group's consumption of the named topic, or nil.
 func (g *Group) Topic(name string) *Consumption {
-	return lag.Find(g.Topics, name, func(c *Consumption) string { return c.Topic })
+	return logs.Find(g.Topics, name, func(c *Consumption) string { return c.Topic })
 }
 
 // Worst returns the topic that gives the group its status, or nil if it has none.
@@ -68,13 +103,13 @@ func (g *Group) NeedsAttention() bool {
 
 // MembersNeeded is the most that any of its topics needs. It is unknown while a topic that is behind cannot tell.
 // Where topics have different owners, one topic's need is not the group's, so it is at least today's count.
-func (g *Group) MembersNeeded() (most lag.Maybe[int]) {
+func (g *Group) MembersNeeded() (most logs.Maybe[int]) {
 	for i := range g.Topics {
 		switch c := &g.Topics[i]; {
 		case c.MembersNeeded.Known:
-			most = lag.Some(max(most.Value, c.MembersNeeded.Value))
+			most = logs.Some(max(most.Value, c.MembersNeeded.Value))
 		case c.Status != Abandoned && (len(c.Behind) > 0 || c.Lag.Partial):
-			return lag.Maybe[int]{}
+			return logs.Maybe[int]{}
 		case c.Status != Abandoned && c.ProduceRate.Value > 0: // all that we know is that today's members keep up
 			most.Value = max(most.Value, g.Members.Value)
 		}
@@ -87,9 +122,9 @@ func (g *Group) MembersNeeded() (most lag.Maybe[int]) {
 
 // Totals are a group's figures over its topics: sums, or the worst.
 type Totals struct {
-	Lag, Lost, Backlog lag.Total[int64]
-	Age, Headroom      lag.Total[time.Duration]
-	Used               lag.Total[float64]
+	Lag, Lost, Backlog logs.Total[int64]
+	Age, Headroom      logs.Total[time.Duration]
+	Used               logs.Total[float64]
 }
 
 // Totals sums up the topics that count.
@@ -106,126 +141,4 @@ func (g *Group) Totals() Totals {
 		}
 	}
 	return totals
-}
-
-// Consumption is the verdict on a group on one topic.
-type Consumption struct {
-	*lag.Consumption
-	Group *Group
-
-	Status       Status
-	Subscription Subscription
-	LeftBehind   bool // abandoned, and records have arrived since
-	InIncident   bool // its built-in alerts still fire
-
-	holds, undecided statusSet
-
-	// Allowance is how long unread data may wait before a partition is late.
-	Allowance time.Duration
-	Wait      time.Duration // at least how long the oldest has
-	StuckFor  time.Duration // the longest that we have watched data wait on one commit
-	CatchUp   lag.Maybe[time.Duration]
-
-	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
-	MembersNeeded lag.Maybe[int]
-	LateTotal     time.Duration // for how long it has been late in this run
-
-	Behind       []Partition   // those that are late, overdue or have a backlog; sorted
-	Late         int32         // how many of them are
-	Risk         *lag.Position // the partition at risk that has used most of its retention
-	Held         int32         // partitions whose unread data lies behind an open transaction
-	MayBeAborted int32         // partitions that wait on what may be one aborted transaction
-	InDoubt      int32         // partitions whose only unread offsets may be markers
-
-	*Losses // never nil
-}
-
-// Partition is the verdict on one partition.
-type Partition struct {
-	Number   int32
-	Status   Status // on its wait alone
-	Late     bool
-	Looping  bool          // its commit keeps going back
-	StuckFor time.Duration // with no progress, once that is overdue
-	// Offsets a second from commit to commit. Both are 0 until a backlog has shown them.
-	Written, Read float32
-}
-
-// Partition returns the verdict on a partition, which is OK for one that is not behind.
-func (c *Consumption) Partition(number int32) Partition {
-	if i, found := slices.BinarySearchFunc(c.Behind, number, func(p Partition, n int32) int { return cmp.Compare(p.Number, n) }); found {
-		return c.Behind[i]
-	}
-	return Partition{Number: number, Status: OK}
-}
-
-// ConsumeRateOf returns a partition's offsets a second. One that keeps up reads what is written.
-func (c *Consumption) ConsumeRateOf(p *lag.Position) lag.Maybe[float64] {
-	switch verdict := c.Partition(p.Partition); {
-	case !p.Lag.Known:
-	case verdict.StuckFor > 0 || c.Status == Abandoned:
-		return lag.Some(0.0)
-	case verdict.Read > 0:
-		return lag.Some(float64(verdict.Read))
-	case verdict.Status == OK && p.Age.Known && c.ConsumeRate.Known:
-		return p.Log.Rate
-	}
-	return lag.Maybe[float64]{}
-}
-
-// Cause returns why it is late, or NoCause.
-func (c *Consumption) Cause() Cause {
-	if c.Diagnosis == nil {
-		return NoCause
-	}
-	return c.Diagnosis.Cause
-}
-
-// Is reports whether a status holds on any partition, whatever worse one does
-// too. The answer is unknown when the partitions that could be judged do not
-// show it and others might. An unknown answer neither fires nor resolves an alert.
-func (c *Consumption) Is(status Status) lag.Maybe[bool] {
-	if c.holds.has(status) {
-		return lag.Some(true)
-	}
-	return lag.Maybe[bool]{Known: !c.undecided.has(status)}
-}
-
-// OnTime reports whether no partition is late, at risk, losing data or out of range.
-func (c *Consumption) OnTime() lag.Maybe[bool] {
-	if c.Late > 0 || c.holds&(1<<LosingData|1<<OutOfRange|1<<AtRisk) != 0 {
-		return lag.Some(false)
-	}
-	return lag.Maybe[bool]{Value: !c.holds.has(Unknown), Known: !c.holds.has(Unknown)}
-}
-
-// Progress returns the worst status of a late partition, or OK if none is.
-func (c *Consumption) Progress() Status {
-	worst := OK
-	for i := range c.Behind {
-		if p := &c.Behind[i]; p.Late {
-			worst = min(worst, p.Status)
-		}
-	}
-	return worst
-}
-
-// NeedsAttention reports whether someone should look at it.
-func (c *Consumption) NeedsAttention() bool {
-	return !c.Group.Dormant() && (c.Status.Faulty() || c.InIncident)
-}
-
-// Counts reports whether it is part of the group's totals. An abandoned topic is only if they all are.
-func (c *Consumption) Counts() bool { return c.Status != Abandoned || c.Group.Status == Abandoned }
-
-// WorstFirst orders by danger: dormant groups last, then by status, retention
-// used, age and lag.
-func WorstFirst(a, b *Consumption) int {
-	return cmp.Or(
-		lag.FalseFirst(a.Group.Dormant(), b.Group.Dormant()),
-		cmp.Compare(b.Status.Rank(), a.Status.Rank()),
-		cmp.Compare(b.Used.Value, a.Used.Value),
-		cmp.Compare(b.Age.Value, a.Age.Value),
-		cmp.Compare(b.Lag.Value, a.Lag.Value),
-	)
 }

@@ -1,9 +1,11 @@
 package health
 
+import "slices"
+
 // Status is the verdict on a partition, a group on a topic, or a group.
 type Status uint8
 
-// The statuses, in order of precedence.
+// The statuses.
 const (
 	Abandoned     Status = iota // the group has left the topic
 	LosingData                  // unread records have been deleted
@@ -31,28 +33,38 @@ func (s Status) String() string { return statusNames[s] }
 // MarshalText writes the status's name.
 func (s Status) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// Statuses lists every status, in order of precedence.
-func Statuses() []Status {
-	statuses := make([]Status, OK+1)
-	for i := range statuses {
-		statuses[i] = Status(i)
-	}
-	return statuses
+// worstFirst is the order of precedence: a group on a topic takes the first that holds.
+var worstFirst = []Status{
+	LosingData, OutOfRange, AtRisk, Stopped, Stalled, Blocked, FallingBehind, Lagging,
+	Unknown, CatchingUp, Recovering, Uncommitted, OK,
 }
+
+// Statuses lists every status, in order of precedence. Nothing else is judged on an abandoned topic, so that comes first.
+func Statuses() []Status { return slices.Concat([]Status{Abandoned}, worstFirst) }
+
+// ranks has the Rank of each status.
+var ranks = func() (ranks [len(statusNames)]int) {
+	for i, s := range worstFirst {
+		ranks[s] = len(worstFirst) - i
+	}
+	return ranks
+}()
 
 // Rank orders statuses: higher is worse. An abandoned topic ranks lowest,
 // since the group has moved on from it.
-func (s Status) Rank() int {
-	if s == Abandoned {
-		return 0
-	}
-	return int(OK-s) + 1
-}
+func (s Status) Rank() int { return ranks[s] }
 
 // Faulty reports whether the status is worse than unknown.
 func (s Status) Faulty() bool { return s.Rank() > Unknown.Rank() }
 
 type statusSet uint16
+
+func setOf(statuses ...Status) (set statusSet) {
+	for _, s := range statuses {
+		set |= 1 << s
+	}
+	return set
+}
 
 func (set statusSet) has(s Status) bool { return set&(1<<s) != 0 }
 
@@ -62,5 +74,16 @@ func (set *statusSet) addIf(s Status, holds bool) {
 	}
 }
 
+// worst returns the status that takes precedence, which is OK for an empty set.
+func (set statusSet) worst() Status {
+	if set.has(Abandoned) {
+		return Abandoned
+	}
+	if i := slices.IndexFunc(worstFirst, set.has); i >= 0 {
+		return worstFirst[i]
+	}
+	return OK
+}
+
 // lateStatuses are those that only a late partition can have.
-const lateStatuses statusSet = 1<<Stopped | 1<<Stalled | 1<<Blocked | 1<<FallingBehind | 1<<Lagging | 1<<CatchingUp
+var lateStatuses = setOf(Stopped, Stalled, Blocked, FallingBehind, Lagging, CatchingUp)

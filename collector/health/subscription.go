@@ -3,59 +3,72 @@ package health
 import (
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // Subscription says whether a group still asks for a topic, and if not, how it
 // left. It is part of the state file's format.
 type Subscription uint8
 
-// The last three make the topic abandoned.
+// The ways that a group stands to a topic.
 const (
-	Reading      Subscription = iota
+	Subscribed   Subscription = iota
 	Dropped                   // its commit was stuck with a backlog before the subscription went: the listener has failed
 	LeftCaughtUp              // and no topic took its place, which may or may not be meant
 	MovedOn                   // another topic took its place
 	LeftEarlier               // we never saw the group read it
 )
 
-func (s Subscription) abandoned() bool { return s >= LeftCaughtUp }
+func (s Subscription) abandoned() bool { return s == LeftCaughtUp || s == MovedOn || s == LeftEarlier }
 
 // departure is what decides how a group left a topic.
 type departure struct {
-	firstSeen time.Duration
-	overdue   bool          // a commit was, at the last poll that showed the subscription
-	at        time.Duration // when it went
+	overdue bool          // a commit was, at the last poll that showed the subscription
+	at      time.Duration // when it went
 	// A topic that the group takes up from this time on has taken this one's place.
 	successorFrom time.Duration
 }
 
-// observeSubscription keeps its verdict through rebalances and an empty group,
-// when no subscription shows.
-func (c *consumption) observeSubscription(m *lag.Consumption, g *group, j *Judge) {
-	left := &c.departure
+// deployWindows is for how many stall windows a rolling deploy may read both the old topic and the new.
+const deployWindows = 6
+
+// observeSubscription keeps its verdict through rebalances and an empty group, when no subscription shows.
+func (c *consumptionState) observeSubscription(out *Consumption, g *groupState, j *Judge) {
+	assigns := !out.Subscribed.Known && out.Moved // A client that uses assign shows no subscription.
 	switch {
-	case m.Subscribed.Value, !m.Subscribed.Known && m.Moved: // a client that uses assign shows none
-		c.Subscription, c.Consumed, c.LeftBehind, c.LeftWithLag = Reading, true, false, lag.Maybe[int64]{}
-	case !m.Subscribed.Known || c.Subscription != Reading:
-	case !c.Consumed:
-		c.Subscription = LeftEarlier
-	case left.overdue || c.longestStuck(j) >= c.allowance(j):
-		c.Subscription, left.at, left.successorFrom = Dropped, j.now, j.now-c.longestStuck(j)
-	default: // a rolling deploy reads both topics for a while
-		c.Subscription, left.at = LeftCaughtUp, j.now
-		left.successorFrom = j.now - min(6*j.options.StallWindow, (j.now-left.firstSeen)/2)
+	case out.Subscribed.Value, assigns:
+		c.Subscription, c.Consumed, c.LeftBehind, c.LeftWithLag = Subscribed, true, false, logs.Maybe[int64]{}
+	case out.Subscribed.Known && c.Subscription == Subscribed:
+		c.leave(j.now)
 	}
-	undecided := (c.Subscription == Dropped || c.Subscription == LeftCaughtUp) && j.now-left.at <= j.options.StallWindow
-	if undecided && g.newTopicAt >= left.successorFrom {
+	mayHaveMovedOn := c.Subscription == Dropped || c.Subscription == LeftCaughtUp
+	if mayHaveMovedOn && j.now.ago(c.departure.at) <= j.options.StallWindow && g.Members.newTopicAt >= c.departure.successorFrom {
 		c.Subscription = MovedOn
 	}
 
-	switch now := m.Lag.Whole(); {
-	case !c.Subscription.abandoned() || c.Subscription == LeftEarlier || !now.Known:
+	switch lag := out.Lag.Whole(); {
+	case !c.Subscription.abandoned() || c.Subscription == LeftEarlier || !lag.Known:
 	case !c.LeftWithLag.Known:
-		c.LeftWithLag = now
-	case now.Value > c.LeftWithLag.Value:
+		c.LeftWithLag = lag
+	case lag.Value > c.LeftWithLag.Value:
 		c.LeftBehind = true
+	}
+}
+
+// leave decides how the group has left the topic.
+func (c *consumptionState) leave(now *Clock) {
+	var stuckFor time.Duration
+	for i := range c.windows {
+		stuckFor = max(stuckFor, c.windows[i].waitedOnCommit(now))
+	}
+	c.departure.at = now.Watched
+	switch {
+	case !c.Consumed:
+		c.Subscription = LeftEarlier
+	case c.departure.overdue || stuckFor >= c.limits.Late:
+		c.Subscription, c.departure.successorFrom = Dropped, now.Watched-stuckFor
+	default:
+		deploy := min(deployWindows*c.limits.StallWindow, now.ago(c.firstSeen)/2)
+		c.Subscription, c.departure.successorFrom = LeftCaughtUp, now.Watched-deploy
 	}
 }

@@ -1,9 +1,12 @@
 package health
 
 import (
+	"fmt"
 	"iter"
+	"slices"
 	"time"
 
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 )
 
@@ -14,6 +17,24 @@ type Team struct {
 	Groups   setting.Patterns `koanf:"groups"`    // default: none
 	Topics   setting.Patterns `koanf:"topics"`    // default: none
 	MaxDelay time.Duration    `koanf:"max_delay"` // 0 for the usual allowance
+	Delays   []Delay          `koanf:"delays"`    // They come before those of the main file.
+}
+
+// Delay says how long some groups may let data wait on some topics.
+type Delay struct {
+	Groups   setting.Patterns `koanf:"groups"` // default: all
+	Topics   setting.Patterns `koanf:"topics"` // default: all
+	MaxDelay time.Duration    `koanf:"max_delay"`
+}
+
+// ValidateDelays reports the first entry that cannot work.
+func ValidateDelays(delays []Delay) error {
+	for i, d := range delays {
+		if d.MaxDelay <= 0 {
+			return fmt.Errorf("delays[%d].max_delay: write how long data may wait, such as 4h", i)
+		}
+	}
+	return nil
 }
 
 // Teams finds the owner of a group or a topic: the first team that matches it.
@@ -21,6 +42,7 @@ type Team struct {
 type Teams struct {
 	all            []Team
 	groups, topics setting.Index
+	delays         []Delay // those of the main file
 }
 
 // NewTeams returns nil for an empty list.
@@ -38,6 +60,32 @@ func NewTeams(all []Team) *Teams {
 		}
 	}
 	return ts
+}
+
+// WithDelays returns the teams with the delays of the main file.
+func (ts *Teams) WithDelays(delays []Delay) *Teams {
+	if len(delays) == 0 {
+		return ts
+	}
+	var with Teams
+	if ts != nil {
+		with = *ts
+	}
+	with.delays = delays
+	return &with
+}
+
+// MaxDelay returns that of the first entry under delays that matches, or else that of the group's owner. It is 0 for none.
+func (ts *Teams) MaxDelay(owner *Team, group, topic string) time.Duration {
+	if ts == nil {
+		return 0
+	}
+	for _, d := range slices.Concat(owner.Delays, ts.delays) {
+		if d.Groups.Select(group) && d.Topics.Select(topic) {
+			return d.MaxDelay
+		}
+	}
+	return owner.MaxDelay
 }
 
 // All returns the teams in the configuration's order.
@@ -99,5 +147,8 @@ func (j *Judge) SetTeams(teams *Teams) {
 	j.teams = teams
 	for _, g := range j.groups {
 		g.team = nil
+		for _, c := range g.topics {
+			c.maxDelay = logs.Maybe[time.Duration]{}
+		}
 	}
 }

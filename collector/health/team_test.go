@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 )
 

@@ -1,17 +1,17 @@
 package health
 
-import "lagwatch/collector/lag"
+import "lagwatch/collector/logs"
 
 // Traffic is a followed topic, and who reads it.
 type Traffic struct {
-	*lag.Traffic
+	*logs.Traffic
 	// Groups counts those that consume it, and are not dormant. A shard sees only its own, so there it is absent.
-	Groups lag.Total[int64]
+	Groups logs.Total[int64]
 }
 
 // TrafficOf returns that of the named topic, or nil if it is not followed.
 func (r *Report) TrafficOf(topic string) *Traffic {
-	return lag.Find(r.Traffic, topic, func(t *Traffic) string { return t.Topic })
+	return logs.Find(r.Traffic, topic, func(t *Traffic) string { return t.Topic })
 }
 
 // countGroups fills in Traffic, once the groups are judged.

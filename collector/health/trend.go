@@ -5,143 +5,118 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-// trend follows a partition that still has a backlog after each commit. Between
-// commits a backlog always grows, so those polls tell nothing.
-type trend struct {
-	marks       []mark // oldest first; the last is the latest commit
-	origin      mark   // an earlier one, for a longer view
-	began       time.Duration
-	movingSince time.Duration // with no commit overdue
-	clearBy     time.Duration // as first forecast, or 0
-
-	// Whether retention_used last turned up or down, and its extreme since.
-	rising  bool
-	extreme lag.Maybe[float64]
+// Trend follows a partition that still has a backlog after each commit. Between commits
+// a backlog always grows, so those polls tell nothing. It is replaced, never changed,
+// and its JSON is part of the state file's format.
+type Trend struct {
+	// Marks are a few of its commits, oldest first. The last is the latest.
+	Marks []mark `json:"marks"`
+	// Origin is an earlier commit whose wait is known, for a longer view of the delay.
+	Origin mark `json:"origin,omitzero"`
+	// MovingSince is the watched time since which no commit has been overdue.
+	MovingSince time.Duration `json:"moving_since"`
 }
 
+// mark is one commit.
 type mark struct {
-	at, waited time.Duration // waited is 0 if the age is unknown
-	read, end  int64         // read is a running count
+	At     logs.Instant  `json:"at"`
+	Read   int64         `json:"read"` // a running count of offsets
+	End    int64         `json:"end"`
+	Waited time.Duration `json:"waited,omitzero"` // by the oldest record that it left; 0 if unknown, as for the latest
 }
 
-// add notes a commit. It keeps about five marks over the window, and at least three however rare the commits.
-func (t *trend) add(next mark, window time.Duration) {
-	n := len(t.marks)
-	if n > 0 {
-		next.read += t.last().read
+const (
+	// fewestMarks are kept however rare the commits are.
+	fewestMarks = 3
+	// originTrends is how many trend windows an Origin lasts.
+	originTrends = 6
+)
+
+// nextTrend marks a commit that leaves a backlog.
+func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
+	trend, limits := before.backlog().Trend, &r.Limits
+	stood := before.waitedOnCommit(now)
+	read := max(0, w.Place()-max(before.Place(), r.Log.Start)) // What retention took was not read.
+	switch {
+	case !w.Waiting(), w.Held:
+		return nil
+	case !w.Moved():
+		return trend
+	case w.Oldest.Known() && now.Now.Since(w.Oldest.Arrived) <= limits.Prompt:
+		return nil
+	case w.Change == Rewound && (trend == nil || now.Now.Since(before.Oldest.Arrived) < limits.Late):
+		return nil // A replay starts afresh, but one that was already late is no nearer to being on time.
+	case trend == nil, stood >= limits.Late: // The time for which it was stalled says nothing of its speed.
+		return &Trend{Marks: []mark{{At: now.Now, End: r.Log.End}}, MovingSince: now.Watched}
 	}
-	if t.origin.waited == 0 || next.waited == 0 {
-		t.origin = next
-	} else if next.at-t.origin.at > 6*window {
-		t.origin = t.marks[0]
+	next := trend.with(mark{At: now.Now, Read: trend.last().Read + read, End: r.Log.End}, before.Oldest, limits)
+	if stood > limits.Overdue {
+		next.MovingSince = now.Watched
 	}
-	if n >= 2 && t.marks[n-1].at-t.marks[n-2].at < window/4 {
-		t.marks = t.marks[:n-1]
+	if originIsOld := now.Now.Since(trend.Origin.At) > originTrends*limits.Trend; originIsOld {
+		if i := slices.IndexFunc(next.Marks, func(m mark) bool { return m.Waited > 0 }); i >= 0 {
+			next.Origin = next.Marks[i]
+		}
 	}
-	for len(t.marks) >= 3 && next.at-t.marks[1].at >= window {
-		t.marks = slices.Delete(t.marks, 0, 1)
-	}
-	if n := len(t.marks); n == cap(t.marks) { // append would double it, and there are never many
-		t.marks = append(make([]mark, 0, n+2), t.marks...)
-	}
-	t.marks = append(t.marks, next)
+	return &next
 }
 
-func (t *trend) last() mark { return t.marks[len(t.marks)-1] }
+// with returns the trend with one more mark. It keeps about five over the trend window.
+// Left dates the oldest record that the previous commit left, which a search has had time to find by now.
+func (t *Trend) with(newest mark, left logs.Date, limits *Limits) Trend {
+	marks := append(make([]mark, 0, len(t.Marks)+1), t.Marks...)
+	if previous := &marks[len(marks)-1]; left.Known() {
+		previous.Waited = previous.At.Since(left.Arrived)
+	}
+	if n := len(marks); n >= 2 && marks[n-1].At.Since(marks[n-2].At) < limits.Speed() {
+		marks = marks[:n-1]
+	}
+	for len(marks) >= fewestMarks && newest.At.Since(marks[1].At) >= limits.Trend {
+		marks = marks[1:]
+	}
+	return Trend{Marks: append(marks, newest), Origin: t.Origin, MovingSince: t.MovingSince}
+}
 
-// span is 0 until there is a speed to tell.
-func (t *trend) span() time.Duration {
-	if t == nil || len(t.marks) == 0 {
+func (t *Trend) first() mark { return t.Marks[0] }
+func (t *Trend) last() mark  { return t.Marks[len(t.Marks)-1] }
+
+// span is the time that the marks cover. It is 0 for a nil Trend.
+func (t *Trend) span() time.Duration {
+	if t == nil {
 		return 0
 	}
-	return t.last().at - t.marks[0].at
+	return t.last().At.Since(t.first().At)
 }
 
-// readRate is in offsets a second. A commit falls anywhere between two polls, so
-// the true span may be a poll longer or shorter: slack gives those bounds.
-func (t *trend) readRate(slack time.Duration) float64 {
-	if t.span()+slack <= 0 {
+// readRate is in offsets a second.
+func (t *Trend) readRate() float64 { return t.readRateOver(t.span()) }
+
+// readRateOver is for the bounds on readRate. A commit falls anywhere between two polls,
+// so the true span may be a poll longer or shorter.
+func (t *Trend) readRateOver(span time.Duration) float64 {
+	if span <= 0 {
 		return math.Inf(1)
 	}
-	return float64(t.last().read-t.marks[0].read) / (t.span() + slack).Seconds()
+	return float64(t.last().Read-t.first().Read) / span.Seconds()
 }
 
 // readRateSince leaves out earlier commits, and is unknown unless the rest span at least so long.
-func (t *trend) readRateSince(since, least time.Duration) lag.Maybe[float64] {
-	for _, m := range t.marks {
-		if span := t.last().at - m.at; m.at >= since && span >= least {
-			return lag.Some(float64(t.last().read-m.read) / span.Seconds())
+func (t *Trend) readRateSince(since logs.Instant, least time.Duration) logs.Maybe[float64] {
+	for _, m := range t.Marks {
+		if span := t.last().At.Since(m.At); m.At >= since && span >= least {
+			return logs.Some(float64(t.last().Read-m.Read) / span.Seconds())
 		}
 	}
-	return lag.Maybe[float64]{}
+	return logs.Maybe[float64]{}
 }
 
-func (t *trend) writeRateFrom(m mark) float64 {
-	return float64(t.last().end-m.end) / (t.last().at - m.at).Seconds()
-}
-
-func (t *trend) meanWriteRate() float64 { return t.writeRateFrom(t.marks[0]) }
-
-// writeRate leaves out a burst that is over.
-func (t *trend) writeRate() float64 {
-	if recent := t.writeRateFrom(t.marks[max(0, len(t.marks)-3)]); recent < t.meanWriteRate()/2 {
-		return recent
-	}
-	return t.meanWriteRate()
-}
-
-// holdsItsDelay reports whether the wait at each commit stays the same, as far as ages can tell.
-func (t *trend) holdsItsDelay(noise time.Duration) bool {
-	return (t.last().waited - t.origin.waited).Abs() <= noise+t.last().waited/50
-}
-
-// wouldShowDrift reports whether the trend is long enough that a reader a third too slow would not hold its delay.
-func (t *trend) wouldShowDrift(noise time.Duration) bool {
-	return (t.last().at-t.origin.at)/3 > noise+t.last().waited/50
-}
-
-// shortestGap is the least time between two marks. Commits that are close together share a mark.
-func (t *trend) shortestGap() time.Duration {
-	gap := t.span()
-	for i := 1; i < len(t.marks); i++ {
-		gap = min(gap, t.marks[i].at-t.marks[i-1].at)
-	}
-	return gap
+// writeRate is in offsets a second.
+func (t *Trend) writeRate() float64 {
+	return float64(t.last().End-t.first().End) / t.span().Seconds()
 }
 
 // gain is the offsets a second by which the backlog shrinks.
-func (t *trend) gain() float64 { return t.readRate(0) - t.writeRate() }
-
-// losesGround reports whether the backlog grows by more than the timing of commits can explain.
-func (t *trend) losesGround(poll time.Duration) bool { return t.readRate(-poll) < t.writeRate() }
-
-// soon is how many times its present wait a backlog may take to clear, to count as catching up.
-const soon = 4
-
-// catchesUp also holds it to its first forecast, unless its wait is falling: between
-// bursts, even a reader that is too slow for them seems about to be done.
-func (t *trend) catchesUp(p *position, now time.Duration) bool {
-	takes := lag.TimeToCover(float64(p.Unread), t.gain())
-	if !takes.Known || takes.Value > soon*p.wait {
-		return false
-	}
-	if t.clearBy == 0 || t.last().waited > 0 && t.last().waited < t.marks[0].waited {
-		t.clearBy = max(t.clearBy, now+soon*p.wait)
-	}
-	return now <= t.clearBy
-}
-
-// turn is the change in retention_used that counts as a turn. Ages are right to 1%.
-const turn = 0.02
-
-func (t *trend) followUsed(used float64) {
-	switch change := used - t.extreme.Value; {
-	case !t.extreme.Known, t.rising == (change > 0):
-		t.extreme = lag.Some(used)
-	case math.Abs(change) > turn:
-		t.rising, t.extreme = !t.rising, lag.Some(used)
-	}
-}
+func (t *Trend) gain() float64 { return t.readRate() - t.writeRate() }

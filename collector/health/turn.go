@@ -3,73 +3,55 @@ package health
 import (
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
-// turnWait is how long a partition may wait while its owner drains others.
-type turnWait struct {
-	due    time.Duration // when they should all be done, as first forecast; 0 until then
-	busyAt time.Duration // when the owner was last seen draining one
+// Some clients drain one partition's backlog before they start on the next. The
+// others then make no progress, though nothing is wrong.
+
+// draining sums up the backlogs that one owner is reading off.
+type draining struct {
+	oldest logs.Instant  // when the oldest of their records arrived
+	since  time.Duration // the watched time at which it took up the last of them
 }
 
-// behindPartition is one that is behind, until its topic has been judged as a whole.
-type behindPartition struct {
-	Partition
-	state  int // index into the topic's partitions, if it is stuck
-	owner  *lag.Member
-	unread int64
-	wait   time.Duration
-	trend  *trend
+// isDraining reports whether its owner is reading off a backlog. The oldest of
+// a burst are read first, so that backlog need not be late yet.
+func (e *Evidence) isDraining() bool {
+	gains := !e.HasSpeed() || e.Trend.gain() > 0
+	return e.Trend != nil && !e.Overdue() && e.Wait >= e.limits.Late/2 && gains
 }
 
-// workload is one owner's backlogs.
-type workload struct {
-	unread   int64
-	gain     float64       // of those that it is draining
-	since    time.Duration // when it took up the last of those
-	unjudged bool          // one has moved, or may be about to, and has no speed yet
-}
-
-// takeTurns excuses the partitions that are stuck because their owner reads one backlog at a time.
-func (c *consumption) takeTurns(late []behindPartition, t *thresholds, j *Judge) {
-	owners := map[*lag.Member]workload{}
-	for _, p := range late {
-		w := owners[p.owner]
-		w.unread += p.unread
-		switch {
-		case p.StuckFor > 0, p.wait < t.allowance/2 && p.Status == OK: // the oldest of a burst are read first, so it need not be late yet
-		case p.trend.span() == 0:
-			w.unjudged = true
-		case p.trend.gain() > 0:
-			w.gain, w.since = w.gain+p.trend.gain(), max(w.since, p.trend.movingSince)
+// drainingByOwner has an entry under nil for a client that uses assign.
+func drainingByOwner(all partitions) map[*logs.Member]draining {
+	var owners map[*logs.Member]draining
+	for _, e := range all {
+		if !e.isDraining() {
+			continue
 		}
-		owners[p.owner] = w
-	}
-	for i := range late {
-		if p := &late[i]; p.Status == Stalled && !p.Looping {
-			p.Status = c.waitTurn(&c.partitions[p.state], owners[p.owner], t, j)
+		d := draining{oldest: e.now.Now.Add(-e.Wait), since: e.Trend.MovingSince}
+		if other, found := owners[e.Owner]; found {
+			d = draining{oldest: min(d.oldest, other.oldest), since: max(d.since, other.since)}
 		}
+		put(&owners, e.Owner, d)
 	}
+	return owners
 }
 
-func (c *consumption) waitTurn(s *partition, w workload, t *thresholds, j *Judge) Status {
-	// One that moved beside the other backlog and then stopped is not waiting for it.
-	draining := w.gain > 0 && s.since <= w.since+t.overdueAfter
-	if s.commitHistory == nil && !draining && !w.unjudged {
-		return Stalled
+// WaitsItsTurn reports whether its owner is busy with other records that came before this partition was late.
+func (e *Evidence) WaitsItsTurn() bool {
+	if !e.running || e.isShareGroup() || e.Looping() {
+		return false
 	}
-	turn := &s.history().turn
-	if draining || w.unjudged {
-		turn.busyAt = j.now
+	other, found := e.draining[e.Owner]
+	if !found {
+		return e.betweenTurns
 	}
-	if takes := lag.TimeToCover(float64(w.unread), w.gain); draining && turn.due == 0 && takes.Known {
-		turn.due, c.changed = j.now+takes.Value*5/4+t.overdueAfter, true
-	}
-	switch {
-	case turn.due == 0 && w.unjudged:
-		return Unknown
-	case j.now <= turn.due && j.now-turn.busyAt <= t.overdueAfter:
-		return CatchingUp
-	}
-	return Stalled
+	becameLate := e.now.Now.Add(e.limits.Late - e.Wait)
+	// One that moved beside the other backlog, and then stopped, is not waiting for it.
+	movedBesideIt := e.window.Since > other.since+e.limits.Overdue
+	return other.oldest < becameLate && !movedBesideIt
 }
+
+// TurnHasCome reports whether the group has just finished another backlog, and has made a first commit on this one.
+func (e *Evidence) TurnHasCome() bool { return e.betweenTurns && e.Trend != nil && !e.HasSpeed() }

@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 )
 
 // MaxEvents bounds the events kept of each kind, so that a group that keeps
@@ -25,7 +24,7 @@ type eventLog struct {
 }
 
 type loggedEvent struct {
-	*lag.Event
+	*health.Event
 	hasRow, unsaved bool
 }
 
@@ -40,7 +39,7 @@ func (s *Store) addEvents(report *health.Report) {
 	if len(report.Events) == 0 || len(log) <= MaxEvents {
 		return
 	}
-	counts := map[lag.EventKind]int{}
+	counts := map[health.EventKind]int{}
 	for _, event := range slices.SortedFunc(maps.Values(log), func(a, b loggedEvent) int { return newestFirst(a.Event, b.Event) }) {
 		if counts[event.Kind]++; counts[event.Kind] > MaxEvents {
 			key := eventKey(event.Event)
@@ -55,7 +54,7 @@ func (s *Store) addEvents(report *health.Report) {
 func (s *Store) unsavedEvents(report *health.Report) iter.Seq2[string, Change] {
 	return func(yield func(string, Change) bool) {
 		for key, event := range s.events.byKey {
-			deferred := event.Kind == lag.Loss && report.Memory.Deferred[event.Group]
+			deferred := event.Kind == health.Loss && report.Memory.Deferred[event.Group]
 			if !event.unsaved || event.Cluster != report.Cluster || deferred {
 				continue
 			}
@@ -69,14 +68,14 @@ func (s *Store) unsavedEvents(report *health.Report) iter.Seq2[string, Change] {
 
 // Events returns the events that keep accepts, the last updated first, and none
 // of a cluster that its name no longer leads to. Neither keep nor the caller may change one.
-func (s *Store) Events(keep func(*lag.Event) bool) []*lag.Event {
+func (s *Store) Events(keep func(*health.Event) bool) []*health.Event {
 	s.events.Lock()
-	kept := make([]*lag.Event, 0, len(s.events.byKey))
+	kept := make([]*health.Event, 0, len(s.events.byKey))
 	for _, event := range s.events.byKey {
 		kept = append(kept, event.Event)
 	}
 	s.events.Unlock()
-	kept = slices.DeleteFunc(kept, func(event *lag.Event) bool {
+	kept = slices.DeleteFunc(kept, func(event *health.Event) bool {
 		return event.ClusterID != s.cluster(event.Cluster).qualifier() || !keep(event)
 	})
 	slices.SortFunc(kept, newestFirst)
@@ -85,14 +84,14 @@ func (s *Store) Events(keep func(*lag.Event) bool) []*lag.Event {
 
 func (s *Store) loadEvents() error {
 	s.events.byKey = map[string]loggedEvent{}
-	return Each(s, events, "", func(event *lag.Event) { s.events.byKey[eventKey(event)] = loggedEvent{Event: event, hasRow: true} })
+	return Each(s, events, "", func(event *health.Event) { s.events.byKey[eventKey(event)] = loggedEvent{Event: event, hasRow: true} })
 }
 
-func eventKey(e *lag.Event) string {
+func eventKey(e *health.Event) string {
 	return Key(e.Cluster, e.Group, e.Topic, string(e.Kind), strconv.FormatBool(e.Possible), strconv.FormatInt(e.Began.UnixNano(), 10))
 }
 
-func newestFirst(a, b *lag.Event) int {
+func newestFirst(a, b *health.Event) int {
 	if order := b.Updated.Compare(a.Updated); order != 0 {
 		return order
 	}

@@ -19,7 +19,7 @@ import (
 
 // Format is the version of the file's layout. Raise it when an older release
 // would misread the file, and keep reading every earlier one.
-const Format = 2
+const Format = 3
 
 const (
 	metaBucket = "meta"

@@ -6,12 +6,12 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 const (
-	records  Table = "records"
-	verdicts Table = "verdicts"
+	records  Table = "records"  // of topics
+	verdicts Table = "verdicts" // of groups
 	clocks   Table = "clocks"
 )
 
@@ -30,9 +30,9 @@ func (s *Store) Save(report *health.Report) {
 			byGroup[key] = append(byGroup[key], table.Put(cluster+key, record))
 		}
 	}
-	for i := range report.Records {
-		record := &report.Records[i]
-		add(records, Key(record.Key()...), record, record.Gone)
+	for i := range report.Memory.Topics {
+		record := &report.Memory.Topics[i]
+		add(records, Key("", record.Topic), record, record.Gone)
 	}
 	for i := range report.Memory.Groups {
 		record := &report.Memory.Groups[i]
@@ -51,11 +51,6 @@ func (s *Store) Save(report *health.Report) {
 	}
 }
 
-// Records returns the latest record of each of a cluster's groups.
-func (s *Store) Records(cluster string) ([]lag.Record, error) {
-	return Load[lag.Record](s, records, s.clusterKey(cluster))
-}
-
 // Memory returns what a cluster's verdicts carry on from.
 func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
 	clock, err := Load[time.Duration](s, clocks, s.clusterKey(cluster))
@@ -64,6 +59,9 @@ func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
 	}
 	if len(clock) > 0 {
 		memory.Clock = clock[0]
+	}
+	if memory.Topics, err = Load[logs.Record](s, records, s.clusterKey(cluster)); err != nil {
+		return memory, err
 	}
 	memory.Groups, err = Load[health.Record](s, verdicts, s.clusterKey(cluster))
 	return memory, err

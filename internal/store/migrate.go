@@ -2,11 +2,8 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"hash/crc32"
-	"maps"
-	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -14,6 +11,9 @@ import (
 
 // The migrations work on plain JSON, so that no later change of a Go type can change them.
 type object = map[string]any
+
+// migrations has the step from each earlier format to the next, starting with format 1.
+var migrations = []func(*bbolt.Tx, time.Time) ([]Change, error){fromFormat1, fromFormat2}
 
 // migrate brings a file of an earlier format up to date, in one transaction.
 func migrate(db *bbolt.DB, now time.Time) error {
@@ -26,23 +26,20 @@ func migrate(db *bbolt.DB, now time.Time) error {
 		return err
 	}
 	return db.Update(func(tx *bbolt.Tx) error {
-		var batch []*stagedChange
-		put := func(table Table, key string, row object) {
-			batch = append(batch, &stagedChange{Change: table.Put(key, row)})
+		for _, step := range migrations[format-1:] {
+			changes, err := step(tx, now)
+			if err != nil {
+				return err
+			}
+			batch := make([]*stagedChange, len(changes))
+			for i, change := range changes {
+				batch[i] = &stagedChange{Change: change}
+			}
+			if err := apply(tx, batch); err != nil {
+				return err
+			}
 		}
-		err := eachRow(tx, records, func(key string, row object) {
-			measured, judged := splitRecord(row, now)
-			put(records, key, measured)
-			put(verdicts, key, judged)
-		})
-		if err != nil {
-			return err
-		}
-		err = eachRow(tx, Alerts, func(key string, row object) { put(Alerts, key, convertAlert(row, now)) })
-		if err != nil {
-			return err
-		}
-		return apply(tx, batch)
+		return nil
 	})
 }
 
@@ -51,11 +48,16 @@ func eachRow(tx *bbolt.Tx, table Table, visit func(key string, row object)) erro
 	if bucket == nil {
 		return nil
 	}
+	var rows decoder
 	return bucket.ForEach(func(key, stored []byte) error {
-		decoder := json.NewDecoder(bytes.NewReader(stored[crc32.Size:]))
-		decoder.UseNumber() // an offset does not fit in a float
+		var text json.RawMessage
+		if err := rows.decode(table, stored[crc32.Size:], &text); err != nil {
+			return err
+		}
+		parser := json.NewDecoder(bytes.NewReader(text))
+		parser.UseNumber() // An offset does not fit in a float.
 		var row object
-		if err := decoder.Decode(&row); err != nil {
+		if err := parser.Decode(&row); err != nil {
 			return err
 		}
 		visit(string(key), row)
@@ -76,85 +78,4 @@ func pick(from object, keys ...string) object {
 func field[T any](from object, key string) T {
 	value, _ := from[key].(T)
 	return value
-}
-
-// splitRecord makes format 1's record of a group into what is measured and what is judged.
-func splitRecord(old object, now time.Time) (measured, judged object) {
-	const awake, movedOn, leftEarlier, someOffsets, aRecord = 1, 3, 4, 1, 2
-	measured, judged = pick(old, "group", "idle_since_ms", "idle_exact", "idle_commits"), pick(old, "group")
-	if field[bool](old, "awake") {
-		judged["activity"] = awake
-	}
-	wait := rhythm(field[object](old, "rhythm"))
-	var measuredTopics, judgedTopics []object
-	for _, item := range field[[]any](old, "topics") {
-		topic, _ := item.(object)
-		m := pick(topic, "topic", "topic_id", "rewinds")
-		j := pick(topic, "topic", "topic_id", "consumed", "left_behind", "lost_total", "last_loss", "last_possible_loss", "loss", "possible_loss", "losses")
-		if field[bool](topic, "abandoned") {
-			j["subscription"] = map[bool]int{true: movedOn, false: leftEarlier}[field[bool](topic, "consumed")]
-		}
-		if wait > 0 {
-			j["habit"] = object{"waits": []int64{wait, wait}, "gaps": []int64{wait}, "ended_at": now, "prompt_at": now}
-		}
-		// A commit that format 1 called stuck has stood for at least the default stall_window.
-		stuck, rows, partitions := field[object](topic, "stuck"), object{}, []object{}
-		for partition, offset := range field[object](topic, "watched") {
-			rows[partition] = object{"offset": offset, "since": aRecord}
-		}
-		for _, partition := range slices.SortedFunc(maps.Keys(stuck), func(a, b string) int { return cmp.Or(len(a)-len(b), cmp.Compare(a, b)) }) {
-			if rows[partition] == nil {
-				rows[partition] = object{"offset": stuck[partition], "since": someOffsets}
-			}
-			partitions = append(partitions, object{"partition": json.Number(partition), "offset": stuck[partition], "since": -max(10*time.Minute, 2*time.Duration(wait)), "arrived_ms": now.UnixMilli()})
-		}
-		m["rows"], j["partitions"] = rows, partitions
-		measuredTopics, judgedTopics = append(measuredTopics, m), append(judgedTopics, j)
-	}
-	measured["topics"], judged["topics"] = measuredTopics, judgedTopics
-	return measured, judged
-}
-
-// rhythm returns format 1's usual wait of a group, in nanoseconds.
-func rhythm(stored object) int64 {
-	sorted := func(key string) []int64 {
-		list := field[object](stored, key)
-		count, _ := field[json.Number](list, "count").Int64()
-		values := []int64{}
-		for _, item := range field[[]any](list, "ns")[:count] {
-			number, _ := item.(json.Number)
-			value, _ := number.Int64()
-			values = append(values, value)
-		}
-		slices.Sort(values)
-		return values
-	}
-	waits, gaps := sorted("waits"), sorted("gaps")
-	if len(waits) < 2 || len(gaps) == 0 {
-		return 0
-	}
-	return max(waits[(len(waits)-1)/2], min(gaps[(len(gaps)-1)/2], 5*waits[len(waits)-1]))
-}
-
-// convertAlert counts for and keep_firing_for so far as format 1 did, by the clock.
-func convertAlert(row object, now time.Time) object {
-	elapsed := func(key string) time.Duration {
-		then, _ := time.Parse(time.RFC3339Nano, field[string](row, key))
-		return max(0, now.Sub(then))
-	}
-	switch {
-	case row["resolved_at"] != nil:
-		row["outcome"] = row["summary"]
-		if row["cleared_at"] == nil {
-			row["cleared_at"] = row["resolved_at"]
-		}
-	case row["fired_at"] == nil:
-		row["watched"] = elapsed("since")
-	case row["cleared_at"] != nil:
-		row["watched"], row["lapsed"], row["quiet"] = elapsed("cleared_at"), true, true
-	case field[bool](row, "overtaken"):
-		row["lapsed"] = true
-	}
-	maps.DeleteFunc(row, func(key string, _ any) bool { return key == "overtaken" || key == "grace" })
-	return row
 }

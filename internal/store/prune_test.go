@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
@@ -13,9 +13,9 @@ func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
 	s := open(t, dir)
 	save := func(name, id string) {
 		s.Save(&health.Report{
-			Report: &lag.Report{Cluster: name, ClusterID: id, Records: []lag.Record{{Group: "g"}}},
-			Memory: health.Memory{Clock: time.Hour, Groups: []health.Record{{Group: "g"}}},
-			Events: []lag.Event{{Cluster: name, Group: id, Kind: lag.Loss}},
+			Cluster: name, Report: &logs.Report{ClusterID: id},
+			Memory: health.Memory{Clock: time.Hour, Topics: []logs.Record{{Topic: "t"}}, Groups: []health.Record{{Group: "g"}}},
+			Events: []health.Event{{Cluster: name, Group: id, Kind: health.Loss}},
 		})
 		s.Write(s.PutChart(name, 1, Raw("row")), LossMarks.Put(Key(name), name), ClusterHistories.Put(Key(name), name))
 	}
@@ -42,7 +42,7 @@ func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
 	prune(ClusterRetention-time.Hour, 4, 3, "moved", "returns")
 	prune(ClusterRetention, 2, 2, "moved")
 	prune(2*ClusterRetention, 1, 1, "moved")
-	if kept, err := s.Records("moved"); err != nil || len(kept) != 1 || s.ClusterID("moved") != "green" || s.ClusterID("removed") != "" {
+	if kept, err := s.Memory("moved"); err != nil || len(kept.Groups) != 1 || len(kept.Topics) != 1 || s.ClusterID("moved") != "green" || s.ClusterID("removed") != "" {
 		t.Errorf("the watched cluster has %v (%v)", kept, err)
 	}
 	must(t, s.Close())

@@ -20,7 +20,7 @@ import (
 	"go.etcd.io/bbolt"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 func must(t *testing.T, err error) {
@@ -46,7 +46,7 @@ func wantRows(t *testing.T, s *Store, want ...string) {
 	}
 }
 
-func anyEvent(*lag.Event) bool { return true }
+func anyEvent(*health.Event) bool { return true }
 
 func TestRowsOutliveARestartInKeyOrder(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "not", "yet")
@@ -67,16 +67,17 @@ func TestRowsOutliveARestartInKeyOrder(t *testing.T) {
 func TestRecordsAreKeptByClusterUntilGone(t *testing.T) {
 	dir, long := t.TempDir(), strings.Repeat("g", 32767)
 	s := open(t, dir)
-	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod", Records: []lag.Record{{Group: long}, {Group: "old"}}}})
-	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod2", Records: []lag.Record{{Group: "old"}}}})
-	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod", Records: []lag.Record{{Group: "old", Gone: true}}}})
+	s.Save(&health.Report{Cluster: "prod", Report: &logs.Report{}, Memory: health.Memory{Groups: []health.Record{{Group: long}, {Group: "old"}}}})
+	s.Save(&health.Report{Cluster: "prod2", Report: &logs.Report{}, Memory: health.Memory{Groups: []health.Record{{Group: "old"}}}})
+	s.Save(&health.Report{Cluster: "prod", Report: &logs.Report{}, Memory: health.Memory{Groups: []health.Record{{Group: "old", Gone: true}}}})
 	must(t, s.Close())
 
 	s = open(t, dir)
 	defer s.Close()
 	for cluster, want := range map[string]string{"prod": long, "prod2": "old"} {
-		got, err := s.Records(cluster)
-		if must(t, err); len(got) != 1 || got[0].Group != want {
+		memory, err := s.Memory(cluster)
+		must(t, err)
+		if got := memory.Groups; len(got) != 1 || got[0].Group != want {
 			t.Errorf("%s has %d records, want only its own", cluster, len(got))
 		}
 	}
@@ -84,29 +85,29 @@ func TestRecordsAreKeptByClusterUntilGone(t *testing.T) {
 
 func TestAnEventThatGoesOnReplacesItsEarlierForm(t *testing.T) {
 	dir, began := t.TempDir(), time.Unix(1e9, 0).UTC()
-	loss := lag.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: lag.Loss, Began: began, Updated: began, Records: 60}
-	rewind := lag.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: lag.Rewind, Began: began, Updated: began.Add(time.Second)}
+	loss := health.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: health.Loss, Began: began, Updated: began, Records: 60}
+	rewind := health.Event{Cluster: "prod", Group: "g", Topic: "t", Kind: health.Rewind, Began: began, Updated: began.Add(time.Second)}
 	s := open(t, dir)
-	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod"}, Events: []lag.Event{loss, rewind}})
+	s.Save(&health.Report{Cluster: "prod", Report: &logs.Report{}, Events: []health.Event{loss, rewind}})
 	must(t, s.Close())
 
 	s = open(t, dir)
 	defer s.Close()
 	loss.Records, loss.Updated = 90, began.Add(time.Minute)
-	s.Save(&health.Report{Report: &lag.Report{Cluster: "prod"}, Events: []lag.Event{loss}})
-	if diff := cmp.Diff([]*lag.Event{&loss, &rewind}, s.Events(anyEvent)); diff != "" {
+	s.Save(&health.Report{Cluster: "prod", Report: &logs.Report{}, Events: []health.Event{loss}})
+	if diff := cmp.Diff([]*health.Event{&loss, &rewind}, s.Events(anyEvent)); diff != "" {
 		t.Error(diff)
 	}
-	if got := s.Events(func(e *lag.Event) bool { return e.Kind == lag.Rewind }); len(got) != 1 {
+	if got := s.Events(func(e *health.Event) bool { return e.Kind == health.Rewind }); len(got) != 1 {
 		t.Errorf("the filter kept %d events", len(got))
 	}
 }
 
 func TestOnlyTheNewestEventsAreKept(t *testing.T) {
-	dir, report := t.TempDir(), &health.Report{Report: &lag.Report{}}
+	dir, report := t.TempDir(), &health.Report{Report: &logs.Report{}}
 	for i := range MaxEvents + 50 {
 		at := time.Unix(int64(i), 0)
-		report.Events = append(report.Events, lag.Event{Kind: lag.Loss, Began: at, Updated: at})
+		report.Events = append(report.Events, health.Event{Kind: health.Loss, Began: at, Updated: at})
 	}
 	s := open(t, dir)
 	s.Save(report)
@@ -120,15 +121,15 @@ func TestOnlyTheNewestEventsAreKept(t *testing.T) {
 }
 
 func TestRewindsDoNotPushALossOffTheRecord(t *testing.T) {
-	report := &health.Report{Report: &lag.Report{}, Events: []lag.Event{{Kind: lag.Loss, Began: time.Unix(0, 0), Updated: time.Unix(0, 0)}}}
+	report := &health.Report{Report: &logs.Report{}, Events: []health.Event{{Kind: health.Loss, Began: time.Unix(0, 0), Updated: time.Unix(0, 0)}}}
 	for i := range MaxEvents + 50 {
 		at := time.Unix(int64(1+i), 0)
-		report.Events = append(report.Events, lag.Event{Kind: lag.Rewind, Began: at, Updated: at})
+		report.Events = append(report.Events, health.Event{Kind: health.Rewind, Began: at, Updated: at})
 	}
 	s := open(t, t.TempDir())
 	defer s.Close()
 	s.Save(report)
-	if kept := s.Events(anyEvent); len(kept) != MaxEvents+1 || kept[MaxEvents].Kind != lag.Loss {
+	if kept := s.Events(anyEvent); len(kept) != MaxEvents+1 || kept[MaxEvents].Kind != health.Loss {
 		t.Errorf("kept %d events, and the oldest is a %s", len(kept), kept[len(kept)-1].Kind)
 	}
 }

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -26,7 +26,7 @@ func TestNumbersAreWordedForPeople(t *testing.T) {
 }
 
 func TestShardsReadWellAndNeverChange(t *testing.T) {
-	var shard lag.Shard
+	var shard logs.Shard
 	for _, bad := range []string{"", "1", "3/3", "-1/3", "a/b", "0/0"} {
 		if shard.UnmarshalText([]byte(bad)) == nil {
 			t.Errorf("%q was accepted", bad)

@@ -242,8 +242,7 @@ func TestCauseSteadyDelay(t *testing.T) {
 		config, err := os.ReadFile(filepath.Join(f.Dir, "lagwatch.yaml"))
 		harness.Must(f.t, err)
 		accepting := strings.Split(told.Annotations["advice"], "`")[1]
-		accepting = strings.Replace(accepting, "}", ", keep_firing_for: 3s}", 1) // scaled down like the rest
-		f.Reload(strings.Replace(string(config), "  rules:\n", "  rules:\n    - "+accepting+"\n", 1))
+		f.Reload(string(config) + "\ndelays:\n  - " + accepting + "\n")
 		f.await("resolved", "ConsumerLagging")
 		f.AwaitPolls(allowancePolls)
 		f.checkTold("ConsumerLagging")

@@ -56,7 +56,7 @@ func cliObserve(logs []cliLog, wasRead func(partition int, offset int64) bool) (
 
 func cliExplain(t *testing.T, k *harness.Kafka, group string) string {
 	t.Helper()
-	result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", group, "--watch-for", "0")
+	result := harness.RunLagwatch(t, "explain", "--resets", "--bootstrap-server", k.Bootstrap(), "--group", group, "--watch-for", "0")
 	harness.Must(t, result.Err())
 	return result.Stdout
 }
@@ -206,7 +206,7 @@ func TestExplainPrintsTheResetOfAShareOrStreamsGroup(t *testing.T) {
 			stop := start(t, k, name)
 			await := func(phrase string) (explanation string) {
 				harness.Eventually(t, phrase, func() error {
-					result := harness.RunLagwatch(t, "explain", "--bootstrap-server", k.Bootstrap(), "--group", name, "--topic", name, "--watch-for", "0")
+					result := harness.RunLagwatch(t, "explain", "--resets", "--bootstrap-server", k.Bootstrap(), "--group", name, "--topic", name, "--watch-for", "0")
 					if explanation = result.Stdout; !regexp.MustCompile(phrase).MatchString(explanation) {
 						return fmt.Errorf("%+v", result)
 					}

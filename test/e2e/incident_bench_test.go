@@ -18,7 +18,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 	"lagwatch/test/harness"
 )
@@ -101,7 +101,7 @@ func fillRecord(b *testing.B, dir string, incidents int) {
 		}}
 		for step := range 48 {
 			since := lasted / 48 * time.Duration(step)
-			r.Curve = append(r.Curve, incident.Point{At: began.Add(since), Lag: lag.Some(rand.Int64N(1e6)), Age: lag.Some(since)})
+			r.Curve = append(r.Curve, incident.Point{At: began.Add(since), Lag: logs.Some(rand.Int64N(1e6)), Age: logs.Some(since)})
 			if step%7 == 0 { // random text, so that it compresses no better than the real
 				r.Timeline = append(r.Timeline, incident.Entry{At: began.Add(since), Kind: incident.Notified, Text: "Message to ops: ConsumerStopped is firing. " + notify.NewID()})
 			}

@@ -247,7 +247,8 @@ func (w *pageWorld) submit(token string) {
 func (w *pageWorld) incidentIsTold() {
 	w.open("/incidents?q=doomed")
 	w.click("#incidents a.row")
-	w.awaitText("#ranges tbody", "ost\t0\t1\t4")
+	w.awaitText("#ranges tbody", "ost\t0\t1\nwritten ")
+	w.awaitText("#ranges tbody", "\t4\nwritten by ")
 	w.open("/incidents?q=behind")
 	w.click("#incidents a.row")
 	w.awaitText("#timeline", "kafka job/move")

@@ -15,8 +15,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/collector"
+	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/test/harness"
 )
 
@@ -165,18 +166,18 @@ func (c *securedCluster) testTails(t *testing.T) {
 func assertFirstRecords(t *testing.T, brokers string, scenes []tailScene) {
 	options := collector.DefaultOptions()
 	options.RequestTimeout = time.Minute
-	c, err := collector.New(collector.Cluster{Name: "tails", Options: kafka.Options{Brokers: []string{brokers}}}, options, nil, zerolog.Nop())
+	c, err := collector.New(collector.Cluster{Name: "tails", Options: kafka.Options{Brokers: []string{brokers}}}, options, health.Memory{}, zerolog.Nop())
 	harness.Must(t, err)
 	defer c.Close()
 	harness.Must(t, c.Snapshot(t.Context(), 0).Err)
 
-	var questions []lag.TailQuestion
-	want := map[lag.TailQuestion]lag.TailAnswer{}
+	var questions []logs.TailQuestion
+	want := map[logs.TailQuestion]logs.TailAnswer{}
 	for _, scene := range scenes {
 		for from := int64(tailCommit); from <= scene.firstRecord; from++ {
-			question := lag.TailQuestion{Topic: scene.name, From: from, To: scene.end}
+			question := logs.TailQuestion{Topic: scene.name, From: from, To: scene.end}
 			questions = append(questions, question)
-			want[question] = lag.TailAnswer{Outcome: lag.TailRead, FirstRecord: scene.firstRecord}
+			want[question] = logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: scene.firstRecord}
 		}
 	}
 	if diff := cmp.Diff(want, c.ReadTails(t.Context(), questions)); diff != "" {

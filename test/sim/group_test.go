@@ -20,11 +20,13 @@ type group struct {
 	app, id string
 	client  *client
 	kip848  bool
+	class   string // if set, it is scored under this name, whatever its client and its faults
 
 	size          int     // members; for each topic, if it has listeners
 	listeners     bool    // each member subscribes to one topic
 	capacity      float64 // a member's speed, as a multiple of the busiest member's load
 	resetToLatest bool
+	startsAtEnd   bool // when it is created, it skips what the topic holds
 	fillsFiles    bool // a file sink's first partition fills a file at every tick
 
 	created      time.Duration
@@ -73,7 +75,7 @@ func (g *group) step(w *world) {
 		return
 	}
 	if w.now == g.created {
-		g.eachReader(func(r *reader) { r.startAt(r.start) })
+		g.eachReader(func(r *reader) { r.startAt(g.firstOffset(r)) })
 	}
 	next := g.plannedState(w)
 	if len(g.faults) > 0 {
@@ -92,6 +94,13 @@ func (g *group) step(w *world) {
 	for _, s := range g.subscriptions {
 		s.observe(w)
 	}
+}
+
+func (g *group) firstOffset(r *reader) int64 {
+	if g.startsAtEnd {
+		return r.stable()
+	}
+	return r.start
 }
 
 // plannedState is the state that the group's schedule gives it, faults aside.

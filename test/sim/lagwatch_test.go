@@ -16,7 +16,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -35,28 +35,24 @@ type daemon struct {
 	epoch time.Time
 
 	store      *store.Store
-	tracker    *lag.Tracker
 	judge      *health.Judge
 	engine     *engine.Engine
 	stopEngine func()
 	report     *health.Report
 
 	started, sizedAt time.Time
-	sizes            map[*partition]lag.Log
+	sizes            map[*partition]logs.Log
 }
 
 func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
-	d := &daemon{t: t, w: w, dir: dir, epoch: hook.epoch, started: time.Now(), sizes: map[*partition]lag.Log{}}
+	d := &daemon{t: t, w: w, dir: dir, epoch: hook.epoch, started: time.Now(), sizes: map[*partition]logs.Log{}}
 	var err error
 	d.store, err = store.Open(dir, zerolog.Nop())
 	d.must(err)
-	records, err := d.store.Records(cluster)
-	d.must(err)
-	options := lag.Options{PollInterval: pollInterval, StallWindow: stallWindow, TrendWindow: trendWindow}
-	d.tracker = lag.NewTracker(cluster, options, records)
+	options := logs.Options{PollInterval: pollInterval, StallWindow: stallWindow, TrendWindow: trendWindow}
 	memory, err := d.store.Memory(cluster)
 	d.must(err)
-	d.judge = health.NewJudge(options, memory)
+	d.judge = health.NewJudge(cluster, options, memory)
 
 	webhook := notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret("http://ops/")}}
 	d.engine, err = engine.New(engine.Config{
@@ -88,9 +84,9 @@ func (d *daemon) stop(killed bool) {
 }
 
 func (d *daemon) poll() {
-	d.tracker.Observe(d.sample())
+	d.judge.Observe(d.sample())
 	d.answerProbes()
-	d.report = d.judge.Judge(d.tracker.Report(), d.engine.Incidents(cluster))
+	d.report = d.judge.Report(d.engine.Incidents(cluster))
 	d.store.Save(d.report)
 	d.engine.Observe(d.report)
 	synctest.Wait()
@@ -124,20 +120,21 @@ func (d *daemon) incidentOpen(group, topic string) bool {
 	return d.engine.Incidents(cluster)[health.Subject{Group: group, Topic: topic}]
 }
 
-func (d *daemon) sample() *lag.Sample {
-	s := &lag.Sample{Time: time.Now(), Uptime: time.Since(d.started), GroupsListed: true, Probing: true, OffsetsRetention: lag.Some(week)}
+func (d *daemon) sample() *logs.Sample {
+	s := &logs.Sample{Time: time.Now(), Uptime: time.Since(d.started), GroupsListed: true, Probing: true, OffsetsRetention: logs.Some(week)}
+	s.Tails = d.readTails()
 	for id := range max(brokers, d.w.brokers) {
-		s.Brokers = append(s.Brokers, lag.Broker{ID: id, Address: "broker:9092"})
+		s.Brokers = append(s.Brokers, logs.Broker{ID: id, Address: "broker:9092"})
 	}
 	if s.Time.Sub(d.sizedAt) >= refreshInterval {
 		d.sizedAt = s.Time
 	}
-	s.Topics = make([]lag.Topic, len(d.w.topics))
+	s.Topics = make([]logs.Topic, len(d.w.topics))
 	for i, t := range d.w.topics {
 		s.Topics[i] = d.sampleTopic(i, t)
 	}
 	listed := d.w.listGroups()
-	s.Groups = make([]lag.GroupSample, len(listed))
+	s.Groups = make([]logs.GroupSample, len(listed))
 	for i, g := range listed {
 		s.Groups[i] = sampleGroup(g)
 	}
@@ -146,16 +143,16 @@ func (d *daemon) sample() *lag.Sample {
 
 var replicas = [brokers][]int32{{0, 1, 2}, {1, 2, 0}, {2, 0, 1}}
 
-func (d *daemon) sampleTopic(index int, t *topic) lag.Topic {
-	sampled := lag.Topic{Name: t.name, ID: lag.TopicID{1, byte(index)}, Partitions: make([]lag.Log, len(t.partitions)), Retention: lag.Retention{
+func (d *daemon) sampleTopic(index int, t *topic) logs.Topic {
+	sampled := logs.Topic{Name: t.name, ID: logs.TopicID{1, byte(index)}, Partitions: make([]logs.Log, len(t.partitions)), Retention: logs.Retention{
 		Known: true,
-		Time:  lag.Maybe[time.Duration]{Value: t.retention, Known: t.retention > 0},
-		Bytes: lag.Maybe[int64]{Value: t.retentionBytes, Known: t.retentionBytes > 0},
+		Time:  logs.Maybe[time.Duration]{Value: t.retention, Known: t.retention > 0},
+		Bytes: logs.Maybe[int64]{Value: t.retentionBytes, Known: t.retentionBytes > 0},
 	}}
 	refresh := d.sizedAt.Equal(time.Now())
 	for i, p := range t.partitions {
 		if refresh {
-			d.sizes[p] = lag.Log{Size: lag.Some(p.size()), SizedOffsets: p.end - p.start, SizedEnd: p.end}
+			d.sizes[p] = logs.Log{Size: logs.Some(p.size()), SizedOffsets: p.end - p.start, SizedEnd: p.end}
 		}
 		log := d.sizes[p]
 		log.Replicas = replicas[(index+i)%brokers]
@@ -163,32 +160,32 @@ func (d *daemon) sampleTopic(index int, t *topic) lag.Topic {
 			log.Replicas = p.replicas
 		}
 		log.Leader, log.ISR = log.Replicas[0], log.Replicas
-		log.Start, log.End = lag.Some(p.start), lag.Some(p.end)
+		log.Start, log.End = logs.Some(p.start), logs.Some(p.end)
 		if p.hasCommit() {
-			log.Stable = lag.Some(p.stable())
+			log.Stable = logs.Some(p.stable())
 		}
 		sampled.Partitions[i] = log
 	}
 	return sampled
 }
 
-func sampleGroup(g listedGroup) lag.GroupSample {
-	s := lag.GroupSample{
-		Name: g.id, Protocol: lag.Classic, State: g.state, Standalone: g.standalone,
+func sampleGroup(g listedGroup) logs.GroupSample {
+	s := logs.GroupSample{
+		Name: g.id, Protocol: logs.Classic, State: g.state, Standalone: g.standalone,
 		Fetched: true, Described: true, Subscribed: g.subscribed,
 	}
 	if g.kip848 {
-		s.Protocol, s.Epoch = lag.Consumer, g.epoch
+		s.Protocol, s.Epoch = logs.Consumer, g.epoch
 	}
 	for _, m := range g.members {
-		s.Members = append(s.Members, lag.Member{ID: m.id, ClientID: m.clientID, Host: m.host})
+		s.Members = append(s.Members, logs.Member{ID: m.id, ClientID: m.clientID, Host: m.host})
 	}
 	for _, t := range g.topics {
-		commits := make([]lag.Commit, len(t.commits))
+		commits := make([]logs.Commit, len(t.commits))
 		for i, c := range t.commits {
-			commits[i] = lag.Commit{Partition: int32(c.partition), Owner: int32(c.owner), Offset: c.offset}
+			commits[i] = logs.Commit{Partition: int32(c.partition), Owner: int32(c.owner), Offset: c.offset}
 		}
-		s.Topics = append(s.Topics, lag.TopicCommits{Topic: t.name, Commits: commits})
+		s.Topics = append(s.Topics, logs.TopicCommits{Topic: t.name, Commits: commits})
 	}
 	return s
 }
@@ -198,20 +195,41 @@ func (d *daemon) answerProbes() {
 	for id := range max(brokers, d.w.brokers) {
 		room[id] = probesPerPoll
 	}
-	for round := d.tracker.Probes(room); len(round) > 0; round = d.tracker.Probes(room) {
+	for round := d.judge.Logs().Probes(room); len(round) > 0; round = d.judge.Logs().Probes(room) {
 		for _, probe := range round {
 			p := d.w.topic(probe.Topic).partitions[probe.Partition]
 			offset, at := p.offsetForTime(time.UnixMilli(probe.Timestamp).Sub(d.epoch))
-			if probe.Timestamp == lag.LatestStamp {
+			if probe.Timestamp == logs.LatestStamp {
 				offset, at = p.offsetOfMaxTimestamp()
 			}
 			if offset == none {
-				d.tracker.Answer(probe, lag.NoMatch, -1)
+				d.judge.Logs().Answer(probe, logs.NoMatch, -1)
 			} else {
-				d.tracker.Answer(probe, offset, d.epoch.Add(at).UnixMilli())
+				d.judge.Logs().Answer(probe, offset, d.epoch.Add(at).UnixMilli())
 			}
 		}
 	}
+}
+
+// readTails answers the last report's questions as a read_committed Fetch would.
+func (d *daemon) readTails() map[logs.TailQuestion]logs.TailAnswer {
+	if d.report == nil {
+		return nil
+	}
+	answers := map[logs.TailQuestion]logs.TailAnswer{}
+	for _, q := range d.report.TailQuestions {
+		switch p := d.w.topic(q.Topic).partitions[q.Partition]; {
+		case !*mayRead:
+			answers[q] = logs.TailAnswer{Outcome: logs.TailForbidden}
+		case q.From >= p.start:
+			first, _ := p.firstRecord(q.From, q.To)
+			if first == none {
+				first = q.To
+			}
+			answers[q] = logs.TailAnswer{Outcome: logs.TailRead, FirstRecord: first}
+		}
+	}
+	return answers
 }
 
 func (d *daemon) must(err error) {

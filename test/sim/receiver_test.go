@@ -23,12 +23,15 @@ type notice struct {
 // pages reports whether the notice counts as telling somebody.
 func (n notice) pages() bool { return n.severity == "warning" || n.severity == "critical" }
 
-func (n notice) String() string {
-	status := "resolved"
+func (n notice) status() string {
 	if n.firing {
-		status = "firing"
+		return "firing"
 	}
-	return fmt.Sprintf("%s %s %s %s", clock(n.at), status, n.severity, n.name)
+	return "resolved"
+}
+
+func (n notice) String() string {
+	return fmt.Sprintf("%s %s %s %s", clock(n.at), n.status(), n.severity, n.name)
 }
 
 // receiver is a webhook in memory.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -55,7 +56,7 @@ func (c scorer) count(col *column, class, format string, args ...any) {
 		}
 		detail += fmt.Sprintf("\n    lagwatch: from %s, down %v\n    heard: %s", clock(c.w.installed), c.w.outages, c.heard)
 	}
-	c.sheet.add(col, class, key, detail)
+	c.sheet.add(col, cmp.Or(g.class, class), key, detail)
 }
 
 // scoreHealthy allows a warning only about a real long wait, up to the end of the second cycle.

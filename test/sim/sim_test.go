@@ -5,6 +5,7 @@
 //	go test ./test/sim -v                                           a few worlds
 //	go test ./test/sim -v -tags long -run TestLong -sim.seed 5000   2,000 healthy and 2,000 failing groups
 //	go test ./test/sim -v -run Verdicts -sim.replay 7/app31       one group, poll by poll
+//	go test ./test/sim -run Verdicts -sim.messages /tmp/heard.txt   every message, for diff
 package sim
 
 import (
@@ -21,7 +22,9 @@ var (
 	firstSeed = flag.Uint64("sim.seed", 1, "the first world's seed; the others count up from it")
 	worlds    = flag.Int("sim.worlds", 0, "how many worlds to run, in place of the test's own number")
 	listAside = flag.Bool("sim.aside", false, "also list the entries that are not misses")
+	mayRead   = flag.Bool("sim.read", false, "grant lagwatch Read on every topic")
 	replay    = flag.String("sim.replay", "", "the seed/group to trace, in place of the run")
+	messages  = flag.String("sim.messages", "", "a file to write every message to, for comparing two versions with diff")
 )
 
 func TestVerdictsMatchTheModel(t *testing.T) {
@@ -46,18 +49,35 @@ func simulate(t *testing.T, count int) {
 	if *worlds > 0 {
 		count = *worlds
 	}
-	sheets := make([]*sheet, count)
+	ordinary, misleading, lines := make([]*sheet, count), make([]*sheet, count), make([][]string, count)
 	t.Run("seed", func(t *testing.T) {
-		for i := range sheets {
+		for i := range count {
 			seed := *firstSeed + uint64(i)
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
-				w := newWorld(seed)
-				sheets[i] = score(w, run(t, w, nil))
-				checkModel(t, w)
+				var heard notices
+				watch := func(w *world) *sheet {
+					out := run(t, w, nil)
+					checkModel(t, w)
+					heard = append(heard, out.heard...)
+					return score(w, out)
+				}
+				ordinary[i] = watch(newWorld(seed))
+				misleading[i] = watch(newMisleadingWorld(seed))
+				lines[i] = messageLines(seed, heard)
 			})
 		}
 	})
+	if *messages != "" {
+		writeMessages(t, *messages, lines)
+	}
+	// Each kind of world has to meet the limits alone, so that neither dilutes the other's misses.
+	checkSheets(t, fmt.Sprintf("%d healthy and %d failing groups", count*healthyPerWorld, count*failingPerWorld), ordinary)
+	checkSheets(t, fmt.Sprintf("%d groups with repeated outages and %d pairs of like names", count*relapsingPerWorld, count*len(lookalikes)), misleading)
+}
+
+// checkSheets prints the sum of the sheets, and fails if it is over a limit.
+func checkSheets(t *testing.T, title string, sheets []*sheet) {
 	all := newSheet()
 	for _, s := range sheets {
 		if s != nil {
@@ -70,10 +90,10 @@ func simulate(t *testing.T, count int) {
 	t.Log("misses:\n" + strings.Join(all.list(miss), "\n"))
 	for _, limit := range limits {
 		if got, of := all.sum(limit.misses), all.sum(limit.of); got > int(math.Ceil(limit.share*float64(of))) {
-			t.Errorf("%s: %d of %d, which is over %.1f%%", limit.misses.title, got, of, 100*limit.share)
+			t.Errorf("%s: %s: %d of %d, which is over %.1f%%", title, limit.misses.title, got, of, 100*limit.share)
 		}
 	}
-	t.Logf("%d healthy and %d failing groups from seed %d\n%s", count*healthyPerWorld, count*failingPerWorld, *firstSeed, all)
+	t.Logf("%s from seed %d\n%s", title, *firstSeed, all)
 }
 
 // checkModel fails if a group that the model calls healthy is not.
@@ -90,8 +110,12 @@ func checkModel(t *testing.T, w *world) {
 func replayGroup(t *testing.T) {
 	number, app, _ := strings.Cut(*replay, "/")
 	seed, err := strconv.ParseUint(number, 10, 64)
+	isTraced := func(g *group) bool { return g.app == app }
 	w := newWorld(seed)
-	i := slices.IndexFunc(w.groups, func(g *group) bool { return g.app == app })
+	if !slices.ContainsFunc(w.groups, isTraced) {
+		w = newMisleadingWorld(seed)
+	}
+	i := slices.IndexFunc(w.groups, isTraced)
 	if err != nil || i < 0 {
 		t.Fatalf("-sim.replay is %q, want a seed and a group such as 7/app31", *replay)
 	}

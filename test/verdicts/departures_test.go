@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // twoListeners starts billing with one member on orders and one on refunds. Hang stops the second.

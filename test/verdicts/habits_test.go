@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // runJob joins, drains the topic over length with a commit before each poll, and leaves.
@@ -31,9 +31,9 @@ func TestBatchJobIsLearnedAndToldWhenItMissesTwoRuns(t *testing.T) {
 		"weekly": {week, 4 * time.Hour, time.Hour},
 	}, func(w *world, v variant) {
 		w.pollEvery(v.poll)
-		w.OffsetsRetention = lag.Some(10 * week)
+		w.OffsetsRetention = logs.Some(10 * week)
 		orders := w.Topic("orders", 2)
-		orders.Retention.Time = lag.Some(30 * week)
+		orders.Retention.Time = logs.Some(30 * week)
 		w.traffic(orders, 600)
 		job := w.Group("export").CatchUp(orders)
 		cycle := func() {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // stopped returns a group that we saw caught up, and that left before the records arrived.
@@ -24,7 +24,7 @@ func TestLossWhileLagwatchWasStoppedIsNotARecovery(t *testing.T) {
 	forEach(t, map[string]time.Duration{"for 30 minutes": 30 * time.Minute, "for a day": day}, func(w *world, downtime time.Duration) {
 		const retention = 2 * time.Hour
 		orders, billing := w.stopped(900)
-		orders.Retention.Time = lag.Some(retention)
+		orders.Retention.Time = logs.Some(retention)
 		w.await("RetentionImminent", retention*9/10)
 
 		w.unwatched(downtime)

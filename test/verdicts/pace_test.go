@@ -28,9 +28,9 @@ func TestSteadyDelayIsToldOnceWithTheLineThatAcceptsIt(t *testing.T) {
 		w.expectOnly("billing", "orders", "unknown", "lagging")
 
 		advice := told.Annotations["advice"]
-		line := regexp.MustCompile(`when: "?lag_seconds > (\w+)`).FindStringSubmatch(advice)
+		line := regexp.MustCompile(`max_delay: (\w+)`).FindStringSubmatch(advice)
 		if line == nil {
-			w.fatalf("the advice has no rule that accepts the delay: %s", advice)
+			w.fatalf("the advice has no line that accepts the delay: %s", advice)
 		}
 		limit, err := model.ParseDuration(line[1])
 		w.must(err)

@@ -109,7 +109,7 @@ func TestHealthyGroupsAreSeldomWritten(t *testing.T) {
 		const polls = 120
 		writes := 0
 		for range polls {
-			if w.poll(); len(w.report.Records)+len(w.report.Memory.Groups) > 0 || w.report.Memory.Clock != 0 {
+			if w.poll(); len(w.report.Memory.Topics)+len(w.report.Memory.Groups) > 0 || w.report.Memory.Clock != 0 {
 				writes++
 			}
 		}

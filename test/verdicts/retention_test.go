@@ -4,8 +4,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 func TestCrawlingPartitionIsNotHiddenByOneThatDrains(t *testing.T) {
@@ -80,7 +80,7 @@ func TestPurgedRecordsDoNotCountAgainstTheSizeLimit(t *testing.T) {
 		"10 KB unread": {100, true}, "500 KB unread": {5000, true}, "purged before our start": {100, false},
 	}, func(w *world, v variant) {
 		changes := w.Topic("repartition", 1)
-		changes.Retention = lag.Retention{Known: true, Bytes: lag.Some[int64](sizeLimit)}
+		changes.Retention = logs.Retention{Known: true, Bytes: logs.Some[int64](sizeLimit)}
 		log := changes.Partitions[0]
 		streams := w.Group("streams").Join(changes).CatchUp(changes)
 		perPoll := int64(10_500)
@@ -107,7 +107,7 @@ func TestPurgedRecordsDoNotCountAgainstTheSizeLimit(t *testing.T) {
 func TestCompactionDoesNotHideTheSizeOfABacklog(t *testing.T) {
 	inWorld(t, func(w *world) {
 		prices := w.Topic("prices", 1)
-		prices.Retention = lag.Retention{Known: true, Bytes: lag.Some[int64](sizeLimit), Compacted: true}
+		prices.Retention = logs.Retention{Known: true, Bytes: logs.Some[int64](sizeLimit), Compacted: true}
 		prices.Produce(0, 10_000_000)
 		prices.Partitions[0].ExtraBytes = -9_990_000 * lagtest.RecordBytes // compaction kept 10,000 records
 		billing := w.Group("billing").Join(prices)
@@ -137,7 +137,7 @@ func TestOldTimestampsGetOneWarningAndAreNoLoss(t *testing.T) {
 		"retention checked every 30 s":         {3 * day, day, 30 * time.Second},
 	}, func(w *world, v variant) {
 		events := w.Topic("events", 1)
-		events.Retention.Time = lag.Some(v.retention)
+		events.Retention.Time = logs.Some(v.retention)
 		replay := w.Group("replay").Join(events).CatchUp(events)
 		w.eachPoll(func() {
 			events.ProduceAt(0, 100, w.Now.Add(-v.age))

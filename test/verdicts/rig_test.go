@@ -19,7 +19,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -77,11 +77,9 @@ func (w *world) start() {
 	var err error
 	w.store, err = store.Open(w.dir, zerolog.Nop())
 	w.must(err)
-	records, err := w.store.Records(w.Name)
-	w.must(err)
 	memory, err := w.store.Memory(w.Name)
 	w.must(err)
-	w.Resume(records, memory)
+	w.Resume(memory)
 	w.engine, err = engine.New(config, w.store, zerolog.Nop())
 	w.must(err)
 

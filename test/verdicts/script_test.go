@@ -5,8 +5,8 @@ import (
 	"testing/synctest"
 	"time"
 
-	"lagwatch/collector/lag"
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -101,7 +101,7 @@ func (w *world) traffic(topic *lagtest.Topic, perMinute int64) (stop func()) {
 
 // retain sets a topic's retention time, and enforces it at each poll.
 func (w *world) retain(topic *lagtest.Topic, retention time.Duration) {
-	topic.Retention.Time = lag.Some(retention)
+	topic.Retention.Time = logs.Some(retention)
 	w.eachPoll(topic.ApplyRetention)
 }
 
@@ -143,10 +143,10 @@ func (w *world) waited(group *lagtest.Group, topic *lagtest.Topic, partition int
 // openTransaction begins a transaction on partition 0. Its end writes the marker.
 func openTransaction(topic *lagtest.Topic) (end func()) {
 	log := topic.Partitions[0]
-	log.Open = lag.Some(log.End)
+	log.Open = logs.Some(log.End)
 	return func() {
 		topic.Produce(0, 1)
-		log.Open = lag.Maybe[int64]{}
+		log.Open = logs.Maybe[int64]{}
 	}
 }
 
@@ -160,11 +160,11 @@ func readCommitted(group *lagtest.Group, topic *lagtest.Topic) {
 }
 
 // members returns n consumers, each on a host of its own.
-func members(n int) []lag.Member {
-	var all []lag.Member
+func members(n int) []logs.Member {
+	var all []logs.Member
 	for i := range n {
 		name := "consumer-" + string(rune('a'+i))
-		all = append(all, lag.Member{ID: name + "-5f2c", ClientID: name, Host: "/" + name})
+		all = append(all, logs.Member{ID: name + "-5f2c", ClientID: name, Host: "/" + name})
 	}
 	return all
 }

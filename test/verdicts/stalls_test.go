@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 // crashLoop has a healthy group start to commit the same three offsets in turn.

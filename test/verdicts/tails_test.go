@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 func TestGroupThatAlwaysReachesTheEndAndStopsShortIsStuck(t *testing.T) {

@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/collector/lag/lagtest"
+	"lagwatch/collector/lagtest"
 )
 
 func TestHungTransactionBlocksTheGroup(t *testing.T) {
@@ -111,7 +111,7 @@ func TestAbortedTransactionAtTheEndIsNotLagOrLoss(t *testing.T) {
 		v.write(w, orders, v.aborted)
 		w.run(3 * time.Hour)
 		w.expectQuiet()
-		w.expectStatus("billing", "orders", "ok")
+		w.expectStatus("billing", "orders", "unknown") // Without Read, unread records would look the same.
 		w.expectLost("billing", "orders", 0)
 	})
 }

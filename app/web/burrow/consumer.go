@@ -5,19 +5,19 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
+	"lagwatch/collector/logs"
 )
 
 // commit is a committed offset.
 type commit struct {
-	Offset     int64            `json:"offset"`
-	Timestamp  int64            `json:"timestamp"`
-	ObservedAt int64            `json:"observedAt"`
-	Lag        lag.Maybe[int64] `json:"lag"`
+	Offset     int64             `json:"offset"`
+	Timestamp  int64             `json:"timestamp"`
+	ObservedAt int64             `json:"observedAt"`
+	Lag        logs.Maybe[int64] `json:"lag"`
 }
 
 // newCommit gives the latest time at which the commit can have moved, since Kafka's API does not say when it was made.
-func newCommit(p *lag.Position, verdict health.Partition, polled time.Time) commit {
+func newCommit(p *health.Position, verdict health.Partition, polled time.Time) commit {
 	moved := polled
 	if !verdict.Looping {
 		moved = polled.Add(-verdict.StuckFor)
@@ -30,7 +30,7 @@ type owner struct {
 	ClientID string `json:"client_id"`
 }
 
-func ownerOf(p *lag.Position) owner {
+func ownerOf(p *health.Position) owner {
 	if p.Owner == nil {
 		return owner{}
 	}
@@ -40,7 +40,7 @@ func ownerOf(p *lag.Position) owner {
 type partitionOffsets struct {
 	Offsets []commit `json:"offsets"`
 	owner
-	Lag lag.Maybe[int64] `json:"current-lag"`
+	Lag logs.Maybe[int64] `json:"current-lag"`
 }
 
 // consumerOffsets lists every partition of each topic, since a partition's place in the list is its number.

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/lag"
 )
 
 // Burrow's statuses. configs/prometheus/burrow.yml has them in numbers.
@@ -90,7 +89,7 @@ func newGroupStatus(report *health.Report, group *health.Group, allPartitions bo
 	return status
 }
 
-func newPartitionStatus(report *health.Report, c *health.Consumption, p *lag.Position) partitionStatus {
+func newPartitionStatus(report *health.Report, c *health.Consumption, p *health.Position) partitionStatus {
 	verdict := c.Partition(p.Partition)
 	latest := newCommit(p, verdict, report.Time)
 	status := partitionStatus{
@@ -122,7 +121,7 @@ func statusOf(status health.Status, suspect bool) string {
 }
 
 // statusOfPartition uses ERR for faults that Burrow has no word for, so that a group in ERR lists a partition.
-func statusOfPartition(c *health.Consumption, p *lag.Position, verdict health.Partition) string {
+func statusOfPartition(c *health.Consumption, p *health.Position, verdict health.Partition) string {
 	losing := p.Lost.Value > 0 && c.Is(health.LosingData).Value
 	atRisk := c.Risk != nil && c.Risk.Partition == p.Partition
 	switch {

@@ -1,0 +1,196 @@
+package health
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/collector/logs"
+)
+
+// Diagnosis is a cause with its evidence. Only the fields that bear on the cause are set.
+// It is replaced, never changed, and its JSON is part of the state file's format.
+type Diagnosis struct {
+	Cause      Cause         `json:"cause"`
+	Since      time.Time     `json:"since,omitzero"`       // the earliest onset among the partitions at fault
+	Partitions []int32       `json:"partitions,omitempty"` // at fault, sorted
+	Places     []int64       `json:"places,omitempty"`     // of those partitions, when the cause was found
+	Members    []logs.Member `json:"members,omitempty"`    // at fault
+	Fine       int           `json:"fine,omitzero"`        // partitions that are not behind
+
+	Offset       int64 `json:"offset,omitzero"`         // where the first partition at fault is stuck
+	Leader       int32 `json:"leader,omitzero"`         // of the partitions at fault
+	OwnerKeepsUp bool  `json:"owner_keeps_up,omitzero"` // on its other partitions
+	Rebalances   int   `json:"rebalances,omitzero"`     // polls that showed one, since it began
+
+	// Offsets a second on the partitions at fault, and what they are compared with:
+	// their earlier input, another partition's input, or a peer's speed.
+	Written  float64 `json:"written,omitzero"`
+	Read     float64 `json:"read,omitzero"`
+	Compared float64 `json:"compared,omitzero"`
+
+	// Over says that the cause halted the group and no longer does. Its backlog remains.
+	Over bool `json:"over,omitzero"`
+}
+
+// explain finds the cause and the members needed.
+func (c *consumptionState) explain(out *Consumption, all partitions, topic *topicEvidence) {
+	troubled := out.Late > 0 || out.holds.has(AtRisk) || out.holds.has(LosingData)
+	if !troubled && !out.Lag.Partial {
+		c.Diagnosis = nil
+	}
+	// A backlog that is not late yet matters only to members_needed, which a client that uses assign has none of.
+	// The first figure can wait until the backlog is old enough to raise it.
+	hasSpeed := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
+	scalable := hasSpeed && !out.Group.Standalone && (c.Speed > 0 || out.Wait >= c.limits.Settled())
+	var s *symptoms
+	rule := &noClearCause
+	if troubled || scalable {
+		var atFault partitions
+		s = newSymptoms(all, topic)
+		rule, atFault = s.causeRule()
+		if atFullSpeed := rule.remedy == moreMembers; atFullSpeed {
+			c.Speed = cmp.Or(s.memberSpeed(), c.Speed)
+		}
+		if troubled {
+			c.Diagnosis = s.nextDiagnosis(c.Diagnosis, rule, atFault)
+			out.Diagnosis = cmp.Or(c.Diagnosis, &Diagnosis{Cause: UnknownCause})
+		}
+	}
+	out.MembersNeeded = c.membersNeeded(out, s, rule.remedy, topic.now)
+}
+
+// nextDiagnosis keeps the last one for a group that is catching up, or whose evidence is
+// hidden for now, since it is late for the reason that it was. Last may be nil.
+func (s *symptoms) nextDiagnosis(last *Diagnosis, rule *causeRule, atFault partitions) *Diagnosis {
+	if last == nil && s.out.Status == CatchingUp {
+		return nil
+	}
+	next := last
+	if last == nil || s.replaces(last, rule.cause) {
+		next = s.diagnose(rule, atFault)
+		next.shareLists(last)
+	}
+	if over := s.showsOver(next); over != next.Over {
+		next = new(*next)
+		next.Over = over
+	}
+	return next
+}
+
+func (s *symptoms) replaces(last *Diagnosis, found Cause) bool {
+	switch {
+	case len(s.unseenSinceRestart()) > 0:
+		return false
+	case s.out.Status.Faulty():
+		return found != UnknownCause || last.Cause == UnknownCause || s.movesAgain(last)
+	case s.out.Status == Unknown: // So far there is only a first impression, or the group was halted and may be recovering.
+		return !last.Cause.halts() && !s.out.Lag.Partial && !s.out.InIncident
+	}
+	return false
+}
+
+// movesAgain reports whether a group that was halted is now late only because it is slow.
+func (s *symptoms) movesAgain(last *Diagnosis) bool {
+	progress := s.out.Progress()
+	return last.Cause.halts() && (progress == Lagging || progress == FallingBehind)
+}
+
+// diagnose gives a row its evidence. An unknown cause is about all the partitions in trouble.
+func (s *symptoms) diagnose(rule *causeRule, atFault partitions) *Diagnosis {
+	if rule.cause == UnknownCause {
+		atFault = s.all.where((*Evidence).inTrouble)
+	}
+	atFault = slices.SortedFunc(slices.Values(atFault), func(a, b *Evidence) int { return cmp.Compare(a.Partition, b.Partition) })
+	d := &Diagnosis{Cause: rule.cause, Written: atFault.written(), Read: atFault.read()}
+	began := s.now.Now
+	for _, e := range atFault {
+		d.Partitions, d.Places = append(d.Partitions, e.Partition), append(d.Places, e.Place)
+		began = min(began, e.Began())
+	}
+	if len(atFault) > 0 {
+		d.Offset, d.Leader = atFault[0].Place, atFault[0].Log.Leader
+		d.Since = s.now.wallTime(began)
+	}
+	d.Rebalances = len(s.members.rebalancesSince(s.now.Watched - s.now.Now.Since(began) - s.limits.Overdue))
+	d.Fine = s.all.count(func(e *Evidence) bool {
+		_, blamed := slices.BinarySearch(d.Partitions, e.Partition)
+		return !e.inTrouble() && !s.isStuck(e) && !blamed
+	})
+	if rule.details != nil {
+		rule.details(s, atFault, d)
+	}
+	return d
+}
+
+// nameOwners names none of a share group, any member of which may read any partition.
+func nameOwners(s *symptoms, atFault partitions, d *Diagnosis) {
+	if s.isShareGroup() {
+		return
+	}
+	for _, owned := range atFault.byOwner() {
+		d.Members = append(d.Members, *owned[0].Owner)
+	}
+}
+
+func nameStuckOwners(s *symptoms, atFault partitions, d *Diagnosis) {
+	nameOwners(s, atFault, d)
+	d.OwnerKeepsUp = atFault.any(s.ownerKeepsUp)
+}
+
+func nameTransaction(_ *symptoms, atFault partitions, d *Diagnosis) {
+	d.Offset = atFault[0].Log.Stable.Value
+}
+
+func compareWithOtherPartitions(s *symptoms, atFault partitions, d *Diagnosis) {
+	d.Compared = s.meanOfOthers(atFault)
+}
+
+func compareWithFastestMember(s *symptoms, atFault partitions, d *Diagnosis) {
+	nameOwners(s, atFault, d)
+	d.Read, d.Compared = 0, s.fastest()
+	for _, owned := range s.slowMembers() {
+		d.Read = max(d.Read, owned.read())
+	}
+}
+
+func compareWithOnset(s *symptoms, _ partitions, d *Diagnosis) {
+	known := s.withOnset()
+	d.Written, d.Read, d.Compared = known.written(), known.read(), known.sum((*Evidence).EarlierInput)
+}
+
+// shareLists takes the last diagnosis's where they are the same, as they are all through a stall.
+func (d *Diagnosis) shareLists(last *Diagnosis) {
+	if last != nil && slices.Equal(d.Partitions, last.Partitions) && slices.Equal(d.Places, last.Places) {
+		d.Partitions, d.Places = last.Partitions, last.Places
+	}
+}
+
+// resembles reports whether two tell the same story, whatever their rates. Either may be nil.
+func (d *Diagnosis) resembles(other *Diagnosis) bool {
+	if d == nil || other == nil {
+		return d == other
+	}
+	return d.Cause == other.Cause && d.Over == other.Over && (d.Cause == UnknownCause || d.Since.Equal(other.Since))
+}
+
+// showsOver reports whether a cause that halted the group has stopped doing so.
+func (s *symptoms) showsOver(d *Diagnosis) bool {
+	if !d.Cause.halts() {
+		return false
+	}
+	moved := s.all.count(func(e *Evidence) bool {
+		i, atFault := slices.BinarySearch(d.Partitions, e.Partition)
+		return atFault && e.Place != d.Places[i] && !e.isRewinding()
+	})
+	switch d.Cause {
+	case NoMembers:
+		return moved > 0 || s.out.Group.Occupied.Value
+	case TopicDropped:
+		return s.out.Subscription == Subscribed
+	case AllStuck, StuckMember:
+		return moved > 0
+	default:
+		return moved > 0 && moved == len(d.Partitions)
+	}
+}

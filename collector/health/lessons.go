@@ -1,0 +1,110 @@
+package health
+
+import (
+	"time"
+
+	"lagwatch/collector/logs"
+)
+
+// lessons gathers what one poll's partitions show of the group on the topic as a whole.
+type lessons struct {
+	arrived   bool                      // Records did.
+	waited    time.Duration             // the longest that any has now
+	interval  logs.Maybe[time.Duration] // the longest wait that a commit has ended
+	longWait  time.Duration             // the longest that is ready to be learned
+	rewind    *Event
+	searching bool
+}
+
+// learn compares a partition's window with the one before.
+func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, j *Judge) {
+	if w.Change == NotRead {
+		put(&c.withoutLog, w.Partition, r.Offset)
+		return
+	}
+	c.unsaved = max(c.unsaved, w.changeFrom(before))
+	poll.searching = poll.searching || w.Oldest.Searching()
+	poll.arrived = poll.arrived || r.Log.Grew()
+	if w.Waiting() {
+		poll.waited = max(poll.waited, w.waitedOnCommit(j.now), w.age(j.now))
+	}
+	if !w.Uncommitted && !r.Share && r.Running && (w.Moved() || w.Commit == r.Log.End) {
+		c.learnHabit(before, w, r, j.now)
+	}
+	if before.Backlog != nil || w.Change == Advanced || before.Held {
+		if wait := w.longWaitSoFar(before, r, j.now); w.backlog().LongWait == 0 {
+			poll.longWait = max(poll.longWait, wait)
+		}
+	}
+	switch w.Change {
+	case Advanced:
+		c.learnAdvance(poll, before, w, r, j.now)
+	case Rewound:
+		c.moved = true
+		if poll.rewind == nil {
+			poll.rewind = &Event{}
+		}
+		poll.rewind.Add(w.Partition, before.Commit-w.Commit)
+	default:
+	}
+}
+
+// age is how long the oldest unread record has been in the log, or 0 if that is not known or it may be a marker.
+func (w *Window) age(now *Clock) time.Duration {
+	if !w.Oldest.Known() || w.Tail.Unsure > 0 {
+		return 0
+	}
+	return now.Now.Since(w.Oldest.Arrived)
+}
+
+func (c *consumptionState) learnHabit(before, w *Window, r *Reading, now *Clock) {
+	from := int64(logs.NoCommit)
+	if before.HasCommit() {
+		from = before.Commit
+	}
+	facts := w.tailFacts(r, now)
+	c.Habit = c.Habit.After(&facts, from, before.Tail)
+}
+
+func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Reading, now *Clock) {
+	c.moved = true
+	readItsWayThere := before.HasCommit() && w.Commit > before.Commit && w.Commit <= r.Log.End
+	if readItsWayThere {
+		c.rate.pending += max(0, w.Commit-max(before.Place(), r.Log.Start)) + int64(before.Tail.Markers)
+	}
+	// A stored window may be older than the last commit of its run.
+	if sawTheWait := now.Previous != logs.Never || before.Standing; sawTheWait {
+		poll.interval = logs.Some(max(poll.interval.Value, before.waitedOnCommit(now)))
+	}
+	if before.backlog().Trend != nil && before.age(now) >= r.Limits.Late/2 && w.backlog().Trend == nil {
+		c.drainedAt = now.Watched
+	}
+}
+
+// conclude takes in the poll's lessons.
+func (c *consumptionState) conclude(poll *lessons, g *groupState, j *Judge) {
+	if c.moved {
+		c.MovedAt, c.Members = j.now.Watched, len(g.sample.Members)
+	}
+	c.inputSeen = c.inputSeen || poll.arrived
+
+	periods, traffic := c.limits.cadence(), time.Duration(0)
+	if poll.arrived && g.needsCommits() {
+		traffic = j.now.Step
+	}
+	c.Cadence = c.Cadence.AfterPoll(max(poll.waited, poll.longWait), traffic, periods)
+	if poll.interval.Known {
+		c.Cadence = c.Cadence.AfterCommit(poll.interval.Value)
+	}
+	if poll.longWait > 0 {
+		c.Cadence = c.Cadence.AfterLongWait(poll.longWait, j.sample.Time.UTC(), periods)
+	}
+	c.setLimits(j.options)
+
+	if poll.rewind != nil {
+		event := j.newEvent(Rewind, g.name, c.Topic)
+		event.Records, event.Partitions = poll.rewind.Records, poll.rewind.Partitions
+		j.events = append(j.events, event)
+		c.Rewinds++
+	}
+}

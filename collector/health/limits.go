@@ -1,0 +1,110 @@
+package health
+
+import (
+	"time"
+
+	"lagwatch/collector/health/cadence"
+	"lagwatch/collector/health/tail"
+	"lagwatch/collector/logs"
+)
+
+// Limits holds every threshold of time for a group on a topic. The examples are for the default settings.
+type Limits struct {
+	Poll        time.Duration // poll_interval
+	StallWindow time.Duration // stall_window
+
+	// Prompt is how long data waits on even the promptest consumer, as polls see it: 30s.
+	Prompt time.Duration
+	// Commits is how long data normally waits for one of this group's commits.
+	Commits time.Duration
+	// Overdue is the wait for a commit after which a partition is stuck: Prompt, and one and a half times Commits.
+	Overdue time.Duration
+	// Late is the allowance, which is how long unread data may wait: 10m.
+	Late time.Duration
+	// LateSource says where Late comes from.
+	LateSource Source
+
+	// The last three are shorter where retention is, so that waiting does not use up the time that is left to act.
+
+	// Grace is how long a commit may stand before its partition gets no benefit of the doubt: Late.
+	Grace time.Duration
+	// Trend is the time over which speeds are measured: trend_window.
+	Trend time.Duration
+	// Flush is the longest that even a file sink leaves a record uncommitted: 1h.
+	Flush time.Duration
+}
+
+// Source says where an allowance comes from.
+type Source string
+
+// The sources, as the API names them.
+const (
+	FromStallWindow Source = "stall_window"
+	FromSchedule    Source = "schedule"        // It is twice the usual wait that was learned.
+	FromMaxDelay    Source = "max_delay"       // It is the team's, or that of an entry under delays.
+	FromCommits     Source = "commit_interval" // The group commits, or is polled, less often than its max_delay.
+)
+
+const (
+	// These are the most that Grace, Trend and Flush may take, as one part in so many of the retention.
+	graceParts, trendParts, flushParts = 10, 4, 2
+
+	flushWindows = 6 // Flush, in stall windows
+	keepUpWaits  = 4 // A group is continuous after this many LongWaits with none: two stall windows.
+)
+
+// newLimits takes a maxDelay of 0 for none.
+func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Cadence, retention logs.Maybe[time.Duration]) Limits {
+	l := Limits{Poll: options.PollInterval, StallWindow: options.StallWindow, Prompt: 2 * options.PollInterval}
+	l.Commits = learned.Interval(l.cadence())
+	l.Overdue = l.Prompt + l.Commits + l.Commits/2
+
+	bySchedule := cadence.Margin * learned.Usual()
+	switch {
+	case maxDelay > 0:
+		l.Late, l.LateSource = maxDelay, FromMaxDelay
+		if least := max(l.Prompt, learned.LeastDelay(maxDelay, l.cadence())); least > maxDelay {
+			l.Late, l.LateSource = least, FromCommits
+		}
+	case bySchedule > options.StallWindow:
+		l.Late, l.LateSource = bySchedule, FromSchedule
+	default:
+		l.Late, l.LateSource = options.StallWindow, FromStallWindow
+	}
+
+	l.Grace, l.Trend = l.Late, options.TrendWindow
+	if retention.Known {
+		l.Grace = min(l.Grace, retention.Value/graceParts)
+		l.Trend = min(l.Trend, retention.Value/trendParts)
+		l.Flush = min(flushWindows*options.StallWindow, retention.Value/flushParts)
+	}
+	return l
+}
+
+// LongWait is the shortest wait that is an outage or part of a schedule: 5m.
+func (l *Limits) LongWait() time.Duration { return max(l.StallWindow/2, 2*l.Prompt) }
+
+// Brief is the longest wait for a commit that a restart may forget: between 30s and 2m30s.
+func (l *Limits) Brief() time.Duration {
+	return min(max(l.Overdue, l.StallWindow/20), l.StallWindow/4)
+}
+
+// Speed is the least time over which commits show a speed: 2m30s.
+func (l *Limits) Speed() time.Duration { return l.Trend / 4 }
+
+// Settled is how long a state must have lasted before it is taken for more than a deploy: 2m30s.
+func (l *Limits) Settled() time.Duration { return l.Grace / 4 }
+
+// Fault is how long a commit must have been stuck before it can be the reason that a group is late: 5m.
+func (l *Limits) Fault() time.Duration { return l.Grace / 2 }
+
+// Loop is the longest that a rebalance loop takes to come round: 5m, as is max.poll.interval.ms.
+func (l *Limits) Loop() time.Duration { return min(l.Grace, l.StallWindow) / 2 }
+
+func (l *Limits) cadence() cadence.Periods {
+	return cadence.Periods{LongWait: l.LongWait(), KeepUp: keepUpWaits * l.LongWait(), Slack: l.Prompt}
+}
+
+func (l *Limits) tail() tail.Periods {
+	return tail.Periods{AtOnce: l.Poll + l.Poll/2, Pause: l.StallWindow / 2, Flush: l.Flush}
+}

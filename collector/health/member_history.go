@@ -1,0 +1,104 @@
+package health
+
+import (
+	"hash/maphash"
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/collector/logs"
+)
+
+// memberHistory follows the comings and goings of a group's members. Its times are
+// watched times, and its JSON is part of the state file's format.
+type memberHistory struct {
+	WatchedSince time.Duration `json:"watched_since"`
+	OccupiedAt   time.Duration `json:"occupied_at"` // the last poll that showed a member
+	EmptyAt      time.Duration `json:"empty_at"`    // the last poll that showed none
+	// Rebalances are the latest polls that showed one, not too close together. The list is replaced, never changed.
+	Rebalances []time.Duration `json:"rebalances,omitempty"`
+
+	newTopicAt time.Duration // when it last took up a topic beside those that it had
+	count      int64         // of the rebalances in this run; several between two polls count as one
+
+	// These are of the last poll that described the group.
+	described bool
+	ids       uint64 // a sum of hashes
+	epoch     int32
+	assigning bool // Its state was between assignments.
+}
+
+const (
+	// Rebalances are kept at least a stall window divided by this apart, and enough of them for two stall windows.
+	rebalancesPerWindow = 10
+	maxRebalances       = 2 * rebalancesPerWindow
+	// loopRebalances make a loop. One restart, or one run of a job, is two.
+	loopRebalances = 3
+)
+
+var memberSeed = maphash.MakeSeed()
+
+func newMemberHistory(now *Clock) memberHistory {
+	return memberHistory{WatchedSince: now.Watched, OccupiedAt: never, EmptyAt: never, newTopicAt: never}
+}
+
+func (m *memberHistory) occupied() bool { return m.OccupiedAt > m.EmptyAt }
+
+// emptyFor is how long the group had been empty at the last poll. It is not positive if it had members.
+func (m *memberHistory) emptyFor() time.Duration { return m.EmptyAt - m.OccupiedAt }
+
+// observe notices a rebalance by the epoch where the protocol has one, and else by the members' ids and the state.
+func (m *memberHistory) observe(sample *logs.GroupSample, occupied logs.Maybe[bool], now *Clock, stallWindow time.Duration) {
+	switch occupied {
+	case logs.Some(true):
+		m.OccupiedAt = now.Watched
+	case logs.Some(false):
+		m.EmptyAt = now.Watched
+	}
+	if sample == nil || !sample.Described {
+		return
+	}
+	var ids uint64
+	for i := range sample.Members {
+		ids += maphash.String(memberSeed, sample.Members[i].ID)
+	}
+	assigning := strings.HasSuffix(sample.State, "Rebalance")
+	newEpoch := sample.Epoch != m.epoch && len(sample.Members) > 0
+	begins, finishes := assigning && !m.assigning, m.assigning && !assigning
+	changed := m.described && (ids != m.ids || newEpoch || begins)
+	if changed && !finishes {
+		m.count++
+	}
+	if changed || assigning {
+		m.noteRebalance(now.Watched, stallWindow/rebalancesPerWindow)
+	}
+	m.described, m.ids, m.epoch, m.assigning = true, ids, sample.Epoch, assigning
+}
+
+func (m *memberHistory) noteRebalance(at, spacing time.Duration) {
+	kept := m.Rebalances
+	if n := len(kept); n >= 2 && kept[n-1]-kept[n-2] < spacing {
+		kept = kept[:n-1]
+	}
+	m.Rebalances = slices.Concat(kept[max(0, len(kept)-maxRebalances):], []time.Duration{at})
+}
+
+func (m *memberHistory) rebalancesSince(since time.Duration) []time.Duration {
+	i, _ := slices.BinarySearch(m.Rebalances, since)
+	return m.Rebalances[i:]
+}
+
+func (m *memberHistory) lastRebalance() time.Duration {
+	if len(m.Rebalances) == 0 {
+		return never
+	}
+	return m.Rebalances[len(m.Rebalances)-1]
+}
+
+// keepsChanging reports whether the group keeps rebalancing, and has only just done so
+// again. One that we have only just begun to watch may have been doing that before.
+func (m *memberHistory) keepsChanging(now *Clock, stallWindow time.Duration) bool {
+	lately := stallWindow / 4
+	often := len(m.rebalancesSince(now.Watched-stallWindow)) >= loopRebalances
+	return now.ago(m.WatchedSince) < lately || often && now.ago(m.lastRebalance()) < lately
+}

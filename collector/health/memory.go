@@ -1,0 +1,121 @@
+package health
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"lagwatch/collector/logs"
+)
+
+// Memory is what must outlive a restart. Store the latest record of each group and topic as
+// JSON, delete it when Gone, store the Clock unless it is 0, and hand all back to NewJudge.
+type Memory struct {
+	// Clock is the watched time. Records hold times on it, so that they need not be written again while a commit is stuck.
+	Clock  time.Duration
+	Groups []Record
+	Topics []logs.Record
+	// Deferred names the groups whose losses have grown and wait for their turn to be saved.
+	// Their stored loss events must wait too, so that a restart counts on from one point.
+	Deferred map[string]bool
+}
+
+// Record is the memory of one group. Its JSON is part of the state file's format.
+type Record struct {
+	Group string `json:"group"`
+	Gone  bool   `json:"-"`
+	groupMemory
+	Topics []topicRecord `json:"topics,omitempty"` // sorted by topic
+}
+
+type topicRecord struct {
+	topicMemory
+	// Windows leaves out those that keep up, which one poll shows again. So a healthy group is seldom written.
+	Windows []Window `json:"windows,omitempty"`
+}
+
+func (w *Window) stored() bool { return w.Standing || w.Backlog != nil }
+
+// record returns what is stored of the group. Its instants are on the wall clock, which is what the next run starts from.
+func (g *groupState) record(now *Clock) Record {
+	record := Record{Group: g.name, groupMemory: g.groupMemory, Topics: make([]topicRecord, len(g.topics))}
+	if g.Activity == LongDead { // It is judged again, in case it ran while we were down.
+		record.Activity, record.Dormancy = Unjudged, Dormancy{}
+	}
+	record.Expiry.Since = shifted(g.Expiry.Since, now.Skew)
+	for i, c := range g.topics {
+		record.Topics[i].topicMemory = c.topicMemory
+		for _, w := range c.windows {
+			if g.Activity == Active && w.stored() {
+				w.Backlog = w.backlogToStore(c.topic.Log(w.Partition).Start, now.Skew)
+				record.Topics[i].Windows = append(record.Topics[i].Windows, w)
+			}
+		}
+	}
+	return record
+}
+
+func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
+	b := *w.backlog()
+	b.Arrived, b.Onset.At = shifted(w.arrivalOfPlace(start), skew), shifted(b.Onset.At, skew)
+	if b.Trend != nil && skew != 0 {
+		b.Trend = &Trend{Marks: slices.Clone(b.Trend.Marks), MovingSince: b.Trend.MovingSince}
+		for i := range b.Trend.Marks {
+			b.Trend.Marks[i].At += skew
+		}
+	}
+	if b == (Backlog{}) {
+		return nil
+	}
+	return &b
+}
+
+func shifted(at, skew logs.Instant) logs.Instant {
+	if at == logs.Never {
+		return logs.Never
+	}
+	return at + skew
+}
+
+func (j *Judge) restore(memory Memory) {
+	j.saver.clockSaved = memory.Clock
+	for _, record := range memory.Groups {
+		j.groups = append(j.groups, j.restoreGroup(record))
+	}
+	slices.SortFunc(j.groups, func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
+	j.everListed = len(j.groups) > 0
+}
+
+// restoreGroup takes it that what held when the record was written held until we stopped, since a change would have been written.
+func (j *Judge) restoreGroup(record Record) *groupState {
+	g := j.blankGroup(record.Group)
+	g.groupMemory, g.saved = record.groupMemory, new(record.groupMemory)
+	g.Members.newTopicAt = never
+	if g.Members.occupied() {
+		g.Members.OccupiedAt, g.ActiveAt = j.now.Watched, j.now.Watched
+	} else if g.Members.EmptyAt != never {
+		g.Members.EmptyAt = j.now.Watched
+	}
+	for _, topic := range record.Topics {
+		g.topics = append(g.topics, j.restoreConsumption(topic))
+	}
+	return g
+}
+
+func (j *Judge) restoreConsumption(record topicRecord) *consumptionState {
+	c := newConsumptionState(record.Topic, j)
+	c.topicMemory, c.restored = record.topicMemory, true
+	if c.Losses == nil {
+		c.Losses = noLosses
+	}
+	c.saved, c.partlyStored = new(c.topicMemory), len(record.Windows) < int(record.Partitions)
+	if c.WasRunning && len(record.Windows) == 0 && c.MovedAt != never {
+		c.MovedAt = j.now.Watched // It was keeping up.
+	}
+	for _, w := range record.Windows {
+		w.Owner, w.Standing = logs.NoOwner, w.backlog().Trend == nil
+		c.windows = append(c.windows, w)
+		c.departure.overdue = c.departure.overdue || w.Waiting() && w.Standing
+	}
+	return c
+}

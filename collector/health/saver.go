@@ -1,0 +1,195 @@
+package health
+
+import (
+	"slices"
+	"time"
+
+	"lagwatch/collector/logs"
+)
+
+// change says how far what we hold has moved from what is stored.
+type change uint8
+
+// The changes, each more pressing than the one before.
+const (
+	unchanged change = iota
+	drifted          // A restart would work it out again, so it can wait for its turn.
+	changed
+)
+
+// The drifted groups that one poll saves are about as large as windowsPerSave
+// windows. Each topic also costs a page of the state file, or topicSize windows.
+const windowsPerSave, topicSize = 6000, 12
+
+// saver gives the records that have changed, at a bounded rate.
+type saver struct {
+	gone       []Record
+	polls      int
+	clockSaved time.Duration
+}
+
+func (s *saver) forget(g *groupState) { s.gone = append(s.gone, Record{Group: g.name, Gone: true}) }
+
+// save returns what this poll has changed.
+func (j *Judge) save(report *Report) Memory {
+	s := &j.saver
+	memory := Memory{Groups: s.gone, Topics: j.logs.EndPoll()}
+	s.gone = nil
+	if report.Err != nil { // Nothing counts meanwhile, so the stored clock and records still agree.
+		return memory
+	}
+	changes, backlog, counting := make([]change, len(j.groups)), 0, false
+	for i, g := range j.groups {
+		changes[i] = g.change(j)
+		if changes[i] == drifted {
+			backlog += g.size()
+		}
+		counting = counting || g.Activity == Active && s.clockIsDue(&report.Groups[i], j)
+	}
+	s.polls++
+	turns, place := backlog/windowsPerSave+1, s.polls
+	for i, g := range j.groups {
+		if changes[i] == drifted {
+			place++
+		}
+		switch {
+		case changes[i] == changed, changes[i] == drifted && place%turns == 0:
+			g.markSaved()
+			memory.Groups = append(memory.Groups, g.record(j.now))
+		case changes[i] == drifted && g.holdBackLosses(&report.Groups[i]):
+			put(&memory.Deferred, g.name, true)
+		}
+	}
+	if counting || len(memory.Groups) > 0 {
+		memory.Clock, s.clockSaved = j.now.Watched, j.now.Watched
+	}
+	return memory
+}
+
+// clockIsDue reports whether a kill would now forget too much of a wait. The clock is saved at each poll
+// while that can delay a verdict, and more rarely for a group that may wait long.
+func (s *saver) clockIsDue(g *Group, j *Judge) bool {
+	const parts = 10
+	return slices.ContainsFunc(g.Topics, func(c Consumption) bool {
+		looping := slices.ContainsFunc(c.Behind, func(p Partition) bool { return p.Looping })
+		stands := c.StuckFor > j.options.StallWindow/4 || len(c.Behind) > 0 && c.StuckFor > 0
+		counting := looping || stands && c.StuckFor <= c.Allowance+c.Allowance/parts
+		return counting && j.now.ago(s.clockSaved) >= (c.Allowance-j.options.StallWindow)/parts
+	})
+}
+
+func (g *groupState) size() (windows int) {
+	for _, c := range g.topics {
+		windows += topicSize + len(c.windows)
+	}
+	return windows
+}
+
+func (g *groupState) change(j *Judge) change {
+	if g.saved == nil || g.lostATopic || g.memoryChanged(j) {
+		return changed
+	}
+	most := unchanged
+	for _, c := range g.topics {
+		most = max(most, c.memoryChange())
+		if g.Activity == Active {
+			most = max(most, c.unsaved)
+		}
+	}
+	return most
+}
+
+func (g *groupState) memoryChanged(j *Judge) bool {
+	saved := g.saved
+	// A job that joins and leaves would otherwise be written at each run.
+	idleForLong := g.Expiry.Since != logs.Never && j.now.Now.Since(g.Expiry.Since) > j.options.StallWindow
+	newExpiry := idleForLong && g.Expiry.Since != saved.Expiry.Since
+	newMembers := g.Members.occupied() != saved.Members.occupied() || g.Members.lastRebalance() != saved.Members.lastRebalance()
+	return g.Activity != saved.Activity || newExpiry || newMembers
+}
+
+// memoryChange compares with the stored memory, leaving out what changes at every poll.
+func (c *consumptionState) memoryChange() change {
+	if c.saved == nil {
+		return changed
+	}
+	now, saved := c.topicMemory, c.saved
+	now.MovedAt, now.Members = saved.MovedAt, saved.Members
+	if now.Cadence.Resembles(&saved.Cadence, c.limits.cadence()) {
+		now.Cadence = saved.Cadence
+	}
+	if withinAQuarter := max(now.Speed, saved.Speed) <= 1.25*min(now.Speed, saved.Speed); withinAQuarter {
+		now.Speed = saved.Speed
+	}
+	if now.Diagnosis.resembles(saved.Diagnosis) {
+		now.Diagnosis = saved.Diagnosis
+	}
+	if now == *saved {
+		return unchanged
+	}
+	if now.grewFrom(saved.Losses) {
+		now.Losses = saved.Losses
+	}
+	if now == *saved {
+		return drifted
+	}
+	return changed
+}
+
+// changeFrom says how a poll has changed what is stored of a window.
+func (w *Window) changeFrom(before *Window) change {
+	switch {
+	case w.stored() != before.stored(), w.Standing != before.Standing:
+		return changed
+	case !w.stored():
+		return unchanged
+	}
+	now, was := w.backlog(), before.backlog()
+	sameWait := w.Commit == before.Commit && w.Since == before.Since && w.Held == before.Held
+	resumed := before.Change == NotRead && w.Standing // Its wait was paused meanwhile.
+	switch {
+	case w.Standing && !sameWait, now.Onset != was.Onset, now.Rewinds != was.Rewinds, now.LongWait != was.LongWait, now.Diverged != was.Diverged:
+		return changed
+	case resumed, w.Standing && w.Tail != before.Tail, now.Trend.hasNewMarkSince(was.Trend):
+		return drifted
+	}
+	return unchanged
+}
+
+// hasNewMarkSince leaves out the latest mark, which each commit replaces.
+func (t *Trend) hasNewMarkSince(earlier *Trend) bool {
+	if t == nil || earlier == nil {
+		return t != earlier
+	}
+	return len(t.Marks) != len(earlier.Marks) || t.first().At != earlier.first().At
+}
+
+// grewFrom reports whether retention has only moved further past the same commits.
+// A restart finds that out again from the earlier figures.
+func (l *Losses) grewFrom(earlier *Losses) bool {
+	samePartition := func(a, b counted) bool {
+		return a.partition == b.partition && a.Open == b.Open && a.Through >= b.Through
+	}
+	sameEvent := l.Loss != nil && earlier.Loss != nil && l.Loss.Began.Equal(earlier.Loss.Began) && !l.Loss.Truncated
+	return sameEvent && l.PossibleLoss == earlier.PossibleLoss && slices.EqualFunc(l.Counted, earlier.Counted, samePartition)
+}
+
+func (g *groupState) markSaved() {
+	g.saved, g.lostATopic = new(g.groupMemory), false
+	for _, c := range g.topics {
+		c.saved, c.unsaved = new(c.topicMemory), unchanged
+	}
+}
+
+// holdBackLosses reports whether any have grown since they were saved. It keeps the counter of lost
+// records from falling at a restart, which Prometheus would take for a reset and count again in full.
+func (g *groupState) holdBackLosses(out *Group) (grown bool) {
+	for i, c := range g.topics {
+		if c.Losses != c.saved.Losses {
+			held := *c.Losses
+			held.LostTotal = c.saved.LostTotal
+			out.Topics[i].Losses, grown = &held, true
+		}
+	}
+	return grown
+}

@@ -1,0 +1,154 @@
+package health
+
+import (
+	"slices"
+	"time"
+)
+
+// These are the rows of the table of causes for a commit that moves too slowly.
+// Each returns the partitions at fault, or none if it does not fit.
+
+const (
+	// risen is the factor by which input must have changed to be more than noise.
+	risen = 1.15
+	// fallen is the same for reading. The group is known to be behind, so it takes less.
+	fallen = 1.075
+	// clearly is the factor by which two rates must differ if a few commits are all that shows them.
+	clearly = 1.3
+	// hotFactor is how many times the others' mean input a hot partition gets.
+	hotFactor = 3
+	// slowShare is the most that a slow member reads, as a share of what a peer does.
+	slowShare = 0.75
+	// slowParts is one part in how many of the members may be slow.
+	slowParts = 4
+)
+
+// waitAtCommit is how long the oldest record that the last commit left had waited by then.
+func (e *Evidence) waitAtCommit() time.Duration {
+	return max(0, e.Waited-e.now.Now.Since(e.Trend.last().At))
+}
+
+// delayNoise is how far two waits may differ by the errors of their ages, which are right to 1%.
+func (e *Evidence) delayNoise() time.Duration { return e.limits.Prompt + e.Waited/50 }
+
+// clearlyTooSlow also compares with the input that built the backlog, since the present one may be a burst.
+func (e *Evidence) clearlyTooSlow() bool {
+	meanInput := float64(e.Unread) / e.Wait.Seconds()
+	return clearly*e.Trend.readRateOver(e.Trend.span()-e.limits.Poll) < min(e.Written(), meanInput)
+}
+
+// holdsItsDelay reports whether the wait at each commit stays the same, as far as ages can tell.
+func (e *Evidence) holdsItsDelay() bool {
+	if e.clearlyTooSlow() {
+		return false
+	}
+	origin := e.Trend.Origin
+	return origin.At == 0 || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
+}
+
+// wouldShowDrift reports whether the trend is long enough that a reader a third too slow would not hold its delay.
+func (e *Evidence) wouldShowDrift() bool {
+	return e.Trend.Origin.At != 0 && e.Age.Known && e.Trend.last().At.Since(e.Trend.Origin.At)/3 > e.delayNoise()
+}
+
+// holdingTheirDelay returns those that do, if they have at least twice the input of those that drift.
+func (s *symptoms) holdingTheirDelay() partitions {
+	lagging := s.crawling.where((*Evidence).Lags)
+	steady := lagging.where((*Evidence).holdsItsDelay)
+	drifting := lagging.written() - steady.written()
+	return steady.when(2*drifting <= steady.written())
+}
+
+// steadilyDelayed goes by the rates until the ages can show a drift.
+func (s *symptoms) steadilyDelayed() partitions {
+	steady := s.holdingTheirDelay()
+	in, out := steady.written(), steady.read()
+	hasSpeed := steady.any(func(e *Evidence) bool { return e.Trend.span() >= s.limits.Speed() })
+	keepsPace := hasSpeed && max(in, out) < risen*min(in, out)
+	return steady.when(keepsPace || steady.any((*Evidence).wouldShowDrift))
+}
+
+func (s *symptoms) crawlingWithOwnersHidden() partitions { return s.crawling.when(s.ownersHidden()) }
+
+// crawlingTooBrieflyToTell guards the rows that compare speeds. A rebalance or a rewind among a few commits would mislead them.
+func (s *symptoms) crawlingTooBrieflyToTell() partitions {
+	span := s.crawling.longest(func(e *Evidence) time.Duration { return e.Trend.span() })
+	everyLateOneCrawls := !s.all.any(func(e *Evidence) bool { return e.Late() && !e.Crawling() && !e.Sparse() })
+	rewound := s.all.any(func(e *Evidence) bool { return e.Rewinds != nil })
+	undisturbed := !rewound && s.now.ago(s.members.lastRebalance()) > span+s.limits.Overdue
+	plainAtOnce := s.crawling.any((*Evidence).clearlyTooSlow) && everyLateOneCrawls && undisturbed
+	return s.crawling.when(span < s.limits.Speed() && !plainAtOnce)
+}
+
+// fastest returns the most that any member reads.
+func (s *symptoms) fastest() (speed float64) {
+	for _, owned := range s.byMember {
+		speed = max(speed, owned.read())
+	}
+	return speed
+}
+
+// meanOfOthers is the mean input of the partitions that are not among these.
+func (s *symptoms) meanOfOthers(these partitions) float64 {
+	return (s.all.written() - these.written()) / float64(len(s.all)-len(these))
+}
+
+// hot returns the partitions that get far more than the others, and more than a member can read.
+func (s *symptoms) hot() partitions {
+	fastest := s.fastest()
+	hot := s.crawling.where(func(e *Evidence) bool {
+		// One that kept up with the same input before is not too hot. Its reader has slowed.
+		return e.Written() > max(fastest, e.Read(), risen*e.EarlierInput())
+	})
+	if len(hot) == 0 || len(hot) > len(s.all)/2 || hot.written()/float64(len(hot)) < hotFactor*s.meanOfOthers(hot) {
+		return nil
+	}
+	if len(s.byMember) > 0 {
+		return hot
+	}
+	// With no owners we cannot tell what a member can read, so no other partition may come near.
+	coolest := hot[0].Written()
+	for _, e := range hot {
+		coolest = min(coolest, e.Written())
+	}
+	return hot.when(s.all.count(func(e *Evidence) bool { return e.Written() > coolest/2 }) == len(hot))
+}
+
+// slowMembers returns the partitions of each member that has a backlog and reads clearly less than a peer.
+func (s *symptoms) slowMembers() []partitions {
+	fastest := s.fastest()
+	return slices.DeleteFunc(slices.Clone(s.byMember), func(owned partitions) bool {
+		return !owned.any((*Evidence).Lags) || owned.read() >= slowShare*fastest
+	})
+}
+
+func (s *symptoms) ofSlowMembers() partitions {
+	slow := s.slowMembers()
+	areFew := len(slow) <= max(1, len(s.byMember)/slowParts)
+	return slices.Concat(slow...).where((*Evidence).Lags).when(areFew)
+}
+
+// withOnset returns the crawling partitions whose earlier input is known.
+func (s *symptoms) withOnset() partitions {
+	return s.crawling.where(func(e *Evidence) bool { return e.EarlierInput() > 0 })
+}
+
+// changeSinceOnset returns the factors by which input has risen above what the group kept up with, and reading has fallen below it.
+func (s *symptoms) changeSinceOnset() (rise, fall float64) {
+	known := s.withOnset()
+	if len(known) == 0 {
+		return 1, 1
+	}
+	before := known.sum((*Evidence).EarlierInput)
+	return known.written() / before, before / known.read()
+}
+
+func (s *symptoms) flooded() partitions {
+	rise, fall := s.changeSinceOnset()
+	return s.crawling.when(rise >= risen && rise >= fall)
+}
+
+func (s *symptoms) slowed() partitions {
+	_, fall := s.changeSinceOnset()
+	return s.crawling.when(fall >= fallen)
+}

@@ -1,0 +1,42 @@
+package tail
+
+import "math"
+
+// fetch is how far Kafka has been asked about a tail.
+type fetch uint8
+
+const (
+	notFetched fetch = iota
+	// The offset of the commit is a record. A client that commits the offset that it
+	// processed rests on one, so the offsets after it decide.
+	commitIsRecord
+	fetched
+)
+
+// Question returns the offsets that a Fetch should look at, if one could still change the answer.
+func (t Tail) Question(f *Facts) (from, to int64, open bool) {
+	from, to = f.Commit, f.end()
+	if t.Fetch == commitIsRecord {
+		from++
+	}
+	// A single offset that the group may have processed needs no reading, whatever it is.
+	loneOffset := t.Markers == 1 && to == f.Commit+1 && !f.Habit.hasReachedEnd()
+	return from, to, t.Fetch != fetched && !loneOffset && from >= f.Log.Start && from < to
+}
+
+// Settled takes in the first record that a Fetch found in the offsets of Question, which end at to.
+func (t Tail) Settled(f *Facts, firstRecord, to int64) Tail {
+	onRecord := t.Fetch == notFetched && firstRecord == f.Commit
+	if onRecord && !f.Habit.hasReachedEnd() {
+		t.Fetch = commitIsRecord
+		return t
+	}
+	settled := Tail{Markers: int32(min(firstRecord-f.Commit, math.MaxInt32)), Fetch: fetched}
+	if firstRecord < to {
+		settled.Appended = aRecord
+		if t.Fetch == commitIsRecord && f.Habit != oneShort {
+			settled.Markers = 0 // The group is behind, and the record at its commit may be unread too.
+		}
+	}
+	return settled
+}
