@@ -70,7 +70,7 @@ func (p printer) groupSummary(g *group) {
 		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
 	}
 	if g.DormantReason.Known {
-		facts = append(facts, "It is dormant, so it pages nobody.", g.DormantReason.Value)
+		facts = append(facts, "It is dormant, so it opens no incident.", g.DormantReason.Value)
 	}
 	if g.OffsetExpiry.Known {
 		within := "in"

@@ -56,7 +56,7 @@ func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	}
 	r.expect(silences, http.StatusOK, added.ID)
 	r.await("/alerts", ">Silenced<")
-	if page := r.expect("/alerts", http.StatusOK, "consumergroup=warehouse", "&lt;b&gt;moving", added.ID); strings.Contains(page, `class="badge"`) {
+	if page := r.expect("/alerts", http.StatusOK, "consumergroup=warehouse", "&lt;b&gt;moving", added.ID); !strings.Contains(page, `class="badge">1<`) {
 		t.Error("a silenced alert still counts in the badge")
 	}
 

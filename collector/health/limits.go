@@ -17,7 +17,7 @@ type Limits struct {
 	Prompt time.Duration
 	// Commits is how long data normally waits for one of this group's commits.
 	Commits time.Duration
-	// Overdue is the wait for a commit after which a partition is stuck: Prompt, and one and a half times Commits.
+	// Overdue is the wait for a commit that no jitter explains: Prompt, and one and a half times Commits.
 	Overdue time.Duration
 	// Late is the allowance, which is how long unread data may wait: 10m.
 	Late time.Duration
@@ -83,6 +83,9 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 
 // LongWait is the shortest wait that is an outage or part of a schedule: 5m.
 func (l *Limits) LongWait() time.Duration { return max(l.StallWindow/2, 2*l.Prompt) }
+
+// Missed is the wait after which a commit is counted among the stuck ones, once another is Overdue: Prompt and Commits.
+func (l *Limits) Missed() time.Duration { return min(l.Prompt+l.Commits, l.Grace) }
 
 // Brief is the longest wait for a commit that a restart may forget: between 30s and 2m30s.
 func (l *Limits) Brief() time.Duration {

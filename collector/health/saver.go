@@ -127,6 +127,8 @@ func (c *consumptionState) memoryChange() change {
 	if now == *saved {
 		return unchanged
 	}
+	// These change for many groups at once in a mass incident, and the windows say most of it again.
+	now.Diagnosis, now.Cadence = saved.Diagnosis, saved.Cadence
 	if now.grewFrom(saved.Losses) {
 		now.Losses = saved.Losses
 	}

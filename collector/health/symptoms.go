@@ -11,7 +11,7 @@ import (
 type symptoms struct {
 	*topicEvidence
 	all      partitions
-	stuck    partitions   // Their commits are overdue, and they are not waiting their turn.
+	stuck    partitions   // They have missed a commit, and they are not waiting their turn.
 	crawling partitions   // Their commits come on time, and leave a backlog.
 	byMember []partitions // It is empty where a partition has no one owner.
 
@@ -23,7 +23,7 @@ func newSymptoms(all partitions, topic *topicEvidence) *symptoms {
 	s := &symptoms{topicEvidence: topic, all: all, crawling: all.where((*Evidence).Crawling)}
 	s.sharedDelay = s.crawling.longest(func(e *Evidence) time.Duration { return e.Wait })
 	s.stuck = all.where(s.isStuck)
-	s.longestStuck = s.stuck.longest((*Evidence).StuckFor)
+	s.longestStuck = s.stuck.longest(func(e *Evidence) time.Duration { return max(e.Stood, e.StuckFor()) })
 	if !s.isShareGroup() {
 		s.byMember = all.byOwner()
 	}
@@ -32,7 +32,7 @@ func newSymptoms(all partitions, topic *topicEvidence) *symptoms {
 
 // isStuck leaves out a sparse partition that has waited no longer than those that move, since it only shares their delay.
 func (s *symptoms) isStuck(e *Evidence) bool {
-	if e.StuckFor() == 0 || e.status == CatchingUp {
+	if missed := e.Stood > s.limits.Missed() || e.Looping(); !missed || e.status == CatchingUp {
 		return false
 	}
 	sharesDelay := s.sharedDelay > 0 && e.Sparse() && e.Wait <= s.sharedDelay+s.limits.Overdue
@@ -61,7 +61,9 @@ func (s *symptoms) moves(e *Evidence) bool {
 }
 
 // anyStuck reports whether some commit has been stuck for long enough to be the trouble.
-func (s *symptoms) anyStuck() bool { return len(s.stuck) > 0 && s.longestStuck >= s.limits.Fault() }
+func (s *symptoms) anyStuck() bool {
+	return s.longestStuck >= s.limits.Fault() && s.stuck.any(func(e *Evidence) bool { return e.StuckFor() > 0 })
+}
 
 // halted reports whether no commit moves. With rare commits, the last members to stop have
 // not missed one yet. Then over half must have, and the rest be well on their way.
