@@ -131,7 +131,9 @@ func TestThreeShardsAreExactlyOneProcess(t *testing.T) {
 		t.Error(diff)
 	}
 	whole.await("every alert", func() bool {
-		return len(wholeInbox.sorted()) >= 2*groups && len(shardsInbox.sorted()) >= 2*groups
+		const dormant = 6 // These groups read the purged topic, and get a DormantGroup on both of theirs.
+		const alerts = 2 * (groups + dormant)
+		return len(wholeInbox.sorted()) >= alerts && len(shardsInbox.sorted()) >= alerts
 	})
 	if diff := cmp.Diff(wholeInbox.sorted(), shardsInbox.sorted()); diff != "" {
 		t.Error(diff)

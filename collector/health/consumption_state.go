@@ -191,6 +191,7 @@ func (c *consumptionState) topicReading(g *groupState, now *Clock) topicReading 
 		Share:        g.protocol == logs.Share,
 		Down:         g.empty() || g.Members.keepsChanging(now, c.limits.StallWindow),
 		Running:      c.running,
+		Purges:       c.purgesWhatItReads(),
 		Abandoned:    c.Subscription.abandoned(),
 		Restarted:    g.restarted,
 		NeedsCommits: g.needsCommits(),

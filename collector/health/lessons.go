@@ -70,7 +70,7 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 	c.moved = true
 	readItsWayThere := before.HasCommit() && w.Commit > before.Commit && w.Commit <= r.Log.End
 	if readItsWayThere {
-		c.rate.pending += max(0, w.Commit-max(before.Place(), r.Log.Start)) + int64(before.Tail.Markers)
+		c.rate.pending += max(0, w.Commit-r.readFrom(before.Place())) + int64(before.Tail.Markers)
 	}
 	// A stored window may be older than the last commit of its run.
 	if sawTheWait := now.Previous != logs.Never || before.Standing; sawTheWait {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"strings"
 	"time"
 
 	"lagwatch/collector/logs"
@@ -109,6 +110,11 @@ func (l *lossCheck) arrivalBefore() logs.Instant {
 // take it that the group deletes what it has read, as Kafka Streams does.
 const purgesToTrust = 3
 
+// purgesWhatItReads knows the topics of Kafka Streams by their name, which it does not let users change.
+func (c *consumptionState) purgesWhatItReads() bool {
+	return c.Purges >= purgesToTrust || strings.HasSuffix(c.Topic, "-repartition")
+}
+
 // countPassedCommit looks at a commit that S has passed since the last poll, and that has
 // then moved on. The group may have read those records, or may have been reset.
 func (l *lossCheck) countPassedCommit() {
@@ -121,14 +127,14 @@ func (l *lossCheck) countPassedCommit() {
 	wasLosingGround := wasLate && l.before.backlog().Trend.span() > 0 && l.before.Backlog.Trend.gain() <= 0
 	wasInTrouble := !c.WasRunning || wasStalled || wasLosingGround || l.wasAtRisk && l.before.Waiting()
 	switch {
-	case c.Purges >= purgesToTrust && !l.wasAtRisk:
+	case c.purgesWhatItReads() && !l.wasAtRisk:
 	case wasInTrouble && !c.topic.DeletesEarly(), wasInTrouble && !c.WasRunning:
 		l.add(&l.tally.possible, LostRange, from, start)
 		l.add(&l.tally.possible, SkippedRange, start, l.Place)
 		l.tally.likely = true
 	case wasLate && !c.topic.DeletesEarly():
 		l.add(&l.tally.possible, LostRange, from, start)
-	case start == l.window.Commit && start < l.End.Value:
+	case start == l.window.Commit && !c.purgesWhatItReads():
 		c.Purges++
 	}
 }

@@ -39,7 +39,7 @@ const (
 func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
 	trend, limits := before.backlog().Trend, &r.Limits
 	stood := before.waitedOnCommit(now)
-	read := max(0, w.Place()-max(before.Place(), r.Log.Start)) // What retention took was not read.
+	read := max(0, w.Place()-r.readFrom(before.Place()))
 	switch {
 	case !w.Waiting(), w.Held:
 		return nil

@@ -71,12 +71,21 @@ type topicReading struct {
 	Share        bool  // It is a share group.
 	Down         bool  // The group is empty or keeps rebalancing.
 	Running      bool  // Something may be reading.
+	Purges       bool  // The group deletes what it has read, so S follows its commits.
 	Abandoned    bool  // The group has left the topic, so nothing waits for it.
 	Restarted    bool  // Members have just joined after a long absence.
 	NeedsCommits bool  // The group commits somewhere, so records wait where it has no commit.
 	KnowsInput   bool  // The group was watched for long enough to know what input it kept up with.
 	Members      int   // how many it had when it last committed
 	Partitions   int32 // how many the topic had when we first saw the group on it
+}
+
+// readFrom returns the first offset that the group can have read since it was at a place. What retention took was not read.
+func (r *Reading) readFrom(place int64) int64 {
+	if r.Purges {
+		return place
+	}
+	return max(place, r.Log.Start)
 }
 
 // Next returns the window after a poll. It is the only code that changes one.

@@ -87,8 +87,8 @@ type LogHistory struct {
 	probed    bool // in this poll
 	doubt     Doubt
 
-	epoch    int32 // the last leader epoch that is known to have cut nothing off
-	epochEnd int64 // E when it was last read in that epoch
+	epoch    Maybe[int32] // the last leader epoch that is known to have cut nothing off
+	epochEnd int64        // E when it was last read in that epoch
 
 	rate, earlierRate float64     // offsets a second
 	growth            *sizeGrowth // where a size limit applies
@@ -126,8 +126,8 @@ func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 			continue
 		}
 		history.observe(log, t)
-		if answered || history.Before.At == Never || log.Epoch == history.epoch {
-			history.epoch, history.epochEnd = log.Epoch, history.End
+		if answered || !history.epoch.Known || log.Epoch <= history.epoch.Value {
+			history.epoch, history.epochEnd = Some(log.Epoch), history.End
 		}
 		h.Retained += history.End - history.Start
 		h.timestamps.observe(topic, i, history, t)
@@ -159,8 +159,8 @@ func (h *LogHistory) observe(log *Log, t *Tracker) {
 	if log.Stable.Known {
 		now.Stable = log.Stable.Value
 	}
-	if now.End < h.End {
-		*h = LogHistory{Replaced: true}
+	if now.End < h.End { // The epoch stays, since its end may yet show this to be a truncation.
+		*h = LogHistory{Replaced: true, epoch: h.epoch, epochEnd: h.epochEnd}
 	}
 	h.Before, h.Offsets, h.Read, h.needed = h.Offsets, now, true, math.MaxInt64
 	if h.InTransaction() || h.Before.InTransaction() {

@@ -24,6 +24,9 @@ type Record struct {
 	Epochs  []int32 `json:"epochs,omitempty"` // the leader epochs, by partition
 }
 
+// noEpoch stands in a Record for one that is not known.
+const noEpoch = -1
+
 // worthStoring leaves out the dates of a group that keeps up, so that a calm cluster writes nothing.
 func (u Unread) worthStoring(log *LogHistory, now Instant) bool {
 	d := u.Date
@@ -78,7 +81,10 @@ func (h *TopicHistory) record(t *Tracker) Record {
 	packed := packer{skew: t.Skew}
 	for i := range h.logs {
 		log := &h.logs[i]
-		epochs[i] = log.epoch
+		epochs[i] = noEpoch
+		if log.epoch.Known && log.epochEnd == log.End { // Otherwise E was read in a later epoch than the one we know.
+			epochs[i] = log.epoch.Value
+		}
 		if log.storedEnd = 0; len(dates[i]) == 0 {
 			continue
 		}

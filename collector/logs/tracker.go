@@ -70,10 +70,10 @@ func (t *Tracker) Topic(name string) *TopicHistory { return t.topics[name] }
 func (t *Tracker) Epoch(topic string, id TopicID, partition int32) Maybe[int32] {
 	if h := t.topics[topic]; h != nil {
 		log := h.Log(partition)
-		return Maybe[int32]{log.epoch, h.ID == id && log.At != Never}
+		return Maybe[int32]{log.epoch.Value, h.ID == id && log.epoch.Known}
 	}
 	if record := t.restored[topic]; record.TopicID == id && int(partition) < len(record.Epochs) {
-		return Some(record.Epochs[partition])
+		return Maybe[int32]{record.Epochs[partition], record.Epochs[partition] != noEpoch}
 	}
 	return Maybe[int32]{}
 }
