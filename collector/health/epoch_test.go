@@ -28,12 +28,12 @@ func TestATruncationIsFoundThoughTheFirstQuestionAboutItFails(t *testing.T) {
 }
 
 func TestACleanElectionIsNoLossWheneverAQuestionFailsBeforeARestart(t *testing.T) {
-	for polls := range time.Duration(14) {
+	for polls := range 14 {
 		s := newScene(t)
 		s.join()
 		s.run(5*time.Minute, func(int) { s.produce(10); s.catchUp() }, nil)
 		stuck := func(int) { s.produce(10) }
-		s.run(polls*s.Options.PollInterval, stuck, nil)
+		s.run(time.Duration(polls)*s.Options.PollInterval, stuck, nil)
 		s.log.Elect(s.log.End)
 		s.produce(150)
 		s.pollWithoutEpochEnds()
