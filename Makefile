@@ -13,8 +13,11 @@ test: ## needs only Go
 race:
 	go test -race ./...
 
+# The linter's cache holds findings with their files' paths, so each checkout
+# has its own. A shared one reports findings in another checkout's files, even
+# those that a nolint comment excuses, once that checkout is deleted.
 lint: $(GOLANGCI)
-	$(GOLANGCI) run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/lint-cache $(GOLANGCI) run
 
 vet:
 	go vet -tags e2e,otlp,long ./...
