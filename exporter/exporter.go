@@ -34,6 +34,8 @@ type Exporter struct {
 	resource     resource // of OTLP
 	newTransport func(*tls.Config) http.RoundTripper
 
+	lastSize atomic.Int64 // of a gzipped scrape
+
 	changing sync.Mutex // held by writers only
 	current  atomic.Pointer[state]
 	changed  chan struct{} // wakes Push

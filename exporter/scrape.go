@@ -52,7 +52,9 @@ type rendering struct {
 
 // render ignores errors, since the level and a gathered family are valid and writing to memory cannot fail.
 func (e *Exporter) render(s *state) rendering {
+	// A buffer that doubles its way to the size would allocate four times as much.
 	var gzipped bytes.Buffer
+	gzipped.Grow(int(e.lastSize.Load()) * 11 / 10)
 	compressor, _ := gzip.NewWriterLevel(&gzipped, gzipLevel)
 	text := &countingWriter{to: compressor}
 
@@ -63,6 +65,7 @@ func (e *Exporter) render(s *state) rendering {
 		_, _ = expfmt.MetricFamilyToText(text, family)
 	}
 	_ = compressor.Close()
+	e.lastSize.Store(int64(gzipped.Len()))
 	return rendering{gzipped: gzipped.Bytes(), textBytes: text.bytes}
 }
 

@@ -97,10 +97,17 @@ func (w *Window) nextOnset(before *Window, arrived logs.Instant, r *Reading, now
 	case w.Change == Unchanged:
 		onset.At = now.Now.Add(-w.waitedOnCommit(now))
 	}
-	if r.KnowsInput && !before.StartUnseen {
+	knowsInput := r.LongWatched || r.Continuous && r.Log.RateRestored()
+	if knowsInput && !before.wasFoundBehind(r, now) {
 		onset.Input = r.Log.EarlierRate()
 	}
 	return onset
+}
+
+// wasFoundBehind reports whether the group had already been behind for a while when we first looked.
+func (w *Window) wasFoundBehind(r *Reading, now *Clock) bool {
+	waitedUnseen := now.Now.Since(w.Oldest.Arrived) - w.waitedOnCommit(now)
+	return w.StartUnseen && (!w.Oldest.Known() || waitedUnseen > r.Limits.Settled())
 }
 
 // endedWait returns how long records had waited for the commit, or the end of a transaction, that this poll saw.

@@ -62,8 +62,8 @@ func speedOf(owned partitions, since logs.Instant) (speed float64, measured bool
 // membersNeeded is how many would keep pace and clear the backlog in time. It rises only
 // for a backlog that more members would cure, and falls only once there is none, since
 // each change costs a rebalance. The symptoms are nil if no partition has a backlog that moves.
-func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy remedy, now *Clock) logs.Maybe[int] {
-	members, limits := out.Group.Members, &c.limits
+func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy remedy, topic *topicEvidence) logs.Maybe[int] {
+	members, limits := out.Group.Members, &topic.limits
 	if !members.Known || out.Group.Standalone || out.Lag.Partial || out.Logs == nil || !out.ProduceRate.Known {
 		return logs.Maybe[int]{}
 	}
@@ -85,7 +85,7 @@ func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy r
 	case started && !curable:
 		return members
 	case s != nil:
-		w.addBacklog(s.all, c.scaling.horizon(out, members.Value, now, limits.Poll))
+		w.addBacklog(s.all, c.scaling.horizon(out, members.Value, topic.now, limits.Poll))
 	}
 	// The group may have more members than this topic has partitions.
 	c.scaling.asked = max(members.Value, w.fewestMembers(members.Value))

@@ -231,7 +231,7 @@ func TestStoredAgesFollowACorrectedClock(t *testing.T) {
 	s.poll().wantAge(270*time.Second, 15*time.Second)
 }
 
-func TestATopicsRecordIsWrittenOnceAndGoesWithIt(t *testing.T) {
+func TestATopicsRecordIsWrittenOnceForEachChangeAndGoesWithIt(t *testing.T) {
 	for _, whileDown := range []bool{false, true} {
 		s := newScene(t)
 		s.join()
@@ -249,11 +249,11 @@ func TestATopicsRecordIsWrittenOnceAndGoesWithIt(t *testing.T) {
 				}
 			}
 		}
-		if s.run(time.Hour, func(int) { s.catchUp(); s.produce(10) }, count); written > 0 {
-			t.Fatalf("%d records while the group kept up", written)
+		if s.run(time.Hour, func(int) { s.catchUp(); s.produce(10) }, count); written != 1 {
+			t.Fatalf("%d records while the group kept up, want one for the steady rate", written)
 		}
-		if s.run(time.Hour, func(int) { s.produce(10) }, count); written != 1 {
-			t.Fatalf("%d records while it stalled", written)
+		if s.run(time.Hour, func(int) { s.produce(10) }, count); written != 2 {
+			t.Fatalf("%d records while it stalled, want one", written-1)
 		}
 		if delete(s.Topics, "orders"); whileDown {
 			s.Restart()

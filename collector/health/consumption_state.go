@@ -32,11 +32,9 @@ type consumptionState struct {
 
 	// These describe the poll under way.
 	topic      *logs.TopicHistory // nil if the cluster has no such topic
-	limits     Limits
-	earlier    []Window        // the windows of the poll before
+	nearLoss   []lossSuspect
 	withoutLog map[int32]int64 // the commits that were read where the log was not
 	shareLag   logs.ShareLag
-	cutsAfter  logs.Instant // A truncation that was found after this is new to the group.
 	read       bool
 	moved      bool // A commit appeared or changed.
 	running    bool // Something may be reading.
@@ -81,31 +79,31 @@ func newConsumptionState(topic string, j *Judge) *consumptionState {
 
 // beginPoll sets what holds for the whole of a poll.
 func (c *consumptionState) beginPoll(g *groupState, j *Judge) {
-	c.topic, c.earlier, c.withoutLog, c.read, c.moved = j.logs.Topic(c.Topic), c.windows, nil, false, false
+	c.topic, c.withoutLog, c.read, c.moved = j.logs.Topic(c.Topic), nil, false, false
 	if !c.maxDelay.Known {
 		c.maxDelay = logs.Some(j.teams.MaxDelay(g.team, g.name, c.Topic))
 	}
-	c.setLimits(j.options)
 }
 
-func (c *consumptionState) setLimits(options logs.Options) {
+// limits follow from the settings, the topic's retention and what has been learned so far.
+func (c *consumptionState) limits(options logs.Options) Limits {
 	var retention logs.Maybe[time.Duration]
 	if c.topic != nil && c.topic.Current != nil {
 		retention = c.topic.Window
 	}
-	c.limits = newLimits(options, c.maxDelay.Value, &c.Cadence, retention)
+	return newLimits(options, c.maxDelay.Value, &c.Cadence, retention)
 }
 
 // observeNothing carries the windows through a poll that did not read them.
 func (c *consumptionState) observeNothing(g *groupState, j *Judge) {
 	c.beginPoll(g, j)
-	c.windows = make([]Window, 0, len(c.earlier))
-	for _, w := range c.earlier {
+	kept := make([]Window, 0, len(c.windows))
+	for _, w := range c.windows {
 		if !c.topic.Log(w.Partition).Replaced {
-			c.windows = append(c.windows, w.paused(logs.NoOwner, j.now))
+			kept = append(kept, w.paused(logs.NoOwner, j.now))
 		}
 	}
-	c.offerToLogs(g, false)
+	c.windows = kept
 }
 
 // observe takes in the group's commits on the topic.
@@ -114,88 +112,64 @@ func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *
 	c.beginPoll(g, j)
 	c.missed = 0
 	c.checkTopicID()
-	if c.doubt = c.doubt.After(c.looksStale(sample, readLastPoll, g)); c.doubt.Rejects() {
+	readings := c.pair(c.withUncommitted(sample.Commits, g), j)
+	if c.doubt = c.doubt.After(c.looksStale(readings, g, readLastPoll)); c.doubt.Rejects() {
 		c.observeNothing(g, j)
 		return
 	}
-	// On a topic that the group has just taken up, a poll ago we would have seen a commit.
-	sawNoCommit := readLastPoll || c.readAt == logs.Never && !c.restored && g.fetchedLastPoll(j.now)
-	c.read, c.shareLag, c.cutsAfter, c.readAt = true, sample.ShareLag, c.readAt, j.now.Now
 	g.notePartialExpiry(c, sample, j)
 
-	commits := c.withUncommitted(sample.Commits, g)
-	c.running = c.mayBeRunning(commits, g, j.now)
-	shared := c.topicReading(g, j.now)
-	next, rest := j.scratch[:0], c.earlier
-	var poll lessons
-	for _, commit := range commits {
-		reading := Reading{Commit: commit, Log: c.topic.Log(commit.Partition), topicReading: &shared}
-		before := c.windowBefore(seek(&rest, commit.Partition), &reading, sawNoCommit, j.now)
-		if reading.Log.Truncated.At > c.cutsAfter {
-			reading.Cut = reading.Log.Truncated
+	limits := c.limits(j.options)
+	c.running, c.shareLag = c.mayBeRunning(readings, g, &limits, j.now), sample.ShareLag
+	j.topicReading = c.topicReading(g, limits, readLastPoll, j.now)
+	c.read, c.readAt = true, j.now.Now
+
+	poll := c.advanceWindows(readings, j)
+	c.conclude(&poll, &limits, g, j)
+	if poll.searching {
+		c.topic.Search(c.unreadRecords(j), c.moved)
+	}
+}
+
+// advanceWindows makes the next window of each reading, and returns what they teach.
+func (c *consumptionState) advanceWindows(readings []Reading, j *Judge) (poll lessons) {
+	j.windows = slices.Grow(j.windows[:0], len(readings))[:len(readings)]
+	for i := range readings {
+		r, before, w := &readings[i], readings[i].Before, &j.windows[i]
+		if before == nil {
+			blank := r.blankWindow(j.now)
+			before = &blank
 		}
 		if len(j.sample.Tails) > 0 {
-			reading.Fetched = j.fetchedTail(c.Topic, &before, &reading)
+			r.Fetched = j.fetchedTail(c.Topic, before, r)
 		}
-		next = append(next, before.Next(&reading, j.now))
-		c.learn(&poll, &before, &next[len(next)-1], &reading, j)
+		*w = before.Next(r, j.now)
+		c.learn(&poll, before, w, r, j.now)
+		if c.mayHaveLost(before, w, r) {
+			c.nearLoss = append(c.nearLoss, lossSuspect{index: i, before: r.Before, cut: r.newCut()})
+		}
 	}
-	j.scratch = next
 	// A search writes to the dates, so it needs windows that no report has.
-	if poll.searching || !slices.Equal(next, c.windows) {
-		c.windows = slices.Clone(next)
+	if poll.searching || !slices.Equal(j.windows, c.windows) {
+		c.windows = slices.Clone(j.windows)
 	}
-	c.conclude(&poll, g, j)
-	c.offerToLogs(g, poll.searching)
+	return poll
 }
 
-// seek drops the windows before a partition, and returns that partition's or nil.
-func seek(windows *[]Window, partition int32) *Window {
-	for len(*windows) > 0 && (*windows)[0].Partition < partition {
-		*windows = (*windows)[1:]
-	}
-	if len(*windows) == 0 || (*windows)[0].Partition != partition {
-		return nil
-	}
-	return &(*windows)[0]
-}
-
-// windowBefore returns the window that a reading is to be compared with. Found may be nil.
-func (c *consumptionState) windowBefore(found *Window, r *Reading, sawNoCommit bool, now *Clock) Window {
-	if found != nil && !r.Log.Replaced {
-		return *found
-	}
-	blank := blankWindow(r.Partition)
-	blank.Uncommitted = sawNoCommit && r.Log.WasReadAt(now.Previous)
-	return blank
-}
-
-// mayBeRunning is also true of an empty group that commits, as one that uses assign does.
-func (c *consumptionState) mayBeRunning(commits []logs.Commit, g *groupState, now *Clock) bool {
-	if c.Subscription != Subscribed {
-		return false
-	}
-	if !g.empty() || now.ago(c.MovedAt) <= c.limits.Prompt+min(c.limits.Commits, c.limits.LongWait()) {
-		return true
-	}
-	rest := c.earlier
-	return slices.ContainsFunc(commits, func(commit logs.Commit) bool {
-		before := seek(&rest, commit.Partition)
-		return before != nil && before.HasCommit() && commit.Offset > before.Commit && now.Previous != logs.Never
-	})
-}
-
-func (c *consumptionState) topicReading(g *groupState, now *Clock) topicReading {
+func (c *consumptionState) topicReading(g *groupState, limits Limits, readLastPoll bool, now *Clock) topicReading {
+	justTakenUp := c.readAt == logs.Never && !c.restored && g.fetchedLastPoll(now)
 	return topicReading{
-		Topic: c.topic, ShareLag: c.shareLag, Limits: c.limits, Habit: c.Habit,
+		Topic: c.topic, ShareLag: c.shareLag, Limits: limits, Habit: c.Habit, ReadBefore: c.readAt,
 		Share:        g.protocol == logs.Share,
-		Down:         g.empty() || g.Members.keepsChanging(now, c.limits.StallWindow),
+		Down:         g.empty() || g.Members.keepsChanging(now, limits.StallWindow),
 		Running:      c.running,
 		Purges:       c.purgesWhatItReads(),
 		Abandoned:    c.Subscription.abandoned(),
 		Restarted:    g.restarted,
 		NeedsCommits: g.needsCommits(),
-		KnowsInput:   c.Cadence.Continuous || now.ago(c.firstSeen) >= c.limits.Trend,
+		LongWatched:  now.ago(c.firstSeen) >= limits.Trend,
+		Continuous:   c.Cadence.Continuous,
+		SawNoCommit:  readLastPoll || justTakenUp,
 		Members:      c.Members,
 		Partitions:   c.Partitions,
 	}
@@ -209,69 +183,14 @@ func (c *consumptionState) checkTopicID() {
 	if c.TopicID != (logs.TopicID{}) {
 		losses := *c.Losses
 		losses.Counted = nil
-		c.Losses, c.earlier, c.Partitions = &losses, nil, 0
+		c.Losses, c.windows, c.Partitions = &losses, nil, 0
 	}
 	c.TopicID = c.topic.ID
 }
 
-// looksStale reports whether the commits, or the logs beside them, may be old state.
-func (c *consumptionState) looksStale(sample *logs.TopicCommits, readLastPoll bool, g *groupState) bool {
-	if c.topic == nil || c.topic.Current == nil {
-		return false
-	}
-	retention := c.topic.Current.Retention
-	onlyPurged := retention.Known && !retention.Time.Known && !retention.Bytes.Known
-	// A coordinator that stands in for a frozen one can be behind it, with no poll failing in between.
-	afterGap := !readLastPoll || g.coordinatorMoved
-	rest := c.earlier
-	return slices.ContainsFunc(sample.Commits, func(commit logs.Commit) bool {
-		before, log := seek(&rest, commit.Partition), c.topic.Log(commit.Partition)
-		if before == nil || log.Replaced || commit.Offset == logs.NoCommit {
-			return false
-		}
-		newlyPastEnd := g.occupied.Value && log.Read && before.Commit <= log.End && commit.Offset > log.End
-		wentBack := before.HasCommit() && commit.Offset < before.Commit
-		belowPurge := onlyPurged && commit.Offset < log.Start-1 && commit.Offset != before.Commit
-		return newlyPastEnd || afterGap && (wentBack || belowPurge)
-	})
-}
-
-// withUncommitted adds the partitions that the group should read, and neither owns
-// nor has committed on. A client that uses assign may skip some on purpose, so
-// for it these are only the ones added since it read them all.
-func (c *consumptionState) withUncommitted(commits []logs.Commit, g *groupState) []logs.Commit {
-	if c.topic == nil || g.protocol == logs.Share {
-		return commits
-	}
-	total, from := c.topic.Partitions(), int32(0)
-	if c.Partitions == 0 {
-		c.Partitions = total
-	}
-	if g.sample.Standalone {
-		from = c.Partitions
-	}
-	if int32(len(commits)) >= total || from >= total {
-		return commits
-	}
-	all, rest := make([]logs.Commit, 0, total), commits
-	for partition := range total {
-		switch log := c.topic.Log(partition); {
-		case len(rest) > 0 && rest[0].Partition == partition:
-			all, rest = append(all, rest[0]), rest[1:]
-		case partition >= from:
-			all = append(all, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: logs.NoCommit})
-		case log.End > log.Start:
-			return commits
-		}
-	}
-	return all
-}
-
-// offerToLogs has the topic's history date the windows, and keep what it will need to date them again.
-func (c *consumptionState) offerToLogs(g *groupState, search bool) {
-	if c.topic != nil {
-		c.topic.AddReader(&unreadRecords{c.windows, g.now.Watched - movingPolls*c.limits.Poll}, logs.Needs{Search: search, Moved: c.moved, Samples: g.ActiveAt != never})
-	}
+// unreadRecords returns the windows as the topic's history needs them, to date them and to keep what dates them again.
+func (c *consumptionState) unreadRecords(j *Judge) logs.Reader {
+	return &unreadRecords{windows: c.windows, movingSince: j.now.Watched - movingPolls*j.options.PollInterval}
 }
 
 // movingPolls is for how many polls a commit that has moved is expected to move again.

@@ -42,7 +42,7 @@ func (c *consumptionState) explain(out *Consumption, all partitions, topic *topi
 	// A backlog that is not late yet matters only to members_needed, which a client that uses assign has none of.
 	// The first figure can wait until the backlog is old enough to raise it.
 	hasSpeed := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
-	scalable := hasSpeed && !out.Group.Standalone && (c.Speed > 0 || out.Wait >= c.limits.Settled())
+	scalable := hasSpeed && !out.Group.Standalone && (c.Speed > 0 || out.Wait >= topic.limits.Settled())
 	var s *symptoms
 	rule := &noClearCause
 	if troubled || scalable {
@@ -57,7 +57,7 @@ func (c *consumptionState) explain(out *Consumption, all partitions, topic *topi
 			out.Diagnosis = cmp.Or(c.Diagnosis, &Diagnosis{Cause: UnknownCause})
 		}
 	}
-	out.MembersNeeded = c.membersNeeded(out, s, rule.remedy, topic.now)
+	out.MembersNeeded = c.membersNeeded(out, s, rule.remedy, topic)
 }
 
 // nextDiagnosis keeps the last one for a group that is catching up, or whose evidence is

@@ -82,6 +82,11 @@ func (e *Evidence) Crawling() bool {
 // Lags reports whether it is crawling further behind than the pace of its commits explains.
 func (e *Evidence) Lags() bool { return e.Crawling() && e.Wait > e.limits.Overdue }
 
+// TimeToClear is how long the backlog will take at its speed. It is unknown for one that does not shrink.
+func (e *Evidence) TimeToClear() logs.Maybe[time.Duration] {
+	return logs.TimeToCover(float64(e.Unread), e.Trend.gain())
+}
+
 // soon is how many times its present wait a backlog may take to clear, to count as catching up.
 const soon = 4
 
@@ -90,7 +95,7 @@ func (e *Evidence) ClearsSoon() bool {
 	if !e.HasSpeed() {
 		return false
 	}
-	takes := logs.TimeToCover(float64(e.Unread), e.Trend.gain())
+	takes := e.TimeToClear()
 	return takes.Known && takes.Value <= soon*e.Wait
 }
 

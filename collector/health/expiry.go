@@ -110,14 +110,14 @@ func (w *Window) readable(log *logs.LogHistory) int64 {
 // whole backlog on a topic went before the rest, which would look like a recovery.
 // Our clock is that of its last commit, so we cannot tell that they were due.
 func (g *groupState) notePartialExpiry(c *consumptionState, sample *logs.TopicCommits, j *Judge) {
-	someWent := len(sample.Commits) < len(c.earlier)
+	someWent := len(sample.Commits) < len(c.windows)
 	canExpire := g.Expiry.Since != logs.Never && g.expiresByCommit() && g.protocol != logs.Share
 	if !someWent || !canExpire || c.Subscription.abandoned() {
 		return
 	}
 	gone, left := j.newEvent(OffsetsExpired, g.name, c.Topic), sample.Commits
-	for i := range c.earlier {
-		w := &c.earlier[i]
+	for i := range c.windows {
+		w := &c.windows[i]
 		for len(left) > 0 && left[0].Partition < w.Partition {
 			left = left[1:]
 		}

@@ -26,7 +26,6 @@ type groupState struct {
 	lostATopic  bool          // since then
 
 	// These describe the poll under way.
-	now              *Clock
 	sample           *logs.GroupSample // nil if it was not listed
 	occupied         logs.Maybe[bool]  // It has members.
 	restarted        bool              // Members have just joined after a long absence.
@@ -93,7 +92,7 @@ func (g *groupState) subscribes(topic string) logs.Maybe[bool] {
 
 // observe takes in the group's sample, which is nil if it was not listed.
 func (g *groupState) observe(sample *logs.GroupSample, j *Judge) {
-	g.now, g.sample, g.occupied = j.now, sample, occupancy(sample)
+	g.sample, g.occupied = sample, occupancy(sample)
 	if g.team == nil {
 		g.team = j.teams.OfGroup(j.cluster, g.name)
 	}

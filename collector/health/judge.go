@@ -54,11 +54,13 @@ type Judge struct {
 	dating    bool
 
 	// One topic after another uses these buffers.
-	scratch    []Window
-	topic      topicEvidence
-	evidence   []Evidence
-	partitions partitions
-	tally      lossTally
+	topicReading topicReading
+	readings     []Reading
+	windows      []Window
+	topic        topicEvidence
+	evidence     []Evidence
+	partitions   partitions
+	tally        lossTally
 }
 
 // NewJudge starts from the memory of an earlier run, if any.
@@ -179,7 +181,9 @@ func (j *Judge) Report(open Incidents) *Report {
 	report.Memory = j.save(report)
 	j.everListed = j.everListed || report.Listed
 
-	clear(j.evidence[:cap(j.evidence)]) // They would keep this report alive.
+	// The buffers would keep this report alive, and the one before.
+	clear(j.evidence[:cap(j.evidence)])
+	clear(j.readings[:cap(j.readings)])
 	j.sample, j.incidents, j.events, j.questions, j.dating, j.topic = nil, nil, nil, nil, false, topicEvidence{}
 	return report
 }

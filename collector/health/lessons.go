@@ -3,6 +3,7 @@ package health
 import (
 	"time"
 
+	"lagwatch/collector/health/tail"
 	"lagwatch/collector/logs"
 )
 
@@ -12,12 +13,13 @@ type lessons struct {
 	waited    time.Duration             // the longest that any has now
 	interval  logs.Maybe[time.Duration] // the longest wait that a commit has ended
 	longWait  time.Duration             // the longest that is ready to be learned
-	rewind    *Event
+	rewound   []int32                   // the partitions whose commit went back
+	rewoundBy int64                     // offsets, on them all
 	searching bool
 }
 
 // learn compares a partition's window with the one before.
-func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, j *Judge) {
+func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, now *Clock) {
 	if w.Change == NotRead {
 		put(&c.withoutLog, w.Partition, r.Offset)
 		return
@@ -26,25 +28,22 @@ func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, j
 	poll.searching = poll.searching || w.Oldest.Searching()
 	poll.arrived = poll.arrived || r.Log.Grew()
 	if w.Waiting() {
-		poll.waited = max(poll.waited, w.waitedOnCommit(j.now), w.age(j.now))
+		poll.waited = max(poll.waited, w.waitedOnCommit(now), w.age(now))
 	}
 	if !w.Uncommitted && !r.Share && r.Running && (w.Moved() || w.Commit == r.Log.End) {
-		c.learnHabit(before, w, r, j.now)
+		c.learnHabit(before, w, r, now)
 	}
 	if before.Backlog != nil || w.Change == Advanced || before.Held {
-		if wait := w.longWaitSoFar(before, r, j.now); w.backlog().LongWait == 0 {
+		if wait := w.longWaitSoFar(before, r, now); w.backlog().LongWait == 0 {
 			poll.longWait = max(poll.longWait, wait)
 		}
 	}
 	switch w.Change {
 	case Advanced:
-		c.learnAdvance(poll, before, w, r, j.now)
+		c.learnAdvance(poll, before, w, r, now)
 	case Rewound:
 		c.moved = true
-		if poll.rewind == nil {
-			poll.rewind = &Event{}
-		}
-		poll.rewind.Add(w.Partition, before.Commit-w.Commit)
+		poll.rewound, poll.rewoundBy = append(poll.rewound, w.Partition), poll.rewoundBy+before.Commit-w.Commit
 	default:
 	}
 }
@@ -62,8 +61,8 @@ func (c *consumptionState) learnHabit(before, w *Window, r *Reading, now *Clock)
 	if before.HasCommit() {
 		from = before.Commit
 	}
-	facts := w.tailFacts(r, now)
-	c.Habit = c.Habit.After(&facts, from, before.Tail)
+	facts := &tail.Facts{Commit: w.Commit, Log: r.Log, Now: now.Now, Moved: w.Moved(), Periods: &r.Limits.Tail}
+	c.Habit = c.Habit.After(facts, from, before.Tail)
 }
 
 func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Reading, now *Clock) {
@@ -82,13 +81,13 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 }
 
 // conclude takes in the poll's lessons.
-func (c *consumptionState) conclude(poll *lessons, g *groupState, j *Judge) {
+func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState, j *Judge) {
 	if c.moved {
 		c.MovedAt, c.Members = j.now.Watched, len(g.sample.Members)
 	}
 	c.inputSeen = c.inputSeen || poll.arrived
 
-	periods, traffic := c.limits.cadence(), time.Duration(0)
+	periods, traffic := limits.Cadence, time.Duration(0)
 	if poll.arrived && g.needsCommits() {
 		traffic = j.now.Step
 	}
@@ -99,11 +98,10 @@ func (c *consumptionState) conclude(poll *lessons, g *groupState, j *Judge) {
 	if poll.longWait > 0 {
 		c.Cadence = c.Cadence.AfterLongWait(poll.longWait, j.sample.Time.UTC(), periods)
 	}
-	c.setLimits(j.options)
 
-	if poll.rewind != nil {
+	if len(poll.rewound) > 0 {
 		event := j.newEvent(Rewind, g.name, c.Topic)
-		event.Records, event.Partitions = poll.rewind.Records, poll.rewind.Partitions
+		event.Records, event.Partitions = poll.rewoundBy, poll.rewound
 		j.events = append(j.events, event)
 		c.Rewinds++
 	}

@@ -23,15 +23,17 @@ type Limits struct {
 	Late time.Duration
 	// LateSource says where Late comes from.
 	LateSource Source
+	// Cadence has the periods by which Commits and a schedule are learned.
+	Cadence cadence.Periods
 
-	// The last three are shorter where retention is, so that waiting does not use up the time that is left to act.
+	// Grace, Trend and the tail's Flush are shorter where retention is, so that waiting does not use up the time that is left to act.
 
 	// Grace is how long a commit may stand before its partition gets no benefit of the doubt: Late.
 	Grace time.Duration
 	// Trend is the time over which speeds are measured: trend_window.
 	Trend time.Duration
-	// Flush is the longest that even a file sink leaves a record uncommitted: 1h.
-	Flush time.Duration
+	// Tail has the periods by which the last offsets of an idle partition are judged.
+	Tail tail.Periods
 }
 
 // Source says where an allowance comes from.
@@ -55,15 +57,15 @@ const (
 
 // newLimits takes a maxDelay of 0 for none.
 func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Cadence, retention logs.Maybe[time.Duration]) Limits {
-	l := Limits{Poll: options.PollInterval, StallWindow: options.StallWindow, Prompt: 2 * options.PollInterval}
-	l.Commits = learned.Interval(l.cadence())
+	l := Limits{Poll: options.PollInterval, StallWindow: options.StallWindow, Prompt: prompt(options), Cadence: cadencePeriods(options)}
+	l.Commits = learned.Interval(l.Cadence)
 	l.Overdue = l.Prompt + l.Commits + l.Commits/2
 
 	bySchedule := cadence.Margin * learned.Usual()
 	switch {
 	case maxDelay > 0:
 		l.Late, l.LateSource = maxDelay, FromMaxDelay
-		if least := max(l.Prompt, learned.LeastDelay(maxDelay, l.cadence())); least > maxDelay {
+		if least := max(l.Prompt, learned.LeastDelay(maxDelay, l.Cadence)); least > maxDelay {
 			l.Late, l.LateSource = least, FromCommits
 		}
 	case bySchedule > options.StallWindow:
@@ -73,16 +75,17 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 	}
 
 	l.Grace, l.Trend = l.Late, options.TrendWindow
+	l.Tail = tail.Periods{AtOnce: l.Poll + l.Poll/2, Pause: l.StallWindow / 2}
 	if retention.Known {
 		l.Grace = min(l.Grace, retention.Value/graceParts)
 		l.Trend = min(l.Trend, retention.Value/trendParts)
-		l.Flush = min(flushWindows*options.StallWindow, retention.Value/flushParts)
+		l.Tail.Flush = min(flushWindows*options.StallWindow, retention.Value/flushParts)
 	}
 	return l
 }
 
 // LongWait is the shortest wait that is an outage or part of a schedule: 5m.
-func (l *Limits) LongWait() time.Duration { return max(l.StallWindow/2, 2*l.Prompt) }
+func (l *Limits) LongWait() time.Duration { return l.Cadence.LongWait }
 
 // Missed is the wait after which a commit is counted among the stuck ones, once another is Overdue: Prompt and Commits.
 func (l *Limits) Missed() time.Duration { return min(l.Prompt+l.Commits, l.Grace) }
@@ -104,10 +107,10 @@ func (l *Limits) Fault() time.Duration { return l.Grace / 2 }
 // Loop is the longest that a rebalance loop takes to come round: 5m, as is max.poll.interval.ms.
 func (l *Limits) Loop() time.Duration { return min(l.Grace, l.StallWindow) / 2 }
 
-func (l *Limits) cadence() cadence.Periods {
-	return cadence.Periods{LongWait: l.LongWait(), KeepUp: keepUpWaits * l.LongWait(), Slack: l.Prompt}
-}
+// prompt is Limits.Prompt.
+func prompt(options logs.Options) time.Duration { return 2 * options.PollInterval }
 
-func (l *Limits) tail() tail.Periods {
-	return tail.Periods{AtOnce: l.Poll + l.Poll/2, Pause: l.StallWindow / 2, Flush: l.Flush}
+func cadencePeriods(options logs.Options) cadence.Periods {
+	longWait := max(options.StallWindow/2, 2*prompt(options))
+	return cadence.Periods{LongWait: longWait, KeepUp: keepUpWaits * longWait, Slack: prompt(options)}
 }

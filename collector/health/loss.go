@@ -1,36 +1,51 @@
 package health
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"lagwatch/collector/logs"
 )
 
+// lossSuspect is a partition that may have lost something at this poll. Nearly all are beyond suspicion.
+type lossSuspect struct {
+	index  int              // among the topic's windows
+	before *Window          // as the last poll left it, or nil
+	cut    *logs.Truncation // It is nil unless the log has just been truncated.
+}
+
+// mayHaveLost reports whether S has passed the group's place, now or as it was, or something of an earlier loss is left.
+func (c *consumptionState) mayHaveLost(before, w *Window, r *Reading) bool {
+	passed := w.Place() < r.Log.Start || r.Before != nil && before.Place() < r.Log.Start
+	diverged := r.newCut() != nil || before.backlog().Diverged.Known
+	return w.Change != NotRead && (passed || diverged || len(c.Counted) > 0)
+}
+
 // lossCheck compares one partition with its log's start, and with how it stood at the poll before.
 type lossCheck struct {
 	*Evidence
 	state  *consumptionState
-	before Window // It is blank if there was none.
+	before *Window // It has no commit if there was none.
 	done   counted
 	tally  *lossTally
 }
 
+var noWindow = Window{Commit: logs.NoCommit, MovedAt: never, Since: never}
+
 // countLosses adds what this poll shows to the topic's losses.
-func (c *consumptionState) countLosses(out *Consumption, all partitions, g *groupState, j *Judge) {
+func (c *consumptionState) countLosses(out *Consumption, g *groupState, j *Judge) {
+	if len(c.nearLoss) == 0 {
+		return
+	}
 	j.tally = j.tally.emptied()
-	rest := c.earlier
-	for _, e := range all {
-		log, before := c.topic.Log(e.Partition), seek(&rest, e.Partition)
-		neverPassed := e.Place >= log.Start && (before == nil || before.Place() >= log.Start && before.Backlog == nil)
-		if neverPassed && len(c.Counted) == 0 && log.Truncated.At <= c.cutsAfter {
-			continue // This is nearly every partition.
+	for _, suspect := range c.nearLoss {
+		e := &j.evidence[suspect.index]
+		if !e.concernsGroup() {
+			continue
 		}
-		check := lossCheck{Evidence: e, state: c, before: blankWindow(e.Partition), done: c.Counted.of(e.Partition), tally: &j.tally}
-		if before != nil && !log.Replaced {
-			check.before = *before
-		}
-		check.countTruncation(log)
+		check := lossCheck{Evidence: e, state: c, before: cmp.Or(suspect.before, &noWindow), done: c.Counted.of(e.Partition), tally: &j.tally}
+		check.countTruncation(suspect.cut)
 		if check.countDeletion() {
 			out.holds.addIf(LosingData, true)
 			out.undecided.addIf(AtRisk, true) // Once data goes, the oldest that is left may be young. That is no recovery.
@@ -141,9 +156,9 @@ func (l *lossCheck) countPassedCommit() {
 
 // countTruncation counts what an unclean election took from the group. One that was
 // behind has lost what was cut off. One that was ahead skips what is written in its place.
-func (l *lossCheck) countTruncation(log *logs.LogHistory) {
+func (l *lossCheck) countTruncation(cut *logs.Truncation) {
 	diverged := l.before.backlog().Diverged
-	if cut := log.Truncated; cut.At > l.state.cutsAfter && l.before.HasCommit() {
+	if cut != nil && l.before.HasCommit() {
 		if l.add(&l.tally.sure, LostRange, max(l.before.Place(), cut.From), cut.To) {
 			l.tally.truncated = true
 		}

@@ -1,10 +1,11 @@
 package health
 
 import (
-	"hash/maphash"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 
 	"lagwatch/collector/logs"
 )
@@ -18,14 +19,14 @@ type memberHistory struct {
 	// Rebalances are the latest polls that showed one, not too close together. The list is replaced, never changed.
 	Rebalances []time.Duration `json:"rebalances,omitempty"`
 
+	// These are of the last poll that described the group. They are stored, so that a restart hides no rebalance.
+	Described bool   `json:"described,omitzero"`
+	IDs       uint64 `json:"ids,omitzero"` // a sum of the hashes of the members' ids
+	Epoch     int32  `json:"epoch,omitzero"`
+
+	assigning  bool          // Its state was then between assignments.
 	newTopicAt time.Duration // when it last took up a topic beside those that it had
 	count      int64         // of the rebalances in this run; several between two polls count as one
-
-	// These are of the last poll that described the group.
-	described bool
-	ids       uint64 // a sum of hashes
-	epoch     int32
-	assigning bool // Its state was between assignments.
 }
 
 const (
@@ -35,8 +36,6 @@ const (
 	// loopRebalances make a loop. One restart, or one run of a job, is two.
 	loopRebalances = 3
 )
-
-var memberSeed = maphash.MakeSeed()
 
 func newMemberHistory(now *Clock) memberHistory {
 	return memberHistory{WatchedSince: now.Watched, OccupiedAt: never, EmptyAt: never, newTopicAt: never}
@@ -60,19 +59,19 @@ func (m *memberHistory) observe(sample *logs.GroupSample, occupied logs.Maybe[bo
 	}
 	var ids uint64
 	for i := range sample.Members {
-		ids += maphash.String(memberSeed, sample.Members[i].ID)
+		ids += xxhash.Sum64String(sample.Members[i].ID)
 	}
 	assigning := strings.HasSuffix(sample.State, "Rebalance")
-	newEpoch := sample.Epoch != m.epoch && len(sample.Members) > 0
+	newEpoch := sample.Epoch != m.Epoch && len(sample.Members) > 0
 	begins, finishes := assigning && !m.assigning, m.assigning && !assigning
-	changed := m.described && (ids != m.ids || newEpoch || begins)
+	changed := m.Described && (ids != m.IDs || newEpoch || begins)
 	if changed && !finishes {
 		m.count++
 	}
 	if changed || assigning {
 		m.noteRebalance(now.Watched, stallWindow/rebalancesPerWindow)
 	}
-	m.described, m.ids, m.epoch, m.assigning = true, ids, sample.Epoch, assigning
+	m.Described, m.IDs, m.Epoch, m.assigning = true, ids, sample.Epoch, assigning
 }
 
 func (m *memberHistory) noteRebalance(at, spacing time.Duration) {

@@ -45,14 +45,25 @@ func (g *groupState) record(now *Clock) Record {
 	record.Expiry.Since = shifted(g.Expiry.Since, now.Skew)
 	for i, c := range g.topics {
 		record.Topics[i].topicMemory = c.topicMemory
-		for _, w := range c.windows {
-			if g.Activity == Active && w.stored() {
-				w.Backlog = w.backlogToStore(c.topic.Log(w.Partition).Start, now.Skew)
-				record.Topics[i].Windows = append(record.Topics[i].Windows, w)
-			}
+		if g.Activity == Active {
+			record.Topics[i].Windows = c.windowsToStore(now.Skew)
 		}
 	}
 	return record
+}
+
+func (c *consumptionState) windowsToStore(skew logs.Instant) (stored []Window) {
+	for i, w := range c.windows {
+		if !w.stored() {
+			continue
+		}
+		if stored == nil {
+			stored = make([]Window, 0, len(c.windows)-i)
+		}
+		w.Backlog = w.backlogToStore(c.topic.Log(w.Partition).Start, skew)
+		stored = append(stored, w)
+	}
+	return stored
 }
 
 func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
@@ -67,7 +78,7 @@ func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
 	if b == (Backlog{}) {
 		return nil
 	}
-	return &b
+	return new(b)
 }
 
 func shifted(at, skew logs.Instant) logs.Instant {
@@ -113,7 +124,10 @@ func (j *Judge) restoreConsumption(record topicRecord) *consumptionState {
 		c.MovedAt = j.now.Watched // It was keeping up.
 	}
 	for _, w := range record.Windows {
-		w.Owner, w.Standing = logs.NoOwner, w.backlog().Trend == nil
+		w.Owner = logs.NoOwner
+		if w.Waiting() && !w.Standing { // Its commits kept coming, and were not each stored.
+			w.Since = j.now.Watched
+		}
 		c.windows = append(c.windows, w)
 		c.departure.overdue = c.departure.overdue || w.Waiting() && w.Standing
 	}

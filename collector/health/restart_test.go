@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
 )
 
@@ -27,14 +28,19 @@ func (a answer) agreesWith(other answer, within time.Duration) bool {
 	return a.status == other.status && a.cause == other.cause && a.onset.Sub(other.onset).Abs() <= within
 }
 
+// calmPolls come between half an hour of keeping up and the fault.
+const calmPolls = 12
+
 // answersTo runs a fault for 40 minutes. Before the given polls it starts lagwatch again from what it had stored.
-func answersTo(fault func(*pipeline), restarts []int) (answers []answer) {
+func answersTo(fault func(*pipeline), restarts []int, restart func(*lagtest.Cluster)) (answers []answer) {
 	p := newPipeline(12, 4)
 	p.run(30 * time.Minute)
-	fault(p)
-	for poll := range int(40 * time.Minute / p.Options.PollInterval) {
+	for poll := range calmPolls + int(40*time.Minute/p.Options.PollInterval) {
+		if poll == calmPolls {
+			fault(p)
+		}
 		if slices.Contains(restarts, poll) {
-			p.Restart()
+			restart(p.Cluster)
 		}
 		c := p.run(p.Options.PollInterval)
 		a := answer{status: c.Status, cause: c.Cause()}
@@ -46,39 +52,58 @@ func answersTo(fault func(*pipeline), restarts []int) (answers []answer) {
 	return answers
 }
 
-// A stop writes nothing that the last poll did not, so this is a kill as much as a clean stop.
-// Each restart leaves one poll interval unwatched, and so may put a change off by that much.
+// The first restart of each run falls around the start of the fault, and the others anywhere in it.
 func TestRestartsChangeNoStatusCauseOrOnset(t *testing.T) {
+	ways := []struct {
+		name    string
+		restart func(*lagtest.Cluster)
+		gap     int // polls that are not watched, or are forgotten
+	}{{"stops", (*lagtest.Cluster).Restart, 1}, {"kills", (*lagtest.Cluster).Kill, 2}}
 	for _, name := range slices.Sorted(maps.Keys(causeScripts)) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			fault := causeScripts[name].fault
-			unbroken := answersTo(fault, nil)
-			for seed := range uint64(10) {
-				const settled = 8 // This many polls into a fault, its onset has been stored.
-				random := rand.New(rand.NewPCG(seed, 0))
-				restarts := []int{settled + random.IntN(40), settled + random.IntN(80), settled + random.IntN(150)}
-				if difference := compare(answersTo(fault, restarts), unbroken, restarts); difference != "" {
-					t.Errorf("with restarts before the polls %v, %s", restarts, difference)
+			unbroken := answersTo(fault, nil, nil)
+			for seed := range 24 {
+				random, way := rand.New(rand.NewPCG(uint64(seed), 0)), ways[seed%len(ways)]
+				restarts := []int{random.IntN(2 * calmPolls), random.IntN(80), random.IntN(160)}
+				if difference := compare(answersTo(fault, restarts, way.restart), unbroken, restarts, way.gap); difference != "" {
+					t.Errorf("with %s before the polls %v, %s", way.name, restarts, difference)
 				}
 			}
 		})
 	}
 }
 
-// compare describes the first answer that the unbroken run did not give within one poll for each restart.
-func compare(got, unbroken []answer, restarts []int) string {
-	slack := len(restarts)
+const (
+	// onsetPolls is how many polls into a fault its onset has been recorded and stored.
+	onsetPolls = 8
+	// briefPolls is how long a commit may have stood without being stored. A restart adds that much to its gap.
+	briefPolls = 2
+)
+
+// compare describes the first answer that the unbroken run did not give, apart from the gaps of so many polls that each restart left.
+func compare(got, unbroken []answer, restarts []int, gap int) string {
+	slack := gap * len(restarts)
+	onsetSlack := time.Second
+	for _, at := range restarts {
+		if beganInTheGap := at >= calmPolls && at < calmPolls+onsetPolls; beganInTheGap {
+			slack += briefPolls
+			onsetSlack += time.Duration(gap) * lagtest.New().Options.PollInterval
+		}
+	}
 	rewinds := unbroken[len(unbroken)-1].cause == health.RewindLoop
 	for poll, a := range got {
 		near := unbroken[max(0, poll-slack):min(len(unbroken), poll+slack+1)]
 		changes := slices.ContainsFunc(near, func(other answer) bool { return other.status != near[0].status })
-		// An offset that went back while we were down takes three polls to be believed.
-		confirming := slices.ContainsFunc(restarts, func(at int) bool { return poll >= at && poll < at+logs.GoneAfter })
-		if a.status == health.Unknown && (changes || confirming && rewinds) {
-			continue // The gap has yet to be made up for.
+		// It takes three polls to believe an offset that went back while we were down, and no more to see who keeps up.
+		justRestarted := slices.ContainsFunc(restarts, func(at int) bool { return poll >= at && poll < at+logs.GoneAfter })
+		statusPending := a.status == health.Unknown && (changes || justRestarted && rewinds)
+		causePending := a.cause == health.UnknownCause && changes && justRestarted
+		if statusPending || causePending {
+			continue
 		}
-		if !slices.ContainsFunc(near, func(other answer) bool { return a.agreesWith(other, time.Second) }) {
+		if !slices.ContainsFunc(near, func(other answer) bool { return a.agreesWith(other, onsetSlack) }) {
 			return fmt.Sprintf("poll %d gives %v in place of %v", poll, a, unbroken[poll])
 		}
 	}

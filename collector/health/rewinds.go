@@ -6,9 +6,10 @@ import "time"
 // was. One rewind is a replay, but a loop of them is no progress. It is replaced,
 // never changed, and its JSON is part of the state file's format.
 type rewinds struct {
-	From  int64 `json:"from"` // the commit before the first
-	Count int   `json:"count"`
-	Same  bool  `json:"same,omitzero"` // One has come from about as far as the first did.
+	From     int64 `json:"from"`     // the commit before the first
+	Furthest int64 `json:"furthest"` // the highest commit before any
+	Count    int   `json:"count"`
+	Same     bool  `json:"same,omitzero"` // One has come from about as far as the first did.
 	// These are watched times.
 	First time.Duration `json:"first"`
 	Last  time.Duration `json:"last"`
@@ -33,13 +34,13 @@ func (w *Window) nextRewinds(before *Window, r *Reading, now *Clock) *rewinds {
 	return earlier
 }
 
-// after takes in a rewind. One that stays above where the earlier ones began shows progress.
+// after takes in a rewind. One that comes from further than ever, and stays above where the first began, shows progress.
 func (r *rewinds) after(from, to int64, now time.Duration) *rewinds {
-	if r == nil || to >= r.From {
-		return &rewinds{From: from, Count: 1, First: now, Last: now}
+	if r == nil || from > r.Furthest && to >= r.From {
+		return &rewinds{From: from, Furthest: from, Count: 1, First: now, Last: now}
 	}
 	withinATenth := from >= r.From-(r.From-to)/10
-	return &rewinds{From: r.From, Count: r.Count + 1, Same: r.Same || withinATenth, First: r.First, Last: now}
+	return &rewinds{From: r.From, Furthest: max(r.Furthest, from), Count: r.Count + 1, Same: r.Same || withinATenth, First: r.First, Last: now}
 }
 
 // Looping reports whether the commit keeps going back. That takes three rewinds, or two from the

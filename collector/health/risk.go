@@ -38,7 +38,7 @@ func (e *Evidence) AtRisk() logs.Maybe[bool] {
 // outrunsRetention reports whether the partition will catch up before its headroom ends,
 // or its speed takes retention_used under the line within one retention window.
 func (e *Evidence) outrunsRetention(retention logs.Retention) bool {
-	takes := logs.TimeToCover(float64(e.Unread), e.Trend.gain())
+	takes := e.TimeToClear()
 	if takes.Known && (!e.Headroom.Known || takes.Value <= e.Headroom.Value) {
 		return true
 	}

@@ -91,7 +91,7 @@ func (g *groupState) change(j *Judge) change {
 	}
 	most := unchanged
 	for _, c := range g.topics {
-		most = max(most, c.memoryChange())
+		most = max(most, c.memoryChange(j.options))
 		if g.Activity == Active {
 			most = max(most, c.unsaved)
 		}
@@ -109,13 +109,13 @@ func (g *groupState) memoryChanged(j *Judge) bool {
 }
 
 // memoryChange compares with the stored memory, leaving out what changes at every poll.
-func (c *consumptionState) memoryChange() change {
+func (c *consumptionState) memoryChange(options logs.Options) change {
 	if c.saved == nil {
 		return changed
 	}
 	now, saved := c.topicMemory, c.saved
 	now.MovedAt, now.Members = saved.MovedAt, saved.Members
-	if now.Cadence.Resembles(&saved.Cadence, c.limits.cadence()) {
+	if now.Cadence.Resembles(&saved.Cadence, cadencePeriods(options)) {
 		now.Cadence = saved.Cadence
 	}
 	if withinAQuarter := max(now.Speed, saved.Speed) <= 1.25*min(now.Speed, saved.Speed); withinAQuarter {
@@ -138,21 +138,20 @@ func (c *consumptionState) memoryChange() change {
 	return changed
 }
 
-// changeFrom says how a poll has changed what is stored of a window.
+// changeFrom says how a poll has changed what is stored of a window. What decides that a commit is stuck cannot wait.
 func (w *Window) changeFrom(before *Window) change {
-	switch {
-	case w.stored() != before.stored(), w.Standing != before.Standing:
-		return changed
-	case !w.stored():
+	if !w.stored() && !before.stored() {
 		return unchanged
 	}
 	now, was := w.backlog(), before.backlog()
 	sameWait := w.Commit == before.Commit && w.Since == before.Since && w.Held == before.Held
 	resumed := before.Change == NotRead && w.Standing // Its wait was paused meanwhile.
 	switch {
-	case w.Standing && !sameWait, now.Onset != was.Onset, now.Rewinds != was.Rewinds, now.LongWait != was.LongWait, now.Diverged != was.Diverged:
+	case w.Standing != before.Standing, w.Standing && !sameWait:
 		return changed
-	case resumed, w.Standing && w.Tail != before.Tail, now.Trend.hasNewMarkSince(was.Trend):
+	case now.Rewinds != was.Rewinds, now.LongWait != was.LongWait, now.Diverged != was.Diverged:
+		return changed
+	case resumed, w.Standing && w.Tail != before.Tail, now.Onset != was.Onset, now.Trend.hasNewMarkSince(was.Trend):
 		return drifted
 	}
 	return unchanged

@@ -33,13 +33,13 @@ type departure struct {
 const deployWindows = 6
 
 // observeSubscription keeps its verdict through rebalances and an empty group, when no subscription shows.
-func (c *consumptionState) observeSubscription(out *Consumption, g *groupState, j *Judge) {
+func (c *consumptionState) observeSubscription(out *Consumption, limits *Limits, g *groupState, j *Judge) {
 	assigns := !out.Subscribed.Known && out.Moved // A client that uses assign shows no subscription.
 	switch {
 	case out.Subscribed.Value, assigns:
 		c.Subscription, c.Consumed, c.LeftBehind, c.LeftWithLag = Subscribed, true, false, logs.Maybe[int64]{}
 	case out.Subscribed.Known && c.Subscription == Subscribed:
-		c.leave(j.now)
+		c.leave(limits, j.now)
 	}
 	mayHaveMovedOn := c.Subscription == Dropped || c.Subscription == LeftCaughtUp
 	if mayHaveMovedOn && j.now.ago(c.departure.at) <= j.options.StallWindow && g.Members.newTopicAt >= c.departure.successorFrom {
@@ -56,7 +56,7 @@ func (c *consumptionState) observeSubscription(out *Consumption, g *groupState, 
 }
 
 // leave decides how the group has left the topic.
-func (c *consumptionState) leave(now *Clock) {
+func (c *consumptionState) leave(limits *Limits, now *Clock) {
 	var stuckFor time.Duration
 	for i := range c.windows {
 		stuckFor = max(stuckFor, c.windows[i].waitedOnCommit(now))
@@ -65,10 +65,10 @@ func (c *consumptionState) leave(now *Clock) {
 	switch {
 	case !c.Consumed:
 		c.Subscription = LeftEarlier
-	case c.departure.overdue || stuckFor >= c.limits.Late:
+	case c.departure.overdue || stuckFor >= limits.Late:
 		c.Subscription, c.departure.successorFrom = Dropped, now.Watched-stuckFor
 	default:
-		deploy := min(deployWindows*c.limits.StallWindow, now.ago(c.firstSeen)/2)
+		deploy := min(deployWindows*limits.StallWindow, now.ago(c.firstSeen)/2)
 		c.Subscription, c.departure.successorFrom = LeftCaughtUp, now.Watched-deploy
 	}
 }

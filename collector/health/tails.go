@@ -50,21 +50,23 @@ func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *gr
 		return
 	}
 	for _, e := range all {
-		log := c.topic.Log(e.Partition)
-		if e.window.Commit >= log.End || log.Grew() || len(j.questions) >= maxTailQuestions {
-			continue
-		}
 		guessed := e.window.Tail.Markers > 0 || e.window.Tail.Unsure > 0
 		decidesSoon := e.Stood >= e.limits.Settled() || guessed && e.Unmoved() >= e.limits.Settled()
-		if question, open := e.window.question(c.Topic, log, c.Habit); open && decidesSoon {
+		if !decidesSoon || len(j.questions) >= maxTailQuestions {
+			continue
+		}
+		log := c.topic.Log(e.Partition)
+		if question, open := e.window.question(c.Topic, log, c.Habit); open && !log.Grew() {
 			j.questions = append(j.questions, question)
 		}
 	}
 }
 
 // fetchedTail returns the answer to the question that a window has, if this poll brought one.
-func (j *Judge) fetchedTail(topic string, w *Window, r *Reading) logs.Maybe[fetchedTail] {
+func (j *Judge) fetchedTail(topic string, w *Window, r *Reading) *fetchedTail {
 	question, open := w.question(topic, r.Log, r.Habit)
-	answer := j.sample.Tails[question]
-	return logs.Maybe[fetchedTail]{Value: fetchedTail{answer.FirstRecord, question.To}, Known: open && answer.Outcome == logs.TailRead}
+	if answer := j.sample.Tails[question]; open && answer.Outcome == logs.TailRead {
+		return &fetchedTail{answer.FirstRecord, question.To}
+	}
+	return nil
 }

@@ -10,7 +10,7 @@ import (
 // topicEvidence is what a group's partitions of one topic have in common at this poll.
 type topicEvidence struct {
 	out     *Consumption
-	limits  *Limits
+	limits  Limits
 	now     *Clock
 	members *memberHistory
 
@@ -28,26 +28,30 @@ type topicEvidence struct {
 
 // report measures and judges a group on one topic, once the searches of this poll have ended.
 func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
+	limits := c.limits(j.options)
 	*out = Consumption{
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
-		Subscribed: g.subscribes(c.Topic), Allowance: c.limits.Late, AllowanceSource: c.limits.LateSource,
+		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
 		MaxDelay: c.maxDelay.Value, UsualWait: c.Cadence.Usual(), Continuous: c.Cadence.Continuous,
 		windows: c.windows, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil && c.topic.Current != nil {
 		out.Logs, out.Window = c.topic.Current, c.topic.Window
 	}
-	topic := c.topicEvidence(out, g, j)
+	if c.topic != nil {
+		c.topic.Keep(c.unreadRecords(j), g.ActiveAt != never)
+	}
+	topic := c.topicEvidence(out, limits, g, j)
 	all := j.measure(c.windows, topic)
 	c.sumUp(out, all, g.showsOwners(), j.now, j.options)
-	c.observeSubscription(out, g, j)
-	topic.nobodyReads = c.Subscription == Dropped || g.occupied == logs.Some(false) && j.now.ago(c.MovedAt) > c.limits.Late/2
+	c.observeSubscription(out, &limits, g, j)
+	topic.nobodyReads = c.Subscription == Dropped || g.occupied == logs.Some(false) && j.now.ago(c.MovedAt) > limits.Late/2
 
 	if !c.Subscription.abandoned() {
 		all = slices.DeleteFunc(all, func(e *Evidence) bool { return e.Change == NotRead || !e.concernsGroup() })
 		topic.draining = drainingByOwner(all)
 		out.judge(all)
-		c.countLosses(out, all, g, j)
+		c.countLosses(out, g, j)
 		c.askAboutTails(out, all, g, j)
 	}
 	out.Subscription, out.LeftBehind, out.Losses = c.Subscription, c.LeftBehind, c.Losses
@@ -56,23 +60,23 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 	out.InIncident = opensIncident || j.incidents[Subject{Group: g.name, Topic: c.Topic}]
 	out.conclude()
 	c.explain(out, all, topic)
-	c.rememberVerdict(out, j.now)
+	c.rememberVerdict(out, &limits, j.now)
 }
 
-func (c *consumptionState) topicEvidence(out *Consumption, g *groupState, j *Judge) *topicEvidence {
+func (c *consumptionState) topicEvidence(out *Consumption, limits Limits, g *groupState, j *Judge) *topicEvidence {
 	empty := g.occupied == logs.Some(false)
 	hasMembers := c.Subscription == Subscribed && j.now.ago(g.Members.OccupiedAt) < j.options.StallWindow
 	restsOnMarker := func() bool {
 		return slices.ContainsFunc(c.windows, func(w Window) bool { return w.Tail.Markers > 0 && !w.Waiting() })
 	}
 	j.topic = topicEvidence{
-		out: out, limits: &c.limits, now: j.now, members: &g.Members,
+		out: out, limits: limits, now: j.now, members: &g.Members,
 		running:          c.running,
 		neverSeenReading: !c.running || empty && g.Activity != Active,
 		stopsAtAborts:    hasMembers && (c.Habit.StopsShort() || restsOnMarker()),
 		wasAtRisk:        c.WasAtRisk,
-		justRestarted:    c.partlyStored && j.now.ago(c.firstSeen) < c.limits.Brief(),
-		betweenTurns:     j.now.ago(c.drainedAt) <= c.limits.Overdue,
+		justRestarted:    c.partlyStored && j.now.ago(c.firstSeen) < limits.Brief(),
+		betweenTurns:     j.now.ago(c.drainedAt) <= limits.Overdue,
 	}
 	return &j.topic
 }
@@ -100,7 +104,7 @@ func (c *Consumption) judge(all partitions) {
 		c.includeRisk(e)
 		c.includeTail(e)
 		if e.HasSpeed() {
-			takes := logs.TimeToCover(float64(e.Unread), e.Trend.gain())
+			takes := e.TimeToClear()
 			catchUp.Max(logs.Total[time.Duration]{Value: takes.Value, Any: true, Partial: !takes.Known})
 		}
 		catchUp.Partial = catchUp.Partial || e.Stood > e.limits.Overdue
@@ -179,7 +183,7 @@ func (c *Consumption) conclude() {
 }
 
 // rememberVerdict keeps the little that the next poll needs of this one's.
-func (c *consumptionState) rememberVerdict(out *Consumption, now *Clock) {
+func (c *consumptionState) rememberVerdict(out *Consumption, limits *Limits, now *Clock) {
 	if out.Late > 0 {
 		c.lateTotal += now.Step
 	}
@@ -188,10 +192,10 @@ func (c *consumptionState) rememberVerdict(out *Consumption, now *Clock) {
 		c.WasAtRisk = atRisk.Value
 	}
 	if out.Subscribed.Value {
-		c.departure.overdue = out.StuckFor > c.limits.Overdue
+		c.departure.overdue = out.StuckFor > limits.Overdue
 	}
 	if !out.Lag.Partial {
 		c.WasRunning = c.running || c.Subscription.abandoned() // Nothing can be lost on a topic that it has left.
 	}
-	c.earlier = nil
+	c.nearLoss = nil
 }

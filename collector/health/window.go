@@ -30,7 +30,7 @@ type Window struct {
 	Held        bool   `json:"held,omitzero"`         // All that is unread lies in or behind an open transaction.
 	StartUnseen bool   `json:"start_unseen,omitzero"` // Records were already waiting when we first looked.
 	// Standing says that the group has left this commit alone for more than a brief wait.
-	Standing bool `json:"-"`
+	Standing bool `json:"standing,omitzero"`
 }
 
 // Change is what a commit did since the last poll that read it.
@@ -45,64 +45,23 @@ const (
 	Rewound
 )
 
-// blankWindow is that of a partition that no poll has read yet.
-func blankWindow(partition int32) Window {
-	return Window{Partition: partition, Owner: logs.NoOwner, Commit: logs.NoCommit, MovedAt: never, Since: never}
-}
-
-// Reading is what one poll read of a group on a partition.
-type Reading struct {
-	logs.Commit
-	Log *logs.LogHistory
-	// Cut is a truncation of the log that the group has not been compared with yet.
-	Cut logs.Truncation
-	// Fetched is the answer to the window's last question about its tail, if one came.
-	Fetched logs.Maybe[fetchedTail]
-	*topicReading
-}
-
-// topicReading is the part of a Reading that a group's partitions of one topic share.
-type topicReading struct {
-	Topic    *logs.TopicHistory
-	ShareLag logs.ShareLag
-	Limits   Limits
-	Habit    tail.Habit
-
-	Share        bool  // It is a share group.
-	Down         bool  // The group is empty or keeps rebalancing.
-	Running      bool  // Something may be reading.
-	Purges       bool  // The group deletes what it has read, so S follows its commits.
-	Abandoned    bool  // The group has left the topic, so nothing waits for it.
-	Restarted    bool  // Members have just joined after a long absence.
-	NeedsCommits bool  // The group commits somewhere, so records wait where it has no commit.
-	KnowsInput   bool  // The group was watched for long enough to know what input it kept up with.
-	Members      int   // how many it had when it last committed
-	Partitions   int32 // how many the topic had when we first saw the group on it
-}
-
-// readFrom returns the first offset that the group can have read since it was at a place. What retention took was not read.
-func (r *Reading) readFrom(place int64) int64 {
-	if r.Purges {
-		return place
-	}
-	return max(place, r.Log.Start)
-}
-
 // Next returns the window after a poll. It is the only code that changes one.
-func (w Window) Next(r *Reading, now *Clock) Window {
+func (w *Window) Next(r *Reading, now *Clock) (next Window) {
 	if !r.Log.Read {
 		return w.paused(r.Owner, now)
 	}
-	if r.Cut.Happened() {
-		w = w.truncated(r.Cut)
+	if cut := r.newCut(); cut != nil {
+		truncated := w.truncated(cut)
+		w = &truncated
 	}
-	next := w.afterCommit(r, now)
+	next = *w
+	next.takeCommit(r, now)
 	next.Tail = next.nextTail(r, now)
-	next.Oldest = next.nextDate(&w, r)
-	next.Held = next.behind(r) && next.heldBy(r.Log.Offsets)
-	next.Since, next.StartUnseen = next.nextWait(&w, r, now)
+	next.Oldest = next.nextDate(w, r)
+	next.Held = next.behind(r) && next.heldBy(r.Log)
+	next.Since, next.StartUnseen = next.nextWait(w, r, now)
 	next.Standing = next.stands(r, now)
-	next.Backlog = next.nextBacklog(&w, r, now)
+	next.Backlog = next.nextBacklog(w, r, now)
 	return next
 }
 
@@ -116,7 +75,7 @@ func (w Window) paused(owner int32, now *Clock) Window {
 }
 
 // truncated drops what rested on offsets that the log no longer has.
-func (w Window) truncated(cut logs.Truncation) Window {
+func (w Window) truncated(cut *logs.Truncation) Window {
 	w.Tail = tail.Tail{}
 	if w.Commit < cut.From {
 		w.Backlog = &Backlog{Onset: w.backlog().Onset}
@@ -149,58 +108,47 @@ func (w *Window) waitedOnCommit(now *Clock) time.Duration {
 	return now.ago(w.Since)
 }
 
-// afterCommit takes in the commit. One that moves has a new tail and a new oldest record.
-func (w *Window) afterCommit(r *Reading, now *Clock) Window {
+// takeCommit puts the poll's commit in place of the last. Nothing that was known of another commit holds for a new one.
+func (w *Window) takeCommit(r *Reading, now *Clock) {
+	w.Change, w.Owner, w.Uncommitted = w.changeTo(r), r.Owner, r.Offset == logs.NoCommit
+	if w.Change != Unchanged {
+		w.Commit, w.Tail, w.Oldest, w.MovedAt, w.Since = r.Offset, tail.Tail{}, logs.Date{}, never, never
+	}
+	if w.Moved() {
+		w.MovedAt = now.Watched
+	}
+	if w.Uncommitted {
+		w.Commit = r.firstOffsetOwed(w.Commit)
+	}
+}
+
+// changeTo compares the poll's commit with the window's.
+func (w *Window) changeTo(r *Reading) Change {
 	uncommitted := r.Offset == logs.NoCommit
-	next := Window{Partition: r.Partition, Commit: r.Offset, Uncommitted: uncommitted, MovedAt: never, Since: never}
 	switch {
-	case uncommitted && w.Uncommitted, !uncommitted && w.HasCommit() && r.Offset == w.Commit:
-		next = *w
-		next.Change = Unchanged
+	case uncommitted && w.Uncommitted, w.HasCommit() && r.Offset == w.Commit:
+		return Unchanged
 	case uncommitted, !w.Uncommitted && !w.HasCommit():
-		next.Change = FirstSeen
+		return FirstSeen
 	case w.Uncommitted, r.Offset > w.Commit, w.Commit > r.Log.End: // Coming back into range is no rewind.
-		next.Change, next.MovedAt = Advanced, now.Watched
-	default:
-		next.Change, next.MovedAt = Rewound, now.Watched
+		return Advanced
 	}
-	next.Owner = r.Owner
-	if uncommitted {
-		next.Commit = r.firstOffsetOwed(next.Commit)
-	}
-	return next
-}
-
-// firstOffsetOwed returns where records begin to wait on a partition that has no commit.
-func (r *Reading) firstOffsetOwed(known int64) int64 {
-	switch {
-	case !r.NeedsCommits:
-		return r.Log.End
-	case known != logs.NoCommit:
-		return known
-	case r.Partition >= r.Partitions: // It was added since we first saw the group.
-		return r.Log.Start
-	}
-	return r.Log.End
-}
-
-func (w *Window) tailFacts(r *Reading, now *Clock) tail.Facts {
-	return tail.Facts{
-		Commit: w.Commit, Log: r.Log, Now: now.Now, Habit: r.Habit, Periods: r.Limits.tail(),
-		First: w.Change == FirstSeen || r.Log.Before.At == logs.Never, Moved: w.Moved(), Unmoved: now.ago(w.MovedAt),
-		Owned: w.Owner != logs.NoOwner, Down: r.Down, Waiting: w.Waiting(),
-	}
+	return Rewound
 }
 
 func (w *Window) nextTail(r *Reading, now *Clock) tail.Tail {
 	if r.Share || w.Commit >= r.Log.End || w.Tail.IsFinal() { // The broker's own count for a share group leaves markers out.
 		return w.Tail
 	}
-	facts, known := w.tailFacts(r, now), w.Tail
-	if answer := r.Fetched.Value; r.Fetched.Known && w.Change == Unchanged {
-		known = known.Settled(&facts, answer.firstRecord, answer.to)
+	facts := &tail.Facts{
+		Commit: w.Commit, Log: r.Log, Now: now.Now, Habit: r.Habit, Periods: &r.Limits.Tail,
+		First: w.Change == FirstSeen || r.Log.Before.At == logs.Never, Moved: w.Moved(), Unmoved: now.ago(w.MovedAt),
+		Owned: w.Owner != logs.NoOwner, Down: r.Down, Waiting: w.Waiting(),
 	}
-	return known.Next(&facts)
+	if r.Fetched != nil && w.Change == Unchanged {
+		return w.Tail.Settled(facts, r.Fetched.firstRecord, r.Fetched.to).Next(facts)
+	}
+	return w.Tail.Next(facts)
 }
 
 // behind reports whether the place is below E, whether or not those offsets still exist.
@@ -208,7 +156,7 @@ func (w *Window) behind(r *Reading) bool {
 	return w.Place() < r.Log.End && r.ShareLag.Or(w.Partition, 1) > 0
 }
 
-func (w *Window) heldBy(log logs.Offsets) bool {
+func (w *Window) heldBy(log *logs.LogHistory) bool {
 	return log.InTransaction() && w.Commit <= log.Stable && w.Place()+int64(w.Tail.Unsure) >= log.Stable
 }
 
@@ -253,7 +201,7 @@ func (w *Window) nextWait(before *Window, r *Reading, now *Clock) (since time.Du
 // alreadyWaited is the most that records can have waited unnoticed: since the last poll, or if
 // a Fetch has just shown what they are, for as long as the commit has stood.
 func (r *Reading) alreadyWaited(before *Window, now *Clock) time.Duration {
-	if r.Fetched.Known && before.MovedAt != never {
+	if r.Fetched != nil && before.MovedAt != never {
 		return now.ago(before.MovedAt)
 	}
 	return now.Step
@@ -269,6 +217,6 @@ func (w *Window) stands(r *Reading, now *Clock) bool {
 	case w.Waiting():
 		return now.ago(w.Since) > r.Limits.Brief()
 	}
-	mattersWhileIdle := w.Uncommitted && r.NeedsCommits || !w.Tail.Obvious(r.Habit)
+	mattersWhileIdle := w.Uncommitted && r.NeedsCommits || !w.Tail.Obvious(r.Log.End-w.Commit, r.Habit)
 	return mattersWhileIdle && now.ago(w.MovedAt) > r.Limits.Brief()
 }

@@ -48,6 +48,7 @@ type Cluster struct {
 	started                    time.Time
 	clockError                 time.Duration
 	topicRecords, groupRecords map[string][]byte
+	staged                     health.Memory
 	questions                  []logs.TailQuestion
 	clock                      time.Duration
 	created                    byte
@@ -117,15 +118,21 @@ func (c *Cluster) EndPoll() *health.Report {
 	if c.Incidents != nil {
 		open = c.Incidents()
 	}
+	c.flush()
 	report := c.judge.Report(open)
-	for _, record := range report.Memory.Topics {
+	c.staged, c.questions = report.Memory, report.TailQuestions
+	return report
+}
+
+// flush stores what the last poll gave.
+func (c *Cluster) flush() {
+	for _, record := range c.staged.Topics {
 		keep(c.topicRecords, record.Topic, record, record.Gone)
 	}
-	for _, record := range report.Memory.Groups {
+	for _, record := range c.staged.Groups {
 		keep(c.groupRecords, record.Group, record, record.Gone)
 	}
-	c.clock, c.questions = cmp.Or(report.Memory.Clock, c.clock), report.TailQuestions
-	return report
+	c.clock, c.staged = cmp.Or(c.staged.Clock, c.clock), health.Memory{}
 }
 
 func keep(stored map[string][]byte, key string, record any, gone bool) {
@@ -152,7 +159,14 @@ func (c *Cluster) Judge() *health.Judge {
 
 // Restart replaces the judge with one that has only the stored records.
 func (c *Cluster) Restart() {
+	c.flush()
 	c.Resume(health.Memory{Clock: c.clock, Groups: load[health.Record](c.groupRecords), Topics: load[logs.Record](c.topicRecords)})
+}
+
+// Kill is a Restart that loses what the last poll gave, as if it had not reached the disk.
+func (c *Cluster) Kill() {
+	c.staged = health.Memory{}
+	c.Restart()
 }
 
 // Resume starts again from what a state file holds.

@@ -16,7 +16,7 @@ type TopicHistory struct {
 	firstSeen  Instant
 	missed     int // polls in a row that did not list it
 	logs       []LogHistory
-	readers    []reader // in this poll
+	readers    []Reader // in this poll
 	timestamps timestampCheck
 
 	followed bool           // Its Traffic is reported.
@@ -25,6 +25,9 @@ type TopicHistory struct {
 	restored [][]datedOffset // by partition, during the first poll of this run
 	storedAt int             // the poll that last gave its record, or 0
 	changed  bool            // since then
+
+	ratesStoredAt Instant
+	storedRate    float64 // the sum of its logs' earlier rates, as stored
 }
 
 // Partitions returns how many the topic has.
@@ -65,27 +68,25 @@ type Truncation struct {
 	At       Instant // the poll that found it
 }
 
-// Happened reports whether any offset was cut off.
-func (t Truncation) Happened() bool { return t.From < t.To }
-
 // LogHistory follows one partition.
 type LogHistory struct {
 	Offsets         // as last read
 	Before  Offsets // as read the time before, or zero
 
-	Read      bool       // by this poll
-	Replaced  bool       // This poll found that its offsets no longer mean what they did.
-	Truncated Truncation // the latest that leader epochs have proved
+	Read      bool        // by this poll
+	Replaced  bool        // This poll found that its offsets no longer mean what they did.
+	Truncated *Truncation // the latest that leader epochs have proved, or nil
 
 	FirstSeen, GrewAt Instant
 	TransactionEnd    int64   // The marker of the last transaction that a poll saw open is below this.
 	IdleEnd           int64   // E during the log's last long idleness
 	ResumedAt         Instant // the poll that saw that idleness end
 
-	asking    bool // A probe is unanswered.
-	stampless bool // The last search found no timestamp.
-	probed    bool // in this poll
-	doubt     Doubt
+	asking       bool // A probe is unanswered.
+	stampless    bool // The last search found no timestamp.
+	probed       bool // in this poll
+	rateRestored bool
+	doubt        Doubt
 
 	epoch    Maybe[int32] // the last leader epoch that is known to have cut nothing off
 	epochEnd int64        // E when it was last read in that epoch
@@ -117,7 +118,7 @@ func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 		log := &topic.Partitions[i]
 		epochEnd, answered := topic.EpochEnds[int32(i)]
 		if answered && epochEnd >= 0 && epochEnd < history.epochEnd {
-			*history = LogHistory{Truncated: Truncation{From: epochEnd, To: history.epochEnd, At: t.Now}}
+			*history = LogHistory{Truncated: &Truncation{From: epochEnd, To: history.epochEnd, At: t.Now}}
 			h.changed = h.changed || h.storedAt != 0
 		}
 		history.doubt = history.doubt.After(log.End.Value < history.End && history.At != t.Previous)
@@ -180,12 +181,9 @@ func (h *LogHistory) observe(log *Log, t *Tracker) {
 	}
 	written, span, watched := now.End-h.Before.End, t.Now.Since(h.Before.At), t.Now.Since(h.FirstSeen)
 	h.rate = Average(h.rate, written, span, watched, t.options.TrendWindow/2)
-	h.earlierRate = Average(h.earlierRate, written, span, watched, 3*t.options.TrendWindow)
-	log.Rate, log.EarlierRate = Some(h.rate), h.earlierRate
+	h.averageEarlierRate(written, span, t)
+	log.Rate = Some(h.rate)
 }
-
-// EarlierRate is the offsets a second that arrived over a longer past.
-func (h *LogHistory) EarlierRate() float64 { return h.earlierRate }
 
 // WasReadAt reports whether one of its last two readings was at that poll.
 func (h *LogHistory) WasReadAt(poll Instant) bool {

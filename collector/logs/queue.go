@@ -19,7 +19,8 @@ const (
 
 // openSearches are those of one reader.
 type openSearches struct {
-	reader
+	Reader
+	moved    bool // One of its commits did in this poll.
 	topic    *TopicHistory
 	worst    *Date   // It has the largest unread share of its log, which seldom changes from poll to poll.
 	risk     float64 // the likely retention_used of the undated records
@@ -27,9 +28,10 @@ type openSearches struct {
 	unsorted bool    // Some record could be on either side of RiskyUsed as the poll began.
 }
 
-// planSearches dates what the logs already know of, and notes the rest.
-func (h *TopicHistory) planSearches(r reader, t *Tracker) {
-	open := openSearches{reader: r, topic: h}
+// Search gives a reader's dates what the logs already know, and plans probes for the rest.
+// Call it after Observe. Moved says that one of the reader's commits did in this poll.
+func (h *TopicHistory) Search(r Reader, moved bool) {
+	t, open := h.tracker, openSearches{Reader: r, moved: moved, topic: h}
 	mostUnread, likelyAge, anyOpen := 0.0, time.Duration(0), false
 	for i := range r.Partitions() {
 		u := r.Unread(i)
@@ -64,7 +66,7 @@ func (o *openSearches) include(d *Date) {
 }
 
 // canWait reports whether it yields to commits that do not move, which need one answer for good.
-func (o *openSearches) canWait() bool { return o.Moved && o.risk <= RiskyUsed }
+func (o *openSearches) canWait() bool { return o.moved && o.risk <= RiskyUsed }
 
 // needs reports whether the date may have yet to reach the goal. It does not read the log.
 func (o *openSearches) needs(d *Date, goal goal, t *Tracker) bool {
@@ -91,7 +93,7 @@ func (o *openSearches) next(u Unread, goal goal, steps int, t *Tracker) (ask Ins
 		return 0, false
 	case goal != boundOthers || o.oldest == Never || oldest > s.high || s.nothingMatched():
 		return s.ask(steps, t), true
-	case o.Moved && steps == 0: // a later time bounds it for more of the coming commits
+	case o.moved && steps == 0: // a later time bounds it for more of the coming commits
 		return s.within(max(oldest, (oldest+s.guess)/2)), true
 	}
 	return oldest, true

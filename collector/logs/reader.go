@@ -14,36 +14,17 @@ type Unread struct {
 	Moving    bool  // The commit has moved lately, and so is likely to move again.
 }
 
-// Needs says what a Reader wants of a topic's history in this poll.
-type Needs struct {
-	Search bool // Some of its dates are Searching.
-	Moved  bool // One of its commits moved in this poll.
-	// Samples says to keep our samples of E back to its oldest record, however old that is.
-	// For a group that is long dead they would span the whole retention.
-	Samples bool
-}
-
-type reader struct {
-	Reader
-	Needs
-}
-
-// AddReader names, between Observe and Report, a group whose unread records are to be dated.
-// What no reader needs is dropped at the end of the poll.
-func (h *TopicHistory) AddReader(r Reader, needs Needs) {
-	h.readers = append(h.readers, reader{r, needs})
-	if needs.Search {
-		h.planSearches(reader{r, needs}, h.tracker)
-	}
-}
-
-// keepFor holds on to the samples and points that will date a reader's records.
-func (h *TopicHistory) keepFor(r reader, now Instant) {
+// Keep holds on to the samples and points that will date a reader's records. What no reader
+// keeps between EndSearches and EndPoll is dropped. Only a reader that has been active keeps our
+// samples of E however old its records are, since for a long dead one they would span the whole retention.
+func (h *TopicHistory) Keep(r Reader, active bool) {
+	h.readers = append(h.readers, r)
+	now := h.tracker.Now
 	for i := range r.Partitions() {
 		u := r.Unread(i)
 		log := h.Log(u.Partition)
 		deleted, oldest := u.Offset < log.Start, max(u.Offset, log.Start)
-		if r.Samples || !deleted && now.Since(u.Date.Arrived) < assumedSpan {
+		if active || !deleted && now.Since(u.Date.Arrived) < assumedSpan {
 			log.needed = min(log.needed, u.Offset)
 		}
 		searchesAgainSoon := u.Date.state == searched && (u.Moving || deleted)

@@ -94,7 +94,6 @@ type Log struct {
 
 	// The Tracker fills these in.
 	Rate           Maybe[float64] // offsets a second
-	EarlierRate    float64        // the same over a longer past
 	BytesPerOffset float64        // 0 where no size limit applies, or it is not known
 	SizeAtMost     bool           // Some of its bytes may yet prove to be purged records.
 }

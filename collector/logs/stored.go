@@ -13,6 +13,9 @@ const (
 	minStoredBytes    = 64 << 10
 )
 
+// fixedBytesPerLog is about what a log's epoch, end and rate take.
+const fixedBytesPerLog = 20
+
 // Record is what must outlive a restart of one topic's logs. Store the latest of each
 // topic as JSON, delete it when Gone, and hand all back to NewTracker. Its JSON is
 // part of the state file's format.
@@ -22,6 +25,8 @@ type Record struct {
 	TopicID TopicID `json:"topic_id,omitzero"`
 	Logs    []byte  `json:"logs,omitempty"`   // see packer
 	Epochs  []int32 `json:"epochs,omitempty"` // the leader epochs, by partition
+
+	Rates *storedRates `json:"rates,omitempty"`
 }
 
 // noEpoch stands in a Record for one that is not known.
@@ -48,7 +53,7 @@ func (t *Tracker) storeTopics() {
 	for _, h := range t.topics {
 		logs += len(h.logs)
 		// Without an id, a topic that is recreated while we are down would get the old one's ages.
-		if h.changed && h.Current != nil && h.ID != (TopicID{}) {
+		if (h.changed || h.ratesDrifted(t)) && h.Current != nil && h.ID != (TopicID{}) {
 			changed = append(changed, h)
 		}
 	}
@@ -62,7 +67,7 @@ func (t *Tracker) storeTopics() {
 		}
 		record := h.record(t)
 		t.records = append(t.records, record)
-		t.storeBudget -= len(record.Logs)
+		t.storeBudget -= len(record.Logs) + fixedBytesPerLog*len(h.logs)
 	}
 }
 
@@ -96,7 +101,7 @@ func (h *TopicHistory) record(t *Tracker) Record {
 		log.storedEnd = log.End
 	}
 	h.changed, h.storedAt = false, t.polls
-	return Record{Topic: h.Current.Name, TopicID: h.ID, Logs: packed.bytes, Epochs: epochs}
+	return Record{Topic: h.Current.Name, TopicID: h.ID, Logs: packed.bytes, Epochs: epochs, Rates: h.ratesToStore(t)}
 }
 
 // restore takes in an earlier run's record, after this run's first reading of the logs.
@@ -104,11 +109,14 @@ func (h *TopicHistory) restore(record Record, t *Tracker) {
 	if h.storedAt = t.polls; record.TopicID != h.ID {
 		return
 	}
+	if record.Rates != nil {
+		h.restoreRates(record.Rates, t)
+	}
 	h.restored = make([][]datedOffset, len(h.logs))
 	for stored := range unpack(record.Logs) {
 		log := h.Log(int32(stored.partition))
 		if epochEnd, asked := h.Current.EpochEnds[int32(stored.partition)]; asked && log.Read && epochEnd >= 0 && epochEnd < stored.end {
-			log.Truncated = Truncation{From: epochEnd, To: stored.end, At: t.Now}
+			log.Truncated = &Truncation{From: epochEnd, To: stored.end, At: t.Now}
 			h.changed = true
 			continue
 		}

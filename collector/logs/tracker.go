@@ -167,9 +167,6 @@ func (t *Tracker) Report() *Report {
 func (t *Tracker) EndPoll() []Record {
 	withArrivals := 0
 	for _, topic := range t.topics {
-		for _, r := range topic.readers {
-			topic.keepFor(r, t.Now)
-		}
 		for i := range topic.logs {
 			log := &topic.logs[i]
 			log.endPoll()

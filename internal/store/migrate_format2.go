@@ -112,7 +112,7 @@ func joinTopic(measured, judged object, now time.Time) object {
 
 // joinWindow takes a partition's tail and its wait, either of which may be nil.
 func joinWindow(partition string, row, wait object, now time.Time) object {
-	window := object{"partition": json.Number(partition), "commit": wait["offset"], "moved_at": neverWatched, "since": neverWatched}
+	window := object{"partition": json.Number(partition), "commit": wait["offset"], "moved_at": neverWatched, "since": neverWatched, "standing": true}
 	sameCommit := wait == nil || number(row, "offset")+number(row, "markers") == number(wait, "offset")
 	if row != nil && sameCommit {
 		window["commit"], window["uncommitted"] = row["offset"], field[bool](row, "uncommitted")

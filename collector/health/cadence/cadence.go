@@ -29,7 +29,7 @@ type Periods struct {
 type Cadence struct {
 	Continuous bool          `json:"continuous,omitzero"`
 	KeptUpFor  time.Duration `json:"kept_up_for,omitzero"` // It counts towards being continuous.
-	Schedule   Schedule      `json:"schedule,omitzero"`
+	Schedule   *Schedule     `json:"schedule,omitempty"`   // It is nil until a long wait.
 
 	// Intervals are how long data waited for each of the latest commits.
 	Intervals latest `json:"intervals,omitzero"`
@@ -45,7 +45,7 @@ func (c Cadence) AfterPoll(waited, traffic time.Duration, p Periods) Cadence {
 	case waited >= p.LongWait:
 		c.KeptUpFor = 0
 	case c.KeptUpFor+traffic >= p.KeepUp:
-		c.Continuous, c.KeptUpFor, c.Schedule = true, 0, Schedule{}
+		c.Continuous, c.KeptUpFor, c.Schedule = true, 0, nil
 	default:
 		c.KeptUpFor += traffic
 	}

@@ -2,7 +2,7 @@ package cadence
 
 import "time"
 
-// Schedule is a group's latest long waits. Its JSON is part of the state file's format.
+// Schedule is a group's latest long waits. It is replaced, never changed, and its JSON is part of the state file's format.
 type Schedule struct {
 	Waits   latest    `json:"waits"`
 	Gaps    latest    `json:"gaps"`              // between the ends of those waits
@@ -10,13 +10,15 @@ type Schedule struct {
 }
 
 // with takes in a long wait. A job's run ends one on each partition, and those count as one.
-func (s Schedule) with(wait time.Duration, now time.Time, slack time.Duration) Schedule {
+func (s *Schedule) with(wait time.Duration, now time.Time, slack time.Duration) *Schedule {
+	if s == nil {
+		return &Schedule{Waits: latest{wait}, EndedAt: now}
+	}
+	s = new(*s)
 	gap := now.Sub(s.EndedAt)
 	// The records of the next cycle can arrive while a run is still finishing.
 	overlap := wait/10 + slack
 	switch sameRun := gap < wait-overlap || gap <= slack; {
-	case s.Waits[0] == 0:
-		s.Waits[0], s.EndedAt = wait, now
 	case !sameRun:
 		s.Waits, s.Gaps, s.EndedAt = s.Waits.with(wait), s.Gaps.with(gap), now
 	case wait > s.Waits[0]+s.Waits[0]/2: // The wait that was counted was only a small part of this cycle.
@@ -32,7 +34,7 @@ func (s Schedule) with(wait time.Duration, now time.Time, slack time.Duration) S
 // An hourly job on a quiet topic may find data that has waited 5 minutes, or 55. So
 // where the waits differ, usual is raised until the limit covers the time between runs.
 func (s *Schedule) usual() time.Duration {
-	if s.Waits[1] == 0 {
+	if s == nil || s.Waits[1] == 0 {
 		return 0
 	}
 	waits, gap := s.Waits.longestFirst(), s.Gaps.shortest()

@@ -53,7 +53,7 @@ type Facts struct {
 	Waiting bool // The last poll took what follows this commit for records.
 	Down    bool // The group is empty or keeps rebalancing, so it has had no chance to read.
 	Habit   Habit
-	Periods
+	*Periods
 }
 
 // Periods are the lengths of time that history is read by.
@@ -74,9 +74,11 @@ func (t Tail) ArrivedAtOnce() bool { return t.Appended == oneTransaction || t.Ap
 // LikelyAborted is ArrivedAtOnce for a group that has not shown that it commits past an abort.
 func (t Tail) LikelyAborted() bool { return t.Appended == oneTransaction }
 
-// Obvious reports whether a first poll would find the same again, so that it need not be stored.
-func (t Tail) Obvious(h Habit) bool {
-	return t == Tail{} || t == Tail{Markers: 1} && !h.hasReachedEnd()
+// Obvious reports whether a first poll would make the same of so many unread offsets, so that the tail need not be stored.
+func (t Tail) Obvious(unread int64, h Habit) bool {
+	loneMarker := t == Tail{Markers: 1} && !h.hasReachedEnd()
+	nothingKnown := unread <= maxShort && t == Tail{Unsure: uint16(unread)} && h == neverSeenIdle
+	return t == Tail{} || loneMarker || nothingKnown
 }
 
 // IsFinal reports whether nothing can change it while the commit stays.
