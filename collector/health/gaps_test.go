@@ -40,6 +40,21 @@ func TestOldCommitsFromABrokerThatJustCameBackAreUnknown(t *testing.T) {
 	}
 }
 
+func TestAnOldCommitFromAStandInCoordinatorIsNoRewind(t *testing.T) {
+	s := newScene(t)
+	s.join()
+	s.produce(800)
+	s.commit(774)
+	s.poll()
+	s.group.Coordinator++
+	s.commit(773)
+	s.poll().wantStatus(health.Unknown)
+	s.commit(790)
+	if v := s.poll().wantStatus(health.OK); v.Rewinds > 0 || len(s.events) > 0 {
+		t.Errorf("there are %d rewinds, and the events are %+v", v.Rewinds, s.events)
+	}
+}
+
 func TestARewindDuringAnOutageIsBelievedOnceItLasts(t *testing.T) {
 	s := newScene(t)
 	s.produce(200)

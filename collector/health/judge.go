@@ -5,6 +5,7 @@
 // There is one symptom: a partition is late when its oldest unread record has waited
 // longer than the allowance. Retention is judged apart. Read the files in this order:
 //
+//	reading.go   what one poll read of a group on a partition
 //	window.go    what is remembered of a group on a partition, and how a poll changes it
 //	limits.go    every threshold of time, with its reason
 //	evidence.go  the words in which a partition is described

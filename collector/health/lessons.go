@@ -96,7 +96,7 @@ func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState
 		c.Cadence = c.Cadence.AfterCommit(poll.interval.Value)
 	}
 	if poll.longWait > 0 {
-		c.Cadence = c.Cadence.AfterLongWait(poll.longWait, j.sample.Time.UTC(), periods)
+		c.Cadence = c.Cadence.AfterLongWait(poll.longWait, poll.waited, j.sample.Time.UTC(), periods)
 	}
 
 	if len(poll.rewound) > 0 {

@@ -50,9 +50,7 @@ func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *gr
 		return
 	}
 	for _, e := range all {
-		guessed := e.window.Tail.Markers > 0 || e.window.Tail.Unsure > 0
-		decidesSoon := e.Stood >= e.limits.Settled() || guessed && e.Unmoved() >= e.limits.Settled()
-		if !decidesSoon || len(j.questions) >= maxTailQuestions {
+		if !e.tailDecidesSoon() || len(j.questions) >= maxTailQuestions {
 			continue
 		}
 		log := c.topic.Log(e.Partition)
@@ -60,6 +58,13 @@ func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *gr
 			j.questions = append(j.questions, question)
 		}
 	}
+}
+
+// tailDecidesSoon reports whether the commit has stood for a while, or retention may take the offsets before we can ask again.
+func (e *Evidence) tailDecidesSoon() bool {
+	guessed := e.window.Tail.Markers > 0 || e.window.Tail.Unsure > 0
+	stands := e.Stood >= e.limits.Settled() || guessed && e.Unmoved() >= e.limits.Settled()
+	return stands || e.Used.Value > NearLoss && !e.window.Moved()
 }
 
 // fetchedTail returns the answer to the question that a window has, if this poll brought one.

@@ -113,9 +113,18 @@ func (t *Trend) readRateSince(since logs.Instant, least time.Duration) logs.Mayb
 	return logs.Maybe[float64]{}
 }
 
-// writeRate is in offsets a second.
+// writeRate is in offsets a second. It leaves out a burst that is over, or a
+// group that is reading one off would seem to lose ground for a whole trend window.
 func (t *Trend) writeRate() float64 {
-	return float64(t.last().End-t.first().End) / t.span().Seconds()
+	whole, lately := t.writeRateSince(t.first()), t.writeRateSince(t.Marks[max(0, len(t.Marks)-fewestMarks)])
+	if burstIsOver := lately < whole/2; burstIsOver {
+		return lately
+	}
+	return whole
+}
+
+func (t *Trend) writeRateSince(m mark) float64 {
+	return float64(t.last().End-m.End) / t.last().At.Since(m.At).Seconds()
 }
 
 // gain is the offsets a second by which the backlog shrinks.

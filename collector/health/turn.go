@@ -18,8 +18,10 @@ type draining struct {
 // isDraining reports whether its owner is reading off a backlog. The oldest of
 // a burst are read first, so that backlog need not be late yet.
 func (e *Evidence) isDraining() bool {
-	gains := !e.HasSpeed() || e.Trend.gain() > 0
-	return e.Trend != nil && !e.Overdue() && e.Wait >= e.limits.Late/2 && gains
+	if e.Trend == nil || e.Overdue() || e.Wait < e.limits.Late/2 {
+		return false
+	}
+	return !e.HasSpeed() || e.Trend.gain() > 0
 }
 
 // drainingByOwner has an entry under nil for a client that uses assign.

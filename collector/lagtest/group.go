@@ -16,6 +16,8 @@ type Group struct {
 	// Owner, if set, picks each partition's index in Members instead.
 	Owner func(topic string, partition int32) int32
 
+	Coordinator int32
+
 	Rebalancing bool // it has members, and shows no assignment
 	Unread      bool // it is listed, but its commits and members cannot be read
 	Unlisted    bool // its coordinator does not answer
@@ -81,7 +83,7 @@ func (g *Group) DropCommits(topic *Topic) *Group {
 }
 
 func (g *Group) sample() logs.GroupSample {
-	sample := logs.GroupSample{Name: g.Name, Protocol: g.Protocol, Standalone: g.Standalone, State: "Empty"}
+	sample := logs.GroupSample{Name: g.Name, Protocol: g.Protocol, Standalone: g.Standalone, Coordinator: g.Coordinator, State: "Empty"}
 	var owned []string
 	if len(g.Members) > 0 {
 		sample.State = "PreparingRebalance"

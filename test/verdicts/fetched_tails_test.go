@@ -85,3 +85,28 @@ func TestClientThatCommitsOneShortIsQuietWithRead(t *testing.T) {
 		w.expectStatus("billing", "orders", "ok")
 	})
 }
+
+func TestRecordBehindADeletedMarkerIsToldWithRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.MayRead = true
+		w.stuckBeforeWeCame(0, 1)
+		w.run(2 * time.Hour)
+		w.expectQuiet()
+
+		orders := w.Topics["orders"]
+		orders.Produce(0, 1)
+		orders.ProduceHidden(0, 1)
+		w.await("ConsumerStalled", allowance)
+	})
+}
+
+func TestAbortThatRetentionTakesJustAfterWeStartIsQuietWithRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.MayRead = true
+		w.stuckBeforeWeCame(0, 500)
+		w.unwatched(89 * time.Minute)
+		w.run(time.Hour)
+		w.expectQuiet()
+		w.expectLost("billing", "orders", 0)
+	})
+}

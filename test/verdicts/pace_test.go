@@ -53,6 +53,7 @@ func TestPartitionsDrainedInTurnAreCatchingUp(t *testing.T) {
 		"three, 20 minutes each":    {3, 20, 0, 1},
 		"while more records arrive": {3, 12, 20, 1},
 		"a burst of two minutes":    {3, 12, 0, 8},
+		"a long burst and turns":    {3, 20, 0, 8},
 	}, func(w *world, v variant) {
 		const speed = 6000
 		orders := w.Topic("orders", v.partitions)

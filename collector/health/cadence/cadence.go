@@ -62,11 +62,11 @@ func (c Cadence) AfterCommit(wait time.Duration) Cadence {
 	return c
 }
 
-// AfterLongWait takes in a long wait that ended with the data being read. It teaches nothing
-// of a continuous group, nor if it reached the limit that was already learned.
-func (c Cadence) AfterLongWait(wait time.Duration, now time.Time, p Periods) Cadence {
+// AfterLongWait takes in a long wait that ended with the data being read. It teaches nothing of a continuous
+// group. Nor does it if it, or the longest that other data is still waiting, has reached the limit that was already learned.
+func (c Cadence) AfterLongWait(wait, stillWaiting time.Duration, now time.Time, p Periods) Cadence {
 	usual := c.Usual()
-	pastLimit := usual > 0 && wait >= Margin*usual
+	pastLimit := usual > 0 && max(wait, stillWaiting) >= Margin*usual
 	if !c.Continuous && !pastLimit {
 		c.Schedule = c.Schedule.with(wait, now, p.Slack)
 	}

@@ -17,7 +17,7 @@ func TestTwoCyclesOfAnyPeriodAreAScheduleThatNoOutageStretches(t *testing.T) {
 		waitEverywhere := func(wait time.Duration) {
 			now = now.Add(wait)
 			for range partitions {
-				c = c.AfterLongWait(wait, now, periods)
+				c = c.AfterLongWait(wait, 0, now, periods)
 			}
 		}
 		if waitEverywhere(period); c.Usual() != 0 {
@@ -35,14 +35,14 @@ func TestTwoCyclesOfAnyPeriodAreAScheduleThatNoOutageStretches(t *testing.T) {
 
 func TestKeepingUpDropsAScheduleForGood(t *testing.T) {
 	now := time.Unix(0, 0)
-	c := Cadence{}.AfterLongWait(time.Hour, now, periods).AfterLongWait(time.Hour, now.Add(time.Hour), periods)
+	c := Cadence{}.AfterLongWait(time.Hour, 0, now, periods).AfterLongWait(time.Hour, 0, now.Add(time.Hour), periods)
 	c = c.AfterPoll(0, 19*time.Minute, periods).AfterPoll(5*time.Minute, time.Minute, periods).AfterPoll(0, 19*time.Minute, periods)
 	if c.Continuous || c.Usual() != time.Hour {
 		t.Fatalf("a long wait did not start the count again: %+v", c)
 	}
 	c = c.AfterPoll(0, time.Minute, periods)
 	for day := range 5 {
-		c = c.AfterLongWait(time.Hour, now.AddDate(0, 0, day+1), periods)
+		c = c.AfterLongWait(time.Hour, 0, now.AddDate(0, 0, day+1), periods)
 	}
 	if !c.Continuous || c.Usual() != 0 {
 		t.Errorf("a group that has kept up is %+v", c)
@@ -63,5 +63,13 @@ func TestALimitIsRaisedOnlyForCommitsThatHaveNeverMetIt(t *testing.T) {
 	slowed := commit(commit(rare, 15*time.Second), 3*time.Minute)
 	if got := slowed.LeastDelay(time.Minute, periods); got != 0 {
 		t.Errorf("a group that has met its limit needs %v", got)
+	}
+}
+
+func TestAWaitBesideOneThatIsPastTheLimitTeachesNothing(t *testing.T) {
+	now := time.Unix(0, 0)
+	learned := Cadence{}.AfterLongWait(time.Hour, 0, now, periods).AfterLongWait(time.Hour, 0, now.Add(time.Hour), periods)
+	if c := learned.AfterLongWait(90*time.Minute, 3*time.Hour, now.Add(5*time.Hour), periods); c.Usual() != time.Hour {
+		t.Errorf("the usual wait became %v while another partition was stuck", c.Usual())
 	}
 }

@@ -21,15 +21,22 @@ func (t Tail) Question(f *Facts) (from, to int64, open bool) {
 	}
 	// A single offset that the group may have processed needs no reading, whatever it is.
 	loneOffset := t.Markers == 1 && to == f.Commit+1 && !f.Habit.hasReachedEnd()
-	return from, to, t.Fetch != fetched && !loneOffset && from >= f.Log.Start && from < to
+	// On a quiet topic, retention takes the marker that a commit rests on. Once it has taken records, they are a loss whatever follows.
+	lostRecords := t.unjudged(f.Commit) < f.Log.Start
+	from = max(from, f.Log.Start)
+	return from, to, t.Fetch != fetched && !loneOffset && !lostRecords && from < to
 }
 
 // Settled takes in the first record that a Fetch found in the offsets of Question, which end at to.
 func (t Tail) Settled(f *Facts, firstRecord, to int64) Tail {
 	onRecord := t.Fetch == notFetched && firstRecord == f.Commit
-	if onRecord && !f.Habit.hasReachedEnd() {
+	unsureDeleted := t.Unsure > 0 && f.Commit+int64(t.Markers) < f.Log.Start
+	switch {
+	case onRecord && !f.Habit.hasReachedEnd():
 		t.Fetch = commitIsRecord
 		return t
+	case firstRecord >= to && unsureDeleted: // Nothing can tell any more what those were.
+		return Tail{Markers: t.Markers, Unsure: uint16(min(to-f.Commit-int64(t.Markers), math.MaxUint16)), Fetch: fetched}
 	}
 	settled := Tail{Markers: int32(min(firstRecord-f.Commit, math.MaxInt32)), Fetch: fetched}
 	if firstRecord < to {
