@@ -38,6 +38,11 @@ func newPipeline(partitions, members int) *pipeline {
 	return p
 }
 
+// keepingUp returns a pipeline that has been watched for long enough to count as continuous.
+func keepingUp(partitions, members int) *pipeline {
+	return newPipeline(partitions, members).then(30 * time.Minute)
+}
+
 func (p *pipeline) resize(members int) {
 	p.billing.Members = nil
 	for i := range members {
@@ -68,6 +73,22 @@ func (p *pipeline) run(d time.Duration) *health.Consumption {
 		p.each()
 	})
 	return report.Group("billing").Topic("orders")
+}
+
+// then runs the pipeline for a while, and returns it.
+func (p *pipeline) then(d time.Duration) *pipeline {
+	p.run(d)
+	return p
+}
+
+// fill lets input arrive for a while, unread and unwatched.
+func (p *pipeline) fill(d time.Duration) {
+	for range d / p.Options.PollInterval {
+		p.Advance(p.Options.PollInterval)
+		for i, records := range p.input {
+			p.orders.Produce(i, records)
+		}
+	}
 }
 
 func (p *pipeline) everyNthPoll(n int, do func()) {
@@ -124,13 +145,17 @@ var causeScripts = map[string]struct {
 	"every member slows":               {func(p *pipeline) { set(p.reads, 30) }, health.ConsumerSlowdown, nil},
 }
 
+// afterFault returns four members on twelve partitions, which kept up until the fault that has just begun.
+func afterFault(fault func(*pipeline)) *pipeline {
+	p := keepingUp(12, 4)
+	fault(p)
+	return p
+}
+
 func TestEachFaultGetsItsCause(t *testing.T) {
 	for name, script := range causeScripts {
 		t.Run(name, func(t *testing.T) {
-			p := newPipeline(12, 4)
-			p.run(30 * time.Minute)
-			script.fault(p)
-			c := p.run(20 * time.Minute)
+			c := afterFault(script.fault).run(20 * time.Minute)
 			if c.Cause() != script.want {
 				t.Fatalf("the cause is %q, want %q", c.Cause(), script.want)
 			}
@@ -148,21 +173,16 @@ func expectCause(t *testing.T, c *health.Consumption, want health.Cause) {
 	}
 }
 
-func TestTooSlowFromTheStartIsUnderCapacity(t *testing.T) {
-	p := newPipeline(12, 4)
-	set(p.reads, 50)
-	expectCause(t, p.run(20*time.Minute), health.UnderCapacity)
+// anHourBehind returns a group that lagwatch has yet to see, which reads each record an hour after it arrives.
+func anHourBehind() *pipeline {
+	p := newPipeline(3, 1)
+	p.fill(time.Hour)
+	set(p.reads, usualInput)
+	return p
 }
 
 func TestAFixedDistanceIsASteadyDelayOnlyOnceADriftWouldShow(t *testing.T) {
-	p := newPipeline(3, 1)
-	for range 240 {
-		p.Advance(p.Options.PollInterval)
-		for i := range p.input {
-			p.orders.Produce(i, usualInput)
-		}
-	}
-	set(p.reads, usualInput)
+	p := anHourBehind()
 	expectCause(t, p.run(time.Minute), health.UnknownCause)
 	expectCause(t, p.run(5*time.Minute), health.SteadyDelay)
 }

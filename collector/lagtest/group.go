@@ -21,6 +21,8 @@ type Group struct {
 	Rebalancing bool // it has members, and shows no assignment
 	Unread      bool // it is listed, but its commits and members cannot be read
 	Unlisted    bool // its coordinator does not answer
+	// Undescribed says that only its commits can be read, and that the listing gives no state, as before Kafka 2.6.
+	Undescribed bool
 
 	cluster    *Cluster
 	subscribed []string
@@ -94,7 +96,12 @@ func (g *Group) sample() logs.GroupSample {
 	if g.Unread {
 		return sample
 	}
-	sample.Fetched, sample.Described, sample.Members, sample.Subscribed = true, true, slices.Clone(g.Members), owned
+	sample.Fetched = true
+	if g.Undescribed {
+		sample.State, owned = "", nil
+	} else {
+		sample.Described, sample.Members, sample.Subscribed = true, slices.Clone(g.Members), owned
+	}
 
 	names := slices.AppendSeq(slices.Clone(owned), maps.Keys(g.commits))
 	slices.Sort(names)
