@@ -70,7 +70,7 @@ func (p printer) groupSummary(g *group) {
 		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
 	}
 	if g.DormantReason.Known {
-		facts = append(facts, "It is dormant, so it opens no incident.", g.DormantReason.Value)
+		facts = append(facts, g.Dormancy())
 	}
 	if g.OffsetExpiry.Known {
 		within := "in"
@@ -115,16 +115,15 @@ func (p printer) topicSummary(c *consumption) {
 	}
 }
 
-// guesses gives what could be keeping the group quiet. A daemon of an earlier release gives none.
+// guesses gives what could be keeping the group quiet.
 func (p printer) guesses(c *consumption) {
-	if c.PatienceReason == "" || c.Status == health.Abandoned {
-		return
+	guesses := c.Guesses()
+	if len(guesses) > 0 {
+		p.put("\n")
 	}
-	p.put("\n")
-	if c.UnsureTailReason.Known && c.UnsureTailReason.Value != c.Evidence {
-		p.paragraph(c.UnsureTailReason.Value)
+	for _, guess := range guesses {
+		p.paragraph(guess)
 	}
-	p.paragraph(c.PatienceReason)
 }
 
 func (p printer) figures(c *consumption) {

@@ -90,7 +90,7 @@ func TestPagesLeadWithTheCause(t *testing.T) {
 	r, _ := poisoned(t, 200, 10)
 	r.expect("/", 200, "<b>Stuck partition.</b> Partition 3 has been stuck at offset 3,000")
 	page := r.expect("/group?name=billing", 200, `href="./runbook#stuck_partition"`, "<strong>Next:</strong>", `<code class="name">biller-3</code>`,
-		"--partition 3 --offset 3000", "<dt>Allowance</dt>", "<dt>Members needed</dt><dd>10<", ">Stuck 15m", "1 late</span> of 20")
+		"--partition 3 --offset 3000", defaultAllowance, "<dt>Members needed</dt><dd>10<", ">Stuck 15m", "1 late</span> of 20")
 	for pattern, want := range map[string]string{
 		`data-label="Partition">(\d+)`: "3", `(?s)id="members".*?title="([^"]*)"`: "id-3", `(?s)id="owners".*?title="([^"]*)"`: "id-3 on /10.0.0.3",
 	} {
