@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/internal/text"
 )
 
 // ownershipInterval is how often a cluster's groups are matched against every team's patterns.
@@ -92,5 +93,5 @@ func displacedSummary(t *Team, lost []lostGroup) string {
 		groups[group.name], owners[group.owner] = true, true
 	}
 	return fmt.Sprintf("The team gets no alerts about its groups. Every live group that %s matches (%s) belongs to a team that comes before it: %s.",
-		t.File, few(slices.Sorted(maps.Keys(groups))), few(slices.Sorted(maps.Keys(owners))))
+		t.File, text.Few(slices.Sorted(maps.Keys(groups)), maxNamed), text.Few(slices.Sorted(maps.Keys(owners)), maxNamed))
 }

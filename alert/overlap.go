@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"lagwatch/collector/health"
+	"lagwatch/internal/text"
 )
 
 // Overlap is the live groups, or topics, that a team matches and an earlier team owns.
@@ -18,7 +19,8 @@ type Overlap struct {
 }
 
 func (o Overlap) String() string {
-	return fmt.Sprintf("the teams %s and %s both match the %s %s; %[1]s comes first and owns them; narrow one team's pattern", o.Owner, o.Later, o.Kind, few(o.Names))
+	return fmt.Sprintf("the teams %s and %s both match the %s %s; %[1]s comes first and owns them; narrow one team's pattern",
+		o.Owner, o.Later, o.Kind, text.Few(o.Names, maxNamed))
 }
 
 // Overlaps finds those among a cluster's groups and topics.

@@ -6,13 +6,15 @@ import (
 	"iter"
 	"maps"
 	"slices"
-	"strings"
 	"unicode"
 
 	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/text"
 )
+
+// maxNamed is how many groups, topics or teams a warning names before it counts the rest.
+const maxNamed = 5
 
 // Shadow is an entry of the rules list that loses live groups to an earlier one of its name.
 type Shadow struct {
@@ -23,17 +25,7 @@ type Shadow struct {
 
 func (s Shadow) String() string {
 	return fmt.Sprintf("alerting.rules[%d] (%s) does not apply to %s, since rules[%d] selects them first; put the narrower one first",
-		s.Later, s.Name, few(s.Groups), s.Earlier)
-}
-
-// few lists the first names, and counts the rest.
-func few(names []string) string {
-	const shown = 5
-	list := strings.Join(names[:min(shown, len(names))], ", ")
-	if more := len(names) - shown; more > 0 {
-		list += " and " + text.Count(int64(more)) + " more"
-	}
-	return text.Line(list)
+		s.Later, s.Name, text.Few(s.Groups, maxNamed), s.Earlier)
 }
 
 // Shadows finds the entries that lose subjects to an earlier one which is no

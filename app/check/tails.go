@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"lagwatch/collector"
 	"lagwatch/internal/text"
@@ -35,13 +34,6 @@ func (c *clusterCheck) tailsStatus(ctx context.Context, b *broker, topics []stri
 	case len(topics):
 		return markOn, "Read is granted on every topic"
 	}
-	return markPart, fmt.Sprintf("Read is granted on %d of %s: %s", len(granted), text.Plural(len(topics), "topic"), someNames(granted))
-}
-
-func someNames(names []string) string {
-	slices.Sort(names)
-	if len(names) <= maxNamed {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	slices.Sort(granted)
+	return markPart, fmt.Sprintf("Read is granted on %d of %s: %s", len(granted), text.Plural(len(topics), "topic"), text.Few(granted, maxNamed))
 }

@@ -160,11 +160,7 @@ func short(n float64) string {
 // ids lists brokers or partitions, as far as is useful.
 func ids(list []int32) string {
 	const most = 12
-	joined := strings.Join(present(list[:min(most, len(list))], func(id int32) string { return strconv.Itoa(int(id)) }), ", ")
-	if len(list) > most {
-		joined += fmt.Sprintf(" and %s more", text.Count(int64(len(list)-most)))
-	}
-	return joined
+	return text.Few(present(list, func(id int32) string { return strconv.Itoa(int(id)) }), most)
 }
 
 // option is a link that sets one parameter of a list.
