@@ -18,7 +18,7 @@ import (
 // feature needs. The timeout is for one request.
 func Clusters(ctx context.Context, clusters []collector.Cluster, timeout time.Duration) []Section {
 	return inParallel(clusters, func(cluster collector.Cluster) Section {
-		c := clusterCheck{cluster: cluster, Section: Section{title: "Cluster " + cluster.Name}}
+		c := clusterCheck{cluster: cluster, Section: Section{title: "Cluster " + cluster.Name, name: cluster.Name}}
 		connection, err := cluster.Load()
 		if err != nil {
 			c.addf(markFail, "%v", err)

@@ -12,7 +12,7 @@ import (
 	"lagwatch/internal/text"
 )
 
-// maxNamed is how many topics or groups a command lists before it asks for all.
+// maxNamed is how many topics or groups a command lists before it asks for all, and how many names a line lists before it counts the rest.
 const maxNamed = 10
 
 // tryFeatures sends the requests that each feature needs, since reading the ACLs would take one more.

@@ -12,7 +12,7 @@ import (
 	"lagwatch/internal/text"
 )
 
-// Route says which team, rules and receivers a group would get on a cluster. The group need not exist.
+// Route says which team, delays, rules and receivers a group would get on a cluster. The group need not exist.
 func Route(c *config.Config, cluster, group string) (string, error) {
 	routing := route.Config{Options: c.Alerting, Receivers: c.Receivers, Teams: c.Teams}
 	team, paths, err := routing.Preview(cluster, group)
@@ -26,7 +26,11 @@ func Route(c *config.Config, cluster, group string) (string, error) {
 			return out.String() + "  The cluster's groups filter leaves it out, so it gets no alert.\n", nil
 		}
 	}
-	for _, overlap := range alert.Overlaps(c.Teams.Owners(), cluster, []string{group}, nil) {
+	owners := c.Teams.Owners()
+	for _, line := range describeDelays(delayEntries(c), group, owners.OfGroup(cluster, group).Name) {
+		fmt.Fprintf(&out, "  %s.\n", text.Line(line))
+	}
+	for _, overlap := range alert.Overlaps(owners, cluster, []string{group}, nil) {
 		fmt.Fprintf(&out, "  The team %s matches it too, but comes later.\n", overlap.Later)
 	}
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
@@ -54,4 +58,19 @@ func describeOwner(team *alert.Team) string {
 		words += ", max_delay " + text.Span(team.MaxDelay)
 	}
 	return words
+}
+
+// describeDelays gives a line for each entry that is tried for a group, up to the first that takes every topic.
+func describeDelays(entries []delayEntry, group, owner string) (lines []string) {
+	for _, entry := range entries {
+		if !entry.reaches(group, owner) {
+			continue
+		}
+		line := fmt.Sprintf("%s sets max_delay %s", entry, text.Span(entry.MaxDelay))
+		if len(entry.Topics) == 0 {
+			return append(lines, line)
+		}
+		lines = append(lines, fmt.Sprint(line, " on the topics ", entry.Topics))
+	}
+	return lines
 }

@@ -31,6 +31,7 @@ type Section struct {
 	commands []string // that grant what is missing
 	footer   string   // introduces the commands
 
+	name           string   // of a cluster
 	groups, topics []string // that a cluster lists and lagwatch watches
 	listed         bool     // every broker has listed its groups
 }

@@ -33,6 +33,9 @@ func Configuration(c *config.Config) Section {
 	s.addIdleSwitches("alerting.", c.Alerting.Rules, nil)
 	s.addUnheardWarnings("", c.Receivers)
 	s.addTeams(c)
+	for _, entry := range delayEntries(c) {
+		s.addShortDelay(entry.String()+".", entry.MaxDelay, c.Collector.PollInterval)
+	}
 	return s
 }
 

@@ -23,7 +23,6 @@ func (s *Section) addTeams(c *config.Config) {
 			s.addf(markWarn, "team_files[%d]: %s matches no file", i, pattern)
 		}
 	}
-	polls := 2 * c.Collector.PollInterval
 	for _, t := range c.Teams {
 		if t.Fault != "" {
 			s.addf(markFail, "%s", t.Fault)
@@ -32,10 +31,7 @@ func (s *Section) addTeams(c *config.Config) {
 		where := "team " + t.Name + ": "
 		s.addIdleSwitches(where, t.Rules, c.Alerting.Rules)
 		s.addUnheardWarnings(where, receiversOf(t, c.Receivers))
-		if t.MaxDelay > 0 && t.MaxDelay < polls+autoCommitInterval {
-			s.addf(markWarn, "team %s: max_delay: %s is too short, since data may always wait for two polls (%s) and the group's next commit; write %s or more, or lower poll_interval",
-				t.Name, text.Span(t.MaxDelay), text.Span(polls), text.Span(polls+autoCommitInterval))
-		}
+		s.addShortDelay(where, t.MaxDelay, c.Collector.PollInterval)
 	}
 	for _, place := range c.UncheckedTeamPaths() {
 		s.addf(markWarn, "%s: the path needs a variable that is not set, so it was not compared with team_secrets; set it and check again", place)
@@ -46,19 +42,28 @@ func (s *Section) addTeams(c *config.Config) {
 	}
 }
 
+// addShortDelay warns of a max_delay that even a prompt consumer would miss. It takes 0 for none.
+func (s *Section) addShortDelay(where string, maxDelay, pollInterval time.Duration) {
+	polls := 2 * pollInterval
+	if maxDelay > 0 && maxDelay < polls+autoCommitInterval {
+		s.addf(markWarn, "%smax_delay: %s is too short, since data may always wait for two polls (%s) and the group's next commit; write %s or more, or lower poll_interval",
+			where, text.Span(maxDelay), text.Span(polls), text.Span(polls+autoCommitInterval))
+	}
+}
+
 // receiversOf returns those that a team has or names. It is empty for a team that uses the top-level ones.
 func receiversOf(t route.Team, topLevel notify.Receivers) notify.Receivers {
 	named := slices.DeleteFunc(slices.Clone(topLevel), func(r notify.Receiver) bool { return !slices.Contains(t.Notify, r.Name) })
 	return append(named, t.Receivers...)
 }
 
-// Patterns compares the teams and the rules with what the clusters have. The section is empty if all is well.
+// Patterns compares the teams, the rules and the delays with what the clusters have. The section is empty if all is well.
 func Patterns(c *config.Config, clusters []Section) Section {
-	p := patternCheck{Section{title: "Patterns"}, c.ClusterNames(), clusters}
+	p := patternCheck{Section{title: "Patterns"}, clusters}
 	owners := c.Teams.Owners()
-	for i, cluster := range clusters {
-		for _, overlap := range alert.Overlaps(owners, p.names[i], cluster.groups, cluster.topics) {
-			p.addf(markWarn, "on %s, %s", p.names[i], overlap)
+	for _, cluster := range clusters {
+		for _, overlap := range alert.Overlaps(owners, cluster.name, cluster.groups, cluster.topics) {
+			p.addf(markWarn, "on %s, %s", cluster.name, overlap)
 		}
 	}
 	p.tryRules("alerting.", nil, c.Alerting.Rules)
@@ -67,21 +72,21 @@ func Patterns(c *config.Config, clusters []Section) Section {
 		p.try(where, p.selected(t.Clusters), t.Groups, t.Topics)
 		p.tryRules(where, t.Clusters, t.Rules)
 	}
+	p.tryDelays(delayEntries(c), owners)
 	return p.Section
 }
 
 type patternCheck struct {
 	Section
-	names    []string
 	clusters []Section
 }
 
 // selected returns the clusters that all the selectors accept. It returns none
 // if one of them could not be listed, since the names may be there.
 func (p *patternCheck) selected(selectors ...setting.Patterns) (clusters []Section) {
-	for i, cluster := range p.clusters {
+	for _, cluster := range p.clusters {
 		switch {
-		case slices.ContainsFunc(selectors, func(s setting.Patterns) bool { return !s.Select(p.names[i]) }):
+		case slices.ContainsFunc(selectors, func(s setting.Patterns) bool { return !s.Select(cluster.name) }):
 		case !cluster.listed:
 			return nil
 		default:
