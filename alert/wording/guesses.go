@@ -29,7 +29,7 @@ func Allowance(c *health.Consumption) string {
 }
 
 // Dormant says what follows from being dormant. Dormancy gives the reason.
-const Dormant = "It is dormant, so it opens no incident."
+const Dormant = "It is dormant, so the built-in rules give it at most a warning."
 
 // Dormancy says why nobody is paged for a group. It is "" for one that is not dormant.
 func Dormancy(g *health.Group) string {

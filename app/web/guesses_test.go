@@ -49,7 +49,7 @@ func TestGroupPageSaysWhereEachAllowanceComesFrom(t *testing.T) {
 
 func TestGroupPageSaysWhyAGroupIsDormant(t *testing.T) {
 	r, _ := shop(t)
-	r.expectOnce("/group?name=ancient", "It is dormant, so it opens no incident.", "its unread records were already being deleted at first sight")
+	r.expectOnce("/group?name=ancient", "It is dormant, so the built-in rules give it at most a warning.", "its unread records were already being deleted at first sight")
 	if page := r.expect("/group?name=checkout", 200); strings.Contains(page, "dormant") {
 		t.Errorf("a group that runs is called dormant:\n%s", page)
 	}
