@@ -181,6 +181,18 @@ func anHourBehind() *pipeline {
 	return p
 }
 
+func TestAReaderAFifthTooSlowNeverHasASteadyDelay(t *testing.T) {
+	p := newPipeline(3, 1)
+	p.fill(15 * time.Minute)
+	set(p.reads, usualInput*4/5)
+	for range 40 {
+		if c := p.run(p.Options.PollInterval); c.Cause() == health.SteadyDelay {
+			t.Fatalf("it has a steady delay after %d polls, and is %s", p.polls, c.Status)
+		}
+	}
+	expectCause(t, p.run(time.Minute), health.UnderCapacity)
+}
+
 func TestAFixedDistanceIsASteadyDelayOnlyOnceADriftWouldShow(t *testing.T) {
 	p := anHourBehind()
 	expectCause(t, p.run(time.Minute), health.UnknownCause)

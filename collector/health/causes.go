@@ -91,7 +91,7 @@ var causes = []causeRule{
 	},
 	{
 		cause: UnknownCause, atFault: (*symptoms).holdingTheirDelay,
-		when: "The delay has not changed, but it has not been watched for long enough to show a drift",
+		when: "No drift in the delay has shown, but it has not been watched for long enough to rule one out",
 	},
 	{
 		cause: UnknownCause, atFault: (*symptoms).crawlingWithOwnersHidden,
@@ -99,7 +99,7 @@ var causes = []causeRule{
 	},
 	{
 		cause: UnknownCause, atFault: (*symptoms).crawlingTooBrieflyToTell,
-		when: "No speed has been measured over 2.5 minutes, and the few commits so far are not clearly too slow",
+		when: "No speed has been measured over 2.5 minutes, and the few commits so far are not clearly too slow, or a rebalance or rewind came among them",
 	},
 	{
 		cause: HotPartition, remedy: repair, atFault: (*symptoms).hot, details: compareWithOtherPartitions,

@@ -56,11 +56,11 @@ var causeScenes = map[string]rowScene[health.Cause]{
 	"Each commit leaves the same delay, and the group keeps pace": {health.SteadyDelay, func() *pipeline {
 		return anHourBehind().then(5 * time.Minute)
 	}},
-	"The delay has not changed, but it has not been watched for long enough to show a drift": {health.UnknownCause, func() *pipeline {
+	"No drift in the delay has shown, but it has not been watched for long enough to rule one out": {health.UnknownCause, func() *pipeline {
 		return anHourBehind().then(time.Minute)
 	}},
 	"Commits leave a backlog, and a rebalance hides their owners": rebalancingAsItTurnsLate("one member is slow"),
-	"No speed has been measured over 2.5 minutes, and the few commits so far are not clearly too slow": {health.UnknownCause, func() *pipeline {
+	"No speed has been measured over 2.5 minutes, and the few commits so far are not clearly too slow, or a rebalance or rewind came among them": {health.UnknownCause, func() *pipeline {
 		// lagwatch starts while the group is reading off a backlog.
 		p := newPipeline(12, 4)
 		p.fill(15 * time.Minute)

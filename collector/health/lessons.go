@@ -75,7 +75,8 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 	if sawTheWait := now.Previous != logs.Never || before.Standing; sawTheWait {
 		poll.interval = logs.Some(max(poll.interval.Value, before.waitedOnCommit(now)))
 	}
-	if before.backlog().Trend != nil && before.age(now) >= r.Limits.Late/2 && w.backlog().Trend == nil {
+	was := before.backlog()
+	if finished := was.Trend != nil && w.backlog().Trend == nil; finished && max(before.age(now), now.Now.Since(was.Onset.At)) >= r.Limits.Late/2 {
 		c.drainedAt = now.Watched
 	}
 }

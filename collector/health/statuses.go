@@ -25,7 +25,7 @@ var statuses = []statusRule{
 	{Stopped, "It makes no progress, and nothing reads the topic", func(e *Evidence) bool {
 		return e.NoProgress() && e.nobodyReads
 	}},
-	{Unknown, "It makes no progress, and the group's members could not be read", func(e *Evidence) bool {
+	{Unknown, "It makes no progress, and Kafka did not say whether the group has members", func(e *Evidence) bool {
 		return e.NoProgress() && !e.out.Group.Occupied.Known
 	}},
 	{Stalled, "It makes no progress", func(e *Evidence) bool {

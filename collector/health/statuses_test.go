@@ -44,7 +44,7 @@ var statusScenes = map[string]rowScene[health.Status]{
 		p.billing.Leave()
 		return p.then(11 * time.Minute)
 	}},
-	"It makes no progress, and the group's members could not be read": {health.Unknown, func() *pipeline {
+	"It makes no progress, and Kafka did not say whether the group has members": {health.Unknown, func() *pipeline {
 		p := hung()
 		p.billing.Undescribed = true
 		return p.then(11 * time.Minute)

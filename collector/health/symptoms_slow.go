@@ -1,8 +1,11 @@
 package health
 
 import (
+	"math"
 	"slices"
 	"time"
+
+	"lagwatch/collector/logs"
 )
 
 // These are the rows of the table of causes for a commit that moves too slowly.
@@ -43,12 +46,18 @@ func (e *Evidence) holdsItsDelay() bool {
 		return false
 	}
 	origin := e.Trend.Origin
-	return origin.At == 0 || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
+	return origin.At == logs.Never || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
 }
 
-// wouldShowDrift reports whether the trend is long enough that a reader a third too slow would not hold its delay.
+// wouldShowDrift reports whether the trend is long enough that the delay would clearly have drifted if the
+// rates were right. They come from a few commits, so no more than a third of a difference is believed.
 func (e *Evidence) wouldShowDrift() bool {
-	return e.Trend.Origin.At != 0 && e.Age.Known && e.Trend.last().At.Since(e.Trend.Origin.At)/3 > e.delayNoise()
+	if e.Trend.Origin.At == logs.Never || !e.Age.Known {
+		return false
+	}
+	in, out := e.Written(), e.Read()
+	drift := min(1.0/3, math.Abs(in-out)/max(in, out)/clearly) * e.Trend.last().At.Since(e.Trend.Origin.At).Seconds()
+	return drift > e.delayNoise().Seconds()
 }
 
 // holdingTheirDelay returns those that do, if they have at least twice the input of those that drift.

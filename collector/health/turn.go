@@ -11,17 +11,27 @@ import (
 
 // draining sums up the backlogs that one owner is reading off.
 type draining struct {
-	oldest logs.Instant  // when the oldest of their records arrived
-	since  time.Duration // the watched time at which it took up the last of them
+	owedFrom logs.Instant  // the earliest that any of them has a claim from
+	since    time.Duration // the watched time at which it took up the last of them
 }
 
-// isDraining reports whether its owner is reading off a backlog. The oldest of
-// a burst are read first, so that backlog need not be late yet.
+// isDraining reports whether its owner is reading off a backlog that has lasted for half an allowance.
+// The oldest of a burst are read first, so that backlog need not be late.
 func (e *Evidence) isDraining() bool {
-	if e.Trend == nil || e.Overdue() || e.Wait < e.limits.Late/2 {
+	if e.Trend == nil || e.Overdue() || max(e.Wait, e.now.Now.Since(e.Began())) < e.limits.Late/2 {
 		return false
 	}
 	return !e.HasSpeed() || e.Trend.gain() > 0
+}
+
+// owedFrom is when the oldest of a backlog's records arrived. Such a client also reads what came
+// meanwhile before it moves on, so a backlog that is nearly done keeps its place from when it began.
+func (e *Evidence) owedFrom() logs.Instant {
+	oldest := e.now.Now.Add(-e.Wait)
+	if e.HasSpeed() && e.TimeToClear().Known && e.TimeToClear().Value <= e.limits.Late {
+		return min(e.Began(), oldest)
+	}
+	return oldest
 }
 
 // drainingByOwner has an entry under nil for a client that uses assign.
@@ -31,9 +41,9 @@ func drainingByOwner(all partitions) map[*logs.Member]draining {
 		if !e.isDraining() {
 			continue
 		}
-		d := draining{oldest: e.now.Now.Add(-e.Wait), since: e.Trend.MovingSince}
+		d := draining{owedFrom: e.owedFrom(), since: e.Trend.MovingSince}
 		if other, found := owners[e.Owner]; found {
-			d = draining{oldest: min(d.oldest, other.oldest), since: max(d.since, other.since)}
+			d = draining{owedFrom: min(d.owedFrom, other.owedFrom), since: max(d.since, other.since)}
 		}
 		put(&owners, e.Owner, d)
 	}
@@ -52,7 +62,7 @@ func (e *Evidence) WaitsItsTurn() bool {
 	becameLate := e.now.Now.Add(e.limits.Late - e.Wait)
 	// One that moved beside the other backlog, and then stopped, is not waiting for it.
 	movedBesideIt := e.window.Since > other.since+e.limits.Overdue
-	return other.oldest < becameLate && !movedBesideIt
+	return other.owedFrom < becameLate && !movedBesideIt
 }
 
 // TurnHasCome reports whether the group has just finished another backlog, and has made a first commit on this one.

@@ -52,6 +52,7 @@ func TestPartitionsDrainedInTurnAreCatchingUp(t *testing.T) {
 		"six, 7 minutes each":       {6, 7, 0, 1},
 		"three, 20 minutes each":    {3, 20, 0, 1},
 		"while more records arrive": {3, 12, 20, 1},
+		"while much more arrives":   {2, 10, 1200, 1},
 		"a burst of two minutes":    {3, 12, 0, 8},
 		"a long burst and turns":    {3, 20, 0, 8},
 	}, func(w *world, v variant) {

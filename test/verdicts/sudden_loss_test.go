@@ -71,36 +71,28 @@ func (w *world) expectPossibleLossFromOffset12(p purge) {
 	w.expectText(said.String(), fmt.Sprintf("12 to %d lost", p.start-1), fmt.Sprintf("%d to %d skipped", p.start, p.end-1))
 }
 
-func TestStoppedGroupThatResetsPastASuddenDeletionHasAPossibleLoss(t *testing.T) {
-	forEach(t, purges(), func(w *world, p purge) {
-		orders, billing := w.atOffset12(p)
-		billing.Leave()
-		orders.Produce(0, 30)
-		w.await("ConsumerStopped", allowance)
-		w.purge(billing, orders, p)
-		w.expectPossibleLossFromOffset12(p)
-	})
-}
-
-func TestStalledGroupThatResetsPastASuddenDeletionHasAPossibleLoss(t *testing.T) {
-	forEach(t, purges(), func(w *world, p purge) {
-		orders, billing := w.atOffset12(p)
-		orders.Produce(0, 30)
-		w.await("ConsumerStalled", allowance)
-		w.purge(billing, orders, p)
-		w.expectPossibleLossFromOffset12(p)
-	})
-}
-
-func TestGroupThatLeftAndIsNotYetLateHasAPossibleLossToo(t *testing.T) {
-	forEach(t, purges(), func(w *world, p purge) {
-		orders, billing := w.atOffset12(p)
-		billing.Leave()
-		orders.Produce(0, 30)
-		w.run(4 * time.Minute)
-		w.purge(billing, orders, p)
-		w.expectPossibleLossFromOffset12(p)
-	})
+func TestGroupInTroubleThatResetsPastASuddenDeletionHasAPossibleLoss(t *testing.T) {
+	for name, trouble := range map[string]struct {
+		leaves bool
+		wait   func(*world)
+	}{
+		"stopped":                {true, func(w *world) { w.await("ConsumerStopped", allowance) }},
+		"stalled":                {false, func(w *world) { w.await("ConsumerStalled", allowance) }},
+		"gone, and not yet late": {true, func(w *world) { w.run(4 * time.Minute) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, purges(), func(w *world, p purge) {
+				orders, billing := w.atOffset12(p)
+				if trouble.leaves {
+					billing.Leave()
+				}
+				orders.Produce(0, 30)
+				trouble.wait(w)
+				w.purge(billing, orders, p)
+				w.expectPossibleLossFromOffset12(p)
+			})
+		})
+	}
 }
 
 func TestSuddenDeletionBehindAGroupThatWasRunningAndOnTimeIsQuiet(t *testing.T) {
