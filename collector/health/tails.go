@@ -39,7 +39,7 @@ func (j *Judge) mayAskForTail(topic string) bool {
 
 // question returns what a Fetch should look at, if one could still change what the tail is taken for.
 func (w *Window) question(topic string, log *logs.LogHistory, habit tail.Habit) (logs.TailQuestion, bool) {
-	from, to, open := w.Tail.Question(&tail.Facts{Commit: w.Commit, Log: log, Habit: habit})
+	from, to, open := w.Tail.Question(&tail.Facts{Commit: w.Commit, Uncommitted: w.Uncommitted, Log: log, Habit: habit})
 	return logs.TailQuestion{Topic: topic, Partition: w.Partition, From: from, To: to}, open
 }
 

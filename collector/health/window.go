@@ -141,7 +141,7 @@ func (w *Window) nextTail(r *Reading, now *Clock) tail.Tail {
 		return w.Tail
 	}
 	facts := &tail.Facts{
-		Commit: w.Commit, Log: r.Log, Now: now.Now, Habit: r.Habit, Periods: &r.Limits.Tail,
+		Commit: w.Commit, Uncommitted: w.Uncommitted, Log: r.Log, Now: now.Now, Habit: r.Habit, Periods: &r.Limits.Tail,
 		First: w.Change == FirstSeen || r.Log.Before.At == logs.Never, Moved: w.Moved(), Unmoved: now.ago(w.MovedAt),
 		Owned: w.Owner != logs.NoOwner, Down: r.Down, Waiting: w.Waiting(),
 	}

@@ -110,3 +110,18 @@ func TestAbortThatRetentionTakesJustAfterWeStartIsQuietWithRead(t *testing.T) {
 		w.expectLost("billing", "orders", 0)
 	})
 }
+
+func TestFirstRecordOfAPartitionWithNoCommitIsToldWithRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.MayRead = true
+		orders := w.Topic("orders", 2)
+		orders.Produce(0, 100)
+		orders.ProduceHidden(0, 1)
+		w.Group("billing").Join(orders).Commit(orders, 0, 100)
+		w.run(30 * time.Minute)
+
+		orders.Produce(1, 1)
+		orders.ProduceHidden(1, 1)
+		w.await("ConsumerStalled", allowance)
+	})
+}

@@ -20,7 +20,7 @@ func (t Tail) Question(f *Facts) (from, to int64, open bool) {
 		from++
 	}
 	// A single offset that the group may have processed needs no reading, whatever it is.
-	loneOffset := t.Markers == 1 && to == f.Commit+1 && !f.Habit.hasReachedEnd()
+	loneOffset := t.Markers == 1 && to == f.Commit+1 && f.mayHaveProcessedCommit()
 	// On a quiet topic, retention takes the marker that a commit rests on. Once it has taken records, they are a loss whatever follows.
 	lostRecords := t.unjudged(f.Commit) < f.Log.Start
 	from = max(from, f.Log.Start)
@@ -32,7 +32,7 @@ func (t Tail) Settled(f *Facts, firstRecord, to int64) Tail {
 	onRecord := t.Fetch == notFetched && firstRecord == f.Commit
 	unsureDeleted := t.Unsure > 0 && f.Commit+int64(t.Markers) < f.Log.Start
 	switch {
-	case onRecord && !f.Habit.hasReachedEnd():
+	case onRecord && f.mayHaveProcessedCommit():
 		t.Fetch = commitIsRecord
 		return t
 	case firstRecord >= to && unsureDeleted: // Nothing can tell any more what those were.

@@ -84,7 +84,7 @@ func (r remainder) judged() Tail {
 	t := r.tail
 	switch answer := r.answer(); {
 	case answer == Records:
-	case r.Habit == oneShort && r.Commit >= r.Log.TransactionEnd:
+	case r.Habit == oneShort && !r.Uncommitted && r.Commit >= r.Log.TransactionEnd:
 		t.Markers = 1 // With no transaction, all past the offset that it processed is records.
 	case answer == Markers:
 		t.Markers += int32(r.count)

@@ -43,16 +43,17 @@ const (
 
 // Facts are what one poll shows of a group on a partition.
 type Facts struct {
-	Commit  int64
-	Log     *logs.LogHistory
-	Now     logs.Instant
-	First   bool          // No earlier poll has compared this commit with the log.
-	Moved   bool          // The commit has changed since the last poll.
-	Unmoved time.Duration // for how long it has not
-	Owned   bool
-	Waiting bool // The last poll took what follows this commit for records.
-	Down    bool // The group is empty or keeps rebalancing, so it has had no chance to read.
-	Habit   Habit
+	Commit      int64
+	Uncommitted bool // There is none, and Commit is the first offset that the group owes.
+	Log         *logs.LogHistory
+	Now         logs.Instant
+	First       bool          // No earlier poll has compared this commit with the log.
+	Moved       bool          // The commit has changed since the last poll.
+	Unmoved     time.Duration // for how long it has not
+	Owned       bool
+	Waiting     bool // The last poll took what follows this commit for records.
+	Down        bool // The group is empty or keeps rebalancing, so it has had no chance to read.
+	Habit       Habit
 	*Periods
 }
 
@@ -64,6 +65,9 @@ type Periods struct {
 }
 
 func (f *Facts) end() int64 { return f.Log.ReadableEnd(f.Commit) }
+
+// mayHaveProcessedCommit reports whether the group may be one that commits the offset it processed, and not the next.
+func (f *Facts) mayHaveProcessedCommit() bool { return !f.Uncommitted && !f.Habit.hasReachedEnd() }
 
 // unjudged returns the first offset that is not yet counted as a marker or as unsure.
 func (t Tail) unjudged(commit int64) int64 { return commit + int64(t.Markers) + int64(t.Unsure) }
