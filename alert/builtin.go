@@ -69,8 +69,8 @@ func stages() []rule {
 		advice:    "Start the consumer, or save its offsets, before Kafka forgets where it was.",
 		condition: condition{stage: true, test: offsetsExpiring, evidence: expiryEvidence, timeLeft: offsetExpiry},
 	},
-		{name: "ConsumerStopped", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, condition: progressIs(health.Stopped)},
-		{name: "ConsumerStalled", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, condition: progressIs(health.Stalled)},
+		{name: "ConsumerStopped", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, mayBeMeant: true, condition: progressIs(health.Stopped)},
+		{name: "ConsumerStalled", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, mayBeMeant: true, condition: progressIs(health.Stalled)},
 		{name: "TransactionOpen", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, condition: progressIs(health.Blocked)},
 		{name: consumerLagging, rank: 3, severity: notify.Warning, forDuration: 5 * time.Minute, keepFiringFor: warningKeepFiring, condition: progressIs(health.FallingBehind, health.Lagging)},
 	}
@@ -79,17 +79,17 @@ func stages() []rule {
 // oneShotRules are told once, and open no incident.
 func oneShotRules() []rule {
 	return []rule{{
-		name: "OldTimestamps", severity: notify.Warning, once: true,
+		name: "OldTimestamps", severity: notify.Warning, once: true, notOfDelay: true,
 		advice: "Stamp records when they are sent, set the topic's message.timestamp.type to LogAppendTime, or raise its retention.",
 		condition: condition{test: oldTimestamps, evidence: func(target) string {
 			return "Records arrive with timestamps older than the topic's retention, so the broker deletes them at its next check."
 		}},
 	}, {
-		name: "TopicAbandoned", rank: 2, severity: notify.Info, forDuration: 10 * time.Minute, once: true, forAbandoned: true,
+		name: "TopicAbandoned", rank: 2, severity: notify.Info, forDuration: 10 * time.Minute, once: true, notOfDelay: true, forAbandoned: true,
 		advice:    "If the group is meant to have left this topic, delete its offsets for it. If not, check its subscription.",
 		condition: condition{test: func(t target) truth { return certain(t.c.LeftBehind) }, evidence: evidenceOf(health.Abandoned), severityOf: abandonedSeverity},
 	}, {
-		name: "NeverCommits", rank: 1, severity: notify.Info, forDuration: 30 * time.Minute, once: true,
+		name: "NeverCommits", rank: 1, severity: notify.Info, forDuration: 30 * time.Minute, once: true, notOfDelay: true,
 		advice:    "Have the consumer commit its offsets. Until it does, its lag cannot be measured.",
 		condition: condition{test: neverCommits, evidence: evidenceOf(health.Uncommitted)},
 	}}

@@ -61,7 +61,7 @@ func (a *Alert) describe(t target, found bool) {
 	}
 	a.Lag, a.Age, a.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
 	a.RetentionNear = a.Headroom != nil && (t.c.Used.Value > 0.5 || *a.Headroom < nearHeadroom) && !a.saysHeadroom(t)
-	if d := t.c.Diagnosis; d != nil && (!a.rule.once || t.c.Group.Dormant()) {
+	if d := t.c.Diagnosis; d != nil && !a.rule.notOfDelay {
 		a.explain(t, d)
 		if d.Cause != health.UnknownCause {
 			return // its words name the partitions and members at fault
@@ -203,6 +203,8 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage && c.AllowanceSource == health.FromSchedule:
 		return "The group is on time again. " + wording.Allowance(c), true
+	case a.rule.mayBeMeant && c.Continuous && c.AllowanceSource == health.FromStallWindow: // It will never learn such a wait.
+		return "The group is on time again. " + wording.AcceptWait(c, cmp.Or(a.ClearedAt, t.time()).Sub(a.Since)), true
 	case a.rule.stage:
 		return "The group is on time again.", true
 	case a.rule.test(t) == yes:

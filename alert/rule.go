@@ -62,6 +62,8 @@ type rule struct {
 	cleared                    string // the outcome of a rule about the cluster
 
 	once         bool // it is never repeated
+	notOfDelay   bool // why the group is late would be beside its point
+	mayBeMeant   bool // a job or a sink may wait like this on purpose
 	ofCluster    bool
 	perTopic     bool
 	forAbandoned bool

@@ -66,7 +66,7 @@ func Action(c *health.Consumption) string {
 	case health.ProducerSurge, health.UnderCapacity:
 		return scaling(c)
 	case health.SteadyDelay:
-		return "If this delay is meant, accept it " + delayEntry(c) + "."
+		return "If this delay is meant, accept it " + delayEntry(c, c.Wait) + "."
 	default:
 		return "Read the consumer's log."
 	}

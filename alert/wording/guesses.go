@@ -65,9 +65,14 @@ func UnsureTail(c *health.Consumption) string {
 	}
 }
 
-// delayEntry gives the line of configuration that accepts the group's present wait, with half as much again to spare.
-func delayEntry(c *health.Consumption) string {
-	accepted := text.Span((c.Wait + c.Wait/2 + time.Minute).Truncate(time.Minute))
+// AcceptWait says how to allow a wait that has ended, for a group that keeps up and then stops on purpose.
+func AcceptWait(c *health.Consumption, wait time.Duration) string {
+	return "If that wait was meant, accept it " + delayEntry(c, wait) + "."
+}
+
+// delayEntry gives the line of configuration that accepts a wait, with half as much again to spare.
+func delayEntry(c *health.Consumption, wait time.Duration) string {
+	accepted := text.Span((wait + wait/2 + time.Minute).Truncate(time.Minute))
 	pattern := func(name string) string { return strconv.Quote(regexp.QuoteMeta(name)) }
 	entry := text.Name(fmt.Sprintf("{groups: %s, topics: %s, max_delay: %s}", pattern(c.Group.Name), pattern(c.Topic), accepted))
 	if c.Group.Team != "" {

@@ -158,3 +158,18 @@ func TestLoadAfterALongIdleIsToldIfItWaits(t *testing.T) {
 		w.await("OffsetsExpiring", 2*time.Minute)
 	})
 }
+
+func TestGroupThatKeepsUpAndThenStopsOnPurposeIsGivenItsLineOfConfiguration(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders, billing, hang := w.healthy(1)
+		w.run(30 * time.Minute)
+		hang()
+		billing.Leave()
+		w.run(4 * time.Hour)
+		w.expectTold("ConsumerStopped")
+
+		w.keepUp(billing.Join(orders), orders)
+		w.awaitAllResolved()
+		w.expectText(w.resolved()[0].text(), `under delays with `+"`"+`{groups: "billing", topics: "orders", max_delay: 6h`)
+	})
+}
