@@ -16,8 +16,8 @@ type Backlog struct {
 	Rewinds *rewinds     `json:"rewinds,omitempty"`
 	// LongWait is a long wait for a commit that has ended, while the records that waited are still being read.
 	LongWait time.Duration `json:"long_wait,omitzero"`
-	// Diverged is where the log was truncated below the commit. The group will skip what is written from there.
-	Diverged logs.Maybe[int64] `json:"diverged,omitzero"`
+	// Diverged is where the log was truncated below the commit. The group will skip what is written from there. It is nil if there is none.
+	Diverged *int64 `json:"diverged,omitempty"`
 }
 
 // Onset is how things stood when records began to wait. It is recorded once, so neither a
@@ -157,9 +157,9 @@ func (w *Window) nextLongWait(before *Window, r *Reading, now *Clock) time.Durat
 
 // nextDivergence follows a commit that a truncation has left past the point where the logs part.
 // That ends once the commit moves, or the new log reaches it.
-func (w *Window) nextDivergence(was logs.Maybe[int64], r *Reading) logs.Maybe[int64] {
+func (w *Window) nextDivergence(was *int64, r *Reading) *int64 {
 	if w.Moved() || w.Commit <= r.Log.End {
-		return logs.Maybe[int64]{}
+		return nil
 	}
 	return was
 }

@@ -18,7 +18,7 @@ type lossSuspect struct {
 // mayHaveLost reports whether S has passed the group's place, now or as it was, or something of an earlier loss is left.
 func (c *consumptionState) mayHaveLost(before, w *Window, r *Reading) bool {
 	passed := w.Place() < r.Log.Start || r.Before != nil && before.Place() < r.Log.Start
-	diverged := r.newCut() != nil || before.backlog().Diverged.Known
+	diverged := r.newCut() != nil || before.backlog().Diverged != nil
 	return w.Change != NotRead && (passed || diverged || len(c.Counted) > 0)
 }
 
@@ -162,21 +162,21 @@ func (l *lossCheck) countTruncation(cut *logs.Truncation) {
 		if l.add(&l.tally.sure, LostRange, max(l.before.Place(), cut.From), cut.To) {
 			l.tally.truncated = true
 		}
-		if l.before.Commit > cut.From && !diverged.Known {
-			diverged = logs.Some(cut.From)
+		if l.before.Commit > cut.From && diverged == nil {
+			diverged = &cut.From
 		}
 	}
 	// A client that notices the truncation goes back, and skips nothing.
-	if !diverged.Known || l.Diverged.Known || l.window.Commit < l.before.Commit {
+	if diverged == nil || l.Diverged != nil || l.window.Commit < l.before.Commit {
 		return
 	}
 	l.tally.truncated = true
 	if l.Change == Unchanged {
-		l.add(&l.tally.sure, LostRange, diverged.Value, l.before.Commit)
+		l.add(&l.tally.sure, LostRange, *diverged, l.before.Commit)
 		return
 	}
 	// It may have gone back, and read past its old commit, between two polls.
-	l.add(&l.tally.possible, LostRange, diverged.Value, l.before.Commit)
+	l.add(&l.tally.possible, LostRange, *diverged, l.before.Commit)
 	l.tally.likely = true
 }
 

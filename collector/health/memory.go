@@ -70,9 +70,10 @@ func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
 	b := *w.backlog()
 	b.Arrived, b.Onset.At = shifted(w.arrivalOfPlace(start), skew), shifted(b.Onset.At, skew)
 	if b.Trend != nil && skew != 0 {
-		b.Trend = &Trend{Marks: slices.Clone(b.Trend.Marks), MovingSince: b.Trend.MovingSince}
-		for i := range b.Trend.Marks {
-			b.Trend.Marks[i].At += skew
+		b.Trend = &Trend{Latest: b.Trend.Latest, Earlier: slices.Clone(b.Trend.Earlier), MovingSince: b.Trend.MovingSince}
+		b.Trend.Latest.At += skew
+		for i := range b.Trend.Earlier {
+			b.Trend.Earlier[i].At += skew
 		}
 	}
 	if b == (Backlog{}) {

@@ -20,7 +20,7 @@ const loopRewinds = 3
 
 func (w *Window) nextRewinds(before *Window, r *Reading, now *Clock) *rewinds {
 	earlier := before.backlog().Rewinds
-	if w.Change == Rewound && !before.backlog().Diverged.Known {
+	if w.Change == Rewound && before.backlog().Diverged == nil {
 		return earlier.after(before.Commit, w.Place(), now.Watched)
 	}
 	if earlier == nil {

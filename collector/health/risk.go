@@ -43,7 +43,7 @@ func (e *Evidence) outrunsRetention(retention logs.Retention) bool {
 		return true
 	}
 	// Inside an old burst the records get no younger, however fast they are read.
-	if origin := e.Trend.Origin; !e.BySize && origin.Waited > 0 && e.waitAtCommit() > origin.Waited+e.limits.Prompt {
+	if origin := e.Trend.Origin; !e.BySize && origin != nil && e.waitAtCommit() > origin.Waited+e.limits.Prompt {
 		return false
 	}
 	// In one window retention deletes a window's worth of offsets. The group must read those, and what is over the line.

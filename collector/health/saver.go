@@ -162,7 +162,7 @@ func (t *Trend) hasNewMarkSince(earlier *Trend) bool {
 	if t == nil || earlier == nil {
 		return t != earlier
 	}
-	return len(t.Marks) != len(earlier.Marks) || t.first().At != earlier.first().At
+	return !slices.Equal(t.Earlier, earlier.Earlier)
 }
 
 // grewFrom reports whether retention has only moved further past the same commits.

@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"lagwatch/collector/logs"
 )
 
 // These are the rows of the table of causes for a commit that moves too slowly.
@@ -28,7 +26,7 @@ const (
 
 // waitAtCommit is how long the oldest record that the last commit left had waited by then.
 func (e *Evidence) waitAtCommit() time.Duration {
-	return max(0, e.Waited-e.now.Now.Since(e.Trend.last().At))
+	return max(0, e.Waited-e.now.Now.Since(e.Trend.Latest.At))
 }
 
 // delayNoise is how far two waits may differ by the errors of their ages, which are right to 1%.
@@ -46,17 +44,17 @@ func (e *Evidence) holdsItsDelay() bool {
 		return false
 	}
 	origin := e.Trend.Origin
-	return origin.At == logs.Never || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
+	return origin == nil || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
 }
 
 // wouldShowDrift reports whether the trend is long enough that the delay would clearly have drifted if the
 // rates were right. They come from a few commits, so no more than a third of a difference is believed.
 func (e *Evidence) wouldShowDrift() bool {
-	if e.Trend.Origin.At == logs.Never || !e.Age.Known {
+	if e.Trend.Origin == nil || !e.Age.Known {
 		return false
 	}
 	in, out := e.Written(), e.Read()
-	drift := min(1.0/3, math.Abs(in-out)/max(in, out)/clearly) * e.Trend.last().At.Since(e.Trend.Origin.At).Seconds()
+	drift := min(1.0/3, math.Abs(in-out)/max(in, out)/clearly) * e.Trend.Latest.At.Since(e.Trend.Origin.At).Seconds()
 	return drift > e.delayNoise().Seconds()
 }
 

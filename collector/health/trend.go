@@ -12,10 +12,11 @@ import (
 // a backlog always grows, so those polls tell nothing. It is replaced, never changed,
 // and its JSON is part of the state file's format.
 type Trend struct {
-	// Marks are a few of its commits, oldest first. The last is the latest.
-	Marks []mark `json:"marks"`
-	// Origin is an earlier commit whose wait is known, for a longer view of the delay.
-	Origin mark `json:"origin,omitzero"`
+	// Latest is its last commit, and Earlier a few before that, oldest first. Each commit replaces only the latest, so they are kept apart.
+	Latest  mark   `json:"latest"`
+	Earlier []mark `json:"earlier,omitempty"`
+	// Origin is a commit whose wait is known, for a longer view of the delay. It is nil until there is one.
+	Origin *mark `json:"origin,omitempty"`
 	// MovingSince is the watched time since which no commit has been overdue.
 	MovingSince time.Duration `json:"moving_since"`
 }
@@ -29,8 +30,8 @@ type mark struct {
 }
 
 const (
-	// fewestMarks are kept however rare the commits are.
-	fewestMarks = 3
+	// fewestEarlier marks are kept however rare the commits are.
+	fewestEarlier = 2
 	// originTrends is how many trend windows an Origin lasts.
 	originTrends = 6
 )
@@ -50,45 +51,42 @@ func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
 	case w.Change == Rewound && (trend == nil || now.Now.Since(before.Oldest.Arrived) < limits.Late):
 		return nil // A replay starts afresh, but one that was already late is no nearer to being on time.
 	case trend == nil, stood >= limits.Late: // The time for which it was stalled says nothing of its speed.
-		return &Trend{Marks: []mark{{At: now.Now, End: r.Log.End}}, MovingSince: now.Watched}
+		return &Trend{Latest: mark{At: now.Now, End: r.Log.End}, MovingSince: now.Watched}
 	}
-	next := trend.with(mark{At: now.Now, Read: trend.last().Read + read, End: r.Log.End}, before.Oldest, limits)
+	next := trend.with(mark{At: now.Now, Read: trend.Latest.Read + read, End: r.Log.End}, before.Oldest, limits)
 	if stood > limits.Overdue {
 		next.MovingSince = now.Watched
 	}
-	if originIsOld := now.Now.Since(trend.Origin.At) > originTrends*limits.Trend; originIsOld {
-		if i := slices.IndexFunc(next.Marks, func(m mark) bool { return m.Waited > 0 }); i >= 0 {
-			next.Origin = next.Marks[i]
+	if next.Origin == nil || now.Now.Since(next.Origin.At) > originTrends*limits.Trend {
+		if i := slices.IndexFunc(next.Earlier, func(m mark) bool { return m.Waited > 0 }); i >= 0 {
+			next.Origin = new(next.Earlier[i])
 		}
 	}
-	return &next
+	return next
 }
 
-// with returns the trend with one more mark. It keeps about five over the trend window.
+// with returns the trend after one more commit. It keeps about five marks over the trend window.
 // Left dates the oldest record that the previous commit left, which a search has had time to find by now.
-func (t *Trend) with(newest mark, left logs.Date, limits *Limits) Trend {
-	marks := append(make([]mark, 0, len(t.Marks)+1), t.Marks...)
-	if previous := &marks[len(marks)-1]; left.Known() {
+func (t *Trend) with(newest mark, left logs.Date, limits *Limits) *Trend {
+	previous, marks := t.Latest, t.Earlier
+	if left.Known() {
 		previous.Waited = previous.At.Since(left.Arrived)
 	}
-	if n := len(marks); n >= 2 && marks[n-1].At.Since(marks[n-2].At) < limits.Speed() {
-		marks = marks[:n-1]
+	if len(marks) == 0 || previous.At.Since(marks[len(marks)-1].At) >= limits.Speed() {
+		marks = slices.Concat(marks, []mark{previous})
 	}
-	for len(marks) >= fewestMarks && newest.At.Since(marks[1].At) >= limits.Trend {
+	for len(marks) > fewestEarlier && newest.At.Since(marks[1].At) >= limits.Trend {
 		marks = marks[1:]
 	}
-	return Trend{Marks: append(marks, newest), Origin: t.Origin, MovingSince: t.MovingSince}
+	return &Trend{Latest: newest, Earlier: marks, Origin: t.Origin, MovingSince: t.MovingSince}
 }
 
-func (t *Trend) first() mark { return t.Marks[0] }
-func (t *Trend) last() mark  { return t.Marks[len(t.Marks)-1] }
-
-// span is the time that the marks cover. It is 0 for a nil Trend.
+// span is the time that the marks cover. It is 0 for a nil Trend, and after a single commit. The rates need more than that.
 func (t *Trend) span() time.Duration {
-	if t == nil {
+	if t == nil || len(t.Earlier) == 0 {
 		return 0
 	}
-	return t.last().At.Since(t.first().At)
+	return t.Latest.At.Since(t.Earlier[0].At)
 }
 
 // readRate is in offsets a second.
@@ -100,14 +98,14 @@ func (t *Trend) readRateOver(span time.Duration) float64 {
 	if span <= 0 {
 		return math.Inf(1)
 	}
-	return float64(t.last().Read-t.first().Read) / span.Seconds()
+	return float64(t.Latest.Read-t.Earlier[0].Read) / span.Seconds()
 }
 
 // readRateSince leaves out earlier commits, and is unknown unless the rest span at least so long.
 func (t *Trend) readRateSince(since logs.Instant, least time.Duration) logs.Maybe[float64] {
-	for _, m := range t.Marks {
-		if span := t.last().At.Since(m.At); m.At >= since && span >= least {
-			return logs.Some(float64(t.last().Read-m.Read) / span.Seconds())
+	for _, m := range t.Earlier {
+		if span := t.Latest.At.Since(m.At); m.At >= since && span >= least {
+			return logs.Some(float64(t.Latest.Read-m.Read) / span.Seconds())
 		}
 	}
 	return logs.Maybe[float64]{}
@@ -116,7 +114,7 @@ func (t *Trend) readRateSince(since logs.Instant, least time.Duration) logs.Mayb
 // writeRate is in offsets a second. It leaves out a burst that is over, or a
 // group that is reading one off would seem to lose ground for a whole trend window.
 func (t *Trend) writeRate() float64 {
-	whole, lately := t.writeRateSince(t.first()), t.writeRateSince(t.Marks[max(0, len(t.Marks)-fewestMarks)])
+	whole, lately := t.writeRateSince(t.Earlier[0]), t.writeRateSince(t.Earlier[max(0, len(t.Earlier)-fewestEarlier)])
 	if burstIsOver := lately < whole/2; burstIsOver {
 		return lately
 	}
@@ -124,7 +122,7 @@ func (t *Trend) writeRate() float64 {
 }
 
 func (t *Trend) writeRateSince(m mark) float64 {
-	return float64(t.last().End-m.End) / t.last().At.Since(m.At).Seconds()
+	return float64(t.Latest.End-m.End) / t.Latest.At.Since(m.At).Seconds()
 }
 
 // gain is the offsets a second by which the backlog shrinks.

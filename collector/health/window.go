@@ -83,7 +83,7 @@ func (w Window) truncated(cut *logs.Truncation) Window {
 	}
 	w.Since, w.Oldest, w.Backlog = never, logs.Date{}, nil
 	if w.HasCommit() && w.Commit > cut.From {
-		w.Backlog = &Backlog{Diverged: logs.Some(cut.From)}
+		w.Backlog = &Backlog{Diverged: new(cut.From)}
 	}
 	return w
 }
