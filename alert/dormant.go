@@ -48,7 +48,7 @@ func isDormant(t target) truth {
 	if hasTime := left == 0 || left > nearHeadroom; t.report.Dating && hasTime || t.partlyUnread() {
 		return unknown
 	}
-	return certain(t.c.Waiting > 0)
+	return certain(t.c.Behind > 0)
 }
 
 // lostDataBeforeToday makes all the losses that begin on one day hold from the next midnight, in UTC.

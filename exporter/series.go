@@ -182,7 +182,7 @@ func perCondition() series {
 func perLatePartition() series {
 	late := func(c *health.Consumption) bool { return c.Late > 0 }
 	return eachConsumption([]string{partitionLabel, statusLabel}, late, func(out writer, of labels, c *health.Consumption) {
-		for _, p := range c.Behind {
+		for _, p := range c.Verdicts {
 			if p.Late {
 				out.integer(out.label(out.label(of, partitionLabel, strconv.Itoa(int(p.Number))), statusLabel, p.Status.String()), 1)
 			}

@@ -98,7 +98,7 @@ type lateSummary struct {
 }
 
 func summarizeLate(c *health.Consumption, status health.Status) (sum lateSummary) {
-	for _, p := range c.Behind {
+	for _, p := range c.Verdicts {
 		if p.Status != status {
 			continue
 		}
@@ -159,13 +159,13 @@ func unknownEvidence(c *health.Consumption) string {
 func backlogEvidence(c *health.Consumption) string {
 	backlog := text.Records(c.Backlog.Value)
 	switch {
-	case c.Waiting == 0 && c.OnTxnMarker > 0:
+	case c.Behind == 0 && c.OnTxnMarker > 0:
 		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", text.Partitions(int(c.OnTxnMarker)))
-	case c.Waiting == 0:
+	case c.Behind == 0:
 		return "The group is caught up."
-	case c.Unsure == c.Waiting:
+	case c.Unsure == c.Behind:
 		return UnsureTail(c)
-	case c.Held+c.Unsure == c.Waiting:
+	case c.Held+c.Unsure == c.Behind:
 		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
 	}
 	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, text.Span(c.Wait))

@@ -107,7 +107,7 @@ func (w *Window) nextOnset(before *Window, arrived logs.Instant, r *Reading, now
 // wasFoundBehind reports whether the group had already been behind for a while when we first looked.
 func (w *Window) wasFoundBehind(r *Reading, now *Clock) bool {
 	waitedUnseen := now.Now.Since(w.Oldest.Arrived) - w.waitedOnCommit(now)
-	return w.StartUnseen && (!w.Oldest.Known() || waitedUnseen > r.Limits.Settled())
+	return w.StartUnseen && (!w.Oldest.Known() || waitedUnseen > r.Limits.Deploy())
 }
 
 // endedWait returns how long records had waited for the commit, or the end of a transaction, that this poll saw.

@@ -74,7 +74,7 @@ func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy r
 	w := workToShare{logs: out.Logs.Partitions, speed: c.Speed / capacityMargin, anyMember: out.Group.Protocol == logs.Share}
 	started := members.Value > 0
 	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
-	curable := remedy == moreMembers && out.Wait >= limits.Settled() && out.StuckFor <= limits.Overdue
+	curable := remedy == moreMembers && out.Wait >= limits.Deploy() && out.StuckFor <= limits.Overdue
 	switch {
 	case remedy == repair:
 		return members

@@ -246,3 +246,25 @@ func TestASlowReaderThatResetsAfterEachLossLearnsNoHabit(t *testing.T) {
 		t.Errorf("the allowance is %v", got)
 	}
 }
+
+func TestABrokerThatHaltedAGroupStaysItsCauseWhileItCatchesUp(t *testing.T) {
+	p := afterFault(func(p *pipeline) { set(p.reads, 0, 1, 4, 7, 10) }).then(30 * time.Minute)
+	set(p.reads, 3*usualInput)
+	for range 20 {
+		if c := p.run(p.Options.PollInterval); c.Cause() != health.Broker || !c.Diagnosis.Over {
+			t.Fatalf("while it is %s the diagnosis is %+v", c.Status, c.Diagnosis)
+		}
+	}
+}
+
+func TestOneMemberFinishingABacklogExcusesNoOtherMember(t *testing.T) {
+	p := keepingUp(2, 2)
+	set(p.reads, 0)
+	p.run(20 * time.Minute)
+	set(p.reads, 5*usualInput, 0)
+	for range 40 {
+		if c := p.run(p.Options.PollInterval); c.Partition(1).Status != health.Stalled {
+			t.Fatalf("the other member's partition is %s after %d polls", c.Partition(1).Status, p.polls)
+		}
+	}
+}

@@ -3,7 +3,7 @@ package health
 // causeRule is one row of the table of causes.
 type causeRule struct {
 	cause  Cause
-	when   string // The manual's table is checked against this.
+	when   string // The manual's table is checked against this. Its times are the defaults of the Limits that the row uses.
 	remedy remedy
 	halts  bool // It leaves commits with no progress, as opposed to slowing them.
 	// atFault returns the partitions to blame, or none if the row does not fit.
@@ -26,8 +26,11 @@ const (
 // each row may take it that none above it did. A row whose cause is unknown stops the search
 // where the rows below could be wrong, since a wrong cause is worse than none.
 //
-// To add a cause, name it in cause.go, put its row above any that would also fit it, and
-// give it sentences in package wording.
+// A group that is not late, at risk or losing data has no cause, whichever row fits. One that is catching
+// up, or for which the table now says unknown, keeps the cause that it had. Both rules are in diagnosis.go.
+//
+// To add a cause, name it in cause.go and put its row above any that would also fit it. Tests
+// then ask for a scene, a line in docs/causes.md and a section of the runbook. Give it sentences in package wording.
 var causes = []causeRule{
 	{
 		cause: UnknownCause, atFault: (*symptoms).unseenSinceRestart,
@@ -62,8 +65,12 @@ var causes = []causeRule{
 		when: "A commit is stuck while the last stable offset has not moved for five minutes",
 	},
 	{
-		cause: Broker, remedy: repair, atFault: (*symptoms).ofOneBroker,
-		when: "Three or more partitions are stuck or behind, across members, and they are all that one broker leads",
+		cause: Broker, remedy: repair, halts: true, atFault: (*symptoms).stuckOnOneBroker,
+		when: "Three or more partitions are stuck, across members, and they are all that one broker leads",
+	},
+	{
+		cause: Broker, remedy: repair, atFault: (*symptoms).behindOnOneBroker,
+		when: "The same, with some or all of them behind and not stuck",
 	},
 	{
 		cause: UnknownCause, atFault: (*symptoms).stuckWithOwnersHidden,
@@ -134,14 +141,4 @@ func (s *symptoms) causeRule() (*causeRule, partitions) {
 		}
 	}
 	return &noClearCause, nil
-}
-
-// halts reports whether the cause leaves commits with no progress.
-func (c Cause) halts() bool {
-	for i := range causes {
-		if causes[i].cause == c {
-			return causes[i].halts
-		}
-	}
-	return false
 }

@@ -43,12 +43,13 @@ var causeScenes = map[string]rowScene[health.Cause]{
 		return p.then(4*time.Minute + 30*time.Second)
 	}},
 	"A commit keeps going back": scripted("each crash restores old offsets"),
-	"A commit is stuck while the last stable offset has not moved for five minutes":                        scripted("a transaction hangs"),
-	"Three or more partitions are stuck or behind, across members, and they are all that one broker leads": scripted("a leader is slow"),
-	"Several commits are stuck, and a rebalance hides their owners":                                        rebalancingAsItTurnsLate("one member hangs"),
-	"No commit has moved for five minutes, on two or more members":                                         scripted("every member hangs"),
-	"All of one member's several partitions are stuck":                                                     scripted("one member hangs"),
-	"Up to three partitions, or a tenth of them, are stuck, and not all of several":                        scripted("a record keeps failing"),
+	"A commit is stuck while the last stable offset has not moved for five minutes":              scripted("a transaction hangs"),
+	"Three or more partitions are stuck, across members, and they are all that one broker leads": scripted("a leader halts beside a poison"),
+	"The same, with some or all of them behind and not stuck":                                    scripted("a leader is slow"),
+	"Several commits are stuck, and a rebalance hides their owners":                              rebalancingAsItTurnsLate("one member hangs"),
+	"No commit has moved for five minutes, on two or more members":                               scripted("every member hangs"),
+	"All of one member's several partitions are stuck":                                           scripted("one member hangs"),
+	"Up to three partitions, or a tenth of them, are stuck, and not all of several":              scripted("a record keeps failing"),
 	"Commits are stuck in any other way": {health.UnknownCause, func() *pipeline {
 		// A producer's bad records reach one partition of each member, on all three brokers.
 		return afterFault(func(p *pipeline) { set(p.reads, 0, 0, 1, 2, 3) }).then(11 * time.Minute)

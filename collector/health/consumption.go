@@ -31,7 +31,7 @@ type Consumption struct {
 
 	// Counts of partitions.
 	Unreadable, OutOfRange, OnTxnMarker int32
-	Waiting                             int32 // whose Position is Behind
+	Behind                              int32 // whose Position is
 	Late                                int32
 	Held                                int32 // whose unread data lies behind an open transaction
 	MayBeAborted                        int32 // that wait on what may be one aborted transaction
@@ -68,8 +68,8 @@ type Consumption struct {
 	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
 	MembersNeeded logs.Maybe[int]
 
-	Behind []Partition // those that are late, overdue or have a backlog; sorted
-	Risk   *Position   // the partition at risk that has used most of its retention
+	Verdicts []Partition // on the partitions that are late, overdue or have a backlog; sorted
+	Risk     *Position   // the partition at risk that has used most of its retention
 
 	*Losses // never nil
 
@@ -95,8 +95,8 @@ type Partition struct {
 
 // Partition returns the verdict on a partition, which is OK for one that is not behind.
 func (c *Consumption) Partition(number int32) Partition {
-	if i, found := slices.BinarySearchFunc(c.Behind, number, func(p Partition, n int32) int { return cmp.Compare(p.Number, n) }); found {
-		return c.Behind[i]
+	if i, found := slices.BinarySearchFunc(c.Verdicts, number, func(p Partition, n int32) int { return cmp.Compare(p.Number, n) }); found {
+		return c.Verdicts[i]
 	}
 	return Partition{Number: number, Status: OK}
 }
@@ -139,8 +139,8 @@ func (c *Consumption) OnTime() logs.Maybe[bool] { return c.onTime }
 // Progress returns the worst status of a late partition, or OK if none is.
 func (c *Consumption) Progress() Status {
 	worst := OK
-	for i := range c.Behind {
-		if p := &c.Behind[i]; p.Late && p.Status.Rank() > worst.Rank() {
+	for i := range c.Verdicts {
+		if p := &c.Verdicts[i]; p.Late && p.Status.Rank() > worst.Rank() {
 			worst = p.Status
 		}
 	}

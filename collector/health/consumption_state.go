@@ -17,7 +17,7 @@ type consumptionState struct {
 	maxDelay     logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
 	firstSeen    time.Duration             // the watched time at which this run first saw it
 	readAt       logs.Instant              // the last poll that read its commits
-	drainedAt    time.Duration             // the watched time at which a commit last finished an old backlog
+	drainedAt    map[int32]time.Duration   // by Window.Owner, the watched time at which it last finished an old backlog
 	restored     bool                      // It comes from an earlier run.
 	inputSeen    bool                      // Records have arrived in this run.
 	partlyStored bool                      // That run left out windows that kept up.
@@ -69,7 +69,7 @@ type topicMemory struct {
 }
 
 func newConsumptionState(topic string, j *Judge) *consumptionState {
-	c := &consumptionState{firstSeen: j.now.Watched, drainedAt: never, departure: departure{at: never}}
+	c := &consumptionState{firstSeen: j.now.Watched, departure: departure{at: never}}
 	c.topicMemory = topicMemory{Topic: topic, MovedAt: never, Losses: noLosses}
 	if j.everListed {
 		c.MovedAt = j.now.Watched // This is its first commit.

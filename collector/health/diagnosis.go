@@ -8,7 +8,7 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// Diagnosis is a cause with its evidence. Only the fields that bear on the cause are set.
+// Diagnosis is a cause with its evidence. Members, OwnerKeepsUp and Compared are set only for the causes that need them.
 // It is replaced, never changed, and its JSON is part of the state file's format.
 type Diagnosis struct {
 	Cause      Cause         `json:"cause"`
@@ -29,8 +29,9 @@ type Diagnosis struct {
 	Read     float64 `json:"read,omitzero"`
 	Compared float64 `json:"compared,omitzero"`
 
-	// Over says that the cause halted the group and no longer does. Its backlog remains.
-	Over bool `json:"over,omitzero"`
+	// Halted says that the cause left commits with no progress, and Over that it no longer does. The backlog remains.
+	Halted bool `json:"halted,omitzero"`
+	Over   bool `json:"over,omitzero"`
 }
 
 // explain finds the cause and the members needed.
@@ -41,8 +42,8 @@ func (c *consumptionState) explain(out *Consumption, all partitions, topic *topi
 	}
 	// A backlog that is not late yet matters only to members_needed, which a client that uses assign has none of.
 	// The first figure can wait until the backlog is old enough to raise it.
-	hasSpeed := slices.ContainsFunc(out.Behind, func(p Partition) bool { return p.Read > 0 })
-	scalable := hasSpeed && !out.Group.Standalone && (c.Speed > 0 || out.Wait >= topic.limits.Settled())
+	hasSpeed := slices.ContainsFunc(out.Verdicts, func(p Partition) bool { return p.Read > 0 })
+	scalable := hasSpeed && !out.Group.Standalone && (c.Speed > 0 || out.Wait >= topic.limits.Deploy())
 	var s *symptoms
 	rule := &noClearCause
 	if troubled || scalable {
@@ -78,22 +79,23 @@ func (s *symptoms) nextDiagnosis(last *Diagnosis, rule *causeRule, atFault parti
 	return next
 }
 
+// replaces reports whether the cause that the table has just given takes the place of the last one.
 func (s *symptoms) replaces(last *Diagnosis, found Cause) bool {
 	switch {
 	case len(s.unseenSinceRestart()) > 0:
 		return false
-	case s.out.Status.Faulty():
+	case s.out.Status.Faulty(): // A known cause always does, and unknown only once the last is out of date.
 		return found != UnknownCause || last.Cause == UnknownCause || s.movesAgain(last)
 	case s.out.Status == Unknown: // So far there is only a first impression, or the group was halted and may be recovering.
-		return !last.Cause.halts() && !s.out.Lag.Partial && !s.out.InIncident
+		return !last.Halted && !s.out.Lag.Partial && !s.out.InIncident
 	}
-	return false
+	return false // It is catching up.
 }
 
 // movesAgain reports whether a group that was halted is now late only because it is slow.
 func (s *symptoms) movesAgain(last *Diagnosis) bool {
 	progress := s.out.Progress()
-	return last.Cause.halts() && (progress == Lagging || progress == FallingBehind)
+	return last.Halted && (progress == Lagging || progress == FallingBehind)
 }
 
 // diagnose gives a row its evidence. An unknown cause is about all the partitions in trouble.
@@ -102,7 +104,7 @@ func (s *symptoms) diagnose(rule *causeRule, atFault partitions) *Diagnosis {
 		atFault = s.all.where((*Evidence).inTrouble)
 	}
 	atFault = slices.SortedFunc(slices.Values(atFault), func(a, b *Evidence) int { return cmp.Compare(a.Partition, b.Partition) })
-	d := &Diagnosis{Cause: rule.cause, Written: atFault.written(), Read: atFault.read()}
+	d := &Diagnosis{Cause: rule.cause, Halted: rule.halts, Written: atFault.written(), Read: atFault.read()}
 	began := s.now.Now
 	for _, e := range atFault {
 		d.Partitions, d.Places = append(d.Partitions, e.Partition), append(d.Places, e.Place)
@@ -171,12 +173,12 @@ func (d *Diagnosis) resembles(other *Diagnosis) bool {
 	if d == nil || other == nil {
 		return d == other
 	}
-	return d.Cause == other.Cause && d.Over == other.Over && (d.Cause == UnknownCause || d.Since.Equal(other.Since))
+	return d.Cause == other.Cause && d.Halted == other.Halted && d.Over == other.Over && (d.Cause == UnknownCause || d.Since.Equal(other.Since))
 }
 
 // showsOver reports whether a cause that halted the group has stopped doing so.
 func (s *symptoms) showsOver(d *Diagnosis) bool {
-	if !d.Cause.halts() {
+	if !d.Halted {
 		return false
 	}
 	moved := s.all.count(func(e *Evidence) bool {

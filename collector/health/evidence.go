@@ -8,11 +8,27 @@ import (
 
 // Evidence is one partition as it stands at this poll. It has no memory, and its
 // methods are the vocabulary of the tables of statuses and of causes.
+//
+// Say that a group last committed at 09:00, a record arrived at 09:02, and it is now 09:12.
+// Lagwatch was down from 09:05 to 09:08, and the group commits every few seconds when it is well.
+//
+//	Unmoved     9m   watched time since the commit changed
+//	Stood       7m   watched time for which records have waited on that commit
+//	Waited     10m   real time for which the oldest record has been in the log; Age is this, once it is precise
+//	Wait       10m   the larger of Stood and Waited
+//
+//	Overdue     yes  Stood is past the group's usual commit, so StuckFor is Stood
+//	Late        yes  Wait has reached the allowance
+//	NoProgress  no   Stood has yet to reach the allowance
+//
+// A group that commits and is slow has a short Stood and a long Wait. It is Crawling.
 type Evidence struct {
-	Position
-	*Backlog // It is never nil.
-	window   *Window
-	*topicEvidence
+	Position       // Its figures: offsets, Age, Waited, Held, Owner and Log.
+	*topicEvidence // What its topic shares: limits, now, and how the group stands.
+
+	window  *Window
+	Trend   *Trend   // It is nil unless commits leave a backlog.
+	Rewinds *rewinds // It is nil unless the commit has gone back lately.
 
 	// Stood is for how long we have watched records wait on this commit.
 	Stood time.Duration
@@ -26,13 +42,13 @@ type Evidence struct {
 
 // measure fills in a zero Evidence.
 func (e *Evidence) measure(w *Window, topic *topicEvidence) {
-	e.window, e.Backlog, e.topicEvidence, e.status = w, &noBacklog, topic, OK
+	e.window, e.topicEvidence, e.status = w, topic, OK
 	topic.out.locate(w, &e.Position)
 	if w.Change == NotRead {
 		return
 	}
 	if w.Backlog != nil {
-		e.Backlog = w.Backlog
+		e.Trend, e.Rewinds = w.Backlog.Trend, w.Backlog.Rewinds
 	}
 	if !w.Waiting() {
 		return
@@ -118,24 +134,27 @@ func (e *Evidence) Written() float64 {
 	return e.Log.Rate.Value
 }
 
-// Read is the offsets a second that the group reads. A partition with no speed of its own is taken to keep up.
+// Read is the offsets a second that the group reads. A partition that is not stuck and has no speed of its own is taken to keep up.
 func (e *Evidence) Read() float64 {
-	if e.Crawling() {
+	switch {
+	case e.Crawling():
 		return e.Trend.readRate()
+	case e.Overdue() && !e.Sparse():
+		return 0
 	}
 	return e.Log.Rate.Value
 }
 
 // EarlierInput is the offsets a second that it kept up with before its onset, or 0 if we did not see that.
-func (e *Evidence) EarlierInput() float64 { return e.Onset.Input }
+func (e *Evidence) EarlierInput() float64 { return e.window.backlog().Onset.Input }
 
 // Began returns when records began to wait: its onset, or else the arrival of the oldest.
 func (e *Evidence) Began() logs.Instant {
-	switch {
-	case e.Onset.At != logs.Never:
-		return e.Onset.At
-	case e.Arrived != logs.Never:
-		return e.Arrived
+	switch backlog := e.window.backlog(); {
+	case backlog.Onset.At != logs.Never:
+		return backlog.Onset.At
+	case backlog.Arrived != logs.Never:
+		return backlog.Arrived
 	}
 	return e.now.Now.Add(-e.Wait)
 }

@@ -178,7 +178,7 @@ func (g *groupState) report(out *Group, j *Judge) {
 	*out = Group{
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
 		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "",
-		Status: OK, Topics: make([]Consumption, len(g.topics)), now: j.now.Moment,
+		Status: OK, Topics: make([]Consumption, len(g.topics)), now: j.now.Moment, showsOwners: g.showsOwners(),
 	}
 	if g.sample != nil {
 		out.State, out.Standalone, out.MemberList = g.sample.State, g.sample.Standalone, g.sample.Members

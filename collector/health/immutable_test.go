@@ -73,7 +73,7 @@ func dump(t *testing.T, report *health.Report) string {
 	for _, group := range report.Groups {
 		for i := range group.Topics {
 			c := &group.Topics[i]
-			fmt.Fprintln(&out, c.Status, c.Lag, *c.Losses, c.Behind, c.Diagnosis, wording.Evidence(c))
+			fmt.Fprintln(&out, c.Status, c.Lag, *c.Losses, c.Verdicts, c.Diagnosis, wording.Evidence(c))
 			for p := range c.Positions() {
 				fmt.Fprintln(&out, p, p.Owner, p.Log)
 			}

@@ -5,13 +5,14 @@
 // There is one symptom: a partition is late when its oldest unread record has waited
 // longer than the allowance. Retention is judged apart. Read the files in this order:
 //
-//	reading.go   what one poll read of a group on a partition
-//	window.go    what is remembered of a group on a partition, and how a poll changes it
-//	limits.go    every threshold of time, with its reason
-//	evidence.go  the words in which a partition is described
-//	statuses.go  the table of statuses; risk.go and loss.go judge retention
-//	verdict.go   how a topic's status follows from those of its partitions
-//	causes.go    the table of causes, whose words are in symptoms.go
+//	evidence.go   the words in which a partition is described, with an example
+//	limits.go     the thresholds of time, each with its reason
+//	statuses.go   the table of statuses; risk.go and loss.go judge retention
+//	verdict.go    how a topic's status follows from those of its partitions
+//	causes.go     the table of causes, whose words are in symptoms.go
+//	diagnosis.go  when that table is asked, and when an earlier cause is kept
+//	window.go     what is remembered of a group on a partition, and how a reading changes it
+//	lessons.go    what the windows teach of a group's cadence and habit
 package health
 
 import (

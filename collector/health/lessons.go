@@ -76,8 +76,8 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 		poll.interval = logs.Some(max(poll.interval.Value, before.waitedOnCommit(now)))
 	}
 	was := before.backlog()
-	if finished := was.Trend != nil && w.backlog().Trend == nil; finished && max(before.age(now), now.Now.Since(was.Onset.At)) >= r.Limits.Late/2 {
-		c.drainedAt = now.Watched
+	if finished := was.Trend != nil && w.backlog().Trend == nil; finished && max(before.age(now), now.Now.Since(was.Onset.At)) >= r.Limits.Lasting() {
+		put(&c.drainedAt, w.Owner, now.Watched)
 	}
 }
 

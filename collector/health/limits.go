@@ -18,6 +18,7 @@ type Limits struct {
 	// Commits is how long data normally waits for one of this group's commits.
 	Commits time.Duration
 	// Overdue is the wait for a commit that no jitter explains: Prompt, and one and a half times Commits.
+	// A speed is believed for this long after a commit. To be called stuck, Grace is enough if that is less.
 	Overdue time.Duration
 	// Late is the allowance, which is how long unread data may wait: 10m.
 	Late time.Duration
@@ -61,6 +62,7 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 	l.Commits = learned.Interval(l.Cadence)
 	l.Overdue = l.Prompt + l.Commits + l.Commits/2
 
+	// A group that has once kept up for 20 minutes has no schedule, so its outages never lengthen its allowance.
 	bySchedule := cadence.Margin * learned.Usual()
 	switch {
 	case maxDelay > 0:
@@ -87,7 +89,9 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 // LongWait is the shortest wait that is an outage or part of a schedule: 5m.
 func (l *Limits) LongWait() time.Duration { return l.Cadence.LongWait }
 
-// Missed is the wait after which a commit is counted among the stuck ones, once another is Overdue: Prompt and Commits.
+// Missed is the wait by which one commit has been missed: Prompt and Commits. It is a little under Overdue, and the table of
+// causes counts by it. Say that all members hang at once, between commits that each makes once a minute. When the first
+// is Overdue the others have only Missed theirs, and the first must not be blamed alone.
 func (l *Limits) Missed() time.Duration { return min(l.Prompt+l.Commits, l.Grace) }
 
 // Brief is the longest wait for a commit that a restart may forget: between 30s and 2m30s.
@@ -98,13 +102,17 @@ func (l *Limits) Brief() time.Duration {
 // Speed is the least time over which commits show a speed: 2m30s.
 func (l *Limits) Speed() time.Duration { return l.Trend / 4 }
 
-// Settled is how long a state must have lasted before it is taken for more than a deploy: 2m30s.
-func (l *Limits) Settled() time.Duration { return l.Grace / 4 }
+// Deploy is how long a state must have lasted before it is taken for more than a deploy: 2m30s.
+func (l *Limits) Deploy() time.Duration { return l.Grace / 4 }
+
+// Lasting is how long a backlog, or a group with no members and no commits, must have been so to count as such: 5m.
+func (l *Limits) Lasting() time.Duration { return l.Late / 2 }
 
 // Fault is how long a commit must have been stuck before it can be the reason that a group is late: 5m.
 func (l *Limits) Fault() time.Duration { return l.Grace / 2 }
 
-// Loop is the longest that a rebalance loop takes to come round: 5m, as is max.poll.interval.ms.
+// Loop is how long we wait for a rebalance loop to come round: 5m, as is max.poll.interval.ms. Under a shorter allowance
+// the first message cannot wait for that, so a loop is told as the hang that it begins with.
 func (l *Limits) Loop() time.Duration { return min(l.Grace, l.StallWindow) / 2 }
 
 // prompt is Limits.Prompt.

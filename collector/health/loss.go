@@ -167,7 +167,7 @@ func (l *lossCheck) countTruncation(cut *logs.Truncation) {
 		}
 	}
 	// A client that notices the truncation goes back, and skips nothing.
-	if diverged == nil || l.Diverged != nil || l.window.Commit < l.before.Commit {
+	if diverged == nil || l.window.backlog().Diverged != nil || l.window.Commit < l.before.Commit {
 		return
 	}
 	l.tally.truncated = true

@@ -23,7 +23,7 @@ type MemberFigures struct {
 func (g *Group) MemberFigures(topic string) []MemberFigures {
 	rows := make([]MemberFigures, len(g.MemberList))
 	byOwner := make(map[*logs.Member]*MemberFigures, len(rows))
-	known := g.ownersKnown()
+	known := g.Fetched && g.showsOwners && g.Protocol != logs.Share // Any member of a share group may read any partition.
 	for i := range g.MemberList {
 		m := &g.MemberList[i]
 		rows[i] = MemberFigures{Member: m}
@@ -47,12 +47,6 @@ func (g *Group) MemberFigures(topic string) []MemberFigures {
 		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID))
 	})
 	return rows
-}
-
-// ownersKnown reports whether each partition's owner shows. Any member of a share
-// group may read any partition, and a classic group shows none between assignments.
-func (g *Group) ownersKnown() bool {
-	return g.Fetched && g.Protocol != logs.Share && g.State != "PreparingRebalance" && g.State != "CompletingRebalance"
 }
 
 func (m *MemberFigures) add(c *Consumption, p *Position) {

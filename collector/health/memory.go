@@ -70,16 +70,25 @@ func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
 	b := *w.backlog()
 	b.Arrived, b.Onset.At = shifted(w.arrivalOfPlace(start), skew), shifted(b.Onset.At, skew)
 	if b.Trend != nil && skew != 0 {
-		b.Trend = &Trend{Latest: b.Trend.Latest, Earlier: slices.Clone(b.Trend.Earlier), MovingSince: b.Trend.MovingSince}
-		b.Trend.Latest.At += skew
-		for i := range b.Trend.Earlier {
-			b.Trend.Earlier[i].At += skew
-		}
+		b.Trend = b.Trend.shifted(skew)
 	}
 	if b == (Backlog{}) {
 		return nil
 	}
 	return new(b)
+}
+
+func (t *Trend) shifted(skew logs.Instant) *Trend {
+	moved := &Trend{Latest: t.Latest, Earlier: slices.Clone(t.Earlier), MovingSince: t.MovingSince}
+	moved.Latest.At += skew
+	for i := range moved.Earlier {
+		moved.Earlier[i].At += skew
+	}
+	if t.Origin != nil {
+		moved.Origin = new(*t.Origin)
+		moved.Origin.At += skew
+	}
+	return moved
 }
 
 func shifted(at, skew logs.Instant) logs.Instant {

@@ -69,7 +69,8 @@ type Group struct {
 
 	Topics []Consumption // sorted by topic
 
-	now logs.Moment
+	now         logs.Moment
+	showsOwners bool // This poll saw who owns what, so a partition with no Owner truly has none.
 }
 
 // Dormant reports whether the group is one that nobody expects to run.
@@ -108,7 +109,7 @@ func (g *Group) MembersNeeded() (most logs.Maybe[int]) {
 		switch c := &g.Topics[i]; {
 		case c.MembersNeeded.Known:
 			most = logs.Some(max(most.Value, c.MembersNeeded.Value))
-		case c.Status != Abandoned && (len(c.Behind) > 0 || c.Lag.Partial):
+		case c.Status != Abandoned && (len(c.Verdicts) > 0 || c.Lag.Partial):
 			return logs.Maybe[int]{}
 		case c.Status != Abandoned && c.ProduceRate.Value > 0: // all that we know is that today's members keep up
 			most.Value = max(most.Value, g.Members.Value)

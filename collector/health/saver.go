@@ -71,8 +71,8 @@ func (j *Judge) save(report *Report) Memory {
 func (s *saver) clockIsDue(g *Group, j *Judge) bool {
 	const parts = 10
 	return slices.ContainsFunc(g.Topics, func(c Consumption) bool {
-		looping := slices.ContainsFunc(c.Behind, func(p Partition) bool { return p.Looping })
-		stands := c.StuckFor > j.options.StallWindow/4 || len(c.Behind) > 0 && c.StuckFor > 0
+		looping := slices.ContainsFunc(c.Verdicts, func(p Partition) bool { return p.Looping })
+		stands := c.StuckFor > j.options.StallWindow/4 || len(c.Verdicts) > 0 && c.StuckFor > 0
 		counting := looping || stands && c.StuckFor <= c.Allowance+c.Allowance/parts
 		return counting && j.now.ago(s.clockSaved) >= (c.Allowance-j.options.StallWindow)/parts
 	})

@@ -60,15 +60,15 @@ func (s *symptoms) moves(e *Evidence) bool {
 	return e.Unmoved() < s.longestStuck/2 && (!s.isStuck(e) || e.isRewinding())
 }
 
-// anyStuck reports whether some commit has been stuck for long enough to be the trouble.
-func (s *symptoms) anyStuck() bool {
+// stuckLongEnough reports whether some commit has been stuck for long enough to be the trouble.
+func (s *symptoms) stuckLongEnough() bool {
 	return s.longestStuck >= s.limits.Fault() && s.stuck.any(func(e *Evidence) bool { return e.StuckFor() > 0 })
 }
 
-// halted reports whether no commit moves. With rare commits, the last members to stop have
-// not missed one yet. Then over half must have, and the rest be well on their way.
+// halted reports whether no commit moves. Members that commit every few minutes miss their commits one after another,
+// so it is enough that most have, and that none of the rest has committed within half of its usual interval.
 func (s *symptoms) halted() bool {
-	if !s.anyStuck() {
+	if !s.stuckLongEnough() {
 		return false
 	}
 	moving := s.all.where(s.moves)
@@ -86,8 +86,8 @@ func (t *topicEvidence) isShareGroup() bool { return t.out.Group.Protocol == log
 
 func (s *symptoms) empty() bool { return s.out.Group.Occupied == logs.Some(false) }
 
-// ownersHidden reports whether the group has members and shows no assignment, as during a rebalance.
-func (s *symptoms) ownersHidden() bool {
+// noOwnerShows reports whether the group has members and none is seen to own a partition of this topic, as during a rebalance.
+func (s *symptoms) noOwnerShows() bool {
 	return s.out.Group.Occupied.Value && len(s.byMember) == 0 && !s.isShareGroup()
 }
 

@@ -75,7 +75,7 @@ func (s *symptoms) steadilyDelayed() partitions {
 	return steady.when(keepsPace || steady.any((*Evidence).wouldShowDrift))
 }
 
-func (s *symptoms) crawlingWithOwnersHidden() partitions { return s.crawling.when(s.ownersHidden()) }
+func (s *symptoms) crawlingWithOwnersHidden() partitions { return s.crawling.when(s.noOwnerShows()) }
 
 // crawlingTooBrieflyToTell guards the rows that compare speeds. A rebalance or a rewind among a few commits would mislead them.
 func (s *symptoms) crawlingTooBrieflyToTell() partitions {

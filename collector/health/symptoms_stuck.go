@@ -31,11 +31,11 @@ func (s *symptoms) readersGone() bool {
 	if everHadMembers := s.members.OccupiedAt != never; !everHadMembers {
 		// A client that uses assign never has members, so only its commits show that it is gone.
 		plainlyGone := s.neverSeenReading && !s.out.Group.Standalone
-		return !s.all.any(s.moves) && !s.allHeld() && (plainlyGone || s.anyStuck())
+		return !s.all.any(s.moves) && !s.allHeld() && (plainlyGone || s.stuckLongEnough())
 	}
 	emptyFor := s.now.ago(s.members.OccupiedAt)
 	committedSince := s.all.any(func(e *Evidence) bool { return e.Unmoved() < min(emptyFor-s.limits.Prompt, s.longestStuck/2) })
-	return s.anyStuck() && emptyFor >= s.limits.Settled() && !committedSince
+	return s.stuckLongEnough() && emptyFor >= s.limits.Deploy() && !committedSince
 }
 
 func (s *symptoms) stuckInRebalances() partitions { return s.stuck.when(s.keepsRebalancing()) }
@@ -46,7 +46,7 @@ const loopRounds = 4
 // keepsRebalancing wants changes that are spread out and go on, since a crash or a deploy brings a few together.
 func (s *symptoms) keepsRebalancing() bool {
 	mostAreStuck := len(s.stuck) >= 2*s.all.count(s.moves)
-	if !s.anyStuck() || !mostAreStuck || s.all.any((*Evidence).isRewinding) {
+	if !s.stuckLongEnough() || !mostAreStuck || s.all.any((*Evidence).isRewinding) {
 		return false
 	}
 	loop, sinceLastCommit := s.limits.Loop(), s.longestStuck-s.limits.Commits/2
@@ -92,13 +92,12 @@ func (s *symptoms) behindOldTransaction() partitions {
 	}))
 }
 
-// ofOneBroker looks for a leader all of whose partitions are stuck, or else all of whose partitions are stuck or behind.
-func (s *symptoms) ofOneBroker() partitions {
-	if s.anyStuck() && !s.halted() {
-		if led := s.ofOneLeader(s.isStuck, few); led != nil {
-			return led
-		}
-	}
+// stuckOnOneBroker allows a few partitions elsewhere to be stuck for reasons of their own.
+func (s *symptoms) stuckOnOneBroker() partitions {
+	return s.ofOneLeader(s.isStuck, few).when(s.stuckLongEnough() && !s.halted())
+}
+
+func (s *symptoms) behindOnOneBroker() partitions {
 	return s.ofOneLeader(func(e *Evidence) bool { return s.isStuck(e) || e.Lags() }, 0)
 }
 
@@ -110,14 +109,16 @@ func (s *symptoms) ofOneLeader(inTrouble func(*Evidence) bool, strays int) parti
 		return nil
 	}
 	elsewhere := func(e *Evidence) bool { return e.Log.Leader != led[0].Log.Leader }
-	fine := s.all.where(func(e *Evidence) bool { return !inTrouble(e) && e.Unmoved() < s.out.Wait/2 })
+	// A commit shows a partition to be fine only if it came well after the trouble began. To clear a leader it must be later still.
+	lately, veryLately := s.out.Wait/2, s.out.Wait/3
+	fine := s.all.where(func(e *Evidence) bool { return !inTrouble(e) && e.Unmoved() < lately })
 	others := suspects.count(func(e *Evidence) bool { return elsewhere(e) && !e.Sparse() })
-	spared := fine.count(func(e *Evidence) bool { return !elsewhere(e) && !e.Sparse() && e.Unmoved() < s.out.Wait/3 })
+	spared := fine.count(func(e *Evidence) bool { return !elsewhere(e) && !e.Sparse() && e.Unmoved() < veryLately })
 	return led.when(others <= strays && spared <= aTenth(led) && fine.any(elsewhere))
 }
 
 func (s *symptoms) stuckWithOwnersHidden() partitions {
-	return s.stuck.when(s.anyStuck() && len(s.stuck) > 1 && s.ownersHidden())
+	return s.stuck.when(s.stuckLongEnough() && len(s.stuck) > 1 && s.noOwnerShows())
 }
 
 func (s *symptoms) stuckOnEveryMember() partitions {
@@ -132,7 +133,7 @@ func (s *symptoms) ofStuckMembers() (atFault partitions) {
 			atFault = append(atFault, stuck...)
 		}
 	}
-	return atFault.when(s.anyStuck())
+	return atFault.when(s.stuckLongEnough())
 }
 
 // fewStuck need not wait if their records were already late when we first looked, and their owners commit elsewhere.
@@ -140,7 +141,7 @@ func (s *symptoms) fewStuck() partitions {
 	isFew := len(s.stuck) <= max(few, aTenth(s.all))
 	allOfSeveral := len(s.stuck) > 1 && len(s.stuck) == len(s.all)
 	plainAtOnce := !s.stuck.any(func(e *Evidence) bool { return !e.window.StartUnseen || !e.Late() || !s.ownerKeepsUp(e) })
-	return s.stuck.when(isFew && !allOfSeveral && (s.anyStuck() || plainAtOnce))
+	return s.stuck.when(isFew && !allOfSeveral && (s.stuckLongEnough() || plainAtOnce))
 }
 
 // ownerKeepsUp reports whether a stuck partition's owner commits on another, and is on time there.
@@ -156,5 +157,5 @@ func (s *symptoms) stuckOtherwise() partitions {
 	if len(neverMoved) > 0 {
 		return neverMoved
 	}
-	return s.stuck.when(s.anyStuck())
+	return s.stuck.when(s.stuckLongEnough())
 }

@@ -63,7 +63,7 @@ func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *gr
 // tailDecidesSoon reports whether the commit has stood for a while, or retention may take the offsets before we can ask again.
 func (e *Evidence) tailDecidesSoon() bool {
 	guessed := e.window.Tail.Markers > 0 || e.window.Tail.Unsure > 0
-	stands := e.Stood >= e.limits.Settled() || guessed && e.Unmoved() >= e.limits.Settled()
+	stands := e.Stood >= e.limits.Deploy() || guessed && e.Unmoved() >= e.limits.Deploy()
 	return stands || e.Used.Value > NearLoss && !e.window.Moved()
 }
 

@@ -7,14 +7,14 @@ import (
 )
 
 // sumUp gives the topic's figures from those of its partitions.
-func (c *consumptionState) sumUp(out *Consumption, all partitions, showsOwners bool, now *Clock, options logs.Options) {
+func (c *consumptionState) sumUp(out *Consumption, all partitions, now *Clock, options logs.Options) {
 	var sums logSums
 	for _, e := range all {
 		out.include(&e.Position, &sums)
 	}
 	out.includeUndated(&sums.undated, options.PollInterval)
 	out.NeverCommits = sums.uncommitted > 0 && !out.Group.Commits && c.inputSeen
-	if c.read && showsOwners {
+	if c.read && out.Group.showsOwners {
 		out.Uncommitted = logs.Some(sums.uncommitted)
 	}
 	if !c.read || out.Unreadable > 0 {
@@ -92,7 +92,7 @@ func (c *Consumption) include(p *Position, sums *logSums) {
 	if !p.Behind {
 		return
 	}
-	c.Waiting++
+	c.Behind++
 	if u := &sums.undated; !p.Age.Known {
 		u.any, u.searching, u.untimed = true, u.searching || p.searching, u.untimed || p.untimed
 		u.atLeast, u.atMost = max(u.atLeast, p.Waited), max(u.atMost, p.waitedAtMost)

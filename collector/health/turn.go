@@ -11,21 +11,21 @@ import (
 
 // draining sums up the backlogs that one owner is reading off.
 type draining struct {
-	owedFrom logs.Instant  // the earliest that any of them has a claim from
+	owedFrom logs.Instant  // the earliest of their owedFrom
 	since    time.Duration // the watched time at which it took up the last of them
 }
 
 // isDraining reports whether its owner is reading off a backlog that has lasted for half an allowance.
 // The oldest of a burst are read first, so that backlog need not be late.
 func (e *Evidence) isDraining() bool {
-	if e.Trend == nil || e.Overdue() || max(e.Wait, e.now.Now.Since(e.Began())) < e.limits.Late/2 {
+	if e.Trend == nil || e.Overdue() || max(e.Wait, e.now.Now.Since(e.Began())) < e.limits.Lasting() {
 		return false
 	}
 	return !e.HasSpeed() || e.Trend.gain() > 0
 }
 
-// owedFrom is when the oldest of a backlog's records arrived. Such a client also reads what came
-// meanwhile before it moves on, so a backlog that is nearly done keeps its place from when it began.
+// owedFrom is when the oldest of a backlog's records arrived. Near the end of a backlog from 09:00 those
+// may be from 09:15, and the client still stays with it. So one that is nearly done counts from 09:00.
 func (e *Evidence) owedFrom() logs.Instant {
 	oldest := e.now.Now.Add(-e.Wait)
 	if e.HasSpeed() && e.TimeToClear().Known && e.TimeToClear().Value <= e.limits.Late {
@@ -57,7 +57,7 @@ func (e *Evidence) WaitsItsTurn() bool {
 	}
 	other, found := e.draining[e.Owner]
 	if !found {
-		return e.betweenTurns
+		return e.betweenTurns()
 	}
 	becameLate := e.now.Now.Add(e.limits.Late - e.Wait)
 	// One that moved beside the other backlog, and then stopped, is not waiting for it.
@@ -65,5 +65,11 @@ func (e *Evidence) WaitsItsTurn() bool {
 	return other.owedFrom < becameLate && !movedBesideIt
 }
 
-// TurnHasCome reports whether the group has just finished another backlog, and has made a first commit on this one.
-func (e *Evidence) TurnHasCome() bool { return e.betweenTurns && e.Trend != nil && !e.HasSpeed() }
+// betweenTurns reports whether its owner has only just finished reading off a backlog.
+func (e *Evidence) betweenTurns() bool {
+	at, drained := e.drainedAt[e.window.Owner]
+	return drained && e.now.ago(at) <= e.limits.Overdue
+}
+
+// TurnHasCome reports whether its owner has just finished another backlog, and has made a first commit on this one.
+func (e *Evidence) TurnHasCome() bool { return e.betweenTurns() && e.Trend != nil && !e.HasSpeed() }

@@ -22,8 +22,8 @@ type topicEvidence struct {
 	// justRestarted says that the last run left out the windows that kept up, and ended only a brief wait ago.
 	justRestarted bool
 
-	draining     map[*logs.Member]draining
-	betweenTurns bool // The group has just finished reading off a backlog.
+	draining  map[*logs.Member]draining
+	drainedAt map[int32]time.Duration // by Window.Owner
 }
 
 // report measures and judges a group on one topic, once the searches of this poll have ended.
@@ -43,9 +43,9 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 	}
 	topic := c.topicEvidence(out, limits, g, j)
 	all := j.measure(c.windows, topic)
-	c.sumUp(out, all, g.showsOwners(), j.now, j.options)
+	c.sumUp(out, all, j.now, j.options)
 	c.observeSubscription(out, &limits, g, j)
-	topic.nobodyReads = c.Subscription == Dropped || g.occupied == logs.Some(false) && j.now.ago(c.MovedAt) > limits.Late/2
+	topic.nobodyReads = c.Subscription == Dropped || g.occupied == logs.Some(false) && j.now.ago(c.MovedAt) > limits.Lasting()
 
 	if !c.Subscription.abandoned() {
 		all = slices.DeleteFunc(all, func(e *Evidence) bool { return e.Change == NotRead || !e.concernsGroup() })
@@ -76,7 +76,7 @@ func (c *consumptionState) topicEvidence(out *Consumption, limits Limits, g *gro
 		stopsAtAborts:    hasMembers && (c.Habit.StopsShort() || restsOnMarker()),
 		wasAtRisk:        c.WasAtRisk,
 		justRestarted:    c.partlyStored && j.now.ago(c.firstSeen) < limits.Brief(),
-		betweenTurns:     j.now.ago(c.drainedAt) <= limits.Overdue,
+		drainedAt:        c.drainedAt,
 	}
 	return &j.topic
 }
@@ -129,10 +129,10 @@ func (c *Consumption) includeWait(e *Evidence) {
 		c.Late++
 	}
 	if verdict.Late || verdict.StuckFor > 0 || e.Trend != nil {
-		if c.Behind == nil {
-			c.Behind = make([]Partition, 0, c.Waiting)
+		if c.Verdicts == nil {
+			c.Verdicts = make([]Partition, 0, c.Behind)
 		}
-		c.Behind = append(c.Behind, verdict)
+		c.Verdicts = append(c.Verdicts, verdict)
 	}
 }
 

@@ -146,7 +146,7 @@ func (w *Window) nextTail(r *Reading, now *Clock) tail.Tail {
 		Owned: w.Owner != logs.NoOwner, Down: r.Down, Waiting: w.Waiting(),
 	}
 	if r.Fetched != nil && w.Change == Unchanged {
-		return w.Tail.Settled(facts, r.Fetched.firstRecord, r.Fetched.to).Next(facts)
+		return w.Tail.Answered(facts, r.Fetched.firstRecord, r.Fetched.to).Next(facts)
 	}
 	return w.Tail.Next(facts)
 }
@@ -207,7 +207,8 @@ func (r *Reading) alreadyWaited(before *Window, now *Clock) time.Duration {
 	return now.Step
 }
 
-// stands is true of a group that is not running, since its commits will be where they are when it returns.
+// stands reports whether the commit has stayed put for so long that a restart must remember it. That holds
+// at once for a group that is not running, since S may pass its commit while we are down.
 func (w *Window) stands(r *Reading, now *Clock) bool {
 	switch {
 	case r.Abandoned:

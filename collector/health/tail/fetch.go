@@ -27,8 +27,8 @@ func (t Tail) Question(f *Facts) (from, to int64, open bool) {
 	return from, to, t.Fetch != fetched && !loneOffset && !lostRecords && from < to
 }
 
-// Settled takes in the first record that a Fetch found in the offsets of Question, which end at to.
-func (t Tail) Settled(f *Facts, firstRecord, to int64) Tail {
+// Answered takes in the first record that a Fetch found in the offsets of Question, which end at to.
+func (t Tail) Answered(f *Facts, firstRecord, to int64) Tail {
 	onRecord := t.Fetch == notFetched && firstRecord == f.Commit
 	unsureDeleted := t.Unsure > 0 && f.Commit+int64(t.Markers) < f.Log.Start
 	switch {
