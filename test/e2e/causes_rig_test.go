@@ -208,13 +208,3 @@ func (f *fault) reset(command string, partition int32, to int64) {
 		f.t.Errorf("the commits are %v, want %v", f.commits(), want)
 	}
 }
-
-func (f *fault) checkSays(said string, words ...string) {
-	f.t.Helper()
-	said = strings.Join(strings.Fields(said), " ")
-	for _, want := range words {
-		if !strings.Contains(said, want) {
-			f.t.Errorf("%q is not in: %s", want, said)
-		}
-	}
-}

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -42,7 +43,7 @@ const (
 	smallSegments = "segment.ms=500"
 )
 
-// scene is a group and a topic of one name on the shared broker, and a daemon that watches them.
+// scene is a group and a topic of one name on one cluster, and a daemon that watches them.
 type scene struct {
 	watcher
 	k      *harness.Kafka
@@ -54,7 +55,13 @@ type scene struct {
 func newScene(t *testing.T, name string, partitions int32, configs ...string) *scene {
 	t.Helper()
 	t.Parallel()
-	s := &scene{watcher: watcher{t: t}, k: harness.SharedKafka(t), name: name}
+	return newSceneOn(t, harness.SharedKafka(t), name, partitions, configs...)
+}
+
+// newSceneOn is newScene for a test that has a cluster of its own.
+func newSceneOn(t *testing.T, k *harness.Kafka, name string, partitions int32, configs ...string) *scene {
+	t.Helper()
+	s := &scene{watcher: watcher{t: t}, k: k, name: name}
 	harness.Binary(t) // built before any record starts to wait
 	s.k.CreateTopic(name, partitions, configs...)
 	return s
@@ -82,12 +89,8 @@ func (s *scene) startAgain() {
 func (s *scene) awaitStatus(topic, status string) {
 	s.t.Helper()
 	s.Await(topic+" to be "+status, func() error {
-		var topics struct {
-			Items []struct{ Status, Evidence string }
-		}
-		s.JSON("/api/v1/groups/topics?group="+s.name+"&topic="+topic, &topics)
-		if len(topics.Items) != 1 || topics.Items[0].Status != status {
-			return fmt.Errorf("the API has %+v", topics.Items)
+		if found := s.topic(s.name, topic); found.Status != status {
+			return fmt.Errorf("the API has %+v", found)
 		}
 		return nil
 	})
@@ -179,4 +182,30 @@ func (s *scene) checkLost(topic string, low, high float64) {
 	s.checkGroup(s.name, func(g groupMetrics) []error {
 		return []error{g.between(low, high, "lost_records_total", "topic="+topic)}
 	})
+}
+
+func (s *scene) checkSays(said string, words ...string) {
+	s.t.Helper()
+	said = strings.Join(strings.Fields(said), " ")
+	for _, want := range words {
+		if !strings.Contains(said, want) {
+			s.t.Errorf("%q is not in: %s", want, said)
+		}
+	}
+}
+
+// checkStatusHolds fails the test unless the group has the status for that many polls.
+func (s *scene) checkStatusHolds(status string, polls int) {
+	s.t.Helper()
+	for range polls {
+		if found := s.topic(s.name, s.name); found.Status != status {
+			s.t.Fatalf("the API has %+v, want %s", found, status)
+		}
+		s.AwaitPolls(1)
+	}
+}
+
+// messageText returns what a person reads of an alert.
+func messageText(a harness.Alert) string {
+	return a.Annotations["summary"] + " " + a.Annotations["description"]
 }

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"lagwatch/test/harness"
 )
@@ -31,14 +32,17 @@ alerting: {group_wait: 100ms, group_interval: 500ms}
 // watchKafka starts a watcher of the names that begin with prefix, and waits for its first poll.
 func watchKafka(t *testing.T, k *harness.Kafka, prefix, settings string, flags ...string) watcher {
 	t.Helper()
+	return watchCluster(t, fmt.Sprintf("brokers: %q", k.Bootstrap()), prefix, settings, flags...)
+}
+
+// watchCluster is watchKafka for any way to connect, which is given as keys of the cluster's entry.
+func watchCluster(t *testing.T, connection, prefix, settings string, flags ...string) watcher {
+	t.Helper()
 	hook := harness.StartReceiver(t)
 	config := fmt.Sprintf(`
 clusters:
-  - name: real
-    brokers: [%s]
-    groups: {include: "%[2]s.*"}
-    topics: {include: "%[2]s.*"}
-`, k.Bootstrap(), prefix)
+  - {name: real, %s, groups: {include: "%[2]s.*"}, topics: {include: "%[2]s.*"}}
+`, connection, prefix)
 	daemon := harness.StartLagwatch(t, config+settings, append(flags, "--webhook-url", hook.URL)...)
 	return watcher{daemon.AwaitReady(), hook, t}
 }
@@ -99,6 +103,42 @@ func (w watcher) events(group string) []watchedEvent {
 	var events struct{ Items []watchedEvent }
 	w.JSON("/api/v1/events?group="+url.QueryEscape(group), &events)
 	return events.Items
+}
+
+// watchedLoss is an event of the kind loss, with the offsets that it covers.
+type watchedLoss struct {
+	Possible, Truncated bool
+	Ranges              []watchedRange
+}
+
+type watchedRange struct {
+	Kind     string
+	From, To int64
+}
+
+func (w watcher) losses(group string) []watchedLoss {
+	w.t.Helper()
+	var events struct{ Items []watchedLoss }
+	w.JSON("/api/v1/events?kind=loss&group="+url.QueryEscape(group), &events)
+	return events.Items
+}
+
+// watchedTopic is what the API says of a group on a topic.
+type watchedTopic struct {
+	Status, Evidence, Cause, Diagnosis string
+
+	LateSince       time.Time `json:"late_since"`
+	LagSeconds      float64   `json:"lag_seconds"`
+	Allowance       float64   `json:"patience_seconds"`
+	AllowanceSource string    `json:"patience_source"`
+}
+
+// topic returns the zero value if the API does not list the pair.
+func (w watcher) topic(group, topic string) watchedTopic {
+	w.t.Helper()
+	var topics struct{ Items [1]watchedTopic }
+	w.JSON("/api/v1/groups/topics?group="+url.QueryEscape(group)+"&topic="+url.QueryEscape(topic), &topics)
+	return topics.Items[0]
 }
 
 // watchedGroup is what the API says of a group beyond its metrics.

@@ -18,6 +18,9 @@ type KafkaOptions struct {
 	Version   Version
 	Size      int    // how many brokers
 	ClusterID string // 16 bytes in URL-safe base64
+	// Controllers is how many brokers, from the first, are also in the KRaft quorum. By
+	// default all are. With one, all the other brokers may be down at the same time.
+	Controllers int
 	// Properties add to server.properties, or override it. With an authorizer,
 	// make User:ANONYMOUS a super user: brokers and helpers use PLAINTEXT.
 	Properties map[string]string
@@ -67,6 +70,7 @@ func (k *Kafka) For(t testing.TB) *Kafka {
 func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	t.Helper()
 	options.Version, options.Size = cmp.Or(options.Version, Kafka4), max(options.Size, 1)
+	options.Controllers = cmp.Or(options.Controllers, options.Size)
 	k := &Kafka{KafkaOptions: options, t: t}
 	for id := range int32(k.Size) {
 		broker := &Broker{ID: id + 1, addresses: map[string]string{}, advertised: map[string]string{}}

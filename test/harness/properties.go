@@ -19,12 +19,17 @@ func (k *Kafka) protocols() map[string]string {
 }
 
 func (k *Kafka) writeProperties(broker *Broker, zooKeeper string) string {
+	isController := int(broker.ID) <= k.Controllers
 	var listeners, advertised, protocols, voters []string
 	for name, protocol := range k.protocols() {
-		listeners, protocols = append(listeners, name+"://"+broker.addresses[name]), append(protocols, name+":"+protocol)
+		protocols = append(protocols, name+":"+protocol)
+		if name == "CONTROLLER" && !isController {
+			continue
+		}
+		listeners = append(listeners, name+"://"+broker.addresses[name])
 		advertised = append(advertised, name+"://"+broker.advertised[name])
 	}
-	for _, voter := range k.Brokers {
+	for _, voter := range k.Brokers[:k.Controllers] {
 		voters = append(voters, fmt.Sprintf("%d@%s", voter.ID, voter.advertised["CONTROLLER"]))
 	}
 
@@ -41,7 +46,10 @@ func (k *Kafka) writeProperties(broker *Broker, zooKeeper string) string {
 		properties["zookeeper.connect"] = zooKeeper
 	} else {
 		properties["node.id"] = properties["broker.id"]
-		properties["process.roles"] = "broker,controller"
+		properties["process.roles"] = "broker"
+		if isController {
+			properties["process.roles"] = "broker,controller"
+		}
 		properties["controller.listener.names"] = "CONTROLLER"
 		properties["controller.quorum.voters"] = strings.Join(voters, ",")
 	}
