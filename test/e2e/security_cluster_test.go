@@ -28,6 +28,8 @@ const (
 
 	secureStorePassword = "store-Passw0rd"
 	secureKeyPassword   = "key-Passw0rd"
+
+	standardAuthorizer = "org.apache.kafka.metadata.authorizer.StandardAuthorizer"
 )
 
 // securedCluster is one broker with its authorizer on and a listener for each
@@ -67,6 +69,28 @@ func startSecuredCluster(t *testing.T) *securedCluster {
 	return c
 }
 
+// startLoginCluster starts a plainer one, which is empty, and whose only way in is a PLAIN login.
+func startLoginCluster(t *testing.T, version harness.Version, authorizer string, jvm ...string) *securedCluster {
+	c := &securedCluster{dir: t.TempDir(), authority: kafkatest.NewAuthority("Test CA")}
+	broker := c.authority.Issue("broker", kafkatest.Loopback)
+	harness.WriteFile(t, c.dir, "ca.pem", c.authority.ChainPEM())
+	c.Kafka = harness.StartKafka(t, harness.KafkaOptions{
+		Version:   version,
+		Listeners: map[string]string{"LOGIN": "SASL_SSL"},
+		JVM:       jvm,
+		Properties: map[string]string{
+			"authorizer.class.name":                      authorizer,
+			"super.users":                                "User:ANONYMOUS;User:admin",
+			"ssl.keystore.type":                          "PKCS12",
+			"ssl.keystore.location":                      harness.WriteFile(t, c.dir, "broker.p12", broker.PKCS12(secureStorePassword)),
+			"ssl.keystore.password":                      secureStorePassword,
+			"sasl.enabled.mechanisms":                    "PLAIN",
+			"listener.name.login.plain.sasl.jaas.config": securePlainUsers,
+		},
+	})
+	return c
+}
+
 func secureByName(address string) string {
 	return strings.Replace(address, "127.0.0.1", "localhost", 1)
 }
@@ -77,7 +101,7 @@ func (c *securedCluster) brokerProperties(t *testing.T, keys string) map[string]
 		return harness.WriteFile(t, c.dir, name, id.KeyPEM()+id.ChainPEM())
 	}
 	return map[string]string{
-		"authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+		"authorizer.class.name": standardAuthorizer,
 		"super.users":           "User:ANONYMOUS;User:admin",
 
 		"ssl.keystore.type":                    "PEM",

@@ -22,9 +22,12 @@ import (
 )
 
 // logDenials returns the JVM option with which a broker logs each operation that its authorizer denies.
-func logDenials(t *testing.T) string {
+func logDenials(t *testing.T) string { return logAuthorizer(t, "INFO") }
+
+// logAuthorizer is logDenials with a choice of level. At DEBUG the broker also logs what it allows.
+func logAuthorizer(t *testing.T, level string) string {
 	return "-Dlog4j.configuration=file:" + harness.WriteFile(t, t.TempDir(), "log4j.properties", `log4j.rootLogger=WARN, stderr
-log4j.logger.kafka.authorizer.logger=INFO
+log4j.logger.kafka.authorizer.logger=`+level+`
 log4j.appender.stderr=org.apache.log4j.ConsoleAppender
 log4j.appender.stderr.target=System.err
 log4j.appender.stderr.layout=org.apache.log4j.PatternLayout
