@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strconv"
 	"testing"
@@ -144,6 +145,37 @@ func TestVerdictOldTimestampsGetOneWarningAndAreNoLoss(t *testing.T) {
 		s.awaitGroup(s.name, func(g groupMetrics) []error { return []error{g.between(1, math.MaxInt32, "deleted_records")} })
 		s.AwaitPolls(allowancePolls / 2)
 	}
+	s.checkSeverity(s.await("firing", "OldTimestamps"), "warning")
+	s.AwaitPolls(2 * allowancePolls)
+	s.checkTold("OldTimestamps")
+	s.checkLost(s.name, 0, 0)
+}
+
+func TestVerdictOldTimestampsAtFirstSightAreNoLoss(t *testing.T) {
+	// With the default settings, this would be a commit a minute.
+	const commitInterval = 2 * time.Second
+	s := newScene(t, "expired-on-arrival", 1, "retention.ms=3600000")
+	s.k.Feed(20*time.Millisecond, func() *kgo.Record {
+		return &kgo.Record{Topic: s.name, Value: []byte("record"), Timestamp: time.Now().Add(-2 * time.Hour)}
+	})
+	member := s.k.Join(s.name, s.name).Client
+	s.k.Every(steadily, func() { member.PollFetches(t.Context()) })
+	harness.Eventually(t, "retention to pass a commit", func() error {
+		commit, committed := committedOffsets(t, s.k, s.name).Lookup(s.name, 0)
+		if !committed {
+			return errors.Join(errors.New("there is no commit"), member.CommitUncommittedOffsets(t.Context()))
+		}
+		if start, _ := s.k.Offsets(s.name, 0); start <= commit.At {
+			return fmt.Errorf("the log starts at %d, and the commit is %d", start, commit.At)
+		}
+		return nil
+	})
+
+	// The next commit waits for the first poll, which is thus sure to find the last one below the log start.
+	s.watch()
+	s.checkGroup(s.name, func(g groupMetrics) []error { return []error{g.between(1, math.MaxInt32, "deleted_records")} })
+	s.k.Every(commitInterval, func() { _ = member.CommitUncommittedOffsets(t.Context()) }) // The next turn tries again.
+
 	s.checkSeverity(s.await("firing", "OldTimestamps"), "warning")
 	s.AwaitPolls(2 * allowancePolls)
 	s.checkTold("OldTimestamps")
