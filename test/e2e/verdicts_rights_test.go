@@ -44,7 +44,7 @@ func TestVerdictsWithAndWithoutRead(t *testing.T) {
 // watchAs returns the same scene with a daemon that logs in as the user, and logs all that it can.
 func (c *securedCluster) watchAs(user string, s *scene) *scene {
 	s.t.Helper()
-	connection := fmt.Sprintf("brokers: %q, properties_file: %q", c.Address("LOGIN"), c.properties(s.t, securePlainLogin(user)))
+	connection := fmt.Sprintf("brokers: [%s]\n    properties_file: %q", c.Address("LOGIN"), c.properties(s.t, securePlainLogin(user)))
 	return &scene{watcher: watchCluster(s.t, connection, s.name, scaledDown, "--log.level", "debug"), k: s.k, name: s.name}
 }
 

@@ -32,16 +32,19 @@ alerting: {group_wait: 100ms, group_interval: 500ms}
 // watchKafka starts a watcher of the names that begin with prefix, and waits for its first poll.
 func watchKafka(t *testing.T, k *harness.Kafka, prefix, settings string, flags ...string) watcher {
 	t.Helper()
-	return watchCluster(t, fmt.Sprintf("brokers: %q", k.Bootstrap()), prefix, settings, flags...)
+	return watchCluster(t, fmt.Sprintf("brokers: [%s]", k.Bootstrap()), prefix, settings, flags...)
 }
 
-// watchCluster is watchKafka for any way to connect, which is given as keys of the cluster's entry.
+// watchCluster is watchKafka for any way to connect, which is given as lines of the cluster's entry.
 func watchCluster(t *testing.T, connection, prefix, settings string, flags ...string) watcher {
 	t.Helper()
 	hook := harness.StartReceiver(t)
 	config := fmt.Sprintf(`
 clusters:
-  - {name: real, %s, groups: {include: "%[2]s.*"}, topics: {include: "%[2]s.*"}}
+  - name: real
+    %s
+    groups: {include: "%[2]s.*"}
+    topics: {include: "%[2]s.*"}
 `, connection, prefix)
 	daemon := harness.StartLagwatch(t, config+settings, append(flags, "--webhook-url", hook.URL)...)
 	return watcher{daemon.AwaitReady(), hook, t}
