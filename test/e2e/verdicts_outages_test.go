@@ -47,7 +47,9 @@ func (s *scene) checkEachOutageIsTold(name string, fail, mend func()) {
 		if found := s.topic(s.name, s.name); found.Allowance != allowance.Seconds() || found.AllowanceSource != "stall_window" {
 			s.t.Errorf("in outage %d the API has %+v, want stall_window as the allowance", i+1, found)
 		}
-		s.awaitGroup(s.name, func(g groupMetrics) []error { return []error{g.between(outage.Seconds(), math.MaxInt32, "lag_seconds")} })
+		s.awaitGroup(s.name, func(g groupMetrics) []error {
+			return []error{g.between(outage.Seconds(), math.MaxInt32, "lag_seconds")}
+		})
 		s.checkNoResolve()
 
 		mend()

@@ -3,9 +3,16 @@
 package e2e
 
 import (
+	"math"
+	"strconv"
 	"testing"
 	"time"
+
+	"lagwatch/test/harness"
 )
+
+// leeway covers a poll and a slow machine. A time that was counted from the restart is further off than this.
+const leeway = allowance / 2
 
 func TestVerdictRestartChangesNoAnswerAboutASlowGroup(t *testing.T) {
 	f := &fault{scene: newScene(t, "restart-slow", 2), partitions: 2}
@@ -27,10 +34,36 @@ func TestVerdictRestartChangesNoAnswerAboutAStoppedGroup(t *testing.T) {
 	f.dismiss()
 	f.await("firing", "ConsumerStopped")
 	f.checkRestartChangesNoAnswer("stopped", "no_members", began, func(found watchedTopic) {
-		if waited := time.Since(began); (time.Duration(found.LagSeconds*float64(time.Second)) - waited).Abs() > allowance/2 {
-			t.Errorf("the group stopped %s ago, and the API has %+v", waited, found)
-		}
+		f.checkWait(found.LagSeconds, time.Since(began))
 	})
+}
+
+func TestVerdictGroupThatStoppedJustBeforeARestartIsToldWithItsWholeWait(t *testing.T) {
+	f := &fault{scene: newScene(t, "restart-early", 2), partitions: 2}
+	f.hire(1, fullSpeed, anyRecord)
+	f.beginHealthy()
+	began := time.Now()
+	f.dismiss()
+	f.AwaitPolls(allowancePolls / 3)
+	f.Stop()
+	time.Sleep(2 * allowance) // The group becomes late while the daemon is down.
+	f.startAgain()
+
+	told := f.await("firing", "ConsumerStopped")
+	seconds, err := strconv.ParseFloat(told.Annotations["lag_seconds"], 64)
+	harness.Must(t, err)
+	f.checkWait(seconds, told.Received.Sub(began))
+	if found := f.topic(f.name, f.name); found.Cause != "no_members" || found.LateSince.Sub(began).Abs() > leeway {
+		t.Errorf("the API has %+v, want no_members since %s", found, began.UTC())
+	}
+	f.checkTold("ConsumerStopped")
+}
+
+func (s *scene) checkWait(seconds float64, want time.Duration) {
+	s.t.Helper()
+	if math.Abs(seconds-want.Seconds()) > leeway.Seconds() {
+		s.t.Errorf("the oldest record is said to have waited %.1fs, and has waited %s", seconds, want)
+	}
 }
 
 // checkRestartChangesNoAnswer looks at the API before a restart, and from the first poll after it
@@ -38,7 +71,7 @@ func TestVerdictRestartChangesNoAnswerAboutAStoppedGroup(t *testing.T) {
 func (s *scene) checkRestartChangesNoAnswer(status, cause string, began time.Time, checkMore func(watchedTopic)) {
 	s.t.Helper()
 	before := s.topic(s.name, s.name)
-	if before.Status != status || before.Cause != cause || before.LateSince.Sub(began).Abs() > allowance/2 {
+	if before.Status != status || before.Cause != cause || before.LateSince.Sub(began).Abs() > leeway {
 		s.t.Fatalf("the API has %+v, want %s by %s since %s", before, status, cause, began.UTC())
 	}
 	checkMore(before)
@@ -51,7 +84,7 @@ func (s *scene) checkRestartChangesNoAnswer(status, cause string, began time.Tim
 		// The API gives the onset in whole seconds.
 		after := s.topic(s.name, s.name)
 		if after.Status != status || after.Cause != cause || after.LateSince.Sub(before.LateSince).Abs() > time.Second {
-			s.t.Errorf("%d polls after the restart the API has %+v, and before it had %+v", poll+1, after, before)
+			s.t.Fatalf("%d polls after the restart the API has %+v, and before it had %+v", poll+1, after, before)
 		}
 		checkMore(after)
 		s.AwaitPolls(1)
