@@ -43,7 +43,8 @@ func (w *Window) backlog() *Backlog {
 func (w *Window) nextBacklog(before *Window, r *Reading, now *Clock) *Backlog {
 	deleted := w.Place() < r.Log.Start
 	watchedStall := w.Standing && w.Waiting() && !w.StartUnseen
-	uneventful := before.Backlog == nil && w.Change == Unchanged && !before.Held && !watchedStall && !deleted
+	keepsUp := w.Change == Unchanged || w.Change == Advanced && !w.leftABacklog(r, now)
+	uneventful := keepsUp && before.Backlog == nil && !before.Held && !watchedStall && !deleted
 	if uneventful || w.Change == FirstSeen {
 		return nil
 	}
@@ -69,6 +70,11 @@ func (w *Window) nextBacklog(before *Window, r *Reading, now *Clock) *Backlog {
 		return before.Backlog
 	}
 	return new(next)
+}
+
+// leftABacklog reports whether records wait that are not known to be new.
+func (w *Window) leftABacklog(r *Reading, now *Clock) bool {
+	return w.Waiting() && (!w.Oldest.Known() || now.Now.Since(w.Oldest.Arrived) > r.Limits.Prompt)
 }
 
 // arrivalOfPlace returns when the record at the group's place arrived, or Never. Start is S at the window's poll.

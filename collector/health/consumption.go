@@ -77,7 +77,7 @@ type Consumption struct {
 	onTime           logs.Maybe[bool]
 
 	// What Positions needs.
-	windows    []Window
+	bookmarks  []bookmark
 	withoutLog map[int32]int64
 	shareLag   logs.ShareLag
 }

@@ -12,7 +12,7 @@ import (
 // consumptionState is what the judge keeps of a group on one topic.
 type consumptionState struct {
 	topicMemory
-	windows []Window // They are sorted by partition. Reports share them, so they are replaced and never changed.
+	windows windowList
 
 	maxDelay     logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
 	firstSeen    time.Duration             // the watched time at which this run first saw it
@@ -97,13 +97,13 @@ func (c *consumptionState) limits(options logs.Options) Limits {
 // observeNothing carries the windows through a poll that did not read them.
 func (c *consumptionState) observeNothing(g *groupState, j *Judge) {
 	c.beginPoll(g, j)
-	kept := make([]Window, 0, len(c.windows))
-	for _, w := range c.windows {
+	kept := make([]Window, 0, len(c.windows.bookmarks))
+	for w := range c.windows.all() {
 		if !c.topic.Log(w.Partition).Replaced {
 			kept = append(kept, w.paused(logs.NoOwner, j.now))
 		}
 	}
-	c.windows = kept
+	c.windows = newWindowList(kept)
 }
 
 // observe takes in the group's commits on the topic.
@@ -112,7 +112,8 @@ func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *
 	c.beginPoll(g, j)
 	c.missed = 0
 	c.checkTopicID()
-	readings := c.pair(c.withUncommitted(sample.Commits, g), j)
+	justTakenUp := c.readAt == logs.Never && !c.restored && g.fetchedLastPoll(j.now)
+	readings := c.pair(c.withUncommitted(sample.Commits, g), readLastPoll || justTakenUp, j)
 	if c.doubt = c.doubt.After(c.looksStale(readings, g, readLastPoll)); c.doubt.Rejects() {
 		c.observeNothing(g, j)
 		return
@@ -121,7 +122,7 @@ func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *
 
 	limits := c.limits(j.options)
 	c.running, c.shareLag = c.mayBeRunning(readings, g, &limits, j.now), sample.ShareLag
-	j.topicReading = c.topicReading(g, limits, readLastPoll, j.now)
+	j.topicReading = c.topicReading(g, limits, j.now)
 	c.read, c.readAt = true, j.now.Now
 
 	poll := c.advanceWindows(readings, j)
@@ -135,29 +136,24 @@ func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *
 func (c *consumptionState) advanceWindows(readings []Reading, j *Judge) (poll lessons) {
 	j.windows = slices.Grow(j.windows[:0], len(readings))[:len(readings)]
 	for i := range readings {
-		r, before, w := &readings[i], readings[i].Before, &j.windows[i]
-		if before == nil {
-			blank := r.blankWindow(j.now)
-			before = &blank
-		}
+		r, before, w := &readings[i], &readings[i].Before, &j.windows[i]
 		if len(j.sample.Tails) > 0 {
 			r.Fetched = j.fetchedTail(c.Topic, before, r)
 		}
 		*w = before.Next(r, j.now)
 		c.learn(&poll, before, w, r, j.now)
 		if c.mayHaveLost(before, w, r) {
-			c.nearLoss = append(c.nearLoss, lossSuspect{index: i, before: r.Before, cut: r.newCut()})
+			c.nearLoss = append(c.nearLoss, lossSuspect{index: i, before: *before, cut: r.newCut()})
 		}
 	}
 	// A search writes to the dates, so it needs windows that no report has.
-	if poll.searching || !slices.Equal(j.windows, c.windows) {
-		c.windows = slices.Clone(j.windows)
+	if poll.searching || !c.windows.holds(j.windows) {
+		c.windows = newWindowList(j.windows)
 	}
 	return poll
 }
 
-func (c *consumptionState) topicReading(g *groupState, limits Limits, readLastPoll bool, now *Clock) topicReading {
-	justTakenUp := c.readAt == logs.Never && !c.restored && g.fetchedLastPoll(now)
+func (c *consumptionState) topicReading(g *groupState, limits Limits, now *Clock) topicReading {
 	return topicReading{
 		Topic: c.topic, ShareLag: c.shareLag, Limits: limits, Habit: c.Habit, ReadBefore: c.readAt,
 		Share:        g.protocol == logs.Share,
@@ -169,7 +165,6 @@ func (c *consumptionState) topicReading(g *groupState, limits Limits, readLastPo
 		NeedsCommits: g.needsCommits(),
 		LongWatched:  now.ago(c.firstSeen) >= limits.Trend,
 		Continuous:   c.Cadence.Continuous,
-		SawNoCommit:  readLastPoll || justTakenUp,
 		Members:      c.Members,
 		Partitions:   c.Partitions,
 	}
@@ -183,28 +178,12 @@ func (c *consumptionState) checkTopicID() {
 	if c.TopicID != (logs.TopicID{}) {
 		losses := *c.Losses
 		losses.Counted = nil
-		c.Losses, c.windows, c.Partitions = &losses, nil, 0
+		c.Losses, c.windows, c.Partitions = &losses, windowList{}, 0
 	}
 	c.TopicID = c.topic.ID
 }
 
 // unreadRecords returns the windows as the topic's history needs them, to date them and to keep what dates them again.
 func (c *consumptionState) unreadRecords(j *Judge) logs.Reader {
-	return &unreadRecords{windows: c.windows, movingSince: j.now.Watched - movingPolls*j.options.PollInterval}
-}
-
-// movingPolls is for how many polls a commit that has moved is expected to move again.
-const movingPolls = 8
-
-// unreadRecords is a logs.Reader.
-type unreadRecords struct {
-	windows     []Window
-	movingSince time.Duration
-}
-
-func (u *unreadRecords) Partitions() int { return len(u.windows) }
-
-func (u *unreadRecords) Unread(i int) logs.Unread {
-	w := &u.windows[i]
-	return logs.Unread{Partition: w.Partition, Offset: w.Place(), Date: &w.Oldest, Moving: w.MovedAt > u.movingSince}
+	return &unreadRecords{bookmarks: c.windows.bookmarks, movingSince: j.now.Watched - movingPolls*j.options.PollInterval}
 }

@@ -26,7 +26,7 @@ type Evidence struct {
 	Position       // Its figures: offsets, Age, Waited, Held, Owner and Log.
 	*topicEvidence // What its topic shares: limits, now, and how the group stands.
 
-	window  *Window
+	window  Window
 	Trend   *Trend   // It is nil unless commits leave a backlog.
 	Rewinds *rewinds // It is nil unless the commit has gone back lately.
 
@@ -41,14 +41,14 @@ type Evidence struct {
 }
 
 // measure fills in a zero Evidence.
-func (e *Evidence) measure(w *Window, topic *topicEvidence) {
-	e.window, e.topicEvidence, e.status = w, topic, OK
+func (e *Evidence) measure(w *bookmark, backlog *Backlog, topic *topicEvidence) {
+	e.window.bookmark, e.window.Backlog, e.topicEvidence, e.status = *w, backlog, topic, OK
 	topic.out.locate(w, &e.Position)
 	if w.Change == NotRead {
 		return
 	}
-	if w.Backlog != nil {
-		e.Trend, e.Rewinds = w.Backlog.Trend, w.Backlog.Rewinds
+	if backlog != nil {
+		e.Trend, e.Rewinds = backlog.Trend, backlog.Rewinds
 	}
 	if !w.Waiting() {
 		return

@@ -88,8 +88,8 @@ func (g *groupState) noteExpiry(c *consumptionState, j *Judge) {
 		return
 	}
 	event := j.newEvent(OffsetsExpired, g.name, c.Topic)
-	for i := range c.windows {
-		if w := &c.windows[i]; w.HasCommit() {
+	for i := range c.windows.bookmarks {
+		if w := &c.windows.bookmarks[i]; w.HasCommit() {
 			event.Add(w.Partition, w.readable(topic.Log(w.Partition)))
 		}
 	}
@@ -102,7 +102,7 @@ func (g *groupState) noteExpiry(c *consumptionState, j *Judge) {
 }
 
 // readable counts the offsets that the group has yet to read, and still can.
-func (w *Window) readable(log *logs.LogHistory) int64 {
+func (w *bookmark) readable(log *logs.LogHistory) int64 {
 	return max(0, log.End-max(w.Place(), log.Start))
 }
 
@@ -110,14 +110,14 @@ func (w *Window) readable(log *logs.LogHistory) int64 {
 // whole backlog on a topic went before the rest, which would look like a recovery.
 // Our clock is that of its last commit, so we cannot tell that they were due.
 func (g *groupState) notePartialExpiry(c *consumptionState, sample *logs.TopicCommits, j *Judge) {
-	someWent := len(sample.Commits) < len(c.windows)
+	someWent := len(sample.Commits) < len(c.windows.bookmarks)
 	canExpire := g.Expiry.Since != logs.Never && g.expiresByCommit() && g.protocol != logs.Share
 	if !someWent || !canExpire || c.Subscription.abandoned() {
 		return
 	}
 	gone, left := j.newEvent(OffsetsExpired, g.name, c.Topic), sample.Commits
-	for i := range c.windows {
-		w := &c.windows[i]
+	for i := range c.windows.bookmarks {
+		w := &c.windows.bookmarks[i]
 		for len(left) > 0 && left[0].Partition < w.Partition {
 			left = left[1:]
 		}

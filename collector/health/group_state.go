@@ -161,7 +161,7 @@ func (g *groupState) observeCommits(j *Judge) {
 // observeMissingTopic returns nil once the group's commits on the topic are gone.
 func (g *groupState) observeMissingTopic(c *consumptionState, j *Judge) *consumptionState {
 	// Without the owners, we cannot see a topic that the group has no commit on.
-	if g.showsOwners() || slices.ContainsFunc(c.windows, func(w Window) bool { return !w.Uncommitted }) {
+	if g.showsOwners() || slices.ContainsFunc(c.windows.bookmarks, func(w bookmark) bool { return !w.Uncommitted }) {
 		c.missed++
 	}
 	if c.missed < logs.GoneAfter {

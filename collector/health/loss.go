@@ -1,7 +1,6 @@
 package health
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -11,13 +10,13 @@ import (
 // lossSuspect is a partition that may have lost something at this poll. Nearly all are beyond suspicion.
 type lossSuspect struct {
 	index  int              // among the topic's windows
-	before *Window          // as the last poll left it, or nil
+	before Window           // as the last poll left it
 	cut    *logs.Truncation // It is nil unless the log has just been truncated.
 }
 
 // mayHaveLost reports whether S has passed the group's place, now or as it was, or something of an earlier loss is left.
 func (c *consumptionState) mayHaveLost(before, w *Window, r *Reading) bool {
-	passed := w.Place() < r.Log.Start || r.Before != nil && before.Place() < r.Log.Start
+	passed := w.Place() < r.Log.Start || !before.isBlank() && before.Place() < r.Log.Start
 	diverged := r.newCut() != nil || before.backlog().Diverged != nil
 	return w.Change != NotRead && (passed || diverged || len(c.Counted) > 0)
 }
@@ -26,12 +25,10 @@ func (c *consumptionState) mayHaveLost(before, w *Window, r *Reading) bool {
 type lossCheck struct {
 	*Evidence
 	state  *consumptionState
-	before *Window // It has no commit if there was none.
+	before *Window
 	done   counted
 	tally  *lossTally
 }
-
-var noWindow = Window{Commit: logs.NoCommit, MovedAt: never, Since: never}
 
 // countLosses adds what this poll shows to the topic's losses.
 func (c *consumptionState) countLosses(out *Consumption, g *groupState, j *Judge) {
@@ -39,12 +36,13 @@ func (c *consumptionState) countLosses(out *Consumption, g *groupState, j *Judge
 		return
 	}
 	j.tally = j.tally.emptied()
-	for _, suspect := range c.nearLoss {
+	for i := range c.nearLoss {
+		suspect := &c.nearLoss[i]
 		e := &j.evidence[suspect.index]
 		if !e.concernsGroup() {
 			continue
 		}
-		check := lossCheck{Evidence: e, state: c, before: cmp.Or(suspect.before, &noWindow), done: c.Counted.of(e.Partition), tally: &j.tally}
+		check := lossCheck{Evidence: e, state: c, before: &suspect.before, done: c.Counted.of(e.Partition), tally: &j.tally}
 		check.countTruncation(suspect.cut)
 		if check.countDeletion() {
 			out.holds.addIf(LosingData, true)
@@ -134,7 +132,7 @@ func (c *consumptionState) purgesWhatItReads() bool {
 // then moved on. The group may have read those records, or may have been reset.
 func (l *lossCheck) countPassedCommit() {
 	start, from := l.Start.Value, max(l.before.Place()+int64(l.before.Tail.Unsure), l.done.Through)
-	if l.before.Commit == logs.NoCommit || start <= from || l.before.Uncommitted && !l.before.Waiting() {
+	if l.before.isBlank() || start <= from || l.before.Uncommitted && !l.before.Waiting() {
 		return
 	}
 	c, wasLate := l.state, l.waitedBefore() >= l.limits.Late

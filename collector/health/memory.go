@@ -53,12 +53,12 @@ func (g *groupState) record(now *Clock) Record {
 }
 
 func (c *consumptionState) windowsToStore(skew logs.Instant) (stored []Window) {
-	for i, w := range c.windows {
+	for w := range c.windows.all() {
 		if !w.stored() {
 			continue
 		}
 		if stored == nil {
-			stored = make([]Window, 0, len(c.windows)-i)
+			stored = make([]Window, 0, len(c.windows.bookmarks))
 		}
 		w.Backlog = w.backlogToStore(c.topic.Log(w.Partition).Start, skew)
 		stored = append(stored, w)
@@ -133,13 +133,14 @@ func (j *Judge) restoreConsumption(record topicRecord) *consumptionState {
 	if c.WasRunning && len(record.Windows) == 0 && c.MovedAt != never {
 		c.MovedAt = j.now.Watched // It was keeping up.
 	}
-	for _, w := range record.Windows {
+	for i := range record.Windows {
+		w := &record.Windows[i]
 		w.Owner = logs.NoOwner
 		if w.Waiting() && !w.Standing { // Its commits kept coming, and were not each stored.
 			w.Since = j.now.Watched
 		}
-		c.windows = append(c.windows, w)
 		c.departure.overdue = c.departure.overdue || w.Waiting() && w.Standing
 	}
+	c.windows = newWindowList(record.Windows)
 	return c
 }

@@ -54,9 +54,9 @@ type Position struct {
 // Positions yields the partitions in order: those that the group owns, has committed on, or is behind on.
 func (c *Consumption) Positions() iter.Seq[Position] {
 	return func(yield func(Position) bool) {
-		for i := range c.windows {
+		for i := range c.bookmarks {
 			var p Position
-			c.locate(&c.windows[i], &p)
+			c.locate(&c.bookmarks[i], &p)
 			if p.concernsGroup() && !yield(p) {
 				return
 			}
@@ -75,8 +75,8 @@ type Offsets struct {
 // Offsets yields the partitions in order, at a fraction of the cost of Positions.
 func (c *Consumption) Offsets() iter.Seq[Offsets] {
 	return func(yield func(Offsets) bool) {
-		for i := range c.windows {
-			w := &c.windows[i]
+		for i := range c.bookmarks {
+			w := &c.bookmarks[i]
 			offsets := Offsets{Partition: w.Partition, Committed: c.committed(w)}
 			if offsets.Committed.Known && w.Change != NotRead {
 				offsets.Lag = logs.Some(c.lag(w, c.log(w)))
@@ -89,7 +89,7 @@ func (c *Consumption) Offsets() iter.Seq[Offsets] {
 }
 
 // committed returns the commit that this poll read.
-func (c *Consumption) committed(w *Window) logs.Maybe[int64] {
+func (c *Consumption) committed(w *bookmark) logs.Maybe[int64] {
 	if w.Change != NotRead && !w.Uncommitted {
 		return logs.Some(w.Commit)
 	}
@@ -100,19 +100,19 @@ func (c *Consumption) committed(w *Window) logs.Maybe[int64] {
 }
 
 // log returns the window's log, or nil if it was not read.
-func (c *Consumption) log(w *Window) *logs.Log {
+func (c *Consumption) log(w *bookmark) *logs.Log {
 	if c.Logs == nil || int(w.Partition) >= len(c.Logs.Partitions) || !c.Logs.Partitions[w.Partition].IsRead() {
 		return nil
 	}
 	return &c.Logs.Partitions[w.Partition]
 }
 
-func (c *Consumption) lag(w *Window, log *logs.Log) int64 {
+func (c *Consumption) lag(w *bookmark, log *logs.Log) int64 {
 	return c.shareLag.Or(w.Partition, max(0, log.End.Value-w.Commit))
 }
 
 // locate fills in a zero Position.
-func (c *Consumption) locate(w *Window, p *Position) {
+func (c *Consumption) locate(w *bookmark, p *Position) {
 	log := c.log(w)
 	p.Partition, p.Log, p.Change, p.Place = w.Partition, log, w.Change, w.Place()
 	p.Committed, p.Uncommitted, p.noCommit = c.committed(w), w.Uncommitted, w.Uncommitted
@@ -167,7 +167,7 @@ func (c *Consumption) age(oldest *logs.Date, p *Position) {
 }
 
 // Partitions returns at most how many positions there are.
-func (c *Consumption) Partitions() int { return len(c.windows) }
+func (c *Consumption) Partitions() int { return len(c.bookmarks) }
 
 // OutOfRange reports whether the commit is past the end of the log.
 func (p *Position) OutOfRange() bool { return p.Lag.Known && p.Committed.Value > p.End.Value }

@@ -11,8 +11,8 @@ import (
 type Reading struct {
 	logs.Commit
 	Log *logs.LogHistory
-	// Before is the window that the last poll left. It is nil if there is none, or its offsets no longer mean what they did.
-	Before *Window
+	// Before is the window that the last poll left. It is blank if there is none, or its offsets no longer mean what they did.
+	Before Window
 	// Fetched is the answer to that window's question about its tail, or nil if none came.
 	Fetched *fetchedTail
 	*topicReading
@@ -35,34 +35,29 @@ type topicReading struct {
 	NeedsCommits bool  // The group commits somewhere, so records wait where it has no commit.
 	LongWatched  bool  // This run has watched it for a trend window.
 	Continuous   bool  // It has been seen to keep up, in this run or an earlier one.
-	SawNoCommit  bool  // The last poll would have shown a commit on a partition that has no window.
 	Members      int   // how many it had when it last committed
 	Partitions   int32 // how many the topic had when we first saw the group on it
 }
 
 // pair gives each commit its log and its last window. The result is valid until the next call.
-func (c *consumptionState) pair(commits []logs.Commit, j *Judge) []Reading {
+// SawNoCommit says that the last poll would have shown a commit on a partition that has no window.
+func (c *consumptionState) pair(commits []logs.Commit, sawNoCommit bool, j *Judge) []Reading {
 	j.readings = slices.Grow(j.readings[:0], len(commits))[:len(commits)]
-	windows := c.windows
+	last, at := c.windows.bookmarks, 0
 	for i, commit := range commits {
-		for len(windows) > 0 && windows[0].Partition < commit.Partition {
-			windows = windows[1:]
+		for at < len(last) && last[at].Partition < commit.Partition {
+			at++
 		}
 		r := &j.readings[i]
-		r.Commit, r.Log, r.Before, r.Fetched, r.topicReading = commit, c.topic.Log(commit.Partition), nil, nil, &j.topicReading
-		if len(windows) > 0 && windows[0].Partition == commit.Partition && !r.Log.Replaced {
-			r.Before = &windows[0]
+		r.Commit, r.Log, r.Fetched, r.topicReading = commit, c.topic.Log(commit.Partition), nil, &j.topicReading
+		if at < len(last) && last[at].Partition == commit.Partition && !r.Log.Replaced {
+			r.Before.bookmark, r.Before.Backlog = last[at], c.windows.backlog(at)
+			continue
 		}
+		r.Before = blankWindow(commit.Partition)
+		r.Before.Uncommitted = sawNoCommit && r.Log.WasReadAt(j.now.Previous)
 	}
 	return j.readings
-}
-
-// blankWindow stands in for the last window of a partition that has none.
-func (r *Reading) blankWindow(now *Clock) Window {
-	return Window{
-		Partition: r.Partition, Owner: logs.NoOwner, Commit: logs.NoCommit, MovedAt: never, Since: never,
-		Uncommitted: r.SawNoCommit && r.Log.WasReadAt(now.Previous),
-	}
 }
 
 // newCut returns a truncation of the log that the group has not been compared with yet, or nil.
@@ -104,8 +99,8 @@ func (c *consumptionState) looksStale(readings []Reading, g *groupState, readLas
 	// A coordinator that stands in for a frozen one can be behind it, with no poll failing in between.
 	afterGap := !readLastPoll || g.coordinatorMoved
 	for i := range readings {
-		commit, before, log := readings[i].Offset, readings[i].Before, readings[i].Log
-		if before == nil || commit == logs.NoCommit {
+		commit, before, log := readings[i].Offset, &readings[i].Before, readings[i].Log
+		if before.isBlank() || commit == logs.NoCommit {
 			continue
 		}
 		newlyPastEnd := g.occupied.Value && log.Read && before.Commit <= log.End && commit > log.End
@@ -127,7 +122,7 @@ func (c *consumptionState) mayBeRunning(readings []Reading, g *groupState, limit
 		return true
 	}
 	return now.Previous != logs.Never && slices.ContainsFunc(readings, func(r Reading) bool {
-		return r.Before != nil && r.Before.HasCommit() && r.Offset > r.Before.Commit
+		return r.Before.HasCommit() && r.Offset > r.Before.Commit
 	})
 }
 

@@ -80,7 +80,7 @@ func (s *saver) clockIsDue(g *Group, j *Judge) bool {
 
 func (g *groupState) size() (windows int) {
 	for _, c := range g.topics {
-		windows += topicSize + len(c.windows)
+		windows += topicSize + len(c.windows.bookmarks)
 	}
 	return windows
 }
@@ -127,8 +127,8 @@ func (c *consumptionState) memoryChange(options logs.Options) change {
 	if now == *saved {
 		return unchanged
 	}
-	// These change for many groups at once in a mass incident, and the windows say most of it again.
-	now.Diagnosis, now.Cadence = saved.Diagnosis, saved.Cadence
+	// These change for many groups at once, after a start or in a mass incident, and later polls show most of it again.
+	now.Diagnosis, now.Cadence, now.Habit = saved.Diagnosis, saved.Cadence, saved.Habit
 	if now.grewFrom(saved.Losses) {
 		now.Losses = saved.Losses
 	}

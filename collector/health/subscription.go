@@ -58,8 +58,8 @@ func (c *consumptionState) observeSubscription(out *Consumption, limits *Limits,
 // leave decides how the group has left the topic.
 func (c *consumptionState) leave(limits *Limits, now *Clock) {
 	var stuckFor time.Duration
-	for i := range c.windows {
-		stuckFor = max(stuckFor, c.windows[i].waitedOnCommit(now))
+	for i := range c.windows.bookmarks {
+		stuckFor = max(stuckFor, c.windows.bookmarks[i].waitedOnCommit(now))
 	}
 	c.departure.at = now.Watched
 	switch {

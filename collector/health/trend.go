@@ -46,7 +46,7 @@ func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
 		return nil
 	case !w.Moved():
 		return trend
-	case w.Oldest.Known() && now.Now.Since(w.Oldest.Arrived) <= limits.Prompt:
+	case !w.leftABacklog(r, now):
 		return nil
 	case w.Change == Rewound && (trend == nil || now.Now.Since(before.Oldest.Arrived) < limits.Late):
 		return nil // A replay starts afresh, but one that was already late is no nearer to being on time.

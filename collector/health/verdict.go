@@ -33,7 +33,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
 		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
 		MaxDelay: c.maxDelay.Value, UsualWait: c.Cadence.Usual(), Continuous: c.Cadence.Continuous,
-		windows: c.windows, withoutLog: c.withoutLog, shareLag: c.shareLag,
+		bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil && c.topic.Current != nil {
 		out.Logs, out.Window = c.topic.Current, c.topic.Window
@@ -42,7 +42,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		c.topic.Keep(c.unreadRecords(j), g.ActiveAt != never)
 	}
 	topic := c.topicEvidence(out, limits, g, j)
-	all := j.measure(c.windows, topic)
+	all := j.measure(&c.windows, topic)
 	c.sumUp(out, all, j.now, j.options)
 	c.observeSubscription(out, &limits, g, j)
 	topic.nobodyReads = c.Subscription == Dropped || g.occupied == logs.Some(false) && j.now.ago(c.MovedAt) > limits.Lasting()
@@ -67,7 +67,7 @@ func (c *consumptionState) topicEvidence(out *Consumption, limits Limits, g *gro
 	empty := g.occupied == logs.Some(false)
 	hasMembers := c.Subscription == Subscribed && j.now.ago(g.Members.OccupiedAt) < j.options.StallWindow
 	restsOnMarker := func() bool {
-		return slices.ContainsFunc(c.windows, func(w Window) bool { return w.Tail.Markers > 0 && !w.Waiting() })
+		return slices.ContainsFunc(c.windows.bookmarks, func(w bookmark) bool { return w.Tail.Markers > 0 && !w.Waiting() })
 	}
 	j.topic = topicEvidence{
 		out: out, limits: limits, now: j.now, members: &g.Members,
@@ -82,11 +82,12 @@ func (c *consumptionState) topicEvidence(out *Consumption, limits Limits, g *gro
 }
 
 // measure returns evidence that is valid until its next call.
-func (j *Judge) measure(windows []Window, topic *topicEvidence) partitions {
-	j.evidence, j.partitions = slices.Grow(j.evidence[:0], len(windows))[:len(windows)], j.partitions[:0]
+func (j *Judge) measure(windows *windowList, topic *topicEvidence) partitions {
+	count := len(windows.bookmarks)
+	j.evidence, j.partitions = slices.Grow(j.evidence[:0], count)[:count], j.partitions[:0]
 	clear(j.evidence)
-	for i := range windows {
-		j.evidence[i].measure(&windows[i], topic)
+	for i := range count {
+		j.evidence[i].measure(&windows.bookmarks[i], windows.backlog(i), topic)
 		j.partitions = append(j.partitions, &j.evidence[i])
 	}
 	return j.partitions

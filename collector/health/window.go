@@ -8,8 +8,16 @@ import (
 )
 
 // Window is all that we remember of a group on a partition. Each poll makes the next
-// from the last, and its report shares it. Its JSON is part of the state file's format.
+// from the last. Its JSON is part of the state file's format.
 type Window struct {
+	bookmark
+	// Backlog is nil while the group keeps up.
+	Backlog *Backlog `json:"backlog,omitempty"`
+}
+
+// bookmark is all that a partition which keeps up needs, and all that a report needs. There may
+// be a million, so it holds no pointer, and the garbage collector need not look into them.
+type bookmark struct {
 	Partition int32 `json:"partition"`
 	Owner     int32 `json:"-"` // an index into the group's members, or NoOwner
 	// Commit is C. With no commit it is the first offset that we saw arrive.
@@ -22,8 +30,6 @@ type Window struct {
 
 	// Oldest dates the oldest unread record. Package logs stores it, and its searches refine it.
 	Oldest logs.Date `json:"-"`
-	// Backlog is nil while the group keeps up.
-	Backlog *Backlog `json:"backlog,omitempty"`
 
 	Change      Change `json:"-"`
 	Uncommitted bool   `json:"uncommitted,omitzero"`
@@ -44,6 +50,13 @@ const (
 	Advanced // It rose, or it is the partition's first commit.
 	Rewound
 )
+
+// blankWindow is that of a partition that no poll has read yet.
+func blankWindow(partition int32) Window {
+	return Window{bookmark: bookmark{Partition: partition, Owner: logs.NoOwner, Commit: logs.NoCommit, MovedAt: never, Since: never}}
+}
+
+func (w *bookmark) isBlank() bool { return w.Commit == logs.NoCommit }
 
 // Next returns the window after a poll. It is the only code that changes one.
 func (w *Window) Next(r *Reading, now *Clock) (next Window) {
@@ -89,19 +102,19 @@ func (w Window) truncated(cut *logs.Truncation) Window {
 }
 
 // Place is the first offset that the group has yet to read: C, after any markers.
-func (w *Window) Place() int64 { return w.Commit + int64(w.Tail.Markers) }
+func (w *bookmark) Place() int64 { return w.Commit + int64(w.Tail.Markers) }
 
 // Waiting reports whether offsets that are surely records wait on the commit.
-func (w *Window) Waiting() bool { return w.Since != never }
+func (w *bookmark) Waiting() bool { return w.Since != never }
 
 // Moved reports whether this poll saw the commit appear or change.
-func (w *Window) Moved() bool { return w.Change == Advanced || w.Change == Rewound }
+func (w *bookmark) Moved() bool { return w.Change == Advanced || w.Change == Rewound }
 
 // HasCommit reports whether the last poll that read it found one.
-func (w *Window) HasCommit() bool { return !w.Uncommitted && w.Commit != logs.NoCommit }
+func (w *bookmark) HasCommit() bool { return !w.Uncommitted && w.Commit != logs.NoCommit }
 
 // waitedOnCommit is for how long we have watched records wait on this commit.
-func (w *Window) waitedOnCommit(now *Clock) time.Duration {
+func (w *bookmark) waitedOnCommit(now *Clock) time.Duration {
 	if !w.Waiting() {
 		return 0
 	}

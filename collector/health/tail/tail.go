@@ -80,6 +80,9 @@ func (t Tail) LikelyAborted() bool { return t.Appended == oneTransaction }
 
 // Obvious reports whether a first poll would make the same of so many unread offsets, so that the tail need not be stored.
 func (t Tail) Obvious(unread int64, h Habit) bool {
+	if t.Fetch == commitIsRecord { // That is only half of an answer.
+		t.Fetch = notFetched
+	}
 	loneMarker := t == Tail{Markers: 1} && !h.hasReachedEnd()
 	nothingKnown := unread <= maxShort && t == Tail{Unsure: uint16(unread)} && h == neverSeenIdle
 	return t == Tail{} || loneMarker || nothingKnown
