@@ -25,14 +25,14 @@ func (c *Consumption) forecastByTime(oldest *logs.Date, p *Position) {
 	from := oldest.Arrived + now.Skew
 	switch {
 	case !oldest.Known():
-		surelySafe := oldest.Bounded() && oldest.Stamped != logs.Never && used(oldest.Stamped) <= logs.RiskyUsed
+		surelySafe := oldest.Bounded() && oldest.Stamped() != logs.Never && used(oldest.Stamped()) <= logs.RiskyUsed
 		surelyRisky := oldest.Bounded() && !retention.ByArrival && used(from) > logs.RiskyUsed
 		p.untimed, p.UsedPartial = true, !surelySafe
 		if !surelyRisky {
 			return
 		}
-	case oldest.Stamped != logs.Never && !retention.ByArrival:
-		from = oldest.Stamped
+	case oldest.Stamped() != logs.Never && !retention.ByArrival:
+		from = oldest.Stamped()
 	case retention.ByArrival && c.Logs.FirstSeen.Since(oldest.Arrived) > retention.Time.Value:
 		// Only its timestamp dates it, and had it arrived then, it would be gone.
 		from = c.Logs.FirstSeen + now.Skew

@@ -159,8 +159,8 @@ func (c *Consumption) age(oldest *logs.Date, p *Position) {
 	case p.Held: // The group has read all that it may.
 	case oldest.Known():
 		p.Age.Value = p.Waited
-	case oldest.Bounded() && oldest.Stamped != logs.Never:
-		p.Age.Known, p.waitedAtMost = false, now.Wall().Since(oldest.Stamped)
+	case oldest.Bounded() && oldest.Stamped() != logs.Never:
+		p.Age.Known, p.waitedAtMost = false, now.Wall().Since(oldest.Stamped())
 	default:
 		p.Age.Known, p.waitedAtMost = false, logs.Forever
 	}

@@ -12,10 +12,19 @@ const recent = 2 * time.Minute
 type Date struct {
 	// Arrived is when it reached the log. Unless the date is Known, it is only the latest that this can be.
 	Arrived Instant
-	// Stamped is its own timestamp, or Never. While the date is Bounded, it is only the earliest that this can be.
-	Stamped Instant
-	state   dateState
+	// found has Stamped above its lowest byte, and the state in that. There may be a million
+	// dates, and a field for the state would add half to each. No stamp that we keep needs 56 bits.
+	found int64
 }
+
+func newDate(arrived, stamped Instant, state dateState) Date {
+	return Date{Arrived: arrived, found: int64(stamped)<<8 | int64(state)}
+}
+
+// Stamped is the record's own timestamp, or Never. While the date is Bounded, it is only the earliest that this can be.
+func (d *Date) Stamped() Instant { return Instant(d.found >> 8) }
+
+func (d *Date) state() dateState { return dateState(d.found) }
 
 type dateState uint8
 
@@ -28,13 +37,13 @@ const (
 )
 
 // Known reports whether Arrived is precise.
-func (d *Date) Known() bool { return d.Arrived != Never && d.state != bounded && d.state != undatable }
+func (d *Date) Known() bool { return d.Arrived != Never && d.state() != bounded && d.state() != undatable }
 
 // Bounded reports whether an open search has the record between Stamped and Arrived.
-func (d *Date) Bounded() bool { return d.state == bounded }
+func (d *Date) Bounded() bool { return d.state() == bounded }
 
 // Searching reports whether probes have something left to find.
-func (d *Date) Searching() bool { return d.state == needsStamp || d.state == bounded }
+func (d *Date) Searching() bool { return d.state() == needsStamp || d.state() == bounded }
 
 // datedOffset is what was known of one offset. With no arrival, stamped is only a lower bound.
 type datedOffset struct {
@@ -44,9 +53,9 @@ type datedOffset struct {
 
 func (d *Date) at(offset int64) datedOffset {
 	if !d.Known() {
-		return datedOffset{offset, Never, d.Stamped}
+		return datedOffset{offset, Never, d.Stamped()}
 	}
-	return datedOffset{offset, d.Arrived, d.Stamped}
+	return datedOffset{offset, d.Arrived, d.Stamped()}
 }
 
 // Date dates an offset of a log that this poll read, and opens a search if our own samples
@@ -58,8 +67,8 @@ func (h *TopicHistory) Date(partition int32, offset int64, known Date) Date {
 		restored = h.restoredDate(partition, offset)
 		known = restored.dateOf(offset)
 	}
-	ended := known.state == searched || known.state == undatable
-	tryAgain := known.Stamped == Never && t.polls%searchAgainAfter == 0
+	ended := known.state() == searched || known.state() == undatable
+	tryAgain := known.Stamped() == Never && t.polls%searchAgainAfter == 0
 	if ended && !tryAgain {
 		return known
 	}
@@ -78,7 +87,7 @@ func (d datedOffset) dateOf(offset int64) Date {
 	case d.stamped == Never:
 		return Date{Arrived: d.arrived}
 	}
-	return Date{d.arrived, d.stamped, searched}
+	return newDate(d.arrived, d.stamped, searched)
 }
 
 func (h *LogHistory) dateFromSamples(offset int64, d Date, retention *Retention, t *Tracker) Date {
@@ -86,16 +95,15 @@ func (h *LogHistory) dateFromSamples(offset int64, d Date, retention *Retention,
 		between := h.arrivals.bracket(offset)
 		precise := between.precise(t.Now, t.options.PollInterval)
 		if precise == Never {
-			return Date{cmp.Or(d.Arrived, between.by), d.Stamped, bounded}
+			return newDate(cmp.Or(d.Arrived, between.by), d.Stamped(), bounded)
 		}
 		d = Date{Arrived: precise}
 	}
-	d.state = sampled
 	goesByTimestamps := retention.Time.Known && !retention.ByArrival
 	if goesByTimestamps && t.Now.Since(d.Arrived) > recent {
-		d.state = needsStamp
+		return newDate(d.Arrived, d.Stamped(), needsStamp)
 	}
-	return d
+	return newDate(d.Arrived, d.Stamped(), sampled)
 }
 
 // SearchFrom lets the searches for later offsets start from the date of one that a group has just passed.

@@ -38,7 +38,7 @@ func (h *TopicHistory) Search(r Reader, moved bool) {
 		if h.canSearch(u) {
 			s := h.search(u, t)
 			open.unsorted = open.unsorted || u.Date.Searching() && s.unsorted()
-			if u.Date.state == bounded {
+			if u.Date.state() == bounded {
 				likelyAge = max(likelyAge, s.likelyAge())
 			}
 		}
@@ -80,7 +80,7 @@ func (o *openSearches) needs(d *Date, goal goal, t *Tracker) bool {
 	case d.Known():
 		return false
 	}
-	return o.oldest == Never || !NoOlder(t.Wall().Since(d.Stamped), t.Now.Since(o.oldest), t.options.PollInterval)
+	return o.oldest == Never || !NoOlder(t.Wall().Since(d.Stamped()), t.Now.Since(o.oldest), t.options.PollInterval)
 }
 
 // next returns the time to ask for, unless the date has reached the goal.

@@ -27,7 +27,7 @@ func (h *TopicHistory) Keep(r Reader, active bool) {
 		if active || !deleted && now.Since(u.Date.Arrived) < assumedSpan {
 			log.needed = min(log.needed, u.Offset)
 		}
-		searchesAgainSoon := u.Date.state == searched && (u.Moving || deleted)
+		searchesAgainSoon := u.Date.state() == searched && (u.Moving || deleted)
 		if u.Date.Searching() || searchesAgainSoon {
 			log.points.keep(log.Start, oldest)
 		}

@@ -99,25 +99,26 @@ func (s *search) mayBeInHole() bool {
 func (s *search) finish(stamp Instant, t *Tracker) {
 	d := s.date
 	s.log.stampless = stamp == Never
-	if d.Stamped = stamp; stamp != Never {
-		stamp -= t.Skew
+	unskewed := stamp
+	if stamp != Never {
+		unskewed -= t.Skew
 	}
 	if s.arrived.by == s.log.FirstSeen { // since a stored sample, which may be weeks old
 		s.arrived.likely = Never
 	}
-	switch arrived := s.arrived.narrow(stamp, t.options.PollInterval); {
+	switch arrived := s.arrived.narrow(unskewed, t.options.PollInterval); {
 	case d.Known():
-		d.state = searched
+		*d = newDate(d.Arrived, stamp, searched)
 	case arrived != Never:
-		d.Arrived, d.state = arrived, searched
+		*d = newDate(arrived, stamp, searched)
 	default:
-		d.state = undatable
+		*d = newDate(d.Arrived, stamp, undatable)
 	}
 }
 
 // noteBounds gives a Date that is not known the earliest and the latest that its record can be from.
 func (s *search) noteBounds(skew Instant) {
-	s.date.Stamped = s.low
+	*s.date = newDate(s.date.Arrived, s.low, s.date.state())
 	if s.upper == nil || s.nothingMatched() {
 		return
 	}

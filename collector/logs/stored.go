@@ -36,7 +36,7 @@ const noEpoch = -1
 func (u Unread) worthStoring(log *LogHistory, now Instant) bool {
 	d := u.Date
 	datedOld := d.Known() && now.Since(d.Arrived) > recent
-	boundedOld := d.state == bounded && d.Stamped != Never && now.Since(d.Stamped) > recent
+	boundedOld := d.state() == bounded && d.Stamped() != Never && now.Since(d.Stamped()) > recent
 	return (datedOld || boundedOld) && max(u.Offset, log.Start) < log.End
 }
 
