@@ -14,21 +14,22 @@ type consumptionState struct {
 	topicMemory
 	windows windowList
 
-	maxDelay     logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
-	firstSeen    time.Duration             // the watched time at which this run first saw it
-	readAt       logs.Instant              // the last poll that read its commits
-	drainedAt    map[int32]time.Duration   // by Window.Owner, the watched time at which it last finished an old backlog
-	restored     bool                      // It comes from an earlier run.
-	inputSeen    bool                      // Records have arrived in this run.
-	partlyStored bool                      // That run left out windows that kept up.
-	missed       uint8                     // fetches in a row that did not have it
-	doubt        logs.Doubt
-	rate         consumeRate
-	departure    departure
-	scaling      scaling
-	lateTotal    time.Duration
-	saved        *topicMemory // as last stored, or nil
-	unsaved      change       // since then
+	maxDelay      logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
+	firstSeen     time.Duration             // the watched time at which this run first saw it
+	readAt        logs.Instant              // the last poll that read its commits
+	drainedAt     map[int32]time.Duration   // by Window.Owner, the watched time at which it last finished an old backlog
+	restored      bool                      // It comes from an earlier run.
+	askedForTails bool                      // The last report had a question about one.
+	inputSeen     bool                      // Records have arrived in this run.
+	partlyStored  bool                      // That run left out windows that kept up.
+	missed        uint8                     // fetches in a row that did not have it
+	doubt         logs.Doubt
+	rate          consumeRate
+	departure     departure
+	scaling       scaling
+	lateTotal     time.Duration
+	saved         *topicMemory // as last stored, or nil
+	unsaved       change       // since then
 
 	// These describe the poll under way.
 	topic      *logs.TopicHistory // nil if the cluster has no such topic
@@ -137,7 +138,7 @@ func (c *consumptionState) advanceWindows(readings []Reading, j *Judge) (poll le
 	j.windows = slices.Grow(j.windows[:0], len(readings))[:len(readings)]
 	for i := range readings {
 		r, before, w := &readings[i], &readings[i].Before, &j.windows[i]
-		if len(j.sample.Tails) > 0 {
+		if c.askedForTails {
 			r.Fetched = j.fetchedTail(c.Topic, before, r)
 		}
 		*w = before.Next(r, j.now)

@@ -45,7 +45,7 @@ func (w *Window) question(topic string, log *logs.LogHistory, habit tail.Habit) 
 
 // askAboutTails asks about the idle partitions whose verdict will soon depend on what their last offsets are.
 func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *groupState, j *Judge) {
-	out.TailAccess = j.tailAccess[c.Topic].outcome
+	out.TailAccess, c.askedForTails = j.tailAccess[c.Topic].outcome, false
 	if g.Activity != Active || g.protocol == logs.Share || !j.mayAskForTail(c.Topic) {
 		return
 	}
@@ -55,7 +55,7 @@ func (c *consumptionState) askAboutTails(out *Consumption, all partitions, g *gr
 		}
 		log := c.topic.Log(e.Partition)
 		if question, open := e.window.question(c.Topic, log, c.Habit); open && !log.Grew() {
-			j.questions = append(j.questions, question)
+			j.questions, c.askedForTails = append(j.questions, question), true
 		}
 	}
 }
