@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/health/cadence"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
@@ -18,7 +19,7 @@ func Allowance(c *health.Consumption) string {
 	allowance := "Data may wait " + text.Span(c.Allowance)
 	switch c.AllowanceSource {
 	case health.FromSchedule:
-		return fmt.Sprintf("%s, which is twice the %s that it has usually waited. A crash loop would look the same as such a schedule.", allowance, text.Span(c.UsualWait))
+		return allowance + scheduleEvidence(c) + " A crash loop would look the same as such a schedule."
 	case health.FromMaxDelay:
 		return allowance + ", which is the max_delay set for it."
 	case health.FromCommits:
@@ -26,6 +27,13 @@ func Allowance(c *health.Consumption) string {
 	default:
 		return allowance + ", which is stall_window."
 	}
+}
+
+func scheduleEvidence(c *health.Consumption) string {
+	if c.Allowance > cadence.Margin*c.LongestWait {
+		return fmt.Sprintf(". It has waited up to %s, and this also covers the time between such waits.", text.Span(c.LongestWait))
+	}
+	return fmt.Sprintf(", which is twice the %s that it has usually waited.", text.Span(c.Allowance/cadence.Margin))
 }
 
 // Dormant says what follows from being dormant. Dormancy gives the reason.

@@ -57,7 +57,7 @@ type Consumption struct {
 	Allowance       time.Duration
 	AllowanceSource Source
 	MaxDelay        time.Duration // as configured for it, or 0
-	UsualWait       time.Duration // that of a schedule that was learned, or 0
+	LongestWait     time.Duration // among those that its schedule was learned from, or 0
 	Continuous      bool          // It has been seen to keep up, so its waits teach no schedule.
 
 	Wait      time.Duration // at least how long the oldest record has waited

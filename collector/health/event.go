@@ -29,6 +29,8 @@ type Event struct {
 	Updated  time.Time `json:"updated"`
 	// Truncated says that a loss came from a truncation of the log, and not from retention.
 	Truncated bool `json:"truncated,omitzero"`
+	// PassedOver says that some of it was written after the truncation, below the commit. Those records may still be in the log.
+	PassedOver bool `json:"passed_over,omitzero"`
 
 	// Records counts the offsets lost, rewound over, or unread when the commits went.
 	Records int64 `json:"records"`

@@ -168,7 +168,7 @@ func (l *lossCheck) countTruncation(cut *logs.Truncation) {
 	if diverged == nil || l.window.backlog().Diverged != nil || l.window.Commit < l.before.Commit {
 		return
 	}
-	l.tally.truncated = true
+	l.tally.truncated, l.tally.passedOver = true, true
 	if l.Change == Unchanged {
 		l.add(&l.tally.sure, LostRange, *diverged, l.before.Commit)
 		return

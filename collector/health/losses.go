@@ -93,6 +93,7 @@ type lossTally struct {
 	counted        []counted
 	reset          bool // A commit has moved past what was lost.
 	truncated      bool // A truncation caused some of it.
+	passedOver     bool // Some of that was written in place of what was cut off.
 	likely         bool // A possible loss is worth a warning.
 	doubtful       bool // A possible loss may have been only markers.
 }
@@ -119,6 +120,7 @@ func (l *Losses) with(tally *lossTally, blank Event) (_ *Losses, events []Event)
 			event = *last
 		}
 		event.Updated, event.Truncated = now, event.Truncated || tally.truncated
+		event.PassedOver = event.PassedOver || tally.passedOver
 		event.Miss(found)
 		events = append(events, event)
 		return &event

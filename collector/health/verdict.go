@@ -32,7 +32,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 	*out = Consumption{
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
 		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
-		MaxDelay: c.maxDelay.Value, UsualWait: c.Cadence.Usual(), Continuous: c.Cadence.Continuous,
+		MaxDelay: c.maxDelay.Value, LongestWait: c.Cadence.Longest(), Continuous: c.Cadence.Continuous,
 		bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil && c.topic.Current != nil {

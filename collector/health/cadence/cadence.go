@@ -76,6 +76,14 @@ func (c Cadence) AfterLongWait(wait, stillWaiting time.Duration, now time.Time, 
 // Usual is how long the group's schedule lets data wait, or 0 if it has none.
 func (c *Cadence) Usual() time.Duration { return c.Schedule.usual() }
 
+// Longest is the longest wait of its schedule, or 0. Usual can be more, to cover the time between runs.
+func (c *Cadence) Longest() time.Duration {
+	if c.Schedule == nil {
+		return 0
+	}
+	return slices.Max(c.Schedule.Waits[:])
+}
+
 // Interval is how long data normally waits for a commit. A long wait counts only
 // if there were two, so that a single outage does not.
 func (c *Cadence) Interval(p Periods) time.Duration {
