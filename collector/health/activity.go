@@ -1,6 +1,9 @@
 package health
 
-import "time"
+import (
+	"cmp"
+	"time"
+)
 
 // Activity tells groups that nobody expects to run from those that should page.
 // It is part of the state file's format.
@@ -23,7 +26,7 @@ type Dormancy struct {
 	Lost    bool          `json:"lost,omitzero"`    // Its commit was already below S.
 }
 
-// longDead is how far behind a group that we have never seen running must be to count as dead.
+// longDead is how far behind a group that we have never seen running must be to count as dead, unless its max_delay is more.
 const longDead = 24 * time.Hour
 
 // judgeActivity decides on a group that we have not seen running.
@@ -35,8 +38,9 @@ func (g *groupState) judgeActivity(out *Group, j *Judge) {
 	dated, mayYetTell := true, false
 	for i := range out.Topics {
 		c := &out.Topics[i]
-		if lost := c.Lost.Value > int64(c.OnTxnMarker); lost || c.Age.Value >= longDead+watchedFor {
-			g.Activity, g.Dormancy = LongDead, Dormancy{Behind: c.Age.Value, Lost: lost}
+		if lost := c.Lost.Value > int64(c.OnTxnMarker); lost || c.Age.Value >= max(longDead, c.MaxDelay)+watchedFor {
+			g.Activity = LongDead
+			g.Dormancy = cmp.Or(g.Dormancy, Dormancy{Behind: c.Age.Value, Lost: lost}) // An earlier run's first sight stands.
 			return
 		}
 		searching := j.sample.Probing && c.Searching
@@ -47,6 +51,6 @@ func (g *groupState) judgeActivity(out *Group, j *Judge) {
 	// A group whose age cannot be found must not stay silent for ever.
 	givenUp := watchedFor >= j.options.StallWindow && !mayYetTell
 	if dated || givenUp {
-		g.Activity = Active
+		g.Activity, g.Dormancy = Active, Dormancy{}
 	}
 }

@@ -20,8 +20,8 @@ type Backlog struct {
 	Diverged *int64 `json:"diverged,omitempty"`
 }
 
-// Onset is how things stood when records began to wait. It is recorded once, so neither a
-// restart nor a later change can rewrite it.
+// Onset is how things stood when records began to wait. It stands for as long as the trouble
+// does, so neither a restart nor a later change can rewrite it.
 type Onset struct {
 	At      logs.Instant `json:"at"`
 	Members int          `json:"members,omitzero"`
@@ -58,8 +58,12 @@ func (w *Window) nextBacklog(before *Window, r *Reading, now *Clock) *Backlog {
 	if w.Place() == before.Place() {
 		next.Arrived = before.arrivalOfPlace(r.Log.Before.Start)
 	}
-	if next.Trend != nil || next.Rewinds != nil || watchedStall {
-		next.Onset = w.nextOnset(before, next.Arrived, r, now)
+	stallGoesOn := was.Onset.At != logs.Never && w.Change == Unchanged && w.Waiting() && w.StartUnseen // Members have returned.
+	if next.Trend != nil || next.Rewinds != nil || watchedStall || stallGoesOn {
+		next.Onset = was.Onset
+		if was.Onset.At == logs.Never || w.isPastItsOnset(&next, was, r, now) {
+			next.Onset = w.newOnset(before, next.Arrived, r, now)
+		}
 	} else if !deleted {
 		next.Arrived = logs.Never // The log can still date it.
 	}
@@ -88,11 +92,18 @@ func (w *Window) arrivalOfPlace(start int64) logs.Instant {
 	return logs.Never
 }
 
-// nextOnset takes when the record at the group's place arrived, or Never.
-func (w *Window) nextOnset(before *Window, arrived logs.Instant, r *Reading, now *Clock) Onset {
-	if recorded := before.backlog().Onset; recorded.At != logs.Never {
-		return recorded
+// isPastItsOnset reports whether the group is on time and has held its distance for a trend window.
+// Whatever makes it late after that has an onset of its own. It is asked only when the trend takes a mark, which is saved anyway.
+func (w *Window) isPastItsOnset(next, was *Backlog, r *Reading, now *Clock) bool {
+	if next.Rewinds != nil || next.Trend.span() <= r.Limits.Trend || !next.Trend.hasNewMarkSince(was.Trend) {
+		return false
 	}
+	onTime := w.Oldest.Known() && w.age(now) < r.Limits.Late
+	return onTime && !next.Trend.losesGround(r.Limits.Poll) && !next.Trend.gainsGround(r.Limits.Poll)
+}
+
+// newOnset takes when the record at the group's place arrived, or Never.
+func (w *Window) newOnset(before *Window, arrived logs.Instant, r *Reading, now *Clock) Onset {
 	onset := Onset{At: now.Now, Members: r.Members}
 	switch {
 	case w.Change == Rewound:
@@ -162,9 +173,9 @@ func (w *Window) nextLongWait(before *Window, r *Reading, now *Clock) time.Durat
 }
 
 // nextDivergence follows a commit that a truncation has left past the point where the logs part.
-// That ends once the commit moves, or the new log reaches it.
+// That ends once the commit is in the new log, because either has moved.
 func (w *Window) nextDivergence(was *int64, r *Reading) *int64 {
-	if w.Moved() || w.Commit <= r.Log.End {
+	if w.Commit <= r.Log.End {
 		return nil
 	}
 	return was

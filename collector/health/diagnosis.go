@@ -12,7 +12,7 @@ import (
 // It is replaced, never changed, and its JSON is part of the state file's format.
 type Diagnosis struct {
 	Cause      Cause         `json:"cause"`
-	Since      time.Time     `json:"since,omitzero"`       // the earliest onset among the partitions at fault
+	Since      time.Time     `json:"since,omitzero"`       // when the first of the partitions at fault fell behind, or halted
 	Partitions []int32       `json:"partitions,omitempty"` // at fault, sorted
 	Places     []int64       `json:"places,omitempty"`     // of those partitions, when the cause was found
 	Members    []logs.Member `json:"members,omitempty"`    // at fault
@@ -108,7 +108,11 @@ func (s *symptoms) diagnose(rule *causeRule, atFault partitions) *Diagnosis {
 	began := s.now.Now
 	for _, e := range atFault {
 		d.Partitions, d.Places = append(d.Partitions, e.Partition), append(d.Places, e.Place)
-		began = min(began, e.Began())
+		if rule.halts {
+			began = min(began, e.HaltedAt())
+		} else {
+			began = min(began, e.Began())
+		}
 	}
 	if len(atFault) > 0 {
 		d.Offset, d.Leader = atFault[0].Place, atFault[0].Log.Leader

@@ -70,6 +70,10 @@ func (e *Evidence) Late() bool { return e.Wait >= e.limits.Late || e.Looping() }
 // Overdue reports whether records wait and the group's usual commit has not come.
 func (e *Evidence) Overdue() bool { return e.Stood > min(e.limits.Overdue, e.limits.Grace) }
 
+// CommitsOnTime reports whether the group's usual commit may yet come. One that commits rarely under a
+// short retention can be Overdue as well, since it gets no more than Grace.
+func (e *Evidence) CommitsOnTime() bool { return e.Stood <= e.limits.Overdue }
+
 // NoProgress reports whether records have waited on this very commit for the allowance.
 func (e *Evidence) NoProgress() bool { return e.Stood >= e.limits.Late || e.Looping() }
 
@@ -92,7 +96,7 @@ func (e *Evidence) HasSpeed() bool { return e.Trend.span() > 0 }
 
 // Crawling reports whether commits keep coming, and each leaves records that are not new.
 func (e *Evidence) Crawling() bool {
-	return e.HasSpeed() && e.Stood <= e.limits.Overdue && e.Wait > e.limits.Prompt
+	return e.HasSpeed() && e.CommitsOnTime() && e.Wait > e.limits.Prompt
 }
 
 // Lags reports whether it is crawling further behind than the pace of its commits explains.
@@ -117,7 +121,7 @@ func (e *Evidence) ClearsSoon() bool {
 
 // LosesGround reports whether the backlog grows by more than the timing of commits can explain.
 func (e *Evidence) LosesGround() bool {
-	return e.HasSpeed() && e.Trend.readRateOver(e.Trend.span()-e.limits.Poll) < e.Trend.writeRate()
+	return e.HasSpeed() && e.Trend.losesGround(e.limits.Poll)
 }
 
 // fewRecords in Grace are too few to expect a commit for.
@@ -147,6 +151,14 @@ func (e *Evidence) Read() float64 {
 
 // EarlierInput is the offsets a second that it kept up with before its onset, or 0 if we did not see that.
 func (e *Evidence) EarlierInput() float64 { return e.window.backlog().Onset.Input }
+
+// HaltedAt returns when a commit that makes no progress last made some. A backlog may be far older than that.
+func (e *Evidence) HaltedAt() logs.Instant {
+	if e.Trend != nil && e.Overdue() && !e.isRewinding() {
+		return e.Trend.Latest.At
+	}
+	return e.Began()
+}
 
 // Began returns when records began to wait: its onset, or else the arrival of the oldest.
 func (e *Evidence) Began() logs.Instant {

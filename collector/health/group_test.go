@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
+	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
 )
 
@@ -203,5 +204,18 @@ func TestAHealthyGroupIsNotWrittenOnceItIsKnownToKeepUp(t *testing.T) {
 	written = 0
 	if s.run(2*time.Hour, keepUp, count); written > 0 {
 		t.Errorf("%d records since", written)
+	}
+}
+
+func TestAGroupThatWasStoredAsReplacedWithNoRandomTokenIsJudgedAgain(t *testing.T) {
+	c := lagtest.New()
+	orders := c.Topic("orders", 1)
+	c.Group("notify-https").CatchUp(orders)
+	memory := c.Poll().Memory
+	memory.Groups[0].Activity = health.Replaced
+	c.Resume(memory)
+	orders.Produce(0, 100)
+	if group := c.Run(11 * time.Minute).Group("notify-https"); !group.NeedsAttention() {
+		t.Errorf("it is %s, and dormant is %t", group.Status, group.Dormant())
 	}
 }

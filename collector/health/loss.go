@@ -94,16 +94,23 @@ func (l *lossCheck) mayHaveRead() bool {
 	switch {
 	case !l.running, l.neverSeenReading && !movedLately:
 		return false
-	case l.state.topic.DeletesEarly() && l.Stood <= limits.Grace:
-		return true // The age of what was deleted says nothing of how long it waited.
+	case l.deletedOnArrival() && l.Stood <= limits.Grace:
+		return true
 	case l.wasAtRisk && l.waitedBefore() > limits.Overdue:
 		return false
 	case l.HasSpeed():
-		return l.Stood <= limits.Overdue && (l.Trend.gain() > 0 || l.waitedBefore() <= limits.Overdue)
+		return l.CommitsOnTime() && (l.Trend.gain() > 0 || l.waitedBefore() <= limits.Overdue)
 	case l.Used.Value > NearLoss && movedLately: // It has just begun at the start of the log.
 		return l.Stood <= limits.Grace
 	}
-	return l.Stood <= limits.Overdue
+	return l.CommitsOnTime()
+}
+
+// deletedOnArrival reports whether the records may have gone for their old timestamps, so that their age says nothing
+// of how long they waited. A purge of a whole log looks the same, so it is false of records that we watched wait.
+func (l *lossCheck) deletedOnArrival() bool {
+	inOurSight := min(l.waitedBefore(), l.now.Now.Since(l.state.topic.Log(l.Partition).FirstSeen))
+	return l.state.topic.DeletesEarly() && max(inOurSight, l.before.waitedOnCommit(l.now)) <= l.limits.Grace
 }
 
 // waitedBefore is how long the record at the last poll's place has waited by now.
@@ -138,16 +145,16 @@ func (l *lossCheck) countPassedCommit() {
 	c, wasLate := l.state, l.waitedBefore() >= l.limits.Late
 	wasStalled := wasLate && l.before.waitedOnCommit(l.now) > l.limits.Overdue
 	wasLosingGround := wasLate && l.before.backlog().Trend.span() > 0 && l.before.Backlog.Trend.gain() <= 0
-	wasInTrouble := !c.WasRunning || wasStalled || wasLosingGround || l.wasAtRisk && l.before.Waiting()
+	wasInTrouble := wasStalled || wasLosingGround || l.wasAtRisk && l.before.Waiting()
 	switch {
-	case c.purgesWhatItReads() && !l.wasAtRisk:
-	case wasInTrouble && !c.topic.DeletesEarly(), wasInTrouble && !c.WasRunning:
+	case c.purgesWhatItReads() && !l.wasAtRisk: // It deleted them itself.
+	case !c.WasRunning, wasInTrouble && !l.deletedOnArrival(): // It was likely reset.
 		l.add(&l.tally.possible, LostRange, from, start)
 		l.add(&l.tally.possible, SkippedRange, start, l.Place)
 		l.tally.likely = true
-	case wasLate && !c.topic.DeletesEarly():
+	case wasLate && !l.deletedOnArrival(): // It was catching up, and likely read them in time.
 		l.add(&l.tally.possible, LostRange, from, start)
-	case start == l.window.Commit && !c.purgesWhatItReads():
+	case start == l.window.Commit && !c.purgesWhatItReads(): // It was on time, and may be one that deletes what it has read.
 		c.Purges++
 	}
 }
@@ -157,10 +164,11 @@ func (l *lossCheck) countPassedCommit() {
 func (l *lossCheck) countTruncation(cut *logs.Truncation) {
 	diverged := l.before.backlog().Diverged
 	if cut != nil && l.before.HasCommit() {
-		if l.add(&l.tally.sure, LostRange, max(l.before.Place(), cut.From), cut.To) {
+		commit := l.before.commitOnOldLog(l.window.Commit, l.End.Value)
+		if l.add(&l.tally.sure, LostRange, max(l.before.Place(), commit, cut.From), cut.To) {
 			l.tally.truncated = true
 		}
-		if l.before.Commit > cut.From && diverged == nil {
+		if commit > cut.From && diverged == nil {
 			diverged = &cut.From
 		}
 	}

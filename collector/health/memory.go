@@ -40,7 +40,7 @@ func (w *Window) stored() bool { return w.Standing || w.Backlog != nil }
 func (g *groupState) record(now *Clock) Record {
 	record := Record{Group: g.name, groupMemory: g.groupMemory, Topics: make([]topicRecord, len(g.topics))}
 	if g.Activity == LongDead { // It is judged again, in case it ran while we were down.
-		record.Activity, record.Dormancy = Unjudged, Dormancy{}
+		record.Activity, record.Dormancy.Sibling = Unjudged, ""
 	}
 	record.Expiry.Since = shifted(g.Expiry.Since, now.Skew)
 	for i, c := range g.topics {
@@ -111,6 +111,9 @@ func (j *Judge) restore(memory Memory) {
 func (j *Judge) restoreGroup(record Record) *groupState {
 	g := j.blankGroup(record.Group)
 	g.groupMemory, g.saved = record.groupMemory, new(record.groupMemory)
+	if g.Activity == Replaced && g.baseName == "" { // An earlier release took a word in its name for a random token.
+		g.Activity = Unjudged
+	}
 	g.Members.newTopicAt = never
 	if g.Members.occupied() {
 		g.Members.OccupiedAt, g.ActiveAt = j.now.Watched, j.now.Watched

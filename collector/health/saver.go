@@ -66,15 +66,16 @@ func (j *Judge) save(report *Report) Memory {
 	return memory
 }
 
-// clockIsDue reports whether a kill would now forget too much of a wait. The clock is saved at each poll
-// while that can delay a verdict, and more rarely for a group that may wait long.
+// clockIsDue reports whether a kill would now forget too much of a wait. The clock is saved at each poll while that can delay
+// a verdict, and more rarely for a group that may wait long. After that it only tells for how long a commit has been stuck.
 func (s *saver) clockIsDue(g *Group, j *Judge) bool {
 	const parts = 10
 	return slices.ContainsFunc(g.Topics, func(c Consumption) bool {
 		looping := slices.ContainsFunc(c.Verdicts, func(p Partition) bool { return p.Looping })
 		stands := c.StuckFor > j.options.StallWindow/4 || len(c.Verdicts) > 0 && c.StuckFor > 0
 		counting := looping || stands && c.StuckFor <= c.Allowance+c.Allowance/parts
-		return counting && j.now.ago(s.clockSaved) >= (c.Allowance-j.options.StallWindow)/parts
+		unsaved := j.now.ago(s.clockSaved)
+		return counting && unsaved >= (c.Allowance-j.options.StallWindow)/parts || stands && unsaved >= c.Allowance/2
 	})
 }
 

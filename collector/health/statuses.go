@@ -35,7 +35,7 @@ var statuses = []statusRule{
 		return e.TurnHasCome()
 	}},
 	{CatchingUp, "Its commits come on time, and will clear the backlog within four times its present wait", func(e *Evidence) bool {
-		return e.ClearsSoon() && e.Stood <= e.limits.Overdue
+		return e.ClearsSoon() && e.CommitsOnTime()
 	}},
 	{Unknown, "It was catching up, and its commit is now overdue", func(e *Evidence) bool {
 		return e.ClearsSoon()

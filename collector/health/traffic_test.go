@@ -136,3 +136,14 @@ func BenchmarkFollowedTopics(b *testing.B) {
 		})
 	}
 }
+
+func TestATopicRecreatedWithFewerPartitionsCanBeIdle(t *testing.T) {
+	c := lagtest.New()
+	c.Judge().Logs().FollowTopics(func(string) bool { return true })
+	c.Topic("orders", 4).Produce(0, 5)
+	c.Run(time.Minute)
+	orders := c.Topic("orders", 2)
+	c.Poll()
+	orders.Produce(0, 5)
+	wantNear(t, "the idle time", c.Run(time.Hour).TrafficOf("orders").Idle.Whole(), time.Hour, time.Minute)
+}

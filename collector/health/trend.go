@@ -127,3 +127,13 @@ func (t *Trend) writeRateSince(m mark) float64 {
 
 // gain is the offsets a second by which the backlog shrinks.
 func (t *Trend) gain() float64 { return t.readRate() - t.writeRate() }
+
+// losesGround reports whether the backlog grows even if the span was truly a poll shorter.
+func (t *Trend) losesGround(poll time.Duration) bool {
+	return t.readRateOver(t.span()-poll) < t.writeRate()
+}
+
+// gainsGround reports whether the backlog shrinks even if the span was truly a poll longer.
+func (t *Trend) gainsGround(poll time.Duration) bool {
+	return t.readRateOver(t.span()+poll) > t.writeRate()
+}

@@ -65,10 +65,11 @@ func (e *Evidence) WaitsItsTurn() bool {
 	return other.owedFrom < becameLate && !movedBesideIt
 }
 
-// betweenTurns reports whether its owner has only just finished reading off a backlog.
+// betweenTurns reports whether its owner has only just finished reading off a backlog, and its next commit is yet to come.
+// An hourly job finishes one at each run, so that is never taken to last for more than a stall window.
 func (e *Evidence) betweenTurns() bool {
 	at, drained := e.drainedAt[e.window.Owner]
-	return drained && e.now.ago(at) <= e.limits.Overdue
+	return drained && e.now.ago(at) <= min(e.limits.Overdue, e.limits.StallWindow)
 }
 
 // TurnHasCome reports whether its owner has just finished another backlog, and has made a first commit on this one.

@@ -108,7 +108,7 @@ func (c *Consumption) judge(all partitions) {
 			takes := e.TimeToClear()
 			catchUp.Max(logs.Total[time.Duration]{Value: takes.Value, Any: true, Partial: !takes.Known})
 		}
-		catchUp.Partial = catchUp.Partial || e.Stood > e.limits.Overdue
+		catchUp.Partial = catchUp.Partial || !e.CommitsOnTime()
 	}
 	c.CatchUp = catchUp.Whole()
 	if c.Group.Occupied.Value && c.Subscription != Dropped {

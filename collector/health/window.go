@@ -34,7 +34,7 @@ type bookmark struct {
 	Change      Change `json:"-"`
 	Uncommitted bool   `json:"uncommitted,omitzero"`
 	Held        bool   `json:"held,omitzero"`         // All that is unread lies in or behind an open transaction.
-	StartUnseen bool   `json:"start_unseen,omitzero"` // Records were already waiting when we first looked.
+	StartUnseen bool   `json:"start_unseen,omitzero"` // Records waited before Since: when we first looked, or when members returned.
 	// Standing says that the group has left this commit alone for more than a brief wait.
 	Standing bool `json:"standing,omitzero"`
 }
@@ -64,7 +64,7 @@ func (w *Window) Next(r *Reading, now *Clock) (next Window) {
 		return w.paused(r.Owner, now)
 	}
 	if cut := r.newCut(); cut != nil {
-		truncated := w.truncated(cut)
+		truncated := w.truncated(cut, r)
 		w = &truncated
 	}
 	next = *w
@@ -88,8 +88,11 @@ func (w Window) paused(owner int32, now *Clock) Window {
 }
 
 // truncated drops what rested on offsets that the log no longer has.
-func (w Window) truncated(cut *logs.Truncation) Window {
+func (w Window) truncated(cut *logs.Truncation, r *Reading) Window {
 	w.Tail = tail.Tail{}
+	if w.HasCommit() {
+		w.Commit = w.commitOnOldLog(r.Offset, r.Log.End)
+	}
 	if w.Commit < cut.From {
 		w.Backlog = &Backlog{Onset: w.backlog().Onset}
 		return w
@@ -99,6 +102,15 @@ func (w Window) truncated(cut *logs.Truncation) Window {
 		w.Backlog = &Backlog{Diverged: new(cut.From)}
 	}
 	return w
+}
+
+// commitOnOldLog returns how far the group got before a truncation. A live group commits again after
+// our last poll, and a commit past the new log's end can only be from before.
+func (w *bookmark) commitOnOldLog(commit, newEnd int64) int64 {
+	if commit > newEnd {
+		return max(w.Commit, commit)
+	}
+	return w.Commit
 }
 
 // Place is the first offset that the group has yet to read: C, after any markers.

@@ -104,6 +104,9 @@ type LogHistory struct {
 func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 	recreated := h.ID != topic.ID && h.ID != TopicID{} && topic.ID != TopicID{}
 	h.ID, h.Current, h.missed, h.Window, h.Retained = topic.ID, topic, 0, topic.Retention.Time, 0
+	if recreated && len(topic.Partitions) < len(h.logs) {
+		h.logs, h.newest = h.logs[:len(topic.Partitions)], nil
+	}
 	if missing := len(topic.Partitions) - len(h.logs); missing > 0 {
 		h.logs = append(h.logs, make([]LogHistory, missing)...)
 	}

@@ -124,7 +124,7 @@ func joinWindow(partition string, row, wait object, now time.Time) object {
 		window["since"], window["held"], window["start_unseen"] = wait["since"], field[bool](wait, "held"), true
 	}
 	if input, known := wait["earlier_rate"]; known {
-		backlog["onset"] = object{"at": now.UnixMilli(), "input": input}
+		backlog["onset"] = object{"at": cmp.Or(number(wait, "dated_ms"), number(wait, "arrived_ms"), now.UnixMilli()), "input": input}
 	}
 	window["backlog"] = backlog
 	return window

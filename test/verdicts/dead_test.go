@@ -6,7 +6,9 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // almostExpired is 98% of a week's retention.
@@ -69,5 +71,37 @@ func TestDeadGroupIsWarnedOfAgainAfterTheStateFileIsDeleted(t *testing.T) {
 		w.deleteState()
 		w.forget()
 		w.expectOneWarningBeforeTheLoss(func() bool { return orders.Partitions[0].Start > billing.Committed(orders, 0) })
+	})
+}
+
+func TestGroupWithinItsMaxDelayAtFirstSightIsNotLongDead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.pollEvery(5 * time.Minute)
+		w.SetDelays(health.Delay{MaxDelay: 3 * day})
+		orders := w.Topic("orders", 1)
+		orders.Retention.Time = logs.Some(30 * day)
+		w.Group("weekly").CatchUp(orders)
+		w.traffic(orders, 60)
+		w.unwatched(26 * time.Hour)
+		w.run(time.Hour)
+		w.expectQuiet()
+		w.await("ConsumerStopped", 3*day)
+	})
+}
+
+func TestRestartKeepsWhatMadeAGroupLongDead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		w.Group("report").CatchUp(orders)
+		orders.ProduceAt(0, 100, w.Now.Add(-2*day))
+		w.run(time.Minute)
+		atFirstSight := w.report.Group("report").Dormancy
+
+		orders.DeleteBefore(0, 50)
+		w.restart()
+		w.run(time.Minute)
+		if group := w.report.Group("report"); !group.Dormant() || group.Dormancy != atFirstSight {
+			w.fatalf("the evidence is %+v, and was %+v", group.Dormancy, atFirstSight)
+		}
 	})
 }

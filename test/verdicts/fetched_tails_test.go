@@ -79,6 +79,7 @@ func TestClientThatCommitsOneShortIsQuietWithRead(t *testing.T) {
 	forEach(t, map[string]int64{"before a marker": 1, "before an abort": 500}, func(w *world, hidden int64) {
 		w.MayRead = true
 		orders, _ := w.offByOne(0)
+		w.poll() // This shows its habit. Without one, it looks like a group that is stuck on its last record.
 		orders.ProduceHidden(0, hidden+1)
 		w.run(time.Hour)
 		w.expectQuiet()
@@ -123,5 +124,14 @@ func TestFirstRecordOfAPartitionWithNoCommitIsToldWithRead(t *testing.T) {
 		orders.Produce(1, 1)
 		orders.ProduceHidden(1, 1)
 		w.await("ConsumerStalled", allowance)
+	})
+}
+
+func TestRecordAtTheCommitBeforeAMarkerStaysInDoubtWithRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.MayRead = true
+		w.stuckBeforeWeCame(1, 1)
+		w.run(20 * time.Minute)
+		w.expectOnly("billing", "orders", "unknown")
 	})
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
 )
@@ -171,5 +172,30 @@ func TestGroupThatKeepsUpAndThenStopsOnPurposeIsGivenItsLineOfConfiguration(t *t
 		w.keepUp(billing.Join(orders), orders)
 		w.awaitAllResolved()
 		w.expectText(w.resolved()[0].text(), `under delays with `+"`"+`{groups: "billing", topics: "orders", max_delay: 6h`)
+	})
+}
+
+func TestDeadPartitionOfAnHourlyJobIsToldInTime(t *testing.T) {
+	inWorld(t, func(w *world) {
+		const maxDelay = 90 * time.Minute
+		w.SetDelays(health.Delay{MaxDelay: maxDelay})
+		orders := w.Topic("orders", 2)
+		job := w.Group("export").Join(orders).CatchUp(orders)
+		w.traffic(orders, 600)
+		cycle := func(partitions int) {
+			w.run(time.Hour - 3*w.Options.PollInterval)
+			for left := int64(3); left > 0; left-- {
+				for partition := range partitions {
+					read(job, orders, partition, backlog(job, orders, partition)/left)
+				}
+				w.poll()
+			}
+		}
+		for range 4 {
+			cycle(2)
+		}
+		w.expectQuiet()
+		cycle(1)
+		w.await("ConsumerStalled", maxDelay-time.Hour)
 	})
 }

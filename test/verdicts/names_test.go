@@ -88,3 +88,19 @@ func TestGroupThatNeverCommitsIsNotedThoughItsNameEndsInFiveLetters(t *testing.T
 		}
 	})
 }
+
+func TestRestartDoesNotMakeAnOldCrashLookLikeADeploy(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		w.traffic(orders, 600)
+		crash := w.pod("cache-1f3a9c7e", orders)
+		w.run(40 * time.Minute)
+		crash()
+		w.run(3 * time.Hour)
+		w.restart()
+		w.pod("cache-77be01aa", orders)
+		w.run(settle)
+		w.expectNoResolve()
+		w.expectText(w.verdict("cache-1f3a9c7e", "orders").evidence, "at least 3h")
+	})
+}

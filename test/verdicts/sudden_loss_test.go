@@ -138,3 +138,22 @@ func TestOldTimestampsAtFirstSightAreNoLoss(t *testing.T) {
 		w.expectLost("replay", "events", 0)
 	})
 }
+
+func TestPurgeOfAWholeLogBehindAStalledGroupIsNoRecovery(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		billing := w.Group("billing").Join(orders)
+		goQuiet, hang := w.traffic(orders, 600), w.keepUp(billing, orders)
+		w.run(30 * time.Minute)
+		hang()
+		w.run(20 * time.Minute)
+		goQuiet()
+		w.poll()
+
+		orders.DeleteBefore(0, orders.Partitions[0].End)
+		w.keepUp(billing, orders)
+		w.await("DataLost", time.Minute)
+		w.awaitAllResolved()
+		w.expectRecovered(false)
+	})
+}

@@ -66,3 +66,24 @@ func TestLogThatGrewBackWhileWeWereDownHasNewDates(t *testing.T) {
 		w.expectLost("billing", "orders", 300)
 	})
 }
+
+func TestCommitBetweenTheLastPollAndAnElectionBelongsToTheOldLog(t *testing.T) {
+	forEach(t, map[string]int64{"the client skips": 300, "the client goes back": 0}, func(w *world, lost int64) {
+		orders := w.Topic("orders", 1)
+		orders.Produce(0, 400)
+		billing := w.Group("billing").Join(orders).Commit(orders, 0, 390)
+		w.poll()
+		billing.Commit(orders, 0, 400)
+		orders.Partitions[0].Elect(100)
+		w.run(time.Minute)
+		if lost == 0 {
+			billing.Commit(orders, 0, 100)
+			w.poll()
+		}
+		orders.Produce(0, 350)
+		w.poll()
+		w.keepUp(billing, orders)
+		w.run(settle)
+		w.expectLost("billing", "orders", lost)
+	})
+}

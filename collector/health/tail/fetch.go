@@ -31,7 +31,11 @@ func (t Tail) Question(f *Facts) (from, to int64, open bool) {
 func (t Tail) Answered(f *Facts, firstRecord, to int64) Tail {
 	onRecord := t.Fetch == notFetched && firstRecord == f.Commit
 	unsureDeleted := t.Unsure > 0 && f.Commit+int64(t.Markers) < f.Log.Start
+	// Only the record at the commit is left, and nothing shows that the group has processed it.
+	recordInDoubt := t.Fetch == commitIsRecord && f.Habit == neverSeenIdle && t.Markers == 0 && to-f.Commit <= math.MaxUint16
 	switch {
+	case firstRecord >= to && recordInDoubt:
+		return Tail{Unsure: uint16(to - f.Commit), Fetch: fetched}
 	case onRecord && f.mayHaveProcessedCommit():
 		t.Fetch = commitIsRecord
 		return t
