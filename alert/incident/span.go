@@ -102,16 +102,19 @@ func (t *SpanRecorder) forgetDeleted(report *health.Report, now time.Time) {
 }
 
 func kindOf(g *health.Group) SpanKind {
-	kind := onTime
-	if g.Status == health.Unknown {
-		kind = Unknown
-	}
+	judged := len(g.Topics) > 0
 	for i := range g.Topics {
-		if g.Topics[i].Late > 0 {
+		c := &g.Topics[i]
+		if c.Late > 0 {
 			return Late
 		}
+		judged = judged && c.OnTime().Known
 	}
-	return kind
+	// The status alone is not enough, since an unsure tail can keep it unknown for ever while every poll is read.
+	if g.Status == health.Unknown && !judged {
+		return Unknown
+	}
+	return onTime
 }
 
 // extend lengthens the present span, or ends it and goes on with the next.
