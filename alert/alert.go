@@ -55,6 +55,9 @@ type Alert struct {
 	Clock time.Duration `json:"clock,omitzero"`
 	// Deadline is when a forecast must go out, whatever else it would wait for.
 	Deadline time.Time `json:"deadline,omitzero"`
+	// LongestWait is the most that data has waited since it fired, for a rule whose wait may be meant.
+	// Its growth causes no save of its own. It is saved with the next change, such as the end of the stall.
+	LongestWait time.Duration `json:"longest_wait,omitzero"`
 
 	Lapsed  bool `json:"lapsed,omitzero"`  // its own condition was false when last known
 	Quiet   bool `json:"quiet,omitzero"`   // it needs no reminders at present

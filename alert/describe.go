@@ -203,8 +203,8 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage && c.AllowanceSource == health.FromSchedule:
 		return "The group is on time again. " + wording.Allowance(c), true
-	case a.rule.mayBeMeant && c.Continuous && c.AllowanceSource == health.FromStallWindow: // It will never learn such a wait.
-		return "The group is on time again. " + wording.AcceptWait(c, cmp.Or(a.ClearedAt, t.time()).Sub(a.Since)), true
+	case a.LongestWait > c.Allowance && c.Continuous && c.AllowanceSource == health.FromStallWindow: // It will never learn such a wait.
+		return "The group is on time again. " + wording.AcceptWait(c, a.LongestWait), true
 	case a.rule.stage:
 		return "The group is on time again.", true
 	case a.rule.test(t) == yes:

@@ -144,6 +144,9 @@ func (e *Evaluator) advanceFiring(a *Alert, incident truth, elapsed tick, t targ
 	if a.truth != unknown {
 		a.Lapsed = a.truth == no
 	}
+	if a.rule.mayBeMeant {
+		a.LongestWait = max(a.LongestWait, t.c.Wait)
+	}
 	if a.IsLoss() && a.Severity == a.rule.severity && t.c.Loss != nil && t.c.Loss.Began.After(cmp.Or(a.RenewedAt, a.FiredAt)) {
 		a.RenewedAt = t.report.Time
 	}
