@@ -104,10 +104,25 @@ func (r *rule) adviceOn(t target) string {
 		return text.Sentences(caution, "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it.")
 	case r.once:
 		return r.advice
+	case r.name == dataLost && passedOver(t.c) != nil: // No source needs to replay what the log still has.
+		loss := passedOver(t.c)
+		return text.Sentences(caution, wording.Action(t.c), wording.PassedOver(loss), wording.Ranges(loss))
 	case r.name == dataLost:
 		return text.Sentences(caution, wording.Action(t.c), r.advice)
 	}
 	return text.Sentences(caution, r.advice, wording.Action(t.c))
+}
+
+// passedOver returns the latest loss if the group skipped records in it that were written after a truncation, and otherwise nil.
+func passedOver(c *health.Consumption) *health.Event {
+	latest := c.Loss
+	if latest == nil || c.LastPossibleLoss.After(c.LastLoss) {
+		latest = c.PossibleLoss
+	}
+	if latest == nil || !latest.PassedOver {
+		return nil
+	}
+	return latest
 }
 
 // explain adds the cause. For a stage about progress, it takes the place of the symptom.
@@ -196,9 +211,10 @@ func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bo
 		before := slices.MinFunc(siblings, func(a, b *Alert) int {
 			return cmp.Or(logs.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
 		})
-		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), "What was deleted stays lost.", wording.Ranges(c.Loss)), despiteLoss
+		prospect := cmp.Or(wording.PassedOver(c.Loss), "What was deleted stays lost.")
+		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), prospect, wording.Ranges(c.Loss)), despiteLoss
 	case during(c.LastPossibleLoss), a.IsLoss():
-		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.Ranges(c.PossibleLoss)), despiteLoss
+		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.PassedOver(c.PossibleLoss), wording.Ranges(c.PossibleLoss)), despiteLoss
 	case a.rule.stage && t.delayAccepted:
 		return "The group is back at the delay that its rules accept.", true
 	case a.rule.stage && c.AllowanceSource == health.FromSchedule:

@@ -12,6 +12,15 @@ import (
 // Advice gives the one action that fits the cause, after any Caution. It may be "".
 func Advice(c *health.Consumption) string { return text.Sentences(Caution(c), Action(c)) }
 
+// PassedOver says how to get at the records that a group skipped after a truncation. It is "" for any other loss.
+func PassedOver(e *health.Event) string {
+	if e == nil || !e.PassedOver {
+		return ""
+	}
+	return "The offsets that it passed over were written after the truncation, and may still be in the log. " +
+		"Resetting the group to the first listed offset of each partition would read them, and read again what follows."
+}
+
 // Caution says what starting the consumer could skip, or is "". It goes before any other advice.
 func Caution(c *health.Consumption) string {
 	if _, readable := belowStart(c); readable > 0 {
