@@ -9,6 +9,9 @@ import (
 	"lagwatch/internal/text"
 )
 
+// DormantLossName is the name of the alert on a dormant group's loss.
+const DormantLossName = "DormantGroupLostData"
+
 // dormantRules are all that is said of groups that had died before lagwatch first saw them.
 // Each holds for many groups at the same poll, so that they share a message.
 func dormantRules() []rule {
@@ -18,7 +21,7 @@ func dormantRules() []rule {
 			return wording.Dormancy(t.c.Group) + " It has " + text.Records(t.c.Backlog.Value) + " left to read."
 		}},
 	}, {
-		name: "DormantGroupLostData", severity: notify.Warning, once: true,
+		name: DormantLossName, severity: notify.Warning, once: true,
 		condition: condition{test: lostDataBeforeToday, severityOf: longDeadSeverity, evidence: evidenceOf(health.LosingData)},
 	}}
 }

@@ -132,9 +132,12 @@ func (d *Open) plot(p Point) {
 }
 
 // concerns reports whether a loss is part of the incident. A sure loss that lagwatch
-// died before raising is older than the incident that DataLost then begins.
+// died before raising is older than the incident that DataLost then begins. So is
+// the loss of a dormant group, whose alert waits for midnight.
 func (d *Open) concerns(event *health.Event) bool {
-	raisedLate := !event.Possible && d.Alerts[0] == notify.LossName && d.Stages[0].Severity == notify.Critical && len(d.Losses) == 0
+	ofSureLoss := d.Alerts[0] == notify.LossName && d.Stages[0].Severity == notify.Critical
+	ofDormantLoss := d.Alerts[0] == alert.DormantLossName
+	raisedLate := (ofSureLoss || ofDormantLoss) && !event.Possible && len(d.Losses) == 0
 	return raisedLate || !event.Updated.Before(d.Began)
 }
 

@@ -1,6 +1,7 @@
 package verdicts
 
 import (
+	"maps"
 	"testing"
 	"time"
 
@@ -29,6 +30,27 @@ func TestTimeWithAnUnsureTailCountsAsWatched(t *testing.T) {
 		w.must(err)
 		if row := rows[0]; row.OnTime.Value < 0.975 || row.OnTime.Value > 0.985 || row.NotWatched > 0.01 {
 			w.fatalf("the report is %+v, want 98%% on time and all of it watched", row)
+		}
+	})
+}
+
+func TestIncidentOfADormantGroupsLossListsThatLoss(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		orders.ProduceAt(0, 1000, w.Now.Add(-2*day))
+		w.Group("old").Commit(orders, 0, 10)
+		w.run(2 * time.Hour)
+		orders.DeleteBefore(0, 500)
+		w.run(day)
+
+		incidents, _, err := w.engine.FindIncidents(func(*incident.IndexEntry) bool { return true }, 0, 10)
+		w.must(err)
+		lost := map[string]int64{}
+		for _, found := range incidents {
+			lost[found.Alerts[0]] += found.Lost
+		}
+		if want := map[string]int64{"DormantGroup": 490, "DormantGroupLostData": 490}; !maps.Equal(lost, want) {
+			w.fatalf("the incidents have lost %v, want %v", lost, want)
 		}
 	})
 }
