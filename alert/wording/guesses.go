@@ -36,8 +36,14 @@ func scheduleEvidence(c *health.Consumption) string {
 	return fmt.Sprintf(", which is twice the %s that it has usually waited.", text.Span(c.Allowance/cadence.Margin))
 }
 
-// Dormant says what follows from being dormant. Dormancy gives the reason.
-const Dormant = "It is dormant, so the built-in rules give it at most a warning."
+// Dormant says what follows from being dormant, for a group that another has succeeded or for one that
+// is only long dead. Dormancy gives the reason.
+func Dormant(hasSuccessor bool) string {
+	if hasSuccessor {
+		return "It is dormant, and the built-in rules send nothing about it."
+	}
+	return "It is dormant, so the built-in rules give it at most a warning."
+}
 
 // Dormancy says why nobody is paged for a group. It is "" for one that is not dormant.
 func Dormancy(g *health.Group) string {

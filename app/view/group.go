@@ -30,6 +30,7 @@ type Group struct {
 	Dormant        bool               `json:"dormant"`
 	DormantReason  logs.Maybe[string] `json:"dormant_reason"`
 	Replaced       bool               `json:"replaced"`
+	LeftBehind     bool               `json:"left_behind"`
 	NeedsAttention bool               `json:"needs_attention"`
 
 	Status     health.Status      `json:"status"`
@@ -52,7 +53,8 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 		Cluster: report.Cluster, Group: g.Name, Team: unlessZero(g.Team), Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
 		Members: g.Members, NeedsAttention: g.NeedsAttention(),
 		Dormant: g.Dormant(), DormantReason: unlessZero(wording.Dormancy(g)), Replaced: g.Activity == health.Replaced,
-		Status: g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),
+		LeftBehind: g.Activity == health.LongDead && g.Dormancy.Sibling != "",
+		Status:     g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),
 		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
 		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
 		Explanation: NewExplanation(report, WorstDiagnosed(g)), MembersNeeded: g.MembersNeeded(),

@@ -13,7 +13,7 @@ func (g Group) Dormancy() string {
 	if !g.DormantReason.Known {
 		return ""
 	}
-	return text.Sentences(wording.Dormant, g.DormantReason.Value)
+	return text.Sentences(wording.Dormant(g.Replaced || g.LeftBehind), g.DormantReason.Value)
 }
 
 // Guesses gives an unsure tail and the allowance, leaving out what Evidence already says.

@@ -55,6 +55,25 @@ func TestGroupPageSaysWhyAGroupIsDormant(t *testing.T) {
 	}
 }
 
+func TestGroupPagePromisesNoWarningForAGroupWithASuccessor(t *testing.T) {
+	for reason, seenToRun := range map[string]bool{"taken as replaced": true, "taken as left behind": false} {
+		r, c := newRig(t, nil, "prod"), newCluster("prod", time.Hour)
+		orders := c.Topic("orders", 1)
+		old := c.Group("cache-9f86d081884c").CatchUp(orders)
+		if seenToRun {
+			old.Join(orders)
+			c.Run(30 * time.Minute)
+			old.Leave()
+		}
+		c.Group("cache-a3f5c2d47e10").Join(orders).CatchUp(orders)
+		c.Run(30 * time.Minute)
+		r.poll(c)
+		if page := r.expectOnce("/group?name="+old.Name, reason, "the built-in rules send nothing about it"); strings.Contains(page, "at most a warning") {
+			t.Errorf("a group that is %s is promised a warning:\n%s", reason, page)
+		}
+	}
+}
+
 func TestGroupPageNamesAReplacementAsText(t *testing.T) {
 	const stem = "`<script>\x1b-"
 	r, c := newRig(t, nil, "prod"), newCluster("prod", time.Hour)
