@@ -33,7 +33,7 @@ func (t *waitedTail) moveTo(place, end int64, log *logs.Log) {
 	if place != t.from && !stillAnswered {
 		t.answer = logs.Maybe[logs.TailAnswer]{}
 	}
-	exists := log.Start.Value <= place && end <= log.End.Value
+	exists := log.Start.Value <= place && place < end && end <= log.End.Value
 	inOpenTxn := log.Stable.Known && log.Stable.Value < end
 	t.from = place
 	t.toLogEnd = log.End.Value - place

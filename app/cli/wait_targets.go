@@ -165,7 +165,11 @@ func (t *partitionTarget) update(p *health.Position, log *logs.Log) {
 	if p.Lost.Value > 0 && place < end && !wasEmpty {
 		t.lostRecords = true
 	}
-	t.tail.moveTo(place, end, log)
+	tailFrom := place
+	if t.lostRecords { // On a quiet topic, retention takes the marker that a commit rests on. What is left may hold no record.
+		tailFrom = max(place, log.Start.Value)
+	}
+	t.tail.moveTo(tailFrom, end, log)
 
 	noShareLag := p.Lag == logs.Some[int64](0) && log.End.Value >= end // A share group has its own count.
 	stable := log.Stable.Value

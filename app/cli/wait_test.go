@@ -126,6 +126,24 @@ func TestWaitWarnsOfRecordsThatAResetSkipped(t *testing.T) {
 	}
 }
 
+func TestWaitFetchesFromTheLogStartOnceThatHasPassedTheCommit(t *testing.T) {
+	s, said := newGateScene(t), &strings.Builder{}
+	s.Console = Console{Out: said, Err: said}
+	s.recordsEndAt = 94
+	s.commit(94)
+	s.orders.DeleteBefore(0, 95)
+	s.expect(time.Second, "done")
+	if err := s.succeed(s.summary()); err != nil || !strings.Contains(said.String(), "on 1 partition, records were deleted") {
+		t.Errorf("said %q, %v", said, err)
+	}
+
+	s = newGateScene(t)
+	s.recordsEndAt = 96
+	s.commit(94)
+	s.orders.DeleteBefore(0, 95)
+	s.expect(time.Minute, "orders/0 has 5 left")
+}
+
 func TestWaitPassesOverATopicThatTheGroupHasLeft(t *testing.T) {
 	s := newGateScene(t)
 	old := s.Topic("old", 1)
