@@ -31,7 +31,7 @@ type Query struct {
 	Teams          *health.Teams
 	Groups, Topics []string
 	Team           string        // only what it owns; view.NoTeam for what nobody does
-	WatchFor       time.Duration // how long explain may watch a late group
+	WatchFor       time.Duration // how long explain may watch a late group, or wait for a tail to be read
 	Log            zerolog.Logger
 }
 
@@ -105,7 +105,7 @@ func (s *Source) read(ctx context.Context, c Console, inDepth bool) (clusters []
 		return newClusters(s.ofTeam(reports)), failures
 	}
 	first := slices.Clone(reports)
-	if s.anyLate(reports) && s.query.WatchFor > 0 {
+	if s.query.WatchFor > 0 {
 		s.observe(ctx, c, reports)
 	}
 	for i, report := range reports {
@@ -120,15 +120,39 @@ func (s *Source) anyLate(reports []*health.Report) bool {
 	})
 }
 
-// observe brings the reports up to date until nothing is late, the time is up or the user interrupts.
+// reasonToWatch says what another poll is for, as a progress line. It is "" if none is needed.
+func (s *Source) reasonToWatch(reports []*health.Report) string {
+	limit := text.Span(s.query.WatchFor)
+	asksForTails := func(report *health.Report) bool { return len(report.TailQuestions) > 0 }
+	switch {
+	case s.anyLate(reports):
+		return "The group is late. Watching it for up to " + limit
+	case slices.ContainsFunc(reports, asksForTails): // The collector answers them in its next poll.
+		return "Checking whether the last offsets are records, for up to " + limit
+	}
+	return ""
+}
+
+// observe brings the reports up to date until there is no reason to, the time is up or the user interrupts.
 func (s *Source) observe(ctx context.Context, c Console, reports []*health.Report) {
-	stop := c.progress("The group is late. Watching it for up to " + text.Span(s.query.WatchFor))
-	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, s.query.WatchFor)
 	defer cancel()
+	for ctx.Err() == nil {
+		reason := s.reasonToWatch(reports)
+		if reason == "" {
+			return
+		}
+		s.pollWhile(ctx, c, reason, reports)
+	}
+}
+
+// pollWhile returns once the reason changes, so that its progress line stays true.
+func (s *Source) pollWhile(ctx context.Context, c Console, reason string, reports []*health.Report) {
+	stop := c.progress(reason)
+	defer stop()
 	ticker := time.NewTicker(ExplainInterval)
 	defer ticker.Stop()
-	for s.anyLate(reports) {
+	for s.reasonToWatch(reports) == reason {
 		select {
 		case <-ctx.Done():
 			return

@@ -18,7 +18,8 @@ func newExplainCommand() *cobra.Command {
 and draw its place in each log.
 
 With --url it asks a running daemon, which has the history. Alone, it watches a
-late group for up to --watch-for, and names a cause only if that shows one.
+late group for up to --watch-for, and names a cause only if that shows one. In
+that time it also checks whether a few offsets left after a commit are records.
 
 With --resets, or where a commit is no longer in the log, it predicts what
 auto.offset.reset earliest, latest and none would do on the next start, previews
@@ -46,6 +47,6 @@ command, and changes nothing.`,
 	s.addTopicFlag(cmd)
 	s.addTeamFlag(cmd, "groups")
 	s.addURLFlag(cmd)
-	cmd.Flags().DurationVar(&s.watchFor, "watch-for", 20*time.Second, "how long to watch a late group when there is no daemon; 0 for one poll")
+	cmd.Flags().DurationVar(&s.watchFor, "watch-for", 20*time.Second, "how long to watch a late group or an unsure tail when there is no daemon; 0 for one poll")
 	return cmd
 }
