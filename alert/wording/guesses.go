@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/health/cadence"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
@@ -30,10 +29,10 @@ func Allowance(c *health.Consumption) string {
 }
 
 func scheduleEvidence(c *health.Consumption) string {
-	if c.Allowance > cadence.Margin*c.LongestWait {
+	if c.Allowance > health.ScheduleMargin*c.LongestWait {
 		return fmt.Sprintf(". It has waited up to %s, and this also covers the time between such waits.", text.Span(c.LongestWait))
 	}
-	return fmt.Sprintf(", which is twice the %s that it has usually waited.", text.Span(c.Allowance/cadence.Margin))
+	return fmt.Sprintf(", which is twice the %s that it has usually waited.", text.Span(c.Allowance/health.ScheduleMargin))
 }
 
 // Dormant says what follows from being dormant, for a group that another has succeeded or for one that

@@ -37,6 +37,9 @@ type Limits struct {
 	Tail tail.Periods
 }
 
+// ScheduleMargin is how many times its usual wait a group with a schedule is allowed.
+const ScheduleMargin = cadence.Margin
+
 // Source says where an allowance comes from.
 type Source string
 
@@ -63,7 +66,7 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 	l.Overdue = l.Prompt + l.Commits + l.Commits/2
 
 	// A group that has once kept up for 20 minutes has no schedule, so its outages never lengthen its allowance.
-	bySchedule := cadence.Margin * learned.Usual()
+	bySchedule := ScheduleMargin * learned.Usual()
 	switch {
 	case maxDelay > 0:
 		l.Late, l.LateSource = maxDelay, FromMaxDelay

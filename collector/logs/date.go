@@ -37,7 +37,9 @@ const (
 )
 
 // Known reports whether Arrived is precise.
-func (d *Date) Known() bool { return d.Arrived != Never && d.state() != bounded && d.state() != undatable }
+func (d *Date) Known() bool {
+	return d.Arrived != Never && d.state() != bounded && d.state() != undatable
+}
 
 // Bounded reports whether an open search has the record between Stamped and Arrived.
 func (d *Date) Bounded() bool { return d.state() == bounded }

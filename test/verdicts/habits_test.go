@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
@@ -197,5 +198,20 @@ func TestDeadPartitionOfAnHourlyJobIsToldInTime(t *testing.T) {
 		w.expectQuiet()
 		cycle(1)
 		w.await("ConsumerStalled", maxDelay-time.Hour)
+	})
+}
+
+func TestAllowanceThatCoversTheTimeBetweenRunsGivesOnlyWaitsThatHappened(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		job := w.Group("export").CatchUp(orders)
+		for _, wait := range []time.Duration{8 * time.Minute, 14 * time.Minute, 9 * time.Minute} {
+			w.run(time.Hour - wait)
+			orders.Produce(0, 100)
+			w.run(wait)
+			job.CatchUp(orders)
+		}
+		w.poll()
+		w.expectText(wording.Allowance(w.report.Group("export").Topic("orders")), "It has waited up to 14m", "the time between such waits")
 	})
 }
