@@ -54,7 +54,7 @@ func (h *TopicHistory) Search(r Reader, moved bool) {
 	if limit := h.Current.Retention.Time; limit.Known {
 		open.risk = likelyAge.Seconds() / max(limit.Value, time.Millisecond).Seconds()
 	}
-	t.searches = append(t.searches, open)
+	t.searches = append(t.searches, new(open))
 }
 
 func (h *TopicHistory) canSearch(u Unread) bool { return u.Date.Searching() && h.Log(u.Partition).Read }
@@ -129,7 +129,7 @@ type begunSearch struct {
 }
 
 func (t *Tracker) makeQueues() {
-	slices.SortStableFunc(t.searches, func(a, b openSearches) int {
+	slices.SortStableFunc(t.searches, func(a, b *openSearches) int {
 		return cmp.Or(FalseFirst(a.canWait(), b.canWait()), cmp.Compare(b.risk, a.risk))
 	})
 	t.queues = map[queueKey]*queue{}
@@ -139,7 +139,7 @@ func (t *Tracker) makeQueues() {
 				topic := open.topic.Current
 				key := queueKey{topic.Partitions[u.Partition].Leader, topic.Retention.Tiered}
 				if t.queues[key] == nil {
-					t.queues[key] = &queue{tiered: key.tiered}
+					t.queues[key] = &queue{tiered: key.tiered, searches: make([]queuedSearch, 0, t.queueLengths[key])}
 				}
 				t.queues[key].searches = append(t.queues[key].searches, queuedSearch{int32(i), int32(j)})
 			}
@@ -172,7 +172,7 @@ func (q *queue) fill(round *round, t *Tracker) {
 
 // step adds the next probe if its log is free, and reports whether the goal has yet to be reached.
 func (b *begunSearch) step(goal goal, round *round, t *Tracker) bool {
-	open := &t.searches[b.reader]
+	open := t.searches[b.reader]
 	u, topic := open.Unread(int(b.index)), open.topic
 	if !open.needs(u.Date, goal, t) {
 		return false
@@ -197,6 +197,10 @@ func (t *Tracker) EndSearches() {
 				open.topic.search(u, t)
 			}
 		}
+	}
+	t.queueLengths = map[queueKey]int{}
+	for key, q := range t.queues {
+		t.queueLengths[key] = len(q.searches)
 	}
 	t.searches, t.queues = nil, nil
 }

@@ -78,6 +78,9 @@ func (h *TopicHistory) record(t *Tracker) Record {
 		for i := range r.Partitions() {
 			u := r.Unread(i)
 			if log := h.Log(u.Partition); u.worthStoring(log, t.Now) {
+				if dates[u.Partition] == nil {
+					dates[u.Partition] = make([]datedOffset, 0, len(h.readers))
+				}
 				dates[u.Partition] = append(dates[u.Partition], u.Date.at(max(u.Offset, log.Start)))
 			}
 		}

@@ -40,10 +40,11 @@ type Tracker struct {
 	polls, readPolls   int
 	started, firstPoll Instant
 	arrivalsPerLog     int
+	queueLengths       map[queueKey]int // at the last poll, so that a queue of a million need not grow step by step
 
 	// The poll under way.
 	sample   *Sample
-	searches []openSearches
+	searches []*openSearches
 	queues   map[queueKey]*queue
 	checks   []Probe         // of a topic's newest timestamp
 	dating   []*TopicHistory // those with an open search for their newest record
