@@ -181,8 +181,8 @@ func (r *rule) exemption(c *health.Consumption) string {
 
 // effectiveFor is the rule's for. A forecast that waited for long would come after the loss.
 func (r *rule) effectiveFor(t target) time.Duration {
-	if r.timeLeft != nil && t.c.Window.Known {
-		return min(r.forDuration, t.c.Window.Value/10)
+	if r.timeLeft != nil && t.c.Window().Known {
+		return min(r.forDuration, t.c.Window().Value/10)
 	}
 	return r.forDuration
 }

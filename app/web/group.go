@@ -119,7 +119,7 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 	p := newPager(req.query, "page", pageRows, len(partitions))
 	return &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
-		Window:      c.Window,
+		Window:      c.Window(),
 		Picture:     picture,
 		Partitions:  cut(partitions, p.window),
 		Pager:       p,

@@ -26,8 +26,6 @@ type Consumption struct {
 	Uncommitted logs.Maybe[int]     // owned partitions with no commit
 
 	ProduceRate, ConsumeRate logs.Maybe[float64] // offsets a second
-	// Window is how long the topic keeps a record, by time or by size at today's rate.
-	Window logs.Maybe[time.Duration]
 
 	// Counts of partitions.
 	Unreadable, OutOfRange, OnTxnMarker int32
@@ -44,21 +42,23 @@ type Consumption struct {
 
 	Subscribed   logs.Maybe[bool] // unknown unless the group is stable
 	Subscription Subscription
-	LeftBehind   bool  // The topic is abandoned, and records have arrived since.
-	NeverCommits bool  // Records arrive on a partition that it owns, and it commits nowhere.
-	Searching    bool  // Age is Partial, and a search for it is open.
-	Moved        bool  // A commit appeared or changed since the last poll.
-	Rewinds      int64 // ever
+	LeftBehind   bool // The topic is abandoned, and records have arrived since.
+	NeverCommits bool // Records arrive on a partition that it owns, and it commits nowhere.
+	Searching    bool // Age is Partial, and a search for it is open.
+	Moved        bool // A commit appeared or changed since the last poll.
 
 	Status     Status
 	InIncident bool // Its built-in alerts still fire.
+	Continuous bool // It has been seen to keep up, so its waits teach no schedule.
+
+	holds, undecided statusSet
+	onTime           logs.Maybe[bool]
 
 	// Allowance is how long unread data may wait before a partition is late.
 	Allowance       time.Duration
 	AllowanceSource Source
 	MaxDelay        time.Duration // as configured for it, or 0
 	LongestWait     time.Duration // among those that its schedule was learned from, or 0
-	Continuous      bool          // It has been seen to keep up, so its waits teach no schedule.
 
 	Wait      time.Duration // at least how long the oldest record has waited
 	StuckFor  time.Duration // the longest that we have watched data wait on one commit
@@ -71,10 +71,8 @@ type Consumption struct {
 	Verdicts []Partition // on the partitions that are late, overdue or have a backlog; sorted
 	Risk     *Position   // the partition at risk that has used most of its retention
 
-	*Losses // never nil
-
-	holds, undecided statusSet
-	onTime           logs.Maybe[bool]
+	*Losses       // never nil
+	Rewinds int64 // ever
 
 	// What Positions needs.
 	bookmarks  []bookmark
@@ -113,6 +111,14 @@ func (c *Consumption) ConsumeRateOf(p *Position) logs.Maybe[float64] {
 		return p.Log.Rate
 	}
 	return logs.Maybe[float64]{}
+}
+
+// Window returns how long the topic keeps a record, by time or by size at today's rate.
+func (c *Consumption) Window() logs.Maybe[time.Duration] {
+	if c.Logs == nil {
+		return logs.Maybe[time.Duration]{}
+	}
+	return c.Logs.Window
 }
 
 // Cause returns why it is late, or NoCause.

@@ -28,8 +28,7 @@ type consumptionState struct {
 	departure     departure
 	scaling       scaling
 	lateTotal     time.Duration
-	saved         *topicMemory // as last stored, or nil
-	unsaved       change       // since then
+	saved         savedTopic
 
 	// These describe the poll under way.
 	topic      *logs.TopicHistory // nil if the cluster has no such topic
@@ -70,7 +69,7 @@ type topicMemory struct {
 }
 
 func newConsumptionState(topic string, j *Judge) *consumptionState {
-	c := &consumptionState{firstSeen: j.now.Watched, departure: departure{at: never}}
+	c := &consumptionState{firstSeen: j.now.Watched, departure: departure{at: never}, saved: savedTopic{memory: changed, losses: noLosses}}
 	c.topicMemory = topicMemory{Topic: topic, MovedAt: never, Losses: noLosses}
 	if j.everListed {
 		c.MovedAt = j.now.Watched // This is its first commit.
@@ -90,7 +89,7 @@ func (c *consumptionState) beginPoll(g *groupState, j *Judge) {
 func (c *consumptionState) limits(options logs.Options) Limits {
 	var retention logs.Maybe[time.Duration]
 	if c.topic != nil && c.topic.Current != nil {
-		retention = c.topic.Window
+		retention = c.topic.Current.Window
 	}
 	return newLimits(options, c.maxDelay.Value, &c.Cadence, retention)
 }
@@ -109,6 +108,7 @@ func (c *consumptionState) observeNothing(g *groupState, j *Judge) {
 
 // observe takes in the group's commits on the topic.
 func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *Judge) {
+	defer c.noteChangeFrom(c.topicMemory)
 	readLastPoll := c.read
 	c.beginPoll(g, j)
 	c.missed = 0

@@ -173,12 +173,12 @@ func (g *groupState) observeMissingTopic(c *consumptionState, j *Judge) *consump
 	return nil
 }
 
-// report measures and judges the group, once the searches of this poll have ended.
-func (g *groupState) report(out *Group, j *Judge) {
+// report measures and judges the group, once the searches of this poll have ended. Topics has room for its own.
+func (g *groupState) report(out *Group, topics []Consumption, j *Judge) {
 	*out = Group{
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
 		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "",
-		Status: OK, Topics: make([]Consumption, len(g.topics)), now: j.now.Moment, showsOwners: g.showsOwners(),
+		Status: OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(),
 	}
 	if g.sample != nil {
 		out.State, out.Standalone, out.MemberList = g.sample.State, g.sample.Standalone, g.sample.Members

@@ -171,9 +171,7 @@ func (j *Judge) Report(open Incidents) *Report {
 		Vanished: j.vanished(), Listed: j.listings > 0, Settled: j.settled,
 		Groups: make([]Group, len(j.groups)), LeftOut: j.sample.LeftOut,
 	}
-	for i, g := range j.groups {
-		g.report(&report.Groups[i], j)
-	}
+	j.reportGroups(report.Groups)
 	j.findReplaced(report)
 	for i, g := range j.groups {
 		report.Groups[i].Activity, report.Groups[i].Dormancy = g.Activity, g.Dormancy
@@ -188,4 +186,18 @@ func (j *Judge) Report(open Incidents) *Report {
 	clear(j.readings[:cap(j.readings)])
 	j.sample, j.incidents, j.events, j.questions, j.dating, j.topic = nil, nil, nil, nil, false, topicEvidence{}
 	return report
+}
+
+// reportGroups makes room for every group's topics at once, since they all live for as long as the report.
+func (j *Judge) reportGroups(groups []Group) {
+	count := 0
+	for _, g := range j.groups {
+		count += len(g.topics)
+	}
+	room := make([]Consumption, count)
+	for i, g := range j.groups {
+		n := len(g.topics)
+		g.report(&groups[i], room[:n:n], j)
+		room = room[n:]
+	}
 }

@@ -24,7 +24,7 @@ func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, n
 		put(&c.withoutLog, w.Partition, r.Offset)
 		return
 	}
-	c.unsaved = max(c.unsaved, w.changeFrom(before))
+	c.saved.windows = max(c.saved.windows, w.changeFrom(before))
 	poll.searching = poll.searching || w.Oldest.Searching()
 	poll.arrived = poll.arrived || r.Log.Grew()
 	if w.Waiting() {

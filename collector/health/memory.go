@@ -132,7 +132,8 @@ func (j *Judge) restoreConsumption(record topicRecord) *consumptionState {
 	if c.Losses == nil {
 		c.Losses = noLosses
 	}
-	c.saved, c.partlyStored = new(c.topicMemory), len(record.Windows) < int(record.Partitions)
+	c.markSaved(j.options)
+	c.partlyStored = len(record.Windows) < int(record.Partitions)
 	if c.WasRunning && len(record.Windows) == 0 && c.MovedAt != never {
 		c.MovedAt = j.now.Watched // It was keeping up.
 	}

@@ -90,7 +90,7 @@ func checkTotals(t *rapid.T, c *health.Consumption) {
 		t.Fatalf("the totals disagree: %+v", c)
 	}
 	checkSane(t, c, float64(c.Age.Value), float64(c.Headroom.Value), c.Used.Value, c.Consumed.Value, c.ProduceRate.Value,
-		c.ConsumeRate.Value, float64(c.CatchUp.Value), float64(c.Window.Value), float64(c.Group.OffsetExpiry.Value), float64(c.Allowance))
+		c.ConsumeRate.Value, float64(c.CatchUp.Value), float64(c.Window().Value), float64(c.Group.OffsetExpiry.Value), float64(c.Allowance))
 }
 
 func checkSane(t *rapid.T, owner any, values ...float64) {

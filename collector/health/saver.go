@@ -7,16 +7,6 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// change says how far what we hold has moved from what is stored.
-type change uint8
-
-// The changes, each more pressing than the one before.
-const (
-	unchanged change = iota
-	drifted          // A restart would work it out again, so it can wait for its turn.
-	changed
-)
-
 // The drifted groups that one poll saves are about as large as windowsPerSave
 // windows. Each topic also costs a page of the state file, or topicSize windows.
 const windowsPerSave, topicSize = 6000, 12
@@ -54,7 +44,7 @@ func (j *Judge) save(report *Report) Memory {
 		}
 		switch {
 		case changes[i] == changed, changes[i] == drifted && place%turns == 0:
-			g.markSaved()
+			g.markSaved(j.options)
 			memory.Groups = append(memory.Groups, g.record(j.now))
 		case changes[i] == drifted && g.holdBackLosses(&report.Groups[i]):
 			put(&memory.Deferred, g.name, true)
@@ -92,9 +82,9 @@ func (g *groupState) change(j *Judge) change {
 	}
 	most := unchanged
 	for _, c := range g.topics {
-		most = max(most, c.memoryChange(j.options))
+		most = max(most, c.memoryChange(cadencePeriods(j.options)))
 		if g.Activity == Active {
-			most = max(most, c.unsaved)
+			most = max(most, c.saved.windows)
 		}
 	}
 	return most
@@ -109,77 +99,10 @@ func (g *groupState) memoryChanged(j *Judge) bool {
 	return g.Activity != saved.Activity || newExpiry || newMembers
 }
 
-// memoryChange compares with the stored memory, leaving out what changes at every poll.
-func (c *consumptionState) memoryChange(options logs.Options) change {
-	if c.saved == nil {
-		return changed
-	}
-	now, saved := c.topicMemory, c.saved
-	now.MovedAt, now.Members = saved.MovedAt, saved.Members
-	if now.Cadence.Resembles(&saved.Cadence, cadencePeriods(options)) {
-		now.Cadence = saved.Cadence
-	}
-	if withinAQuarter := max(now.Speed, saved.Speed) <= 1.25*min(now.Speed, saved.Speed); withinAQuarter {
-		now.Speed = saved.Speed
-	}
-	if now.Diagnosis.resembles(saved.Diagnosis) {
-		now.Diagnosis = saved.Diagnosis
-	}
-	if now == *saved {
-		return unchanged
-	}
-	// These change for many groups at once, after a start or in a mass incident, and later polls show most of it again.
-	now.Diagnosis, now.Cadence, now.Habit = saved.Diagnosis, saved.Cadence, saved.Habit
-	if now.grewFrom(saved.Losses) {
-		now.Losses = saved.Losses
-	}
-	if now == *saved {
-		return drifted
-	}
-	return changed
-}
-
-// changeFrom says how a poll has changed what is stored of a window. What decides that a commit is stuck cannot wait.
-func (w *Window) changeFrom(before *Window) change {
-	if !w.stored() && !before.stored() {
-		return unchanged
-	}
-	now, was := w.backlog(), before.backlog()
-	sameWait := w.Commit == before.Commit && w.Since == before.Since && w.Held == before.Held
-	resumed := before.Change == NotRead && w.Standing // Its wait was paused meanwhile.
-	switch {
-	case w.Standing != before.Standing, w.Standing && !sameWait:
-		return changed
-	case now.Rewinds != was.Rewinds, now.LongWait != was.LongWait, now.Diverged != was.Diverged:
-		return changed
-	case resumed, w.Standing && w.Tail != before.Tail, now.Onset != was.Onset, now.Trend.hasNewMarkSince(was.Trend):
-		return drifted
-	}
-	return unchanged
-}
-
-// hasNewMarkSince leaves out the latest mark, which each commit replaces.
-func (t *Trend) hasNewMarkSince(earlier *Trend) bool {
-	if t == nil || earlier == nil {
-		return t != earlier
-	}
-	return !slices.Equal(t.Earlier, earlier.Earlier)
-}
-
-// grewFrom reports whether retention has only moved further past the same commits.
-// A restart finds that out again from the earlier figures.
-func (l *Losses) grewFrom(earlier *Losses) bool {
-	samePartition := func(a, b counted) bool {
-		return a.partition == b.partition && a.Open == b.Open && a.Through >= b.Through
-	}
-	sameEvent := l.Loss != nil && earlier.Loss != nil && l.Loss.Began.Equal(earlier.Loss.Began) && !l.Loss.Truncated
-	return sameEvent && l.PossibleLoss == earlier.PossibleLoss && slices.EqualFunc(l.Counted, earlier.Counted, samePartition)
-}
-
-func (g *groupState) markSaved() {
+func (g *groupState) markSaved(options logs.Options) {
 	g.saved, g.lostATopic = new(g.groupMemory), false
 	for _, c := range g.topics {
-		c.saved, c.unsaved = new(c.topicMemory), unchanged
+		c.markSaved(options)
 	}
 }
 
@@ -187,9 +110,9 @@ func (g *groupState) markSaved() {
 // records from falling at a restart, which Prometheus would take for a reset and count again in full.
 func (g *groupState) holdBackLosses(out *Group) (grown bool) {
 	for i, c := range g.topics {
-		if c.Losses != c.saved.Losses {
+		if c.Losses != c.saved.losses {
 			held := *c.Losses
-			held.LostTotal = c.saved.LostTotal
+			held.LostTotal = c.saved.losses.LostTotal
 			out.Topics[i].Losses, grown = &held, true
 		}
 	}

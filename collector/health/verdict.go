@@ -28,6 +28,7 @@ type topicEvidence struct {
 
 // report measures and judges a group on one topic, once the searches of this poll have ended.
 func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
+	defer c.noteChangeFrom(c.topicMemory)
 	limits := c.limits(j.options)
 	*out = Consumption{
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
@@ -35,10 +36,8 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		MaxDelay: c.maxDelay.Value, LongestWait: c.Cadence.Longest(), Continuous: c.Cadence.Continuous,
 		bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
-	if c.topic != nil && c.topic.Current != nil {
-		out.Logs, out.Window = c.topic.Current, c.topic.Window
-	}
 	if c.topic != nil {
+		out.Logs = c.topic.Current
 		c.topic.Keep(c.unreadRecords(j), g.ActiveAt != never)
 	}
 	topic := c.topicEvidence(out, limits, g, j)

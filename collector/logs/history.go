@@ -8,9 +8,8 @@ import (
 // TopicHistory is what the polls of this run have shown of a topic's logs.
 type TopicHistory struct {
 	ID       TopicID
-	Current  *Topic               // It is nil if this poll did not read the topic.
-	Window   Maybe[time.Duration] // how long a record is kept, by time or by size at today's rate
-	Retained int64                // offsets in the logs that this poll read
+	Current  *Topic // It is nil if this poll did not read the topic.
+	Retained int64  // offsets in the logs that this poll read
 
 	tracker    *Tracker
 	firstSeen  Instant
@@ -103,7 +102,8 @@ type LogHistory struct {
 // observe takes in the topic's logs, and writes their rates into them.
 func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 	recreated := h.ID != topic.ID && h.ID != TopicID{} && topic.ID != TopicID{}
-	h.ID, h.Current, h.missed, h.Window, h.Retained = topic.ID, topic, 0, topic.Retention.Time, 0
+	h.ID, h.Current, h.missed, h.Retained = topic.ID, topic, 0, 0
+	topic.Window = topic.Retention.Time
 	if recreated && len(topic.Partitions) < len(h.logs) {
 		h.logs, h.newest = h.logs[:len(topic.Partitions)], nil
 	}
@@ -136,7 +136,7 @@ func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 		h.Retained += history.End - history.Start
 		h.timestamps.observe(topic, i, history, t)
 		if topic.Retention.Bytes.Known {
-			h.Window = Shorter(h.Window, history.observeSize(log, topic.Retention, t))
+			topic.Window = Shorter(topic.Window, history.observeSize(log, topic.Retention, t))
 		}
 	}
 }

@@ -60,6 +60,8 @@ type Topic struct {
 
 	// OldTimestamps says that records arrive already older than the retention. The Tracker fills it in.
 	OldTimestamps Maybe[bool]
+	// Window is how long it keeps a record, by time or by size at today's rate. The Tracker fills it in.
+	Window Maybe[time.Duration]
 	// FirstSeen is the poll of this run that first listed it. The Tracker fills it in.
 	FirstSeen Instant
 }

@@ -107,14 +107,29 @@ func (c *Cadence) LeastDelay(limit time.Duration, p Periods) time.Duration {
 	return 0
 }
 
-// Resembles reports whether two would give much the same answers, so that one need not be stored in the other's place.
-func (c *Cadence) Resembles(other *Cadence, p Periods) bool {
+// Outline is enough of a Cadence to tell whether another would give much the same answers.
+type Outline struct {
+	continuous bool
+	steps      uint8 // of the way to being continuous
+	schedule   *Schedule
+
+	interval, shortest, best time.Duration
+}
+
+// Outline returns what is worth comparing with the Cadence that was stored.
+func (c *Cadence) Outline(p Periods) Outline {
 	const steps = 4 // The count towards being continuous is stored this many times on its way.
-	step := p.KeepUp / steps
+	return Outline{
+		continuous: c.Continuous, steps: uint8(min(steps, steps*c.KeptUpFor/p.KeepUp)), schedule: c.Schedule,
+		interval: c.Interval(p), shortest: c.Intervals.shortest(), best: c.Best,
+	}
+}
+
+// Resembles reports whether one need not be stored in the other's place.
+func (o Outline) Resembles(other Outline, p Periods) bool {
 	near := func(a, b time.Duration) bool { return max(a, b) <= max(p.Slack, min(a, b)*3/2) }
-	sameLesson := c.Continuous == other.Continuous && c.Schedule == other.Schedule && c.KeptUpFor/step == other.KeptUpFor/step
-	sameCommits := near(c.Interval(p), other.Interval(p)) && near(c.Intervals.shortest(), other.Intervals.shortest())
-	return sameLesson && sameCommits && near(c.Best, other.Best)
+	sameLesson := o.continuous == other.continuous && o.schedule == other.schedule && o.steps == other.steps
+	return sameLesson && near(o.interval, other.interval) && near(o.shortest, other.shortest) && near(o.best, other.best)
 }
 
 // latest holds a few durations, newest first. A place that is not used yet is 0.
