@@ -38,9 +38,9 @@ func (g *groupState) judgeActivity(out *Group, j *Judge) {
 	dated, mayYetTell := true, false
 	for i := range out.Topics {
 		c := &out.Topics[i]
-		if lost := c.Lost.Value > int64(c.OnTxnMarker); lost || c.Age.Value >= max(longDead, c.MaxDelay)+watchedFor {
+		if c.recordsDeleted || c.Age.Value >= max(longDead, c.MaxDelay)+watchedFor {
 			g.Activity = LongDead
-			g.Dormancy = cmp.Or(g.Dormancy, Dormancy{Behind: c.Age.Value, Lost: lost}) // An earlier run's first sight stands.
+			g.Dormancy = cmp.Or(g.Dormancy, Dormancy{Behind: c.Age.Value, Lost: c.recordsDeleted}) // An earlier run's first sight stands.
 			return
 		}
 		searching := j.sample.Probing && c.Searching

@@ -53,6 +53,7 @@ type Consumption struct {
 
 	holds, undecided statusSet
 	onTime           logs.Maybe[bool]
+	recordsDeleted   bool // S has passed a commit by more than the offsets that may have been markers.
 
 	// Allowance is how long unread data may wait before a partition is late.
 	Allowance       time.Duration

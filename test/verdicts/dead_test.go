@@ -105,3 +105,16 @@ func TestRestartKeepsWhatMadeAGroupLongDead(t *testing.T) {
 		}
 	})
 }
+
+func TestDeletedTailInDoubtDoesNotMakeAGroupThatJustDiedLongDead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders, refunds := w.Topic("orders", 1), w.Topic("refunds", 1)
+		refunds.Produce(0, 100)
+		refunds.ProduceHidden(0, 5)
+		refunds.DeleteBefore(0, 105)
+		w.Group("billing").CatchUp(orders).Commit(refunds, 0, 100)
+		w.traffic(orders, 600)
+		w.await("ConsumerStopped", allowance)
+		w.expectTold("ConsumerStopped")
+	})
+}
