@@ -139,6 +139,10 @@ func (w *Window) endedWait(before *Window, r *Reading, now *Clock) (wait time.Du
 		return 0, false
 	}
 	wait = before.waitedOnCommit(now)
+	// A commit that passes a tail in doubt, with nothing new behind it, shows that the tail was waiting to be read.
+	if before.Tail.MayHoldRecords() && !before.Waiting() && !r.Log.Grew() {
+		wait = now.Now.Since(r.Log.GrewAt)
+	}
 	// A commit that comes at its usual pace after we first look ends no wait. The group is catching up.
 	missedItsStart := before.StartUnseen && wait > r.Limits.Overdue
 	if (before.Held || missedItsStart) && before.Oldest.Arrived != logs.Never {

@@ -215,3 +215,24 @@ func TestAllowanceThatCoversTheTimeBetweenRunsGivesOnlyWaitsThatHappened(t *test
 		w.expectText(wording.Allowance(w.report.Group("export").Topic("orders")), "It has waited up to 14m", "the time between such waits")
 	})
 }
+
+func TestScheduleIsLearnedFromTailsThatWereInDoubtUntilTheyWereRead(t *testing.T) {
+	inWorld(t, func(w *world) {
+		orders := w.Topic("orders", 1)
+		orders.Produce(0, 100)
+		orders.ProduceHidden(0, 1)
+		sink := w.Group("sink").Join(orders).Commit(orders, 0, 100)
+		w.run(5 * time.Minute)
+		cycle := func(records int64) {
+			orders.Produce(0, records)
+			orders.ProduceHidden(0, 1)
+			w.run(30 * time.Minute)
+			sink.Commit(orders, 0, orders.Partitions[0].End-1)
+			w.run(time.Minute)
+		}
+		cycle(3)
+		cycle(3)
+		cycle(50)
+		w.expectQuiet()
+	})
+}

@@ -88,6 +88,9 @@ func (t Tail) Obvious(unread int64, h Habit) bool {
 	return t == Tail{} || loneMarker || nothingKnown
 }
 
+// MayHoldRecords reports whether offsets that are not taken for records could yet be some. A lone marker is too common to doubt.
+func (t Tail) MayHoldRecords() bool { return t.Unsure > 0 || t.Markers > 1 && t.Fetch != fetched }
+
 // IsFinal reports whether nothing can change it while the commit stays.
 func (t Tail) IsFinal() bool { return t.Fetch == fetched && t.Appended == aRecord }
 
