@@ -16,7 +16,8 @@ const DormantLossName = "DormantGroupLostData"
 // Each holds for many groups at the same poll, so that they share a message.
 func dormantRules() []rule {
 	return []rule{{
-		name: "DormantGroup", severity: notify.Warning, once: true,
+		// A client that uses assign has no members, so it gets a minute to show a commit.
+		name: "DormantGroup", severity: notify.Warning, forDuration: time.Minute, once: true,
 		condition: condition{test: isDormant, severityOf: longDeadSeverity, evidence: func(t target) string {
 			return wording.Dormancy(t.c.Group) + " It has " + text.Records(t.c.Backlog.Value) + " left to read."
 		}},

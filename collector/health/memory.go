@@ -12,9 +12,11 @@ import (
 // JSON, delete it when Gone, store the Clock unless it is 0, and hand all back to NewJudge.
 type Memory struct {
 	// Clock is the watched time. Records hold times on it, so that they need not be written again while a commit is stuck.
-	Clock  time.Duration
-	Groups []Record
-	Topics []logs.Record
+	Clock time.Duration
+	// ClockCanWait says that it decides no verdict for now, and only tells for how long a commit has been stuck.
+	ClockCanWait bool
+	Groups       []Record
+	Topics       []logs.Record
 	// Deferred names the groups whose losses have grown and wait for their turn to be saved.
 	// Their stored loss events must wait too, so that a restart counts on from one point.
 	Deferred map[string]bool

@@ -50,22 +50,28 @@ func (j *Judge) save(report *Report) Memory {
 			put(&memory.Deferred, g.name, true)
 		}
 	}
-	if counting || len(memory.Groups) > 0 {
+	switch {
+	case counting || len(memory.Groups) > 0:
 		memory.Clock, s.clockSaved = j.now.Watched, j.now.Watched
+	case slices.ContainsFunc(report.Groups, isStuck):
+		memory.Clock, memory.ClockCanWait = j.now.Watched, true
 	}
 	return memory
 }
 
-// clockIsDue reports whether a kill would now forget too much of a wait. The clock is saved at each poll while that can delay
-// a verdict, and more rarely for a group that may wait long. After that it only tells for how long a commit has been stuck.
+func isStuck(g Group) bool {
+	return !g.Dormant() && slices.ContainsFunc(g.Topics, func(c Consumption) bool { return c.StuckFor > c.Allowance })
+}
+
+// clockIsDue reports whether a kill would now forget too much of a wait. The clock is saved at each poll
+// while that can delay a verdict, and more rarely for a group that may wait long.
 func (s *saver) clockIsDue(g *Group, j *Judge) bool {
 	const parts = 10
 	return slices.ContainsFunc(g.Topics, func(c Consumption) bool {
 		looping := slices.ContainsFunc(c.Verdicts, func(p Partition) bool { return p.Looping })
 		stands := c.StuckFor > j.options.StallWindow/4 || len(c.Verdicts) > 0 && c.StuckFor > 0
 		counting := looping || stands && c.StuckFor <= c.Allowance+c.Allowance/parts
-		unsaved := j.now.ago(s.clockSaved)
-		return counting && unsaved >= (c.Allowance-j.options.StallWindow)/parts || stands && unsaved >= c.Allowance/2
+		return counting && j.now.ago(s.clockSaved) >= (c.Allowance-j.options.StallWindow)/parts
 	})
 }
 

@@ -1,7 +1,6 @@
 package health
 
 import (
-	"math"
 	"slices"
 	"time"
 )
@@ -47,15 +46,18 @@ func (e *Evidence) holdsItsDelay() bool {
 	return origin == nil || !e.Age.Known || (e.waitAtCommit()-origin.Waited).Abs() <= e.delayNoise()
 }
 
-// wouldShowDrift reports whether the trend is long enough that the delay would clearly have drifted if the
-// rates were right. They come from a few commits, so no more than a third of a difference is believed.
+// wouldShowDrift reports whether the trend is long enough that a reader a third too slow would not hold its delay.
+// Where the rates show one that is too slow by less, it takes longer.
 func (e *Evidence) wouldShowDrift() bool {
 	if e.Trend.Origin == nil || !e.Age.Known {
 		return false
 	}
 	in, out := e.Written(), e.Read()
-	drift := min(1.0/3, math.Abs(in-out)/max(in, out)/clearly) * e.Trend.Latest.At.Since(e.Trend.Origin.At).Seconds()
-	return drift > e.delayNoise().Seconds()
+	shortfall := 1.0 / 3
+	if in > risen*out {
+		shortfall = min(shortfall, (in-out)/in/clearly)
+	}
+	return shortfall*e.Trend.Latest.At.Since(e.Trend.Origin.At).Seconds() > e.delayNoise().Seconds()
 }
 
 // holdingTheirDelay returns those that do, if they have at least twice the input of those that drift.

@@ -19,8 +19,11 @@ const (
 func (s *Store) Save(report *health.Report) {
 	s.SetClusterID(report.Cluster, report.ClusterID)
 	cluster := s.clusterKey(report.Cluster)
-	if report.Memory.Clock != 0 { // first, since the records hold times on it
-		s.Write(clocks.Put(cluster, report.Memory.Clock))
+	switch memory := &report.Memory; { // The clock goes first, since the records hold times on it.
+	case memory.ClockCanWait:
+		s.writeLater(clocks.Put(cluster, memory.Clock))
+	case memory.Clock != 0:
+		s.Write(clocks.Put(cluster, memory.Clock))
 	}
 	byGroup := map[string][]Change{}
 	add := func(table Table, key string, record any, gone bool) {

@@ -115,6 +115,23 @@ func (s *Store) Write(changes ...Change) Receipt {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.stage(changes...)
+	if s.err != nil {
+		return Receipt{} // the next retry takes them
+	}
+	s.wakeUp()
+	return Receipt{s.tried}
+}
+
+// writeLater stages a change that is not worth a transaction. The next Write takes it along, or else Close does.
+func (s *Store) writeLater(change Change) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stage(change)
+}
+
+// stage needs the lock.
+func (s *Store) stage(changes ...Change) {
 	s.writes++
 	for _, change := range changes {
 		staged := &stagedChange{change, s.writes, s.writes}
@@ -124,11 +141,6 @@ func (s *Store) Write(changes ...Change) Receipt {
 		s.staged[change.rowID] = staged
 		s.size += len(change.row)
 	}
-	if s.err != nil {
-		return Receipt{} // the next retry takes them
-	}
-	s.wakeUp()
-	return Receipt{s.tried}
 }
 
 // Throttle waits until what is staged is on disk, if that is much, so that a run of
