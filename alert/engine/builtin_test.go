@@ -182,7 +182,7 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-48*time.Hour))
 		w.Group("dead").Commit(w.orders, 0, 5)
 		w.run(5 * time.Hour)
-		w.expect("info Behind +dead", "warning DormantGroup +dead", "warning Named +dead")
+		w.expect("info Behind +dead", "warning Named +dead", "warning DormantGroup +dead")
 	})
 }
 

@@ -47,7 +47,7 @@ func TestNothingChangesWithoutTheAdminToken(t *testing.T) {
 
 func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	r, _ := shop(t)
-	r.await("/", `class="badge">2<`) // One is for the dormant group.
+	r.await("/", `class="badge">1<`)
 	r.setToken(setting.InlineSecret("hunter2"))
 	code, body := r.send(http.MethodPost, silences, silenceJSON(), "Authorization", "bearer hunter2")
 	var added route.Silence
@@ -56,7 +56,7 @@ func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	}
 	r.expect(silences, http.StatusOK, added.ID)
 	r.await("/alerts", ">Silenced<")
-	if page := r.expect("/alerts", http.StatusOK, "consumergroup=warehouse", "&lt;b&gt;moving", added.ID); !strings.Contains(page, `class="badge">1<`) {
+	if page := r.expect("/alerts", http.StatusOK, "consumergroup=warehouse", "&lt;b&gt;moving", added.ID); strings.Contains(page, `class="badge"`) {
 		t.Error("a silenced alert still counts in the badge")
 	}
 
