@@ -108,11 +108,12 @@ func TestThreeShardsAreExactlyOneProcess(t *testing.T) {
 	}
 	kafka.Purge("topic-0", 0, 50)
 
+	const rulesAtOnce = "alerting: {rules: [{name: Behind, when: lag > 0}, {name: DormantGroup, for: 0s}]}\n"
 	wholeInbox, shardsInbox := newInbox(t), newInbox(t)
-	whole := start(t, watching(kafka)+wholeInbox.receiver+behindRule)
+	whole := start(t, watching(kafka)+wholeInbox.receiver+rulesAtOnce)
 	var shards []*process
 	for i := range 3 {
-		shards = append(shards, start(t, watching(kafka)+shardsInbox.receiver+behindRule+fmt.Sprintf("shard: %d/3", i)))
+		shards = append(shards, start(t, watching(kafka)+shardsInbox.receiver+rulesAtOnce+fmt.Sprintf("shard: %d/3", i)))
 	}
 	together := exportertest.Scrape{}
 	for i, shard := range shards {
