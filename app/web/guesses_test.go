@@ -49,7 +49,11 @@ func TestGroupPageSaysWhereEachAllowanceComesFrom(t *testing.T) {
 
 func TestGroupPageSaysWhyAGroupIsDormant(t *testing.T) {
 	r, _ := shop(t)
-	r.expectOnce("/group?name=ancient", "It is dormant, so the built-in rules give it at most a warning.", "its unread records were already being deleted at first sight")
+	// The group's alert gives the reason too, once the engine has raised it, so this looks at the notice alone.
+	notice := matches(`(?s)id="dormancy"(.*?)</p>`, r.expectOnce("/group?name=ancient", "It is dormant, so the built-in rules give it at most a warning."))[0]
+	if !strings.Contains(notice, "its unread records were already being deleted at first sight") {
+		t.Errorf("the notice gives no reason: %s", notice)
+	}
 	if page := r.expect("/group?name=checkout", 200); strings.Contains(page, "dormant") {
 		t.Errorf("a group that runs is called dormant:\n%s", page)
 	}
