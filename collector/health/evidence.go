@@ -111,12 +111,14 @@ func (e *Evidence) TimeToClear() logs.Maybe[time.Duration] {
 const soon = 4
 
 // ClearsSoon reports whether its speed will clear the backlog within a few times its present wait.
-func (e *Evidence) ClearsSoon() bool {
+func (e *Evidence) ClearsSoon() bool { return e.clearsWithin(soon * e.Wait) }
+
+func (e *Evidence) clearsWithin(limit time.Duration) bool {
 	if !e.HasSpeed() {
 		return false
 	}
 	takes := e.TimeToClear()
-	return takes.Known && takes.Value <= soon*e.Wait
+	return takes.Known && takes.Value <= limit
 }
 
 // LosesGround reports whether the backlog grows by more than the timing of commits can explain.

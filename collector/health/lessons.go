@@ -33,10 +33,9 @@ func (c *consumptionState) learn(poll *lessons, before, w *Window, r *Reading, n
 	if !w.Uncommitted && !r.Share && r.Running && (w.Moved() || w.Commit == r.Log.End) {
 		c.learnHabit(before, w, r, now)
 	}
-	if before.Backlog != nil || w.Change == Advanced || before.Held {
-		if wait := w.longWaitSoFar(before, r, now); w.backlog().LongWait == 0 {
-			poll.longWait = max(poll.longWait, wait)
-		}
+	mayEndALongWait := before.Backlog != nil || w.Change == Advanced || before.Held
+	if heldBack := w.backlog().LongWait != 0; mayEndALongWait && !heldBack {
+		poll.longWait = max(poll.longWait, w.longWaitSoFar(before, r, now))
 	}
 	switch w.Change {
 	case Advanced:

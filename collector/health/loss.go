@@ -62,7 +62,7 @@ func (l *lossCheck) countDeletion() (losing bool) {
 		l.done = counted{}
 		l.tally.count(l.Partition, 0, false)
 	}
-	below, onlyUnsure := l.Behind && l.Place < start, l.Place+l.Unsure >= start
+	below, onlyUnsure := l.Behind && l.Place < start, l.window.pastUnsure() >= start
 	uncounted := max(l.Place, l.done.Through)
 	switch {
 	case !below && l.done.Open:
@@ -138,7 +138,7 @@ func (c *consumptionState) purgesWhatItReads() bool {
 // countPassedCommit looks at a commit that S has passed since the last poll, and that has
 // then moved on. The group may have read those records, or may have been reset.
 func (l *lossCheck) countPassedCommit() {
-	start, from := l.Start.Value, max(l.before.Place()+int64(l.before.Tail.Unsure), l.done.Through)
+	start, from := l.Start.Value, max(l.before.pastUnsure(), l.done.Through)
 	if l.before.isBlank() || start <= from || l.before.Uncommitted && !l.before.Waiting() {
 		return
 	}

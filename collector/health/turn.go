@@ -28,7 +28,7 @@ func (e *Evidence) isDraining() bool {
 // may be from 09:15, and the client still stays with it. So one that is nearly done counts from 09:00.
 func (e *Evidence) owedFrom() logs.Instant {
 	oldest := e.now.Now.Add(-e.Wait)
-	if e.HasSpeed() && e.TimeToClear().Known && e.TimeToClear().Value <= e.limits.Late {
+	if e.clearsWithin(e.limits.Late) {
 		return min(e.Began(), oldest)
 	}
 	return oldest

@@ -146,7 +146,7 @@ func (c *Consumption) includeRisk(e *Evidence) {
 }
 
 func (c *Consumption) includeTail(e *Evidence) {
-	c.recordsDeleted = c.recordsDeleted || e.Behind && e.Place+e.Unsure < e.Start.Value
+	c.recordsDeleted = c.recordsDeleted || e.Behind && e.window.pastUnsure() < e.Start.Value
 	switch {
 	case e.Held:
 		c.Held++

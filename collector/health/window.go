@@ -116,6 +116,9 @@ func (w *bookmark) commitOnOldLog(commit, newEnd int64) int64 {
 // Place is the first offset that the group has yet to read: C, after any markers.
 func (w *bookmark) Place() int64 { return w.Commit + int64(w.Tail.Markers) }
 
+// pastUnsure is the first offset after Place that is not in doubt.
+func (w *bookmark) pastUnsure() int64 { return w.Place() + int64(w.Tail.Unsure) }
+
 // Waiting reports whether offsets that are surely records wait on the commit.
 func (w *bookmark) Waiting() bool { return w.Since != never }
 
@@ -182,7 +185,7 @@ func (w *Window) behind(r *Reading) bool {
 }
 
 func (w *Window) heldBy(log *logs.LogHistory) bool {
-	return log.InTransaction() && w.Commit <= log.Stable && w.Place()+int64(w.Tail.Unsure) >= log.Stable
+	return log.InTransaction() && w.Commit <= log.Stable && w.pastUnsure() >= log.Stable
 }
 
 // nextDate dates the oldest record that the group can still read.
@@ -206,7 +209,7 @@ func (w *Window) nextDate(before *Window, r *Reading) logs.Date {
 
 // nextWait returns when records began to wait on the commit, and whether we missed the start of that wait.
 func (w *Window) nextWait(before *Window, r *Reading, now *Clock) (since time.Duration, startUnseen bool) {
-	sureRecords := w.behind(r) && w.Place()+int64(w.Tail.Unsure) < r.Log.End
+	sureRecords := w.behind(r) && w.pastUnsure() < r.Log.End
 	released := before.Held && !w.Held
 	switch {
 	case !sureRecords, r.Abandoned:

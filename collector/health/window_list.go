@@ -37,12 +37,10 @@ func (l *windowList) backlog(i int) *Backlog {
 	return l.backlogs[i]
 }
 
-func (l *windowList) at(i int) Window { return Window{l.bookmarks[i], l.backlog(i)} }
-
 func (l *windowList) all() iter.Seq[Window] {
 	return func(yield func(Window) bool) {
 		for i := range l.bookmarks {
-			if !yield(l.at(i)) {
+			if !yield(Window{l.bookmarks[i], l.backlog(i)}) {
 				return
 			}
 		}

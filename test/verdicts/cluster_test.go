@@ -53,10 +53,7 @@ func clockSteps() map[string]time.Duration {
 
 func TestClockStepDoesNotAgeAHealthyGroup(t *testing.T) {
 	forEach(t, clockSteps(), func(w *world, step time.Duration) {
-		orders := w.Topic("orders", 1)
-		billing := w.Group("billing").Join(orders).CatchUp(orders)
-		w.traffic(orders, 600)
-		w.eachPoll(func() { billing.Commit(orders, 0, max(0, orders.Partitions[0].End-400)) }) // 40 s behind
+		w.fortySecondsBehind()
 		w.run(20 * time.Minute)
 		w.forget()
 

@@ -168,3 +168,11 @@ func members(n int) []logs.Member {
 	}
 	return all
 }
+
+// fortySecondsBehind starts billing on orders, where it is healthy and always has records waiting.
+func (w *world) fortySecondsBehind() {
+	orders := w.Topic("orders", 1)
+	billing := w.Group("billing").Join(orders).CatchUp(orders)
+	w.traffic(orders, 600)
+	w.eachPoll(func() { billing.Commit(orders, 0, max(0, orders.Partitions[0].End-400)) })
+}

@@ -28,10 +28,7 @@ func TestHangIsToldOnTimeThoughPollsAreSlow(t *testing.T) {
 
 func TestHealthyGroupIsQuietThoughPollsAreSlow(t *testing.T) {
 	forEach(t, pollLengths(), func(w *world, length time.Duration) {
-		orders := w.Topic("orders", 1)
-		billing := w.Group("billing").Join(orders).CatchUp(orders)
-		w.traffic(orders, 600)
-		w.eachPoll(func() { billing.Commit(orders, 0, max(0, orders.Partitions[0].End-400)) }) // 40 s behind
+		w.fortySecondsBehind()
 		w.run(5 * time.Minute)
 		w.forget()
 
