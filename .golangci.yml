@@ -47,16 +47,10 @@ linters:
         # The layers of docs/architecture.md, from the bottom up. Each lists what it may import of this module.
         internal:
           list-mode: lax
-          files: ["**/internal/**", "!**/internal/store/*", "!$test"]
+          files: ["**/internal/**", "!$test"]
           allow: [lagwatch/internal/]
           deny: &above
             - {pkg: lagwatch/, desc: a package imports only those below it in docs/architecture.md}
-        # The state file's rows are those of the tracker and the judge.
-        store:
-          list-mode: lax
-          files: ["**/internal/store/*", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$]
-          deny: *above
         kafka:
           list-mode: lax
           files: ["**/collector/kafka/**", "!$test"]
@@ -72,6 +66,11 @@ linters:
           list-mode: lax
           files: ["**/collector/health/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
+          deny: *above
+        state:
+          list-mode: lax
+          files: ["**/collector/state/*.go", "!$test"]
+          allow: [lagwatch/internal/store$, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         collector:
           list-mode: lax
@@ -135,7 +134,7 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/**", "**/alert/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/app/{web,view}/**", "**/internal/store/**", "**/collector/state/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}

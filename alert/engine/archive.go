@@ -134,12 +134,6 @@ func (e *Engine) keepPruning(ctx context.Context) {
 		if err := prune(e.store, time.Now().Add(-Retention), MaxIncidents, maxSpans); err != nil {
 			e.log.Error().Err(err).Msg("old incidents cannot be removed")
 		}
-		e.mu.Lock()
-		clusters := e.clusters
-		e.mu.Unlock()
-		if err := e.store.PruneClusters(clusters, time.Now()); err != nil {
-			e.log.Error().Err(err).Msg("the state of clusters that are no longer watched cannot be removed")
-		}
 	}
 }
 
@@ -147,25 +141,27 @@ func (e *Engine) keepPruning(ctx context.Context) {
 func prune(st *store.Store, before time.Time, incidents, spans int) error {
 	var changes []store.Change
 	var entry incident.IndexEntry
-	err := st.Scan(store.IncidentIndex, func(key, row []byte) {
+	err := st.Scan(context.Background(), store.IncidentIndex, "", func(key, row []byte) bool {
 		if entry.Decode(row); incidents == 0 || entry.Ended.Before(before) {
 			changes = append(changes, store.IncidentIndex.Delete(string(key)), store.Incidents.Delete(string(key)))
 		} else {
 			incidents--
 		}
+		return true
 	})
 	if err != nil {
 		return err
 	}
 	var span incident.Span
 	var horizon time.Time // from which every span is kept, if some go for want of room
-	err = st.Scan(store.Spans, func(key, row []byte) {
+	err = st.Scan(context.Background(), store.Spans, "", func(key, row []byte) bool {
 		if span.Decode(row); span.To.Before(before) || span.To.Before(horizon) {
 			changes = append(changes, store.Spans.Delete(string(key)))
 		} else if spans--; spans == -1 {
 			horizon = span.From
 			changes = append(changes, store.Horizon.Put(horizonKey, horizon))
 		}
+		return true
 	})
 	st.Write(changes...)
 	return err

@@ -58,7 +58,7 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		unsent := []string{"critical DataLost +audit +billing", "warning ConsumerStalled -billing"}
 		w.expect(unsent...)
 
-		memory, err := w.store.Memory(w.Name)
+		memory, err := w.state.Memory(w.Name)
 		must(t, err)
 		w.Resume(memory)
 		_, audit, _ := w.formatOneCluster()

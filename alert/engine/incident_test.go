@@ -142,9 +142,9 @@ func TestALossThatWasSavedAndNeverEvaluatedIsToldHoweverLate(t *testing.T) {
 			w.produce()
 			w.run(6 * time.Minute)
 			w.orders.DeleteBefore(0, w.orders.Partitions[0].End-40)
-			w.store.Save(w.Poll())
+			w.state.Save(w.Poll())
 			billing.CatchUp(w.orders)
-			w.store.Save(w.Poll()) // and the process dies before the engine has either report
+			w.state.Save(w.Poll()) // and the process dies before the engine has either report
 			w.wait(time.Hour)
 			for range 2 {
 				w.crash()

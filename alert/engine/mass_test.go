@@ -144,7 +144,7 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 
 		exported := w.poll(lose)
 		w.crash()
-		memory, err := w.store.Memory(w.Name)
+		memory, err := w.state.Memory(w.Name)
 		must(t, err)
 		for _, record := range memory.Groups {
 			if saved, shown := record.Topics[0].LostTotal, exported.Group(record.Group).Topic("wide").LostTotal; saved != shown {
@@ -155,7 +155,7 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 		w.poll()
 		w.poll()
 		report := w.poll()
-		events := w.store.Events(func(e *health.Event) bool { return e.Kind == health.Loss })
+		events := w.state.Events(func(e *health.Event) bool { return e.Kind == health.Loss })
 		if len(events) != groups {
 			t.Fatalf("there are %d events", len(events))
 		}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"time"
 
@@ -61,10 +62,11 @@ func (e *Engine) eachArchived(selects IncidentSelector, open []incident.IndexEnt
 		seen[d.ID] = true
 	}
 	var b incident.IndexEntry
-	return e.store.Scan(store.IncidentIndex, func(key, row []byte) {
+	return e.store.Scan(context.Background(), store.IncidentIndex, "", func(key, row []byte) bool {
 		if b.Decode(row); !seen[b.ID] && selects(&b) {
 			visit(key, &b)
 		}
+		return true
 	})
 }
 
@@ -77,10 +79,11 @@ func (e *Engine) Incident(id string) (*incident.Record, error) {
 		return record, nil
 	}
 	var keys []string
-	err := e.store.Scan(store.IncidentIndex, func(key, _ []byte) {
+	err := e.store.Scan(context.Background(), store.IncidentIndex, "", func(key, _ []byte) bool {
 		if string(key[2*timeKeyLength:]) == id {
 			keys = append(keys, string(key))
 		}
+		return true
 	})
 	if err != nil {
 		return nil, err
@@ -105,11 +108,12 @@ func (e *Engine) Report(period incident.Period) ([]incident.Row, error) {
 	}
 	unsaved := e.tallyPresent(tally)
 	var span incident.Span
-	err = e.store.Scan(store.Spans, func(key, row []byte) {
+	err = e.store.Scan(context.Background(), store.Spans, "", func(key, row []byte) bool {
 		if !unsaved[string(key)] {
 			span.Decode(row)
 			tally.AddSpan(&span)
 		}
+		return true
 	})
 	return tally.Rows(), err
 }

@@ -25,6 +25,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -37,6 +38,7 @@ type world struct {
 	config Config
 	orders *lagtest.Topic
 	dir    string
+	state  *state.Store
 	logs   bytes.Buffer
 	stop   func()
 
@@ -98,6 +100,8 @@ func (w *world) start() {
 	log := zerolog.New(zerolog.SyncWriter(&w.logs))
 	st, err := store.Open(w.dir, log)
 	must(w.t, err)
+	w.state, err = state.New(st)
+	must(w.t, err)
 	w.config.Transport = cmp.Or[http.RoundTripper](w.transport, w)
 	engine, err := New(w.config, st, log)
 	must(w.t, err)
@@ -155,7 +159,7 @@ func (w *world) poll(before ...func()) *health.Report {
 	}
 	w.Judge().Logs().FollowTopics(w.FollowedTopics(w.Name))
 	report := w.PollNow()
-	w.store.Save(report)
+	w.state.Save(report)
 	w.Observe(report)
 	synctest.Wait()
 	return report

@@ -9,15 +9,20 @@ import (
 	"net"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/engine"
 	"lagwatch/app/config"
 	"lagwatch/app/web"
+	"lagwatch/collector/state"
 	"lagwatch/exporter"
 	"lagwatch/internal/store"
 )
+
+// pruneInterval is how often the daemon looks for the state of clusters that it no longer watches.
+const pruneInterval = 10 * time.Minute
 
 // Daemon is a lagwatch that has its port and its state file.
 type Daemon struct {
@@ -25,6 +30,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
+	state    *state.Store
 	engine   *engine.Engine
 	exporter *exporter.Exporter
 	site     *web.Site
@@ -45,17 +51,26 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
-	if d.engine, err = engine.New(d.alerting(cfg), d.store, log); err == nil {
-		d.loops, err = d.newLoops(cfg)
-	}
-	if err != nil {
+	if err := d.restore(cfg); err != nil {
 		return nil, errors.Join(err, d.store.Close(), d.server.Close())
 	}
 	d.exporter = exporter.New(version, cfg.Collector.Shard)
 	d.exporter.Register(append(d.store.Collectors(), d.engine.Collectors()...)...)
-	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Store: d.store, Version: version})
+	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Store: d.state, Version: version})
 	d.present(cfg)
 	return d, nil
+}
+
+// restore makes the parts that carry on from the state file.
+func (d *Daemon) restore(cfg *config.Config) (err error) {
+	if d.state, err = state.New(d.store, store.ClusterHistories, store.LossMarks); err != nil {
+		return err
+	}
+	if d.engine, err = engine.New(d.alerting(cfg), d.store, d.log); err != nil {
+		return err
+	}
+	d.loops, err = d.newLoops(cfg)
+	return err
 }
 
 // Address returns the host and port that reach the daemon, with the real port
@@ -88,12 +103,16 @@ func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 		l.start(ctx)
 	}
 
+	pruning := time.NewTicker(pruneInterval)
+	defer pruning.Stop()
 	for ctx.Err() == nil {
 		select {
 		case load := <-reloads:
 			d.reload(ctx, load)
 		case <-d.teamFilesCheck():
 			d.checkTeamFiles(ctx)
+		case now := <-pruning.C:
+			d.pruneClusters(now)
 		case <-ctx.Done():
 		}
 	}
@@ -103,6 +122,12 @@ func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 	err := errors.Join(serveErr, d.store.Close())
 	d.log.Info().Msg("lagwatch stopped")
 	return err
+}
+
+func (d *Daemon) pruneClusters(now time.Time) {
+	if err := d.state.PruneClusters(d.config.ClusterNames(), now); err != nil {
+		d.log.Error().Err(err).Msg("the state of clusters that are no longer watched cannot be removed")
+	}
 }
 
 // logTails says of each cluster whether batches of records may cross the network.

@@ -51,7 +51,7 @@ func (d *Daemon) newLoops(cfg *config.Config) (map[string]*loop, error) {
 }
 
 func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (*loop, error) {
-	memory, err := d.store.Memory(cluster.Name)
+	memory, err := d.state.Memory(cluster.Name)
 	if err != nil {
 		return nil, err
 	}
@@ -65,14 +65,14 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 		cluster: cluster.Name, collector: poller,
 		interval: options.PollInterval, changes: make(chan change, 1), stop: poller.Close,
 	}
-	poller.Follow(d.store.ClusterID(cluster.Name), l.recall)
+	poller.Follow(d.state.ClusterID(cluster.Name), l.recall)
 	return l, nil
 }
 
 // recall takes up the stored state of another cluster that the name now leads to.
 func (l *loop) recall(id string) (health.Memory, error) {
-	l.daemon.store.SetClusterID(l.cluster, id)
-	return l.daemon.store.Memory(l.cluster)
+	l.daemon.state.SetClusterID(l.cluster, id)
+	return l.daemon.state.Memory(l.cluster)
 }
 
 func stopAll(loops map[string]*loop) {
@@ -101,7 +101,7 @@ func (l *loop) start(ctx context.Context) {
 // poll reports whether the cluster could be read.
 func (l *loop) poll(ctx context.Context, began time.Time) bool {
 	report := l.collector.Poll(ctx, l.daemon.engine.Incidents(l.cluster))
-	l.daemon.store.Save(report)
+	l.daemon.state.Save(report)
 	report.Memory = health.Memory{} // it can be large, and its readers keep the report
 	// A poll that we cut short may have seen a loss, but its gaps say nothing of Kafka.
 	if ctx.Err() == nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	clusterstate "lagwatch/collector/state"
 	"lagwatch/internal/store"
 )
 
@@ -46,7 +47,7 @@ func countPairs(report *health.Report) (pairs int) {
 
 // saveDay writes a row if a step has begun since the poll before. So the first
 // poll of a run, which knows no rate, writes none.
-func saveDay(st *store.Store, report *health.Report, before time.Time) {
+func saveDay(st *clusterstate.Store, report *health.Report, before time.Time) {
 	step := dayStep(report)
 	start := report.Time.Truncate(step)
 	if before.IsZero() || !before.Before(start) {
@@ -92,7 +93,7 @@ func encodeDayRow(report *health.Report) store.Raw {
 }
 
 // loadDay returns a pair's samples of the day before its report, in no order.
-func loadDay(st *store.Store, c consumptionRef) (samples []sample, err error) {
+func loadDay(st *clusterstate.Store, c consumptionRef) (samples []sample, err error) {
 	hash, now := pairHash(c.Consumption), c.cluster.report.Time
 	err = st.ScanCharts(c.cluster.name, func(row []byte) {
 		at := time.UnixMilli(int64(binary.BigEndian.Uint64(row)))

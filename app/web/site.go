@@ -9,15 +9,15 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/collector/health"
+	clusterstate "lagwatch/collector/state"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/store"
 )
 
 // Sources are what a Site shows beside the reports.
 type Sources struct {
 	Metrics http.Handler
 	Alerts  *engine.Engine
-	Store   *store.Store // for its events and charts
+	Store   *clusterstate.Store // for its events and charts
 	Version string
 }
 

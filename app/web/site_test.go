@@ -20,6 +20,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
+	clusterstate "lagwatch/collector/state"
 	"lagwatch/internal/store"
 )
 
@@ -42,7 +43,9 @@ func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
 	tb.Cleanup(func() { stop(); <-stopped; must(tb, st.Close()) })
 
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "metrics") })
-	site := NewSite(Sources{Metrics: metrics, Alerts: alerts, Store: st, Version: "test"})
+	kept, err := clusterstate.New(st)
+	must(tb, err)
+	site := NewSite(Sources{Metrics: metrics, Alerts: alerts, Store: kept, Version: "test"})
 	site.Configure(Options{}, clusters, 15*time.Second)
 	return rig{tb, site}
 }

@@ -18,6 +18,7 @@ import (
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/state"
 	"lagwatch/internal/store"
 )
 
@@ -36,7 +37,11 @@ func lossServer(t *testing.T) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: st})
+	kept, err := state.New(st)
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: kept})
 	site.Configure(web.Options{}, []string{c.Name}, time.Hour)
 	orders := c.Topic("orders", 1)
 	orders.Produce(0, 500)

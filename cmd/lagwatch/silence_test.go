@@ -15,6 +15,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/route"
 	"lagwatch/app/web"
+	"lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -30,7 +31,11 @@ func silenceServer(t *testing.T, token string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: st})
+	kept, err := state.New(st)
+	if err != nil {
+		t.Fatal(err)
+	}
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: kept})
 	site.Configure(web.Options{AdminToken: setting.InlineSecret(token)}, nil, time.Second)
 	server := httptest.NewServer(site)
 	t.Cleanup(server.Close)

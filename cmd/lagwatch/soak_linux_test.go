@@ -12,6 +12,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/collector/state"
 	"lagwatch/exporter/exportertest"
 	"lagwatch/internal/fake"
 	"lagwatch/internal/store"
@@ -72,7 +73,11 @@ func expectOnlyLiveState(t *testing.T, dataDir string) {
 		t.Fatal(err)
 	}
 	defer st.Close()
-	memory, err := st.Memory("default")
+	kept, err := state.New(st)
+	if err != nil {
+		t.Fatal(err)
+	}
+	memory, err := kept.Memory("default")
 	if err != nil || len(memory.Topics) > 1 || len(memory.Groups) != 1 {
 		t.Errorf("the state has %d topics and %d groups, want only the live group and its topic: %v", len(memory.Topics), len(memory.Groups), err)
 	}

@@ -12,6 +12,11 @@ import (
 // The migrations work on plain JSON, so that no later change of a Go type can change them.
 type object = map[string]any
 
+const (
+	records  Table = "records"
+	verdicts Table = "verdicts"
+)
+
 // migrations has the step from each earlier format to the next, starting with format 1.
 var migrations = []func(*bbolt.Tx, time.Time) ([]Change, error){fromFormat1, fromFormat2}
 

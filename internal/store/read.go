@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"fmt"
 	"hash/crc32"
 	"maps"
@@ -36,10 +37,22 @@ func Each[T any](s *Store, table Table, prefix string, visit func(T)) error {
 	return cmp.Or(err, s.badRow(table, bad))
 }
 
-// Scan visits the rows of a table of Raw values from the last key to the first,
+// Scan visits the Raw values whose keys start with prefix, from the last key to the first,
 // staged ones included. Visit must not keep its arguments or call the Store.
-func (s *Store) Scan(table Table, visit func(key, value []byte)) error {
-	return s.scan(table, "", visit)
+func (s *Store) Scan(ctx context.Context, table Table, prefix string, visit func(key, value []byte) (more bool)) error {
+	more := true
+	err := s.scan(table, prefix, func(key, value []byte) { more = more && ctx.Err() == nil && visit(key, value) })
+	return cmp.Or(err, ctx.Err())
+}
+
+// Prefixes returns the different ways in which a table's keys start, each of the given length.
+func (s *Store) Prefixes(table Table, length int) (prefixes []string, err error) {
+	err = s.scan(table, "", func(key, _ []byte) {
+		if len(key) >= length && !slices.Contains(prefixes, string(key[:length])) {
+			prefixes = append(prefixes, string(key[:length]))
+		}
+	})
+	return prefixes, err
 }
 
 func (s *Store) scan(table Table, prefix string, visit func(key, value []byte)) error {

@@ -81,10 +81,11 @@ func Key(names ...string) string {
 		joined = append(binary.AppendUvarint(joined, uint64(len(name))), name...)
 	}
 	sum := sha256.Sum256(joined)
-	return hex.EncodeToString(sum[:keyLength/2])
+	return hex.EncodeToString(sum[:KeyLength/2])
 }
 
-const keyLength = 32
+// KeyLength is the length of what Key returns.
+const KeyLength = 32
 
 type encoder struct {
 	text, deflated bytes.Buffer

@@ -6,7 +6,6 @@
 package store
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -29,10 +28,8 @@ const (
 
 // Store is the open state file. It is safe for concurrent use.
 type Store struct {
-	path     string
-	log      zerolog.Logger
-	events   eventLog
-	clusters clusterRows
+	path string
+	log  zerolog.Logger
 
 	disk sync.Mutex // held for a whole commit; taken before mu
 	db   *bbolt.DB  // nil while there is no room to create the file
@@ -68,9 +65,6 @@ func Open(dir string, log zerolog.Logger) (*Store, error) {
 		return nil, err
 	}
 	go s.run()
-	if err := cmp.Or(s.loadEvents(), s.loadClusters()); err != nil {
-		return nil, errors.Join(err, s.Close())
-	}
 	return s, nil
 }
 
@@ -123,8 +117,8 @@ func (s *Store) Write(changes ...Change) Receipt {
 	return Receipt{s.tried}
 }
 
-// writeLater stages a change that is not worth a transaction. The next Write takes it along, or else Close does.
-func (s *Store) writeLater(change Change) {
+// WriteLater stages a change that is not worth a transaction. The next Write takes it along, or else Close does.
+func (s *Store) WriteLater(change Change) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.stage(change)

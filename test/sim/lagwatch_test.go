@@ -17,6 +17,7 @@ import (
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	clusterstate "lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -35,6 +36,7 @@ type daemon struct {
 	epoch time.Time
 
 	store      *store.Store
+	state      *clusterstate.Store
 	judge      *health.Judge
 	engine     *engine.Engine
 	stopEngine func()
@@ -50,7 +52,9 @@ func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
 	d.store, err = store.Open(dir, zerolog.Nop())
 	d.must(err)
 	options := logs.Options{PollInterval: pollInterval, StallWindow: stallWindow, TrendWindow: trendWindow}
-	memory, err := d.store.Memory(cluster)
+	d.state, err = clusterstate.New(d.store)
+	d.must(err)
+	memory, err := d.state.Memory(cluster)
 	d.must(err)
 	d.judge = health.NewJudge(cluster, options, memory)
 
@@ -87,7 +91,7 @@ func (d *daemon) poll() {
 	d.judge.Observe(d.sample())
 	d.answerProbes()
 	d.report = d.judge.Report(d.engine.Incidents(cluster))
-	d.store.Save(d.report)
+	d.state.Save(d.report)
 	d.engine.Observe(d.report)
 	synctest.Wait()
 }

@@ -20,6 +20,7 @@ import (
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -36,6 +37,7 @@ type world struct {
 
 	dir    string
 	store  *store.Store
+	state  *state.Store
 	engine *engine.Engine
 	stop   func()
 }
@@ -77,7 +79,9 @@ func (w *world) start() {
 	var err error
 	w.store, err = store.Open(w.dir, zerolog.Nop())
 	w.must(err)
-	memory, err := w.store.Memory(w.Name)
+	w.state, err = state.New(w.store)
+	w.must(err)
+	memory, err := w.state.Memory(w.Name)
 	w.must(err)
 	w.Resume(memory)
 	w.engine, err = engine.New(config, w.store, zerolog.Nop())
@@ -116,7 +120,7 @@ func (w *world) deleteState() {
 func (w *world) poll() {
 	w.tick()
 	w.report = w.PollNow()
-	w.store.Save(w.report)
+	w.state.Save(w.report)
 	w.engine.Observe(w.report)
 	synctest.Wait()
 	for i := range w.report.Groups {

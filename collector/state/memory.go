@@ -1,4 +1,4 @@
-package store
+package state
 
 import (
 	"maps"
@@ -7,12 +7,13 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/internal/store"
 )
 
 const (
-	records  Table = "records"  // of topics
-	verdicts Table = "verdicts" // of groups
-	clocks   Table = "clocks"
+	records  store.Table = "records"  // of topics
+	verdicts store.Table = "verdicts" // of groups
+	clocks   store.Table = "clocks"
 )
 
 // Save stages a report's events and records, and returns at once. Each group's are one transaction.
@@ -21,12 +22,12 @@ func (s *Store) Save(report *health.Report) {
 	cluster := s.clusterKey(report.Cluster)
 	switch memory := &report.Memory; { // The clock goes first, since the records hold times on it.
 	case memory.ClockCanWait:
-		s.writeLater(clocks.Put(cluster, memory.Clock))
+		s.WriteLater(clocks.Put(cluster, memory.Clock))
 	case memory.Clock != 0:
 		s.Write(clocks.Put(cluster, memory.Clock))
 	}
-	byGroup := map[string][]Change{}
-	add := func(table Table, key string, record any, gone bool) {
+	byGroup := map[string][]store.Change{}
+	add := func(table store.Table, key string, record any, gone bool) {
 		if gone {
 			byGroup[key] = append(byGroup[key], table.Delete(cluster+key))
 		} else {
@@ -35,18 +36,18 @@ func (s *Store) Save(report *health.Report) {
 	}
 	for i := range report.Memory.Topics {
 		record := &report.Memory.Topics[i]
-		add(records, Key("", record.Topic), record, record.Gone)
+		add(records, store.Key("", record.Topic), record, record.Gone)
 	}
 	for i := range report.Memory.Groups {
 		record := &report.Memory.Groups[i]
-		add(verdicts, Key(record.Group), record, record.Gone)
+		add(verdicts, store.Key(record.Group), record, record.Gone)
 	}
 	s.events.Lock()
 	defer s.events.Unlock()
 	s.addEvents(report)
 	if len(report.Events)+len(report.Memory.Groups) > 0 {
 		for group, change := range s.unsavedEvents(report) {
-			byGroup[Key(group)] = append(byGroup[Key(group)], change)
+			byGroup[store.Key(group)] = append(byGroup[store.Key(group)], change)
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
@@ -56,16 +57,16 @@ func (s *Store) Save(report *health.Report) {
 
 // Memory returns what a cluster's verdicts carry on from.
 func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
-	clock, err := Load[time.Duration](s, clocks, s.clusterKey(cluster))
+	clock, err := store.Load[time.Duration](s.Store, clocks, s.clusterKey(cluster))
 	if err != nil {
 		return memory, err
 	}
 	if len(clock) > 0 {
 		memory.Clock = clock[0]
 	}
-	if memory.Topics, err = Load[logs.Record](s, records, s.clusterKey(cluster)); err != nil {
+	if memory.Topics, err = store.Load[logs.Record](s.Store, records, s.clusterKey(cluster)); err != nil {
 		return memory, err
 	}
-	memory.Groups, err = Load[health.Record](s, verdicts, s.clusterKey(cluster))
+	memory.Groups, err = store.Load[health.Record](s.Store, verdicts, s.clusterKey(cluster))
 	return memory, err
 }

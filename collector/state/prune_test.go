@@ -1,4 +1,4 @@
-package store
+package state
 
 import (
 	"testing"
@@ -6,6 +6,7 @@ import (
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/internal/store"
 )
 
 func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
@@ -17,7 +18,7 @@ func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
 			Memory: health.Memory{Clock: time.Hour, Topics: []logs.Record{{Topic: "t"}}, Groups: []health.Record{{Group: "g"}}},
 			Events: []health.Event{{Cluster: name, Group: id, Kind: health.Loss}},
 		})
-		s.Write(s.PutChart(name, 1, Raw("row")), LossMarks.Put(Key(name), name), ClusterHistories.Put(Key(name), name))
+		s.Write(s.PutChart(name, 1, store.Raw("row")), lossMarks.Put(store.Key(name), name), clusterHistories.Put(store.Key(name), name))
 	}
 	save("moved", "blue")
 	save("moved", "green")
@@ -28,12 +29,12 @@ func TestTheStateOfAClusterThatIsNotWatchedGoesAfterItsRetention(t *testing.T) {
 		must(t, s.Close())
 		s = open(t, dir)
 		must(t, s.PruneClusters(configured, now.Add(after)))
-		for table, want := range map[Table]int{
+		for table, want := range map[store.Table]int{
 			records: clusters, verdicts: clusters, clocks: clusters, charts: clusters, events: clusters,
-			clusterIDs: names, LossMarks: names, ClusterHistories: names,
+			clusterIDs: names, lossMarks: names, clusterHistories: names,
 		} {
 			rows := 0
-			if must(t, s.Scan(table, func(_, _ []byte) { rows++ })); rows != want {
+			if must(t, s.Scan(t.Context(), table, "", func(_, _ []byte) bool { rows++; return true })); rows != want {
 				t.Errorf("after %v %s has %d rows, want %d", after, table, rows, want)
 			}
 		}

@@ -1,4 +1,4 @@
-package store
+package state
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 	"sync"
 
 	"lagwatch/collector/health"
+	"lagwatch/internal/store"
 )
 
 // MaxEvents bounds the events kept of each kind, so that a group that keeps
 // rewinding cannot push a loss off the record. Those updated longest ago go first.
 const MaxEvents = 10_000
 
-const events Table = "events"
+const events store.Table = "events"
 
 // eventLog holds every event in memory too, so that reading them needs no disk.
 type eventLog struct {
@@ -51,8 +52,8 @@ func (s *Store) addEvents(report *health.Report) {
 }
 
 // unsavedEvents yields the changes that are due after a report, each with its group.
-func (s *Store) unsavedEvents(report *health.Report) iter.Seq2[string, Change] {
-	return func(yield func(string, Change) bool) {
+func (s *Store) unsavedEvents(report *health.Report) iter.Seq2[string, store.Change] {
+	return func(yield func(string, store.Change) bool) {
 		for key, event := range s.events.byKey {
 			deferred := event.Kind == health.Loss && report.Memory.Deferred[event.Group]
 			if !event.unsaved || event.Cluster != report.Cluster || deferred {
@@ -84,11 +85,11 @@ func (s *Store) Events(keep func(*health.Event) bool) []*health.Event {
 
 func (s *Store) loadEvents() error {
 	s.events.byKey = map[string]loggedEvent{}
-	return Each(s, events, "", func(event *health.Event) { s.events.byKey[eventKey(event)] = loggedEvent{Event: event, hasRow: true} })
+	return store.Each(s.Store, events, "", func(event *health.Event) { s.events.byKey[eventKey(event)] = loggedEvent{Event: event, hasRow: true} })
 }
 
 func eventKey(e *health.Event) string {
-	return Key(e.Cluster, e.Group, e.Topic, string(e.Kind), strconv.FormatBool(e.Possible), strconv.FormatInt(e.Began.UnixNano(), 10))
+	return store.Key(e.Cluster, e.Group, e.Topic, string(e.Kind), strconv.FormatBool(e.Possible), strconv.FormatInt(e.Began.UnixNano(), 10))
 }
 
 func newestFirst(a, b *health.Event) int {

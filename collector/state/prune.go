@@ -1,24 +1,25 @@
-package store
+package state
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"time"
 
-	"go.etcd.io/bbolt"
+	"lagwatch/internal/store"
 )
 
 // ClusterRetention is for how long the state of a cluster that is not watched is kept.
 const ClusterRetention = 30 * 24 * time.Hour
 
 // unwatched has one row: since when each owner of rows has not been watched.
-const unwatched Table = "unwatched"
+const unwatched store.Table = "unwatched"
 
 const unwatchedKey = "since"
 
 // ownedRows is the rows of a table whose keys start with a prefix.
 type ownedRows struct {
-	table  Table
+	table  store.Table
 	prefix string
 }
 
@@ -34,9 +35,9 @@ func (s *Store) PruneClusters(names []string, now time.Time) error {
 	}
 	for _, name := range names {
 		delete(owners, s.clusterKey(name))
-		delete(owners, nameOwner(Key(name)))
+		delete(owners, nameOwner(store.Key(name)))
 	}
-	stored, err := Get[map[string]time.Time](s, unwatched, unwatchedKey)
+	stored, err := store.Get[map[string]time.Time](s.Store, unwatched, unwatchedKey)
 	if err != nil {
 		return err
 	}
@@ -59,41 +60,38 @@ func (s *Store) PruneClusters(names []string, now time.Time) error {
 	return nil
 }
 
-// owners finds every cluster and name that has rows in the file. It reads one key of each.
+// owners finds every cluster and name that has rows.
 func (s *Store) owners() (map[string][]ownedRows, error) {
-	s.disk.Lock()
-	defer s.disk.Unlock()
-	owners, byName := map[string][]ownedRows{}, []Table{clusterIDs, ClusterHistories, LossMarks}
-	for _, table := range append([]Table{records, verdicts, clocks, charts}, byName...) {
-		err := s.view(table, func(bucket *bbolt.Bucket) {
-			cursor := bucket.Cursor()
-			for key, _ := cursor.First(); len(key) >= keyLength; {
-				prefix := string(key[:keyLength])
-				owner := prefix
-				if slices.Contains(byName, table) {
-					owner = nameOwner(prefix)
-				}
-				owners[owner] = append(owners[owner], ownedRows{table, prefix})
-				key, _ = cursor.Seek([]byte(prefix + afterKeys))
-			}
-		})
+	owners := map[string][]ownedRows{}
+	for _, table := range append([]store.Table{records, verdicts, clocks, charts}, s.tablesByName...) {
+		prefixes, err := s.Prefixes(table, store.KeyLength)
 		if err != nil {
-			return nil, damaged(s.path, err)
+			return nil, err
+		}
+		for _, prefix := range prefixes {
+			owner := prefix
+			if slices.Contains(s.tablesByName, table) {
+				owner = nameOwner(prefix)
+			}
+			owners[owner] = append(owners[owner], ownedRows{table, prefix})
 		}
 	}
 	return owners, nil
 }
 
 func (s *Store) deleteOwner(owner string, owned []ownedRows) error {
-	var changes []Change
+	var changes []store.Change
 	for _, rows := range owned {
-		err := s.scan(rows.table, rows.prefix, func(key, _ []byte) { changes = append(changes, rows.table.Delete(string(key))) })
+		err := s.Scan(context.Background(), rows.table, rows.prefix, func(key, _ []byte) bool {
+			changes = append(changes, rows.table.Delete(string(key)))
+			return true
+		})
 		if err != nil {
 			return err
 		}
 	}
 	s.clusters.Lock()
-	maps.DeleteFunc(s.clusters.byName, func(name string, _ clusterRow) bool { return nameOwner(Key(name)) == owner })
+	maps.DeleteFunc(s.clusters.byName, func(name string, _ clusterRow) bool { return nameOwner(store.Key(name)) == owner })
 	s.clusters.Unlock()
 	s.events.Lock()
 	defer s.events.Unlock()

@@ -1,8 +1,12 @@
-package store
+package state
 
-import "sync"
+import (
+	"sync"
 
-const clusterIDs Table = "cluster_ids"
+	"lagwatch/internal/store"
+)
+
+const clusterIDs store.Table = "cluster_ids"
 
 // clusterRow says which Kafka clusters a configured name has led to.
 type clusterRow struct {
@@ -26,7 +30,7 @@ type clusterRows struct {
 }
 
 func (s *Store) loadClusters() error {
-	rows, err := Load[clusterRow](s, clusterIDs, "")
+	rows, err := store.Load[clusterRow](s.Store, clusterIDs, "")
 	s.clusters.byName = make(map[string]clusterRow, len(rows))
 	for _, row := range rows {
 		s.clusters.byName[row.Name] = row
@@ -50,7 +54,7 @@ func (s *Store) SetClusterID(name, id string) {
 		row.First = id
 	}
 	s.clusters.byName[name] = row
-	s.Write(clusterIDs.Put(Key(name), row))
+	s.Write(clusterIDs.Put(store.Key(name), row))
 }
 
 func (s *Store) cluster(name string) clusterRow {
@@ -66,7 +70,7 @@ func (s *Store) clusterKey(name string) string {
 
 func qualifiedKey(name, qualifier string) string {
 	if qualifier == "" {
-		return Key(name)
+		return store.Key(name)
 	}
-	return Key(name, qualifier)
+	return store.Key(name, qualifier)
 }
