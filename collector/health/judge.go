@@ -67,7 +67,7 @@ type Judge struct {
 
 // NewJudge starts from the memory of an earlier run, if any.
 func NewJudge(cluster string, options logs.Options, memory Memory) *Judge {
-	j := &Judge{cluster: cluster, options: options, now: &Clock{Watched: memory.Clock}, logs: logs.NewTracker(options, memory.Topics)}
+	j := &Judge{cluster: cluster, options: options, now: &Clock{Watched: memory.startingClock()}, logs: logs.NewTracker(options, memory.Topics)}
 	j.restore(memory)
 	return j
 }

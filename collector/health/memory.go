@@ -100,6 +100,40 @@ func shifted(at, skew logs.Instant) logs.Instant {
 	return at + skew
 }
 
+// startingClock is the stored clock, unless a record holds a later time. That happens when damage
+// to the state file has lost the clock, and no wait could then be counted until it had caught up.
+func (m *Memory) startingClock() time.Duration {
+	latest := m.Clock
+	for i := range m.Groups {
+		latest = max(latest, m.Groups[i].latestTime())
+	}
+	return latest
+}
+
+// latestTime returns the latest of the watched times that the record holds.
+func (r *Record) latestTime() time.Duration {
+	members := &r.Members
+	latest := max(r.ActiveAt, members.WatchedSince, members.OccupiedAt, members.EmptyAt, members.lastRebalance())
+	for i := range r.Topics {
+		latest = max(latest, r.Topics[i].MovedAt)
+		for j := range r.Topics[i].Windows {
+			latest = max(latest, r.Topics[i].Windows[j].latestTime())
+		}
+	}
+	return latest
+}
+
+func (w *Window) latestTime() time.Duration {
+	latest, backlog := max(w.MovedAt, w.Since), w.backlog()
+	if backlog.Trend != nil {
+		latest = max(latest, backlog.Trend.MovingSince)
+	}
+	if backlog.Rewinds != nil {
+		latest = max(latest, backlog.Rewinds.Last)
+	}
+	return latest
+}
+
 func (j *Judge) restore(memory Memory) {
 	j.saver.clockSaved = memory.Clock
 	for _, record := range memory.Groups {
