@@ -112,6 +112,11 @@ linters:
           files: ["**/exporter/*.go", "!$test"]
           allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
+        statefile:
+          list-mode: lax
+          files: ["**/app/statefile/*.go", "!$test"]
+          allow: [lagwatch/internal/store$]
+          deny: *above
         # These two also hold for a package that has no layer yet.
         below-the-program:
           files: ["**/{exporter,alert,collector}/**", "!$test"]

@@ -69,9 +69,9 @@ func (e *Engine) Silences() []route.Silence {
 // AddSilence returns the silence with its id, once it is in force and on disk.
 // Every error is the caller's fault.
 func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err error) {
-	e.changeSilences(func() store.Receipt {
+	e.changeSilences(func() store.Pending {
 		if added, err = e.router.AddSilence(wanted, time.Now(), e.liveSubjects()...); err != nil {
-			return store.Receipt{}
+			return store.Pending{}
 		}
 		stored := added
 		stored.Matches = nil
@@ -101,19 +101,19 @@ func (e *Engine) liveSubjects() (live []health.Subject) {
 
 // ExpireSilence ends a silence now and returns it. The only error is route.ErrNoSilence.
 func (e *Engine) ExpireSilence(id string) (ended route.Silence, err error) {
-	e.changeSilences(func() store.Receipt {
+	e.changeSilences(func() store.Pending {
 		if ended, err = e.router.ExpireSilence(id, time.Now()); err != nil {
-			return store.Receipt{}
+			return store.Pending{}
 		}
 		return e.store.Write(store.Silences.Delete(id))
 	})
 	return ended, err
 }
 
-func (e *Engine) changeSilences(change func() store.Receipt) {
+func (e *Engine) changeSilences(change func() store.Pending) {
 	e.mu.Lock()
 	saved := change()
 	e.mu.Unlock()
 	e.wakeUp()
-	saved.Wait()
+	_ = saved.Wait()
 }

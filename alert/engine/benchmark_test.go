@@ -10,6 +10,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
@@ -47,7 +48,7 @@ func idleConfig() Config {
 
 // idleEngine is never run, so it sends nothing.
 func idleEngine(tb testing.TB) *Engine {
-	st, err := store.Open(tb.TempDir(), zerolog.Nop())
+	st, err := statefile.Open(tb.TempDir(), zerolog.Nop())
 	must(tb, err)
 	tb.Cleanup(func() { must(tb, st.Close()) })
 	e, err := New(idleConfig(), st, zerolog.Nop())
@@ -61,7 +62,7 @@ func (e *Engine) poll(report *health.Report) {
 }
 
 // settle waits until the store has written all that is staged.
-func (e *Engine) settle() { e.store.Write(store.Silences.Delete("none")).Wait() }
+func (e *Engine) settle() { _ = e.store.Write(store.Silences.Delete("none")).Wait() }
 
 func TestAPollThatChangesNothingAllocatesNothingPerGroup(t *testing.T) {
 	for _, stalled := range []bool{false, true} {

@@ -23,6 +23,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/state"
@@ -98,7 +99,7 @@ func must(t testing.TB, err error) {
 
 func (w *world) start() {
 	log := zerolog.New(zerolog.SyncWriter(&w.logs))
-	st, err := store.Open(w.dir, log)
+	st, err := statefile.Open(w.dir, log)
 	must(w.t, err)
 	w.state, err = state.New(st)
 	must(w.t, err)

@@ -37,7 +37,7 @@ type attempt struct {
 	part        *part
 	destination *destination
 	wasInDoubt  bool // the entry
-	saved       store.Receipt
+	saved       store.Pending
 }
 
 func (q *queue) start(ctx context.Context, workers *sync.WaitGroup) {
@@ -62,7 +62,7 @@ func (q *queue) run(ctx context.Context) {
 			q.wake.wait(ctx, wakeAt)
 			continue
 		}
-		a.saved.Wait() // this covers all earlier writes, so a crash repeats this message and no other
+		_ = a.saved.Wait() // this covers all earlier writes, so a crash repeats this message and no other
 		o := a.destination.attempt(ctx, a.part.message)
 		q.end(ctx, a, o)
 

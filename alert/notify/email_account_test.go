@@ -16,9 +16,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/notify/notifytest"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/kafka/kafkatest"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/store"
 )
 
 const rightPassword = "right"
@@ -49,7 +49,7 @@ func inMailroom(t *testing.T, delay time.Duration, test func(*testing.T, *mailro
 }
 
 func (m *mailroom) open() {
-	st, err := store.Open(m.dir, zerolog.Nop())
+	st, err := statefile.Open(m.dir, zerolog.Nop())
 	must(m.t, err)
 	m.Outbox, err = NewOutbox(st, zerolog.Nop(), m)
 	must(m.t, err)

@@ -17,6 +17,7 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/notify/notifytest"
+	"lagwatch/app/statefile"
 	"lagwatch/internal/store"
 )
 
@@ -67,7 +68,7 @@ func receiversOf(kinds ...string) (receivers Receivers) {
 
 func (o *office) start(kinds ...string) {
 	log := zerolog.New(zerolog.SyncWriter(&o.logs))
-	st, err := store.Open(o.dir, log)
+	st, err := statefile.Open(o.dir, log)
 	must(o.t, err)
 	outbox, err := NewOutbox(st, log, o)
 	must(o.t, err)
@@ -362,7 +363,7 @@ func TestAReloadClosesTheConnectionsThatItReplaces(t *testing.T) {
 	server.Config.ConnState = func(_ net.Conn, state http.ConnState) { states <- state }
 	server.Start()
 	defer server.Close()
-	st, err := store.Open(t.TempDir(), zerolog.Nop())
+	st, err := statefile.Open(t.TempDir(), zerolog.Nop())
 	must(t, err)
 	defer st.Close()
 	outbox, err := NewOutbox(st, zerolog.Nop(), nil)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/app/statefile"
 	"lagwatch/internal/store"
 )
 
@@ -21,7 +22,7 @@ func TestAnEmailBacklogFollowsItsAddress(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		open := func() (*Outbox, *store.Store) {
-			st, err := store.Open(dir, zerolog.Nop())
+			st, err := statefile.Open(dir, zerolog.Nop())
 			must(t, err)
 			o, err := NewOutbox(st, zerolog.Nop(), nil)
 			must(t, err)

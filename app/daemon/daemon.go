@@ -15,6 +15,7 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/app/config"
+	"lagwatch/app/statefile"
 	"lagwatch/app/web"
 	"lagwatch/collector/state"
 	"lagwatch/exporter"
@@ -48,7 +49,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.server, err = web.Listen(cfg.Web, log); err != nil {
 		return nil, err
 	}
-	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
+	if d.store, err = statefile.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
 	if err := d.restore(cfg); err != nil {

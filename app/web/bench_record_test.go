@@ -14,7 +14,7 @@ import (
 	"lagwatch/internal/store"
 )
 
-func (r rig) settle() { r.sources.Store.Write(store.Alerts.Delete("none")).Wait() }
+func (r rig) settle() { _ = r.sources.Store.Write(store.Alerts.Delete("none")).Wait() }
 
 // saveSteps stores rows of the chart, from a day before the report on.
 func (r rig) saveSteps(report *health.Report, more func() bool) {
@@ -67,7 +67,7 @@ func BenchmarkRecordPages(b *testing.B) {
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
 		if saved := r.sources.Store.Write(engine.PutSpans(engine.PutIncident(record), late)...); i%1000 == 999 {
-			saved.Wait()
+			_ = saved.Wait() // It only keeps the writes from piling up.
 		}
 	}
 	r.settle()

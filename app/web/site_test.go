@@ -17,11 +17,11 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
 	clusterstate "lagwatch/collector/state"
-	"lagwatch/internal/store"
 )
 
 // rig is a site with a real alert engine and store, wired as the daemon wires them.
@@ -31,7 +31,7 @@ type rig struct {
 }
 
 func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
-	st, err := store.Open(tb.TempDir(), zerolog.Nop())
+	st, err := statefile.Open(tb.TempDir(), zerolog.Nop())
 	must(tb, err)
 	config := engine.Config{Options: route.DefaultOptions(), Receivers: receivers, Clusters: clusters, ExternalURL: "http://lagwatch.test"}
 	config.GroupWait = time.Millisecond

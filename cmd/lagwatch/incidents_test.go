@@ -16,17 +16,17 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
+	"lagwatch/app/statefile"
 	"lagwatch/app/web"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/state"
-	"lagwatch/internal/store"
 )
 
 const awkwardGroup = "=a|b\x1b[2J\n<img>"
 
 // lossServer serves the real API of a daemon whose one group has lost offsets 40 to 99.
 func lossServer(t *testing.T) string {
-	st, err := store.Open(t.TempDir(), zerolog.Nop())
+	st, err := statefile.Open(t.TempDir(), zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}

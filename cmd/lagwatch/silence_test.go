@@ -14,15 +14,15 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/alert/route"
+	"lagwatch/app/statefile"
 	"lagwatch/app/web"
 	"lagwatch/collector/state"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/store"
 )
 
 // silenceServer serves the real API with the given admin token, and returns its address.
 func silenceServer(t *testing.T, token string) string {
-	st, err := store.Open(t.TempDir(), zerolog.Nop())
+	st, err := statefile.Open(t.TempDir(), zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/app/statefile"
 	"lagwatch/collector/state"
 	"lagwatch/exporter/exportertest"
 	"lagwatch/internal/fake"
-	"lagwatch/internal/store"
 )
 
 const pollsTotal = `lagwatch_polls_total{kafka_cluster="default"}`
@@ -68,7 +68,7 @@ alerting:
 
 // expectOnlyLiveState fails if the state file remembers a group or a topic of the churn.
 func expectOnlyLiveState(t *testing.T, dataDir string) {
-	st, err := store.Open(dataDir, zerolog.Nop())
+	st, err := statefile.Open(dataDir, zerolog.Nop())
 	if err != nil {
 		t.Fatal(err)
 	}

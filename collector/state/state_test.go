@@ -28,7 +28,7 @@ func must(t *testing.T, err error) {
 
 func open(t *testing.T, dir string) *Store {
 	t.Helper()
-	file, err := store.Open(dir, zerolog.Nop())
+	file, err := store.Open(dir, store.Format{}, zerolog.Nop())
 	must(t, err)
 	s, err := New(file, lossMarks, clusterHistories)
 	must(t, err)

@@ -2,14 +2,9 @@ package store
 
 import (
 	"cmp"
-	"encoding/binary"
-	"errors"
-	"maps"
+	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-
-	"go.etcd.io/bbolt"
+	"time"
 )
 
 // A transaction holds every page that it changes in memory, so one that has this much takes no further Write.
@@ -18,36 +13,65 @@ const (
 	transactionRows  = 500
 )
 
-// stagedChange is a row's latest change. First and last number the Writes that
-// have changed the row since it was committed.
-type stagedChange struct {
-	Change
-	first, last uint64
+// An attempt that copies a large file fills the disk for a moment before it fails. So the pause
+// after a failed attempt is restFactor times as long as that took, within these bounds.
+const (
+	retryInterval        = 5 * time.Second
+	longestRetryInterval = time.Minute
+	restFactor           = 100
+)
+
+func (s *Store) wakeUp() {
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
 }
 
-// commit writes all that is staged.
-func (s *Store) commit() {
-	s.disk.Lock()
-	defer s.disk.Unlock()
-	s.mu.Lock()
-	batch, tried, healthy := slices.Collect(maps.Values(s.staged)), s.tried, s.err == nil
-	if len(batch) == 0 && healthy {
-		s.mu.Unlock()
-		return
+// run commits until the store is closed. Meanwhile nothing else writes to the file.
+func (s *Store) run() {
+	defer close(s.stopped)
+	var took time.Duration
+	for {
+		var retry <-chan time.Time
+		if s.Err() != nil {
+			retry = time.After(min(max(restFactor*took, retryInterval), longestRetryInterval))
+		}
+		select {
+		case <-s.stop:
+			return
+		case <-s.wake:
+		case <-retry:
+		}
+		began := time.Now()
+		if s.isBehind() {
+			s.commit()
+		}
+		took = time.Since(began)
 	}
-	s.staged, s.size, s.tried = map[rowID]*stagedChange{}, 0, make(chan struct{})
-	s.mu.Unlock()
-	defer close(tried)
+}
 
-	var err error
-	if s.db == nil {
-		s.db, err = openFile(s.path)
-	}
+// isBehind reports whether the file lacks anything.
+func (s *Store) isBehind() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.staged.len() > 0 || s.err != nil
+}
+
+// commit writes all that is staged. A change stays staged until it is on disk, so that reads never miss it.
+func (s *Store) commit() {
+	s.mu.Lock()
+	batch, current := s.staged.all(), s.next
+	s.taken, s.size, s.next = s.writes, 0, newAttempt()
+	s.mu.Unlock()
+
+	err := s.prepare()
 	if err == nil {
 		batch, err = s.update(batch)
 	}
-	s.restage(batch)
-	s.note(err)
+	s.keepForRetry(batch)
+	current.err = s.note(err)
+	close(current.done)
 }
 
 // update commits a batch in the order of its Writes, and returns what it could not.
@@ -55,13 +79,11 @@ func (s *Store) update(batch []*stagedChange) ([]*stagedChange, error) {
 	slices.SortFunc(batch, func(a, b *stagedChange) int { return cmp.Compare(a.first, b.first) })
 	for {
 		changes := nextTransaction(batch)
-		err := guard(func() error {
-			return s.db.Update(func(tx *bbolt.Tx) error { return apply(tx, changes) })
-		})
-		if err != nil {
+		if err := s.file.write(changes, s.format); err != nil {
 			return batch, err
 		}
-		clear(batch[:len(changes)])
+		s.unstage(changes)
+		clear(changes) // Their memory can go before the rest of the batch is written.
 		if batch = batch[len(changes):]; len(batch) == 0 {
 			return nil, nil
 		}
@@ -84,51 +106,55 @@ func nextTransaction(batch []*stagedChange) []*stagedChange {
 	return batch
 }
 
-// restage puts what failed back, under what was staged meanwhile. Deleting a row
-// that never reached the file is left out, or a long outage would pile them up. Since
-// that can hide a tie between two Writes, all that failed goes in one transaction.
-func (s *Store) restage(failed []*stagedChange) {
-	if len(failed) == 0 {
-		return
-	}
-	failed = slices.DeleteFunc(failed, func(c *stagedChange) bool { return c.row == nil && !s.onDisk(c.rowID) })
+func (s *Store) unstage(changes []*stagedChange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, c := range failed {
-		if s.staged[c.rowID] == nil {
-			s.staged[c.rowID] = c
-		}
-		s.staged[c.rowID].first = 0
+	for _, c := range changes {
+		s.staged.remove(c)
 	}
 }
 
-// apply writes changes in key order, since bbolt is quadratic in any other.
-func apply(tx *bbolt.Tx, changes []*stagedChange) error {
-	meta, err := tx.CreateBucketIfNotExists([]byte(metaBucket))
-	if err != nil {
-		return err
+// keepForRetry leaves what failed staged. Deleting a row that never reached the file
+// is left out, or a long outage would pile them up. Since that can hide a tie between
+// two Writes, all that failed goes in one transaction.
+func (s *Store) keepForRetry(failed []*stagedChange) {
+	var needless []*stagedChange
+	for _, c := range failed {
+		if c.row != nil {
+			continue
+		}
+		if row, err := s.stored().get(c.rowID); row == nil && err == nil {
+			needless = append(needless, c)
+		}
 	}
-	total := leadingSum(meta.Get([]byte(totalKey)))
-	slices.SortFunc(changes, func(a, b *stagedChange) int { return strings.Compare(a.key, b.key) })
+	s.tieTogether(failed)
+	s.unstage(needless)
+}
+
+// tieTogether makes the next transaction take the latest change of each of these rows.
+func (s *Store) tieTogether(changes []*stagedChange) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, c := range changes {
-		bucket, err := tx.CreateBucketIfNotExists([]byte(c.table))
-		if err = cmp.Or(c.err, err); err != nil {
-			return err
-		}
-		bucket.FillPercent = pageFill
-		key := []byte(c.key)
-		total += leadingSum(c.row) - leadingSum(bucket.Get(key))
-		if c.row == nil {
-			err = bucket.Delete(key)
-		} else {
-			err = bucket.Put(key, c.row)
-		}
-		if err != nil {
-			return err
-		}
+		s.staged.find(c.rowID).first = 0
 	}
-	return errors.Join(
-		meta.Put([]byte(formatKey), []byte(strconv.Itoa(Format))),
-		meta.Put([]byte(totalKey), binary.BigEndian.AppendUint32(nil, total)),
-	)
+}
+
+// note records a commit's outcome, logs when that changes, and returns it as Err does.
+func (s *Store) note(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err != nil {
+		s.failures++
+		err = fmt.Errorf("cannot write the state file %s: %w", s.path, err)
+	}
+	switch {
+	case err != nil && s.err == nil:
+		s.log.Error().Err(err).Msg("state is now kept only in memory; metrics and alerts carry on, but a restart would forget what changes until the file can be written")
+	case err == nil && s.err != nil:
+		s.log.Info().Str("file", s.path).Msg("the state file is written again and has caught up")
+		s.wakeUp() // This is for what was staged during this commit.
+	}
+	s.err = err
+	return err
 }

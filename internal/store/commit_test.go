@@ -7,22 +7,24 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/rs/zerolog"
 )
 
 func TestEveryTransactionLeavesTheFileAsItWasAfterSomeWrite(t *testing.T) {
 	random, cuts := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20 {
-		s := &Store{staged: map[rowID]*stagedChange{}}
+		s := newStore("", 1, zerolog.Nop())
 		var writes [][]Change
 		for i := range 1000 {
 			var changes []Change
 			for range 1 + random.IntN(4) {
-				changes = append(changes, Alerts.Put(fmt.Sprint(i*4+random.IntN(40)), i))
+				changes = append(changes, notes.Put(fmt.Sprint(i*4+random.IntN(40)), i))
 			}
 			s.Write(changes...)
 			writes = append(writes, changes)
 		}
-		batch := slices.SortedFunc(maps.Values(s.staged), func(a, b *stagedChange) int { return cmp.Compare(a.first, b.first) })
+		batch := slices.SortedFunc(slices.Values(s.staged.all()), func(a, b *stagedChange) int { return cmp.Compare(a.first, b.first) })
 		file, want, done := map[string]string{}, map[string]string{}, uint64(0)
 		for len(batch) > 0 {
 			changes, last := nextTransaction(batch), done

@@ -10,6 +10,7 @@ import (
 	"hash/crc32"
 	"io"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
@@ -18,6 +19,20 @@ import (
 // Table is a set of rows. The JSON of what its owner keeps there is part of the file's format.
 type Table string
 
+// Deflated goes before the name of a table whose JSON is always deflated, with no marker:
+//
+//	const reports = store.Deflated + "reports"
+//
+// It is not part of the name in the file. Other tables deflate only long rows, and mark those.
+const Deflated Table = "deflated:"
+
+// name returns what the file calls the table.
+func (t Table) name() string { return strings.TrimPrefix(string(t), string(Deflated)) }
+
+func (t Table) alwaysDeflated() bool { return strings.HasPrefix(string(t), string(Deflated)) }
+
+func (t Table) row(key string) rowID { return rowID{t.name(), key} }
+
 // The tables that other packages own.
 const (
 	Alerts           Table = "alerts"
@@ -25,7 +40,7 @@ const (
 	Deliveries       Table = "deliveries"
 	Horizon          Table = "horizon"
 	IncidentIndex    Table = "incident_index"
-	Incidents        Table = "incidents"
+	Incidents        Table = Deflated + "incidents"
 	LossMarks        Table = "loss_marks"
 	MessageBodies    Table = "message_bodies"
 	OpenIncidents    Table = "open_incidents"
@@ -35,7 +50,7 @@ const (
 )
 
 const (
-	// deflateFrom is the length from which JSON is deflated. Incidents always are, and have no marker.
+	// deflateFrom is the length from which JSON is deflated.
 	deflateFrom = 512
 	// deflatedMarker comes before deflated JSON. No JSON starts with it.
 	deflatedMarker = 0
@@ -44,10 +59,8 @@ const (
 // Raw is a value that is stored as it is, and not as JSON.
 type Raw []byte
 
-type rowID struct {
-	table Table
-	key   string
-}
+// rowID has the name that the file gives a table.
+type rowID struct{ table, key string }
 
 // Change puts or deletes one row.
 type Change struct {
@@ -56,9 +69,9 @@ type Change struct {
 	err error  // of encoding it
 }
 
-// Put sets a row. It encodes the value at once.
+// Put sets a row. It encodes the value at once. The value must not be nil.
 func (t Table) Put(key string, value any) Change {
-	c := Change{rowID: rowID{t, key}}
+	c := Change{rowID: t.row(key)}
 	var blankSum [crc32.Size]byte
 	stored, isRaw := value.(Raw)
 	if !isRaw {
@@ -67,12 +80,12 @@ func (t Table) Put(key string, value any) Change {
 		stored, c.err = e.encode(t, value)
 	}
 	c.row = slices.Concat(blankSum[:], stored)
-	binary.BigEndian.PutUint32(c.row, checksum([]byte(t), []byte(key), stored))
+	binary.BigEndian.PutUint32(c.row, checksum([]byte(c.table), []byte(key), stored))
 	return c
 }
 
 // Delete removes a row, if it is there.
-func (t Table) Delete(key string) Change { return Change{rowID: rowID{t, key}} }
+func (t Table) Delete(key string) Change { return Change{rowID: t.row(key)} }
 
 // Key returns a short key for the given names, any of which may be longer than bbolt allows.
 func Key(names ...string) string {
@@ -101,7 +114,7 @@ func (e *encoder) encode(table Table, value any) ([]byte, error) {
 	if err := json.NewEncoder(&e.text).Encode(value); err != nil {
 		return nil, err
 	}
-	if table != Incidents {
+	if !table.alwaysDeflated() {
 		if e.text.Len() < deflateFrom {
 			return e.text.Bytes(), nil
 		}
@@ -123,10 +136,10 @@ type decoder struct {
 }
 
 func (d *decoder) decode(table Table, stored []byte, into any) error {
-	if table != Incidents {
+	if !table.alwaysDeflated() {
 		deflated, marked := bytes.CutPrefix(stored, []byte{deflatedMarker})
 		if !marked {
-			return json.Unmarshal(stored, into)
+			return unmarshal(stored, into)
 		}
 		stored = deflated
 	}
@@ -140,7 +153,15 @@ func (d *decoder) decode(table Table, stored []byte, into any) error {
 	if _, err := d.text.ReadFrom(d.inflater); err != nil {
 		return err
 	}
-	return json.Unmarshal(d.text.Bytes(), into)
+	return unmarshal(d.text.Bytes(), into)
+}
+
+// unmarshal refuses a null, which would hand the table's owner a nil pointer.
+func unmarshal(text []byte, into any) error {
+	if string(bytes.TrimSpace(text)) == "null" {
+		return errors.New("it is null")
+	}
+	return json.Unmarshal(text, into)
 }
 
 // checksum goes in front of each row, since bbolt checks only its own structure.
@@ -150,6 +171,13 @@ func checksum(table, key, value []byte) (sum uint32) {
 	}
 	return sum
 }
+
+func isWhole(table, key, row []byte) bool {
+	return len(row) >= crc32.Size && leadingSum(row) == checksum(table, key, valueOf(row))
+}
+
+// valueOf returns what follows a row's checksum.
+func valueOf(row []byte) []byte { return row[crc32.Size:] }
 
 // leadingSum reads the checksum at the start of a row, and gives 0 if there is none.
 func leadingSum(row []byte) uint32 {

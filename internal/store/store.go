@@ -1,71 +1,56 @@
-// Package store keeps what must outlive a restart in one bbolt file.
+// Package store keeps tables of rows in one bbolt file. It knows nothing of what they mean.
 //
 // Writers never wait for the disk: Write stages changes, and one goroutine
 // commits them. While the disk refuses them they stay staged, so lagwatch
-// carries on in memory and the file catches up later.
+// carries on in memory and the file catches up later. Reads see staged changes,
+// and hold no lock while the caller looks at a row.
+//
+// Start reading at write.go and scan.go. What happens to a file that is damaged,
+// or of an earlier format, starts in open.go.
 package store
 
 import (
 	"errors"
-	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
-	"time"
 
 	"github.com/rs/zerolog"
-	"go.etcd.io/bbolt"
-)
-
-const (
-	// FileName is the state file's name inside data_dir.
-	FileName = "lagwatch.db"
-
-	retryInterval = 5 * time.Second
-	// diskTimeout is how long a disk that hangs may hold up a message.
-	diskTimeout = 2 * time.Second
 )
 
 // Store is the open state file. It is safe for concurrent use.
 type Store struct {
-	path string
-	log  zerolog.Logger
+	path   string
+	log    zerolog.Logger
+	format int // This is the current one, in which every commit leaves the file.
 
-	disk sync.Mutex // held for a whole commit; taken before mu
-	db   *bbolt.DB  // nil while there is no room to create the file
+	// Only Open, then the goroutine that commits, and then Close use these.
+	preparations []func() error // Each must succeed, in this order, before anything is committed.
+	unlockFolder func()         // It is nil until the folder is locked.
 
+	// Nothing waits for the disk while it holds this lock.
 	mu       sync.Mutex
-	staged   map[rowID]*stagedChange
-	writes   uint64        // calls of Write so far
-	size     int           // of the rows that are staged
-	stuck    chan struct{} // the last tried for which Throttle waited in vain
-	tried    chan struct{} // closed once what is staged has been tried
-	err      error         // of the last commit
+	file     *file      // It is nil while there is no room to make one. Only the writer sets it.
+	standIn  memoryRows // These are read while file is nil.
+	staged   changeSet
+	writes   uint64   // This counts the calls of Write.
+	taken    uint64   // This is the last Write that a commit has taken.
+	size     int      // This counts the bytes staged since then.
+	next     *attempt // It will take the next Write.
+	stuck    *attempt // This is the last for which Throttle waited in vain.
+	err      error    // This is the outcome of the last commit.
 	failures uint64
+	damage   damage
 
 	wake, stop, stopped chan struct{}
 }
 
-// Open opens the state file in dir, and creates both if need be. A file that is
-// damaged, newer or in use is refused and left as it is. A full disk is no
-// error: see Err.
-func Open(dir string, log zerolog.Logger) (*Store, error) {
-	s := &Store{
-		path: filepath.Join(dir, FileName), log: log,
-		staged: map[rowID]*stagedChange{}, tried: make(chan struct{}),
+// newStore returns a store that has no file yet, and commits nothing.
+func newStore(dir string, format int, log zerolog.Logger) *Store {
+	return &Store{
+		path: filepath.Join(dir, FileName), log: log, format: format,
+		standIn: newMemoryRows(noRows), staged: newChangeSet(), next: newAttempt(),
 		wake: make(chan struct{}, 1), stop: make(chan struct{}), stopped: make(chan struct{}),
 	}
-	if info, err := os.Stat(s.path); err == nil && info.Size() == 0 {
-		log.Warn().Str("file", s.path).Msg("the state file is empty, so there is no earlier state")
-	}
-	var err error
-	if s.db, err = openFile(s.path); diskFull(err) {
-		s.note(err)
-	} else if err != nil {
-		return nil, err
-	}
-	go s.run()
-	return s, nil
 }
 
 // Err says why changes are held only in memory, or is nil.
@@ -79,121 +64,18 @@ func (s *Store) Err() error {
 func (s *Store) Close() error {
 	close(s.stop)
 	<-s.stopped
-	s.commit()
-	if s.db == nil {
-		return s.Err()
-	}
-	return errors.Join(s.Err(), s.db.Close())
-}
-
-// Receipt stands for one Write. The zero value has nothing to wait for.
-type Receipt struct{ tried <-chan struct{} }
-
-// Wait returns once the changes are on disk, or the disk has failed or hung.
-func (r Receipt) Wait() {
-	if r.tried == nil {
-		return
-	}
-	select {
-	case <-r.tried:
-	case <-time.After(diskTimeout):
-	}
-}
-
-// Write stages changes and returns at once. They reach the file in one
-// transaction, and no later than those of any later Write. Changes that need not
-// be atomic take less memory in Writes of their own.
-func (s *Store) Write(changes ...Change) Receipt {
-	if len(changes) == 0 {
-		return Receipt{}
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(changes...)
-	if s.err != nil {
-		return Receipt{} // the next retry takes them
-	}
-	s.wakeUp()
-	return Receipt{s.tried}
-}
-
-// WriteLater stages a change that is not worth a transaction. The next Write takes it along, or else Close does.
-func (s *Store) WriteLater(change Change) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.stage(change)
-}
-
-// stage needs the lock.
-func (s *Store) stage(changes ...Change) {
-	s.writes++
-	for _, change := range changes {
-		staged := &stagedChange{change, s.writes, s.writes}
-		if earlier := s.staged[change.rowID]; earlier != nil {
-			staged.first = earlier.first
-		}
-		s.staged[change.rowID] = staged
-		s.size += len(change.row)
-	}
-}
-
-// Throttle waits until what is staged is on disk, if that is much, so that a run of
-// Writes takes little memory. It does not wait for a disk that fails, and only once for one that hangs.
-func (s *Store) Throttle() {
-	s.mu.Lock()
-	tried := s.tried
-	wait := s.size >= transactionBytes && s.err == nil && tried != s.stuck
-	s.mu.Unlock()
-	if !wait {
-		return
-	}
-	select {
-	case <-tried:
-	case <-time.After(diskTimeout):
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.stuck = tried
-	}
-}
-
-func (s *Store) wakeUp() {
-	select {
-	case s.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (s *Store) run() {
-	defer close(s.stopped)
-	for {
-		var retry <-chan time.Time
-		if s.Err() != nil {
-			retry = time.After(retryInterval)
-		}
-		select {
-		case <-s.stop:
-			return
-		case <-s.wake:
-		case <-retry:
-		}
+	if s.isBehind() {
 		s.commit()
 	}
+	return errors.Join(s.Err(), s.release())
 }
 
-// note records a commit's outcome, and logs when that changes.
-func (s *Store) note(err error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if err != nil {
-		s.failures++
-		err = fmt.Errorf("cannot write the state file %s: %w", s.path, err)
+func (s *Store) release() (err error) {
+	if s.file != nil {
+		err = s.file.db.Close()
 	}
-	switch {
-	case err != nil && s.err == nil:
-		s.log.Error().Err(err).Msg("state is now kept only in memory; metrics and alerts carry on, but a restart would forget what changes until the file can be written")
-	case err == nil && s.err != nil:
-		s.log.Info().Str("file", s.path).Msg("the state file is written again and has caught up")
-		s.wakeUp() // for what was staged during this commit
+	if s.unlockFolder != nil {
+		s.unlockFolder()
 	}
-	s.err = err
+	return err
 }

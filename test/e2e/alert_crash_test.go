@@ -145,7 +145,7 @@ func TestAlertsFlowWhileTheStateFileCannotBeWritten(t *testing.T) {
 	}
 }
 
-func TestTheDaemonRefusesAStateFileThatIsInUseOrDamaged(t *testing.T) {
+func TestTheDaemonRefusesAStateFileThatIsInUseOrAnotherProgramsButNotADamagedOne(t *testing.T) {
 	t.Parallel()
 	cluster := alertCluster(t, "billing")
 	daemon := harness.StartLagwatch(t, "", "--bootstrap-server", cluster.Brokers()).AwaitReady()
@@ -161,9 +161,20 @@ func TestTheDaemonRefusesAStateFileThatIsInUseOrDamaged(t *testing.T) {
 	daemon.Stop()
 	content, err := os.ReadFile(filepath.Join(data, "lagwatch.db"))
 	harness.Must(t, err)
-	path := harness.WriteFile(t, data, "lagwatch.db", string(content[:10_000]))
-	refused("is damaged")
-	if after, _ := os.ReadFile(path); !bytes.Equal(after, content[:10_000]) {
-		t.Error("the damaged file was changed")
+	const foreign = "clusters: []\n"
+	path := harness.WriteFile(t, data, "lagwatch.db", foreign)
+	refused("another program's")
+	if after, _ := os.ReadFile(path); string(after) != foreign {
+		t.Error("the other program's file was changed")
+	}
+
+	harness.WriteFile(t, data, "lagwatch.db", string(content[:10_000]))
+	daemon.Start()
+	daemon.AwaitReady().AwaitMetrics("a healthy store", func(m harness.Metrics) error { return m.Is(1, "lagwatch_store_healthy") })
+	if kept, _ := os.ReadFile(path + ".damaged"); !bytes.Equal(kept, content[:10_000]) {
+		t.Error("the damaged file was not kept as it was")
+	}
+	if logs := daemon.Logs(); !strings.Contains(logs, "cut short") || !strings.Contains(logs, path+".damaged") {
+		t.Errorf("the log does not tell of the damage:\n%s", logs)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/incident"
 	"lagwatch/alert/notify"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 	"lagwatch/test/harness"
@@ -89,7 +90,7 @@ func processUse(b *testing.B, pid int) string {
 // fillRecord spreads incidents over 80 days and 1,000 groups, each with a full curve and its span of late time.
 func fillRecord(b *testing.B, dir string, incidents int) {
 	const period, lasted = 80 * 24 * time.Hour, 30 * time.Minute
-	st, err := store.Open(dir, zerolog.Nop())
+	st, err := statefile.Open(dir, zerolog.Nop())
 	harness.Must(b, err)
 	start := time.Now().Add(-period - lasted).UTC().Truncate(time.Millisecond)
 	for i := range incidents {
@@ -108,7 +109,7 @@ func fillRecord(b *testing.B, dir string, incidents int) {
 		}
 		late := incident.Span{Kind: incident.Late, Cluster: r.Cluster, Group: r.Group, From: began, To: *r.Ended}
 		if saved := st.Write(engine.PutSpans(engine.PutIncident(r), late)...); i%1000 == 999 {
-			saved.Wait()
+			_ = saved.Wait() // It only keeps the writes from piling up.
 		}
 	}
 	harness.Must(b, st.Close())

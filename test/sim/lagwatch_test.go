@@ -15,6 +15,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	clusterstate "lagwatch/collector/state"
@@ -49,7 +50,7 @@ type daemon struct {
 func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
 	d := &daemon{t: t, w: w, dir: dir, epoch: hook.epoch, started: time.Now(), sizes: map[*partition]logs.Log{}}
 	var err error
-	d.store, err = store.Open(dir, zerolog.Nop())
+	d.store, err = statefile.Open(dir, zerolog.Nop())
 	d.must(err)
 	options := logs.Options{PollInterval: pollInterval, StallWindow: stallWindow, TrendWindow: trendWindow}
 	d.state, err = clusterstate.New(d.store)

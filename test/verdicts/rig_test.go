@@ -18,6 +18,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
+	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/state"
@@ -77,7 +78,7 @@ func (w *world) start() {
 		},
 	}
 	var err error
-	w.store, err = store.Open(w.dir, zerolog.Nop())
+	w.store, err = statefile.Open(w.dir, zerolog.Nop())
 	w.must(err)
 	w.state, err = state.New(w.store)
 	w.must(err)

@@ -1,4 +1,4 @@
-package store
+package statefile
 
 import (
 	"cmp"
@@ -7,16 +7,16 @@ import (
 	"slices"
 	"time"
 
-	"go.etcd.io/bbolt"
+	"lagwatch/internal/store"
 )
 
 // neverWatched is format 3's watched time for something that was never seen: a hundred years before the start.
 const neverWatched = -100 * 365 * 24 * time.Hour
 
 // fromFormat2 joins each group's two rows, of what was measured and what was judged, into one.
-func fromFormat2(tx *bbolt.Tx, now time.Time) (changes []Change, _ error) {
+func fromFormat2(old store.View, now time.Time) (changes []store.Change, _ error) {
 	measured, judged := map[string]object{}, map[string]object{}
-	err := eachRow(tx, records, func(key string, row object) {
+	err := eachObject(old, records, func(key string, row object) {
 		if field[string](row, "topic") == "" { // A topic's row stays as it is.
 			measured[key], judged[key] = row, object{}
 			changes = append(changes, records.Delete(key))
@@ -25,7 +25,7 @@ func fromFormat2(tx *bbolt.Tx, now time.Time) (changes []Change, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	err = eachRow(tx, verdicts, func(key string, row object) { judged[key] = row })
+	err = eachObject(old, verdicts, func(key string, row object) { judged[key] = row })
 	for key, row := range judged {
 		changes = append(changes, verdicts.Put(key, joinGroup(measured[key], row, now)))
 	}

@@ -1,4 +1,4 @@
-package store
+package statefile
 
 import (
 	"cmp"
@@ -7,19 +7,19 @@ import (
 	"slices"
 	"time"
 
-	"go.etcd.io/bbolt"
+	"lagwatch/internal/store"
 )
 
 // fromFormat1 splits each group's row in two, and gives alerts their watched time.
-func fromFormat1(tx *bbolt.Tx, now time.Time) (changes []Change, _ error) {
-	err := eachRow(tx, records, func(key string, row object) {
+func fromFormat1(old store.View, now time.Time) (changes []store.Change, _ error) {
+	err := eachObject(old, records, func(key string, row object) {
 		measured, judged := splitRecord(row, now)
 		changes = append(changes, records.Put(key, measured), verdicts.Put(key, judged))
 	})
 	if err != nil {
 		return nil, err
 	}
-	err = eachRow(tx, Alerts, func(key string, row object) { changes = append(changes, Alerts.Put(key, convertAlert(row, now))) })
+	err = eachObject(old, alerts, func(key string, row object) { changes = append(changes, alerts.Put(key, convertAlert(row, now))) })
 	return changes, err
 }
 
@@ -66,7 +66,10 @@ func rhythm(stored object) int64 {
 		list := field[object](stored, key)
 		count, _ := field[json.Number](list, "count").Int64()
 		values := []int64{}
-		for _, item := range field[[]any](list, "ns")[:count] {
+		for i, item := range field[[]any](list, "ns") {
+			if int64(i) >= count {
+				break
+			}
 			number, _ := item.(json.Number)
 			value, _ := number.Int64()
 			values = append(values, value)
