@@ -22,7 +22,10 @@ type teamAccess struct {
 
 func (c *Config) newTeamAccess(teamFiles []string) teamAccess {
 	a := teamAccess{c.TeamSecrets, map[input]bool{}}
-	files := append(slices.Clone(c.indirectFiles), setting.Path(filepath.Join(string(c.DataDir), store.FileName)))
+	files := slices.Clone(c.indirectFiles)
+	for _, path := range store.Files(string(c.DataDir)) {
+		files = append(files, setting.Path(path))
+	}
 	for _, path := range teamFiles {
 		// Anyone can add a link to another team's secret, which must not make that secret a team file.
 		if target := setting.Path(path).Real(); filepath.Ext(string(target)) == filepath.Ext(path) {

@@ -190,6 +190,7 @@ func TestWhatTheMainConfigurationIsOrReadsIsOutOfReachWhateverIsAllowed(t *testi
 	}{
 		"the main file":     {slack: "url_file: ../lagwatch.yaml"},
 		"the state file":    {slack: "url_file: ../state/lagwatch.db"},
+		"a copy of it":      {slack: "url_file: ../state/lagwatch.db.damaged"},
 		"another team file": {slack: "url_file: shop.yaml"},
 		"a secret's file":   {main: "web: {admin_token_file: secrets/admin}", slack: "url_file: ../secrets/admin"},
 		"a link to it":      {main: "web: {admin_token_file: secrets/admin}", slack: "url_file: pay-link"},
@@ -207,6 +208,7 @@ func TestWhatTheMainConfigurationIsOrReadsIsOutOfReachWhateverIsAllowed(t *testi
 			t.Chdir(s.dir)
 			s.write("client.properties", "bootstrap.servers=kafka:9092\nsecurity.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\n"+
 				"sasl.oauthbearer.token.endpoint.url=file:secrets/admin")
+			s.write("state/lagwatch.db.damaged", theSecret)
 			s.link("teams/pay-link", "../secrets/admin")
 			s.team("shop", "url: "+theSecret)
 			s.team("pay", c.slack)
