@@ -73,6 +73,11 @@ linters:
           files: ["**/collector/health/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
           deny: *above
+        recent:
+          list-mode: lax
+          files: ["**/collector/recent/*.go", "!$test"]
+          allow: [lagwatch/internal/store$, lagwatch/collector/logs$, lagwatch/collector/health$]
+          deny: *above
         collector:
           list-mode: lax
           files: ["**/collector/*.go", "!$test"]
@@ -106,7 +111,7 @@ linters:
         engine:
           list-mode: lax
           files: ["**/alert/engine/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/collector/recent$, lagwatch/alert]
           deny: *above
         exporter:
           list-mode: lax
@@ -135,7 +140,7 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/**", "**/alert/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/collector/recent/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}

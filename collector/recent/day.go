@@ -1,0 +1,81 @@
+package recent
+
+import (
+	"time"
+
+	"lagwatch/collector/health"
+	"lagwatch/internal/store"
+)
+
+// Kept is how far back the samples go.
+const Kept = 24 * time.Hour
+
+// Each five minutes of the day have two slots in the state file, which the next day
+// overwrites. One is for the figures of the first poll, and the other for the last gap.
+// A gap is marked just after a poll, or just before a run that then writes no figures
+// in that slot, so the last gap of a slot parts the same two rows as any that it replaces.
+const (
+	slotSpan     = 5 * time.Minute
+	slotsPerDay  = int(Kept / slotSpan)
+	firstGapSlot = slotsPerDay
+)
+
+// Charts is the part of the state file that has each cluster's rows.
+type Charts interface {
+	// PutChart returns the change that sets a row, or with no row, deletes it.
+	PutChart(cluster string, slot int, row store.Raw) store.Change
+	ScanCharts(cluster string, visit func(row []byte)) error
+}
+
+// storedDay is the last day of every group on every topic. None of it is in memory.
+type storedDay struct {
+	charts Charts
+	file   *store.Store
+}
+
+// Step is the time between the stored samples of a report's cluster. It grows with the cluster, to keep the file small.
+func Step(report *health.Report) time.Duration {
+	switch pairs := countPairs(report); {
+	case pairs <= 2500:
+		return slotSpan
+	case pairs <= 5000:
+		return 2 * slotSpan
+	case pairs <= 10_000:
+		return 3 * slotSpan
+	}
+	return 6 * slotSpan
+}
+
+// isRowDue reports whether a step has begun since the cluster was last read.
+// So the first poll of a run, which knows no rate, writes no row.
+func isRowDue(report *health.Report, lastRead time.Time) bool {
+	if report.Err != nil || lastRead.IsZero() {
+		return false
+	}
+	return lastRead.Before(report.Time.Truncate(Step(report)))
+}
+
+func slotOf(at time.Time) int { return int(at.Sub(at.Truncate(Kept)) / slotSpan) }
+
+func (d storedDay) saveRow(report *health.Report) {
+	step := Step(report)
+	slot := slotOf(report.Time.Truncate(step))
+	changes := []store.Change{d.charts.PutChart(report.Cluster, slot, encodeRow(report))}
+	// The step's other slots were in use if the cluster was smaller a day ago.
+	for skipped := 1; skipped < int(step/slotSpan); skipped++ {
+		changes = append(changes, d.charts.PutChart(report.Cluster, slot+skipped, nil))
+	}
+	d.file.Write(changes...)
+}
+
+// saveGap writes a row with no entry, in which every figure of every pair is therefore unknown.
+func (d storedDay) saveGap(cluster string, at time.Time) {
+	d.file.Write(d.charts.PutChart(cluster, firstGapSlot+slotOf(at), newRow(at, 0)))
+}
+
+// load returns a pair's sample from each row, in no order.
+func (d storedDay) load(cluster string, key pair) (samples []Sample, err error) {
+	hash := key.hash()
+	err = d.charts.ScanCharts(cluster, func(row []byte) { samples = append(samples, decodeSample(row, hash)) })
+	return samples, err
+}
