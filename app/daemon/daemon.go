@@ -1,5 +1,5 @@
 // Package daemon wires the parts together: a poll loop for each cluster, whose
-// reports go to the store, the alert engine, the exporter and the page.
+// reports go to the store, the history, the alert engine, the exporter and the page.
 package daemon
 
 import (
@@ -15,6 +15,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/app/config"
 	"lagwatch/app/web"
+	"lagwatch/collector/recent"
 	"lagwatch/exporter"
 	"lagwatch/internal/store"
 )
@@ -25,6 +26,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
+	recent   *recent.History
 	engine   *engine.Engine
 	exporter *exporter.Exporter
 	site     *web.Site
@@ -45,6 +47,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = store.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
+	d.recent = recent.New(d.store, d.store)
 	if d.engine, err = engine.New(d.alerting(cfg), d.store, log); err == nil {
 		d.loops, err = d.newLoops(cfg)
 	}
@@ -53,7 +56,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	}
 	d.exporter = exporter.New(version, cfg.Collector.Shard)
 	d.exporter.Register(append(d.store.Collectors(), d.engine.Collectors()...)...)
-	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Store: d.store, Version: version})
+	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Recent: d.recent, Store: d.store, Version: version})
 	d.present(cfg)
 	return d, nil
 }
@@ -116,8 +119,9 @@ func (d *Daemon) logTails() {
 	}
 }
 
-// present tells the exporter and the site what to show.
+// present tells the history, the exporter and the site what to show.
 func (d *Daemon) present(cfg *config.Config) {
+	d.recent.Configure(cfg.ClusterNames())
 	d.exporter.Configure(cfg.Metrics, cfg.ClusterNames(), cfg.Collector.PollInterval)
 	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
 }

@@ -115,6 +115,7 @@ func (l *loop) publish(report *health.Report, began time.Time) {
 	for _, count := range l.collector.Requests() {
 		requests = append(requests, exporter.Requests(count))
 	}
+	l.daemon.recent.Record(report) // first, since a new incident's curve starts from it
 	l.daemon.engine.Observe(report)
 	l.daemon.exporter.Publish(report, began, requests)
 	l.daemon.site.Publish(report) // last, since it makes the daemon ready

@@ -11,6 +11,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
 )
 
@@ -20,14 +21,16 @@ func (r rig) settle() { r.sources.Store.Write(store.Alerts.Delete("none")).Wait(
 func (r rig) saveSteps(report *health.Report, more func() bool) {
 	measured, earlier := *report.Report, *report
 	earlier.Report, measured.Time = &measured, report.Time.Add(-day)
-	for step := dayStep(report); more(); r.settle() {
-		measured.Time = measured.Time.Add(step)
-		saveDay(r.sources.Store, &earlier, measured.Time.Add(-step))
+	earlierRun := newSite(r.sources, report.Cluster).sources.Recent
+	earlierRun.Record(&earlier)
+	for step := recent.Step(report); more(); r.settle() {
+		measured.Time, earlier.Watched = measured.Time.Add(step), earlier.Watched+step
+		earlierRun.Record(&earlier)
 	}
 }
 
 func (r rig) saveWholeDay(report *health.Report) {
-	left := day / dayStep(report)
+	left := day / recent.Step(report)
 	r.saveSteps(report, func() bool { left--; return left >= 0 })
 }
 
@@ -36,7 +39,7 @@ func BenchmarkDay(b *testing.B) {
 	for _, groups := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(groups, "-groups"), func(b *testing.B) {
 			r, report := newRig(b, nil, "prod"), shape{groups: groups, topics: 500, topicsEach: 5, partitions: 1}.build().Poll()
-			r.Publish(report)
+			r.show(report)
 			before := liveBytes()
 			r.saveWholeDay(report)
 			timeRequest(b, r, "/group?name=Group-0")

@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"runtime"
 	"testing"
+	"time"
 
 	"lagwatch/collector/lagtest"
 )
@@ -58,8 +59,8 @@ func BenchmarkRequest(b *testing.B) {
 	for _, s := range shapes() {
 		b.Run(s.name, func(b *testing.B) {
 			r, c := newRig(b, nil, "prod"), s.build()
-			for range historyPoints - 1 {
-				r.Publish(c.Poll())
+			for range historyMoments - 1 {
+				r.show(c.Poll())
 			}
 			for i := range min(s.topics, max(1, 10_000*s.topics/(s.groups*s.topicsEach))) {
 				c.Topics[fmt.Sprint("Topic-", i)].DeleteBefore(0, 999_999)
@@ -104,19 +105,20 @@ func timeRequest(b *testing.B, r rig, target string) {
 	})
 }
 
-// BenchmarkHistory records a point at every poll, where the site settles at one a minute.
+// BenchmarkHistory records a report each minute, which is how often the history keeps one in the end.
 func BenchmarkHistory(b *testing.B) {
 	for _, s := range shapes() {
 		b.Run(s.name, func(b *testing.B) {
-			report := *s.build().Poll()
-			before, h := liveBytes(), newHistory()
+			r, report := newRig(b, nil, "prod"), s.build().Poll()
+			before := liveBytes()
 			b.ReportAllocs()
 			for b.Loop() {
-				report.Time = report.Time.Add(historyStep)
-				h.record(&report)
+				report.Time, report.Watched = report.Time.Add(time.Minute), report.Watched+time.Minute
+				r.sources.Recent.Record(report)
 			}
+			r.settle()
 			b.ReportMetric((liveBytes()-before)/(1<<20), "MiB-kept")
-			runtime.KeepAlive(h)
+			runtime.KeepAlive(r)
 			runtime.KeepAlive(report)
 		})
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"lagwatch/alert/incident"
-	"lagwatch/internal/text"
+	"lagwatch/collector/recent"
 )
 
 // chart is a panel each for lag, age and rates, over one axis of time.
@@ -35,27 +35,13 @@ type axisRange struct {
 	Text     string
 }
 
-// figureStyle is how a figure is named and written.
-type figureStyle struct {
-	name, class string
-	format      func(float64) string
-}
-
-func figureStyles() [figureCount]figureStyle {
-	return [...]figureStyle{
-		{"Lag", "lag", short},
-		{"Age", "age", func(seconds float64) string { return text.Span(time.Duration(seconds) * time.Second) }},
-		{"Arriving", "arriving", perSecond},
-		{"Consuming", "consuming", perSecond},
-	}
-}
-
-// newChart takes at least one sample, in order. Lines break where samples are further apart than gap.
-func newChart(samples []sample, incidents []incident.IndexEntry, gap time.Duration, now time.Time) chart {
-	axis := timeAxis{samples[0].time, samples[len(samples)-1].time}
+// newChart takes at least one sample, in order. Lines break at a sample
+// with neither lag nor age, and where samples are further apart than gap.
+func newChart(samples []recent.Sample, incidents []incident.IndexEntry, gap time.Duration, now time.Time) chart {
+	axis := timeAxis{samples[0].Time, samples[len(samples)-1].Time}
 	c := chart{Ticks: axis.ticks()}
-	for _, shown := range [][]int{{lagFigure}, {ageFigure}, {produceFigure, consumeFigure}} {
-		if slices.ContainsFunc(samples, func(s sample) bool { return s.keeps(shown[0]) }) {
+	for _, shown := range [][]*figure{{lagFigure}, {ageFigure}, {produceFigure, consumeFigure}} {
+		if slices.ContainsFunc(samples, shown[0].isKeptIn) {
 			c.Panels = append(c.Panels, newPanel(samples, shown, axis, gap))
 		}
 	}
@@ -68,36 +54,34 @@ func newChart(samples []sample, incidents []incident.IndexEntry, gap time.Durati
 			c.Incidents = append(c.Incidents, axisRange{X: left, Width: max(0.3, right-left)})
 		}
 	}
-	x := func(i int) float64 { return axis.x(samples[max(0, min(i, len(samples)-1))].time) }
+	x := func(i int) float64 { return axis.x(samples[max(0, min(i, len(samples)-1))].Time) }
 	for i, s := range samples {
 		left, right := (x(i-1)+x(i))/2, (x(i)+x(i+1))/2
-		c.Readings = append(c.Readings, axisRange{left, right - left, s.reading(now)})
+		c.Readings = append(c.Readings, axisRange{left, right - left, reading(s, now)})
 	}
 	return c
 }
 
-func (s sample) keeps(figure int) bool { return figure < figureCount-s.omitted }
-
-func (s sample) reading(now time.Time) string {
+func reading(s recent.Sample, now time.Time) string {
 	var parts []string
-	for figure, style := range figureStyles() {
-		if s.keeps(figure) {
-			parts = append(parts, strings.ToLower(style.name)+" "+orUnknown(style.format)(s.figures[figure]))
+	for _, f := range figures {
+		if f.isKeptIn(s) {
+			parts = append(parts, strings.ToLower(f.name)+" "+orUnknown(f.format)(f.of(s)))
 		}
 	}
-	return clock(s.time, now) + ": " + strings.Join(parts, ", ")
+	return clock(s.Time, now) + ": " + strings.Join(parts, ", ")
 }
 
-func newPanel(samples []sample, shown []int, axis timeAxis, gap time.Duration) (p panel) {
-	lines := present(shown, func(figure int) []point { return pointsOf(samples, figure, gap) })
-	top, styles := axisTop(slices.Concat(lines...)), figureStyles()
+func newPanel(samples []recent.Sample, shown []*figure, axis timeAxis, gap time.Duration) (p panel) {
+	lines := present(shown, func(f *figure) []point { return pointsOf(samples, f, gap) })
+	top := axisTop(slices.Concat(lines...))
 	if shown[0] == ageFigure {
 		top = ageTop(top)
 	}
-	for i, figure := range shown {
-		p.Lines = append(p.Lines, series{drawPlot(lines[i], axis, top), styles[figure].name, styles[figure].class})
+	for i, f := range shown {
+		p.Lines = append(p.Lines, series{drawPlot(lines[i], axis, top), f.name, f.class})
 	}
-	format := styles[shown[0]].format
+	format := shown[0].format
 	p.Levels = [3]string{format(top), format(top / 2), "0"}
 	return p
 }
@@ -113,15 +97,16 @@ func ageTop(seconds float64) float64 {
 	return seconds
 }
 
-func pointsOf(samples []sample, figure int, gap time.Duration) (points []point) {
+func pointsOf(samples []recent.Sample, f *figure, gap time.Duration) []point {
+	points := make([]point, 0, len(samples))
 	for _, s := range samples {
-		if !s.keeps(figure) {
+		if !f.isKeptIn(s) && !isBreak(s) { // A break holds for the rates too, whichever source knows of it.
 			continue
 		}
-		if n := len(points); n > 0 && s.time.Sub(points[n-1].time) > gap {
-			points = append(points, point{time: s.time})
+		if n := len(points); n > 0 && s.Time.Sub(points[n-1].time) > gap {
+			points = append(points, point{time: s.Time})
 		}
-		points = append(points, point{s.time, s.figures[figure]})
+		points = append(points, point{s.Time, f.of(s)})
 	}
 	return points
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // Drawings are SVG on a canvas of 100 by 100 that the style sheet stretches.
@@ -22,6 +23,12 @@ func (a timeAxis) x(t time.Time) float64 {
 		return 100
 	}
 	return 100 * min(1, max(0, float64(t.Sub(a.from))/float64(a.to.Sub(a.from))))
+}
+
+// point is a figure at one time.
+type point struct {
+	time  time.Time
+	value logs.Maybe[float64]
 }
 
 // plot is a figure over time, as SVG paths. It breaks where the figure is unknown.

@@ -62,7 +62,7 @@ func (s *Site) groupPage(req request) (any, error) {
 		return nil, err
 	}
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
-	page.TopicRows = consumptionRows(topics, page.TopicPager, req.query)
+	page.TopicRows = s.consumptionRows(topics, page.TopicPager, req.query)
 	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g, req.query))
 	if g.Topic(req.topic) == nil {
 		page.MissingTopic = req.topic
@@ -97,16 +97,13 @@ func (req request) missing(kind, name string) error {
 }
 
 // consumptionRows shows one page of them, by default worst first.
-func consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
+func (s *Site) consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
 	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value, c.Age.Value })
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
-		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
+		trend := s.trend(c.cluster, c.Group.Name, []string{c.Topic}, c.Lag.Whole())
+		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), trend}
 	})
-}
-
-func (c consumptionRef) trend() []point {
-	return c.cluster.history.trend([]*health.Consumption{c.Consumption}, c.cluster.report.Time, c.Lag.Whole())
 }
 
 func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {

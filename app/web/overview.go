@@ -32,7 +32,7 @@ func (r groupRow) EvidenceRepeatsCause() bool {
 	return r.Diagnosis.Known && !r.Dormant && r.Status.Faulty() && r.Status.Rank() < health.AtRisk.Rank()
 }
 
-func overviewPage(req request) (any, error) {
+func (s *Site) overviewPage(req request) (any, error) {
 	groups := req.groups()
 	page := newOverview(groups, req.query.Get("status"))
 	groups, err := pickGroups(groups, req.query)
@@ -40,7 +40,7 @@ func overviewPage(req request) (any, error) {
 		return nil, err
 	}
 	page.Pager = newPager(req.query, "page", pageRows, len(groups))
-	page.Rows = present(cut(groups, page.Pager.window), newGroupRow)
+	page.Rows = present(cut(groups, page.Pager.window), s.newGroupRow)
 	return page, nil
 }
 
@@ -70,15 +70,15 @@ func newOverview(groups []groupRef, chosen string) overview {
 	return page
 }
 
-func newGroupRow(g groupRef) groupRow {
+func (s *Site) newGroupRow(g groupRef) groupRow {
 	row := groupRow{Group: view.NewGroup(g.cluster.report, g.Group)}
-	var summed []*health.Consumption // the topics that make up row.Lag
+	summed := make([]string, 0, len(g.Topics)) // the topics that make up row.Lag
 	for i := range g.Topics {
 		c := &g.Topics[i]
 		if (c.Lag.Any || c.Lag.Partial) && c.Counts() {
-			summed = append(summed, c)
+			summed = append(summed, c.Topic)
 		}
 	}
-	row.Trend = newPlot(g.cluster.history.trend(summed, g.cluster.report.Time, row.Lag))
+	row.Trend = s.trend(g.cluster, g.Name, summed, row.Lag)
 	return row
 }

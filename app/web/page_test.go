@@ -116,7 +116,7 @@ func TestPagesCanBeReadWhilePollsArePublished(t *testing.T) {
 	var polling sync.WaitGroup
 	defer polling.Wait()
 	polling.Go(func() {
-		for range 2 * historyPoints {
+		for range 2 * historyMoments {
 			r.poll(c)
 		}
 	})

@@ -13,7 +13,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.HandleFunc("GET /-/healthy", serveHealthy)
 	routes.HandleFunc("GET /-/ready", s.serveReady)
 
-	routes.Handle("GET /{$}", s.page("overview", "groups", overviewPage))
+	routes.Handle("GET /{$}", s.page("overview", "groups", s.overviewPage))
 	routes.Handle("GET /group", s.page("group", "groups", s.groupPage))
 	routes.Handle("GET /topics", s.page("topics", "topics", topicsPage))
 	routes.Handle("GET /topic", s.page("topic", "topics", s.topicPage))

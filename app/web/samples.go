@@ -1,93 +1,84 @@
 package web
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"lagwatch/alert/incident"
-	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recent"
 )
 
-// The figures of a chart. Their order is part of the state file's format.
-const (
-	lagFigure = iota
-	ageFigure // in seconds
-	produceFigure
-	consumeFigure
-	figureCount
-)
+const day = 24 * time.Hour
 
-type figures [figureCount]logs.Maybe[float64]
-
-// sample is the figures at one time.
-type sample struct {
-	time time.Time
-	figures
-	omitted int // how many of the last figures its source does not keep
-}
-
-func asFloat[T logs.Number](m logs.Maybe[T], unit T) logs.Maybe[float64] {
-	return logs.Maybe[float64]{Value: float64(m.Value) / float64(unit), Known: m.Known}
-}
-
-func figuresOf(c *health.Consumption) figures {
-	return figures{asFloat(c.Lag.Whole(), 1), asFloat(c.Age.Whole(), time.Second), c.ProduceRate, c.ConsumeRate}
-}
-
-func (f figures) levels() (levels [figureCount]level) {
-	for i, figure := range f {
-		levels[i] = levelOf(figure)
-	}
-	return levels
-}
-
-func figuresFrom(levels [figureCount]level) (f figures) {
-	for i, l := range levels {
-		f[i] = logs.Maybe[float64]{Value: l.value(), Known: l != 0}
-	}
-	return f
-}
-
-func curveSamples(curve []incident.Point) []sample {
-	return present(curve, func(p incident.Point) sample {
-		return sample{p.At, figures{asFloat(p.Lag, 1), asFloat(p.Age, time.Second)}, figureCount - 2}
-	})
-}
-
-// dayChart draws the last day of a group on a topic. The stored rows are far
-// apart, so the recent history and the latest incident's curve add detail.
+// dayChart draws the last day of a group on a topic. The recent samples are far
+// apart after the first hour, so the latest incident's curve adds detail.
 func (s *Site) dayChart(req request, c consumptionRef) (chart, error) {
 	report := c.cluster.report
-	samples, err := loadDay(s.sources.Store, c)
+	since := report.Time.Add(-recent.Kept)
+	kept, err := s.sources.Recent.Since(report, c.Group.Name, c.Topic, since)
 	if err != nil {
 		return chart{}, err
 	}
-	var incidents []incident.IndexEntry
-	today := func(b *incident.IndexEntry) bool {
-		return b.Group == c.Group.Name && b.Topic == c.Topic && b.Cluster == report.Cluster && b.Overlaps(incident.Period{Since: report.Time.Add(-day)})
+	incidents, err := s.incidentsSince(c, since)
+	if err != nil {
+		return chart{}, err
 	}
-	err = s.sources.Alerts.EachIncident(today, func(b *incident.IndexEntry) { incidents = append(incidents, *b) })
-	if len(incidents) > 0 {
-		latest := slices.MaxFunc(incidents, func(a, b incident.IndexEntry) int { return a.Began.Compare(b.Began) })
-		if record, _ := s.sources.Alerts.Incident(latest.ID); record != nil { // the chart can do without it
-			samples = append(samples, curveSamples(record.Curve)...)
-		}
-	}
-	samples = append(samples, c.cluster.history.samples(c.Consumption)...)
-	samples = slices.DeleteFunc(samples, func(s sample) bool { return s.time.After(report.Time) || report.Time.Sub(s.time) > day })
-	samples = append(samples, sample{time: report.Time, figures: figuresOf(c.Consumption)})
-	return newChart(oneEachSecond(samples), incidents, 5*max(dayStep(report), req.pollInterval)/2, req.now), err
+	curve := slices.DeleteFunc(s.latestCurve(incidents), func(s recent.Sample) bool { return s.Time.Before(since) || s.Time.After(report.Time) })
+	current := []recent.Sample{recent.SampleOf(report.Time, c.Consumption)}
+	samples := oneEachSecond(slices.Concat(current, kept, curve))
+
+	// Rows from an earlier release mark no gaps, so lines also break where two samples in a row are missing.
+	step := max(recent.Step(report), req.pollInterval)
+	return newChart(samples, incidents, 2*step+step/2, req.now), nil
 }
 
-// oneEachSecond sorts by time. Of the samples of one poll it keeps the fullest.
-func oneEachSecond(samples []sample) []sample {
-	slices.Reverse(samples) // among equals, the current one wins
-	slices.SortStableFunc(samples, func(a, b sample) int {
-		if a.time.Unix() == b.time.Unix() {
-			return a.omitted - b.omitted
+func (s *Site) incidentsSince(c consumptionRef, since time.Time) (incidents []incident.IndexEntry, err error) {
+	selects := func(b *incident.IndexEntry) bool {
+		return b.Group == c.Group.Name && b.Topic == c.Topic && b.Cluster == c.cluster.name && b.Overlaps(incident.Period{Since: since})
+	}
+	err = s.sources.Alerts.EachIncident(selects, func(b *incident.IndexEntry) { incidents = append(incidents, *b) })
+	return incidents, err
+}
+
+func (s *Site) latestCurve(incidents []incident.IndexEntry) []recent.Sample {
+	if len(incidents) == 0 {
+		return nil
+	}
+	latest := slices.MaxFunc(incidents, func(a, b incident.IndexEntry) int { return a.Began.Compare(b.Began) })
+	record, _ := s.sources.Alerts.Incident(latest.ID) // The chart can do without it.
+	if record == nil {
+		return nil
+	}
+	return curveSamples(record.Curve)
+}
+
+func curveSamples(curve []incident.Point) []recent.Sample {
+	return present(curve, func(p incident.Point) recent.Sample { return recent.Sample{Time: p.At, Lag: p.Lag, Age: p.Age} })
+}
+
+// isBreak reports whether a sample may stand for time that was not watched.
+func isBreak(s recent.Sample) bool { return !s.Lag.Known && !s.Age.Known }
+
+// oneEachSecond sorts by time, and keeps one sample of each second, since a curve's times are no finer.
+// It prefers a break, so that no source can bridge another's, then one with rates, and then the first given.
+func oneEachSecond(samples []recent.Sample) []recent.Sample {
+	slices.SortStableFunc(samples, func(a, b recent.Sample) int {
+		if order := cmp.Compare(a.Time.Unix(), b.Time.Unix()); order != 0 {
+			return order
 		}
-		return a.time.Compare(b.time)
+		return cmp.Or(logs.FalseFirst(isBreak(b), isBreak(a)), logs.FalseFirst(b.HasRates, a.HasRates))
 	})
-	return slices.CompactFunc(samples, func(a, b sample) bool { return a.time.Unix() == b.time.Unix() })
+	return slices.CompactFunc(samples, func(a, b recent.Sample) bool { return a.Time.Unix() == b.Time.Unix() })
+}
+
+// trend draws a group's lag over some of its topics, for about the last hour. It ends at the current figure.
+func (s *Site) trend(c *cluster, group string, topics []string, current logs.Maybe[int64]) plot {
+	totals := s.sources.Recent.Totals(c.report, group, topics)
+	points := make([]point, 0, len(totals)+1)
+	for _, total := range totals {
+		points = append(points, point{total.Time, total.Lag})
+	}
+	return newPlot(append(points, point{c.report.Time, asFloat(current, 1)}))
 }

@@ -9,6 +9,7 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/collector/health"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
 )
@@ -17,7 +18,8 @@ import (
 type Sources struct {
 	Metrics http.Handler
 	Alerts  *engine.Engine
-	Store   *store.Store // for its events and charts
+	Recent  *recent.History
+	Store   *store.Store // for its events
 	Version string
 }
 
@@ -43,7 +45,6 @@ type cluster struct {
 	name     string
 	report   *health.Report // nil before the first poll
 	lastRead time.Time      // of the last poll that did not fail
-	history  *history
 }
 
 // NewSite returns a site that knows no cluster until Configure is called.
@@ -60,7 +61,7 @@ func (s *Site) Configure(options Options, clusters []string, pollInterval time.D
 	s.change(func(next *state) {
 		kept := make([]cluster, len(clusters))
 		for i, name := range clusters {
-			kept[i] = cluster{name: name, history: newHistory()}
+			kept[i] = cluster{name: name}
 			if old := next.cluster(name); old != nil {
 				kept[i] = *old
 			}
@@ -79,9 +80,7 @@ func (s *Site) Publish(report *health.Report) {
 			return // a reload removed it during its last poll
 		}
 		c.report = report
-		c.history.record(report)
 		if report.Err == nil {
-			saveDay(s.sources.Store, report, c.lastRead)
 			c.lastRead = report.Time
 		}
 	})

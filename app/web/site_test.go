@@ -20,8 +20,12 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
 )
+
+// historyMoments is how many polls fill the memory of recent.History.
+const historyMoments = 64
 
 // rig is a site with a real alert engine and store, wired as the daemon wires them.
 type rig struct {
@@ -42,9 +46,16 @@ func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
 	tb.Cleanup(func() { stop(); <-stopped; must(tb, st.Close()) })
 
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "metrics") })
-	site := NewSite(Sources{Metrics: metrics, Alerts: alerts, Store: st, Version: "test"})
+	return rig{tb, newSite(Sources{Metrics: metrics, Alerts: alerts, Store: st, Version: "test"}, clusters...)}
+}
+
+// newSite has nothing in memory, as after a start.
+func newSite(sources Sources, clusters ...string) *Site {
+	sources.Recent = recent.New(sources.Store, sources.Store)
+	sources.Recent.Configure(clusters)
+	site := NewSite(sources)
 	site.Configure(Options{}, clusters, 15*time.Second)
-	return rig{tb, site}
+	return site
 }
 
 func must(tb testing.TB, err error) {
@@ -64,7 +75,14 @@ func newCluster(name string, lead time.Duration) *lagtest.Cluster {
 func (r rig) poll(c *lagtest.Cluster) {
 	report := c.Poll()
 	r.sources.Store.Save(report)
+	r.sources.Recent.Record(report)
 	r.sources.Alerts.Observe(report)
+	r.Publish(report)
+}
+
+// show is a poll that the alert engine does not see.
+func (r rig) show(report *health.Report) {
+	r.sources.Recent.Record(report)
 	r.Publish(report)
 }
 

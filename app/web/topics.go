@@ -76,7 +76,7 @@ func (s *Site) topicPage(req request) (any, error) {
 		return a.PerTopic && a.Cluster == t.cluster.name && a.Topic == name
 	}, req.query, "alerts", sideRows)
 	page.GroupPager = newPager(req.query, "groups", topicGroupRows, len(consumers))
-	page.GroupRows = consumptionRows(consumers, page.GroupPager, req.query)
+	page.GroupRows = s.consumptionRows(consumers, page.GroupPager, req.query)
 	page.Pager = newPager(req.query, "page", pageRows, len(t.Partitions))
 	page.Logs, _ = logRows(topics[:1], page.Pager.window)
 	return page, nil
