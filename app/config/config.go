@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"lagwatch/alert/notify"
@@ -40,15 +41,18 @@ type Config struct {
 
 	// FileIsEmpty says that a file was given and has no setting.
 	FileIsEmpty bool `koanf:"-"`
+	// VanishedGrace is how long a team is kept after its folder is found with no team file. Only tests change it.
+	VanishedGrace time.Duration `koanf:"-"`
 
 	// What the main configuration reads. Indirect files are the main file, and those that flags and other files name.
 	references    []reference
 	indirectFiles []setting.Path
 
-	access      teamAccess
-	teamFiles   []teamFile
-	inUse       map[string]*teamFile // by path, the version of each team file that its team runs on
-	loadedStamp uint64
+	access    teamAccess
+	teamFiles []teamFile
+	inUse     map[string]*teamFile // by path, the version of each team file that its team runs on
+	// listedTeamFiles are the paths that team_files named when they were read. Vanished files are not among them.
+	listedTeamFiles []string
 }
 
 // Default returns the documented defaults. It names no cluster.
@@ -60,7 +64,8 @@ func Default() Config {
 		Web:       web.DefaultOptions(),
 		Alerting:  route.DefaultOptions(),
 
-		TeamSecrets: defaultTeamSecrets(),
+		TeamSecrets:   defaultTeamSecrets(),
+		VanishedGrace: defaultVanishedGrace,
 	}
 }
 

@@ -2,38 +2,90 @@ package config
 
 import (
 	"fmt"
-	"hash/fnv"
 	"os"
+	"slices"
+	"time"
 )
 
-// TeamFilesStamp changes when a team file is added, removed or written, or a file that it
-// names comes to lead elsewhere. It follows links, as in a mounted ConfigMap.
-func (c *Config) TeamFilesStamp() uint64 {
-	stamp := fnv.New64a()
-	for _, pattern := range c.TeamFiles {
-		paths, _ := TeamFilesOf(pattern) // loading refuses a malformed one
-		for _, path := range paths {
-			if info, err := os.Stat(path); err == nil {
-				fmt.Fprintln(stamp, path, info.Size(), info.Mode(), info.ModTime().UnixNano())
-			}
-		}
+// TeamFileStamps has a text for each team file, by path. It changes when the file is added, removed or
+// written, or a file that it names comes to lead elsewhere. It follows links, as in a mounted ConfigMap.
+type TeamFileStamps map[string]string
+
+// TeamFileStamps looks at the files that team_files names now, and at those that are loaded.
+func (c *Config) TeamFileStamps() TeamFileStamps {
+	stamps := TeamFileStamps{}
+	paths, _ := c.listTeamFiles() // Loading refuses a malformed pattern.
+	for _, path := range paths {
+		stamps[path] = stampOf(path)
 	}
 	for _, f := range c.teamFiles {
+		if _, isListed := stamps[f.path]; !isListed {
+			stamps[f.path] = absentStamp(c.folderFault(f.path))
+			continue
+		}
 		for _, r := range f.references {
 			if r.hasMoved() {
-				fmt.Fprintln(stamp, r.written, r.written.Real())
+				stamps[f.path] += fmt.Sprintln(r.written, r.written.Real())
 			}
 		}
 	}
-	return stamp.Sum64()
+	return stamps
 }
 
-// LoadedStamp is the TeamFilesStamp from just before the team files were read.
-func (c *Config) LoadedStamp() uint64 { return c.loadedStamp }
+func stampOf(path string) string {
+	info, err := os.Stat(path)
+	if err != nil {
+		return "not found"
+	}
+	return fmt.Sprintln(info.Size(), info.Mode(), info.ModTime().UnixNano())
+}
 
-// RereadTeamFiles returns a copy with the team files as they are now. The main
-// file is not read, since an edit there may be unfinished. KeepTeams must follow.
-func (c *Config) RereadTeamFiles() (*Config, error) {
+// hasSettled reports whether a file is as it was at an earlier check, and so is not half written.
+func (s TeamFileStamps) hasSettled(path string, earlier TeamFileStamps) bool {
+	stamp, found := s[path]
+	return found && stamp == earlier[path]
+}
+
+// TeamFilesAreDue reports whether a file that has settled between two checks needs RereadTeamFiles.
+func (c *Config) TeamFilesAreDue(earlier, latest TeamFileStamps, now time.Time) bool {
+	loaded := map[string]*teamFile{}
+	for i, f := range c.teamFiles {
+		loaded[f.path] = &c.teamFiles[i]
+	}
+	for path, stamp := range latest {
+		f := loaded[path]
+		isOutOfDate := f == nil || f.stamp != stamp || f.isGivenUp(now)
+		if isOutOfDate && latest.hasSettled(path, earlier) {
+			return true
+		}
+	}
+	return false
+}
+
+// RereadTeamFiles returns a copy with the team files as they are now. One that has changed since the
+// earlier stamps stays as it was loaded, so that each file settles on its own. The main file is
+// not read, since an edit there may be unfinished. KeepVanishedFiles and KeepTeams must follow.
+func (c *Config) RereadTeamFiles(earlier TeamFileStamps) (*Config, error) {
 	next := *c
-	return &next, next.readTeamFiles(All, false)
+	if err := next.readTeamFiles(All, false); err != nil {
+		return nil, err
+	}
+	latest := c.TeamFileStamps() // They are taken last, to catch a write during the reading.
+	next.teamFiles = slices.DeleteFunc(next.teamFiles, func(f teamFile) bool { return !latest.hasSettled(f.path, earlier) })
+	for _, f := range c.teamFiles {
+		if !latest.hasSettled(f.path, earlier) {
+			next.insertTeamFile(next.decodeAgain(f))
+		}
+	}
+	return &next, nil
+}
+
+// decodeAgain checks what a file said when it was read against what team files may read now.
+func (c *Config) decodeAgain(f teamFile) teamFile {
+	if f.tree == nil {
+		return f
+	}
+	again := c.decodeTeamFile(f.path, f.tree, All, false)
+	again.stamp = f.stamp
+	return again
 }

@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -99,15 +100,27 @@ func (c *Config) lastGoodVersions(running map[string]*teamFile) map[string]*team
 	claims := c.access.claimsOf(c.teamFiles, running)
 	versions := map[string]*teamFile{}
 	for path, last := range running {
-		// Its secrets may have moved with their folder, as they do when a checkout is replaced.
-		if slices.ContainsFunc(last.references, reference.hasMoved) {
-			if again := c.decodeTeamFile(path, last.tree, All, false); again.err == nil && claims.check(&again) == nil {
-				last = &again
+		if !slices.ContainsFunc(last.references, reference.hasMoved) {
+			if c.access.check(last) == nil {
+				versions[path] = last
 			}
+			continue
 		}
-		if c.access.check(last) == nil {
+		// Its secrets may have moved with their folder, as they do when a checkout is replaced.
+		switch again := c.decodeTeamFile(path, last.tree, All, false); {
+		case again.err == nil && claims.check(&again) == nil:
+			versions[path] = &again
+		case c.access.check(last) == nil, c.mayAwaitItsFolder(last, &again):
 			versions[path] = last
 		}
 	}
 	return versions
+}
+
+// mayAwaitItsFolder reports whether a running version seems to read more than it may only because the link to
+// its folder has gone. It is safe to keep, since it reads a secret only from where that was when it was allowed.
+func (c *Config) mayAwaitItsFolder(last, again *teamFile) bool {
+	_, err := os.Stat(filepath.Dir(last.path))
+	stillAllowed := c.access.check(again) == nil && !slices.ContainsFunc(last.references, c.access.isReserved)
+	return err != nil && stillAllowed
 }

@@ -2,13 +2,10 @@ package config
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"os"
-	"path/filepath"
 	"reflect"
-	"slices"
-	"strings"
+	"time"
 
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
@@ -25,6 +22,10 @@ type teamFile struct {
 	team  route.Team
 	err   error       // why team is not whole
 	owned health.Team // as far as it could be read
+
+	stamp       string // from just before it was read
+	hasVanished bool
+	keptUntil   time.Time // This is when a vanished file counts as deleted. It is zero while its folder cannot be read.
 }
 
 // refuse forgets all that may have come from a secret, including an earlier error that could quote one.
@@ -35,40 +36,22 @@ func (f *teamFile) refuse(err error) {
 
 // readTeamFiles fails only on a malformed pattern. A fault in a file stays with that file.
 func (c *Config) readTeamFiles(parts Parts, offline bool) error {
-	c.teamFiles = nil
-	c.loadedStamp = c.TeamFilesStamp()
-	var paths []string
-	for i, pattern := range c.TeamFiles {
-		matches, err := TeamFilesOf(pattern)
-		if err != nil {
-			return fmt.Errorf("team_files[%d]: %w; write one such as teams/*.yaml", i, err)
-		}
-		for _, path := range matches {
-			paths = appendNew(paths, path)
-		}
+	paths, err := c.listTeamFiles()
+	if err != nil {
+		return err
 	}
-	c.access = c.newTeamAccess(paths)
+	c.listedTeamFiles, c.access, c.teamFiles = paths, c.newTeamAccess(paths), nil
 	for _, path := range paths {
-		if tree, err := readTeamTree(path); err != nil {
-			c.teamFiles = append(c.teamFiles, teamFile{path: path, err: err})
-		} else {
-			c.teamFiles = append(c.teamFiles, c.decodeTeamFile(path, tree, parts, offline))
+		stamp := stampOf(path) // It is taken first, so that a write during the reading shows as a change.
+		tree, err := readTeamTree(path)
+		f := teamFile{path: path, err: err}
+		if err == nil {
+			f = c.decodeTeamFile(path, tree, parts, offline)
 		}
+		f.stamp = stamp
+		c.teamFiles = append(c.teamFiles, f)
 	}
 	return nil
-}
-
-// TeamFilesOf lists the files that one entry of team_files names. As in a shell, a wildcard skips hidden files.
-func TeamFilesOf(pattern setting.Path) ([]string, error) {
-	if !strings.ContainsAny(string(pattern), "*?[") {
-		return []string{string(pattern)}, nil
-	}
-	paths, err := filepath.Glob(string(pattern))
-	isHidden := func(path string) bool { return strings.HasPrefix(filepath.Base(path), ".") }
-	if !isHidden(string(pattern)) {
-		paths = slices.DeleteFunc(paths, isHidden)
-	}
-	return paths, err
 }
 
 // decodeTeamFile decodes the team only if the file may read all that it names.

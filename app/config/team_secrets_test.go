@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"lagwatch/alert/route"
 	"lagwatch/internal/setting"
@@ -75,10 +76,17 @@ func (s site) load() *Config { return s.loadWith(Sources{}, All) }
 // reread is what the daemon does when team files change.
 func (s site) reread(running *Config) *Config {
 	s.t.Helper()
-	next, err := running.RereadTeamFiles()
+	next, err := running.RereadTeamFiles(running.TeamFileStamps())
 	s.must(err)
+	next.KeepVanishedFiles(running, time.Now())
 	s.must(next.KeepTeams(running))
 	return next
+}
+
+// isDue reports whether the daemon would read the team files again once they have settled.
+func isDue(c *Config) bool {
+	stamps := c.TeamFileStamps()
+	return c.TeamFilesAreDue(stamps, stamps, time.Now())
 }
 
 // expectRefused checks that a team has a fault, and nothing of the secret.
@@ -281,7 +289,7 @@ func TestASecretThatBecomesALinkIsNotRead(t *testing.T) {
 	running := s.load()
 
 	s.link("teams/pay-url", "../secrets/admin")
-	if running.TeamFilesStamp() == running.LoadedStamp() {
+	if !isDue(running) {
 		t.Error("the daemon would not look at the team files again")
 	}
 	next := s.reread(running)
@@ -291,7 +299,7 @@ func TestASecretThatBecomesALinkIsNotRead(t *testing.T) {
 			t.Errorf("the team reads %q", value)
 		}
 	}
-	if next.TeamFilesStamp() != next.LoadedStamp() {
+	if isDue(next) {
 		t.Error("the daemon would read the team files for ever")
 	}
 

@@ -33,8 +33,9 @@ type Daemon struct {
 
 	// Only Run's goroutine uses these.
 	config         *config.Config
-	loops          map[string]*loop // by cluster
-	teamFilesStamp uint64           // at the last check
+	loops          map[string]*loop      // by cluster
+	teamFileStamps config.TeamFileStamps // at the last check
+	savedTeamFiles []string              // as the state file has them
 }
 
 // New does all that can fail at start-up, and sends Kafka nothing. Run must follow.
@@ -48,10 +49,7 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 		return nil, errors.Join(err, d.server.Close())
 	}
 	d.recent = recent.New(d.store, d.store)
-	if d.engine, err = engine.New(d.alerting(cfg), d.store, log); err == nil {
-		d.loops, err = d.newLoops(cfg)
-	}
-	if err != nil {
+	if err = d.restore(); err != nil {
 		return nil, errors.Join(err, d.store.Close(), d.server.Close())
 	}
 	d.exporter = exporter.New(version, cfg.Collector.Shard)
@@ -59,6 +57,20 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Recent: d.recent, Store: d.store, Version: version})
 	d.present(cfg)
 	return d, nil
+}
+
+// restore makes the parts that carry on from the state file.
+func (d *Daemon) restore() (err error) {
+	// This comes before the engine, which drops the messages of a team that it is not given.
+	if err = d.recallTeamFiles(); err != nil {
+		return err
+	}
+	if d.engine, err = engine.New(d.alerting(d.config), d.store, d.log); err != nil {
+		return err
+	}
+	d.saveTeamFiles()
+	d.loops, err = d.newLoops(d.config)
+	return err
 }
 
 // Address returns the host and port that reach the daemon, with the real port

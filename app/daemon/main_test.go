@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -50,6 +51,8 @@ type process struct {
 	log     lockedBuffer
 	reloads chan Loader
 	stop    func()
+
+	vanishedGrace time.Duration // It applies from the next reload. Zero is the default.
 }
 
 func start(t testing.TB, configuration string) *process {
@@ -94,6 +97,7 @@ func (p *process) load() (*config.Config, error) {
 	defaults.Web.ListenAddress = "127.0.0.1:0"
 	defaults.Collector.PollInterval = 100 * time.Millisecond
 	defaults.Alerting.GroupWait, defaults.Alerting.GroupInterval = time.Millisecond, 10*time.Millisecond
+	defaults.VanishedGrace = cmp.Or(p.vanishedGrace, defaults.VanishedGrace)
 	return config.Load(defaults, config.Sources{
 		File: filepath.Join(p.dir, "lagwatch.yaml"),
 		Keys: map[string]config.Value{"data_dir": {Text: "state"}},

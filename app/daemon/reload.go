@@ -3,6 +3,7 @@ package daemon
 import (
 	"context"
 	"slices"
+	"time"
 
 	"lagwatch/app/config"
 )
@@ -26,6 +27,7 @@ func (d *Daemon) reload(ctx context.Context, load Loader) {
 // apply takes up what prepare returned.
 func (d *Daemon) apply(ctx context.Context, next *config.Config, added map[string]*loop) {
 	d.config = next
+	d.saveTeamFiles()
 	for name, l := range d.loops {
 		if !slices.Contains(next.ClusterNames(), name) {
 			l.stop()
@@ -49,6 +51,7 @@ func (d *Daemon) prepare(load Loader) (added map[string]*loop, next *config.Conf
 	if next, err = load(); err != nil {
 		return nil, nil, err
 	}
+	next.KeepVanishedFiles(d.config, time.Now())
 	if err = next.KeepTeams(d.config); err != nil {
 		return nil, nil, err
 	}

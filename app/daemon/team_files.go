@@ -2,8 +2,36 @@ package daemon
 
 import (
 	"context"
+	"slices"
 	"time"
+
+	"lagwatch/app/config"
+	"lagwatch/internal/store"
 )
+
+// The state file has one row with the paths of the team files. Without it, a start
+// while their folder is away could not tell their teams from teams that were removed.
+const (
+	teamFilesTable store.Table = "team_files"
+	teamFilesKey               = "paths"
+)
+
+// recallTeamFiles adds to the first configuration the team files that have vanished since the last run.
+func (d *Daemon) recallTeamFiles() error {
+	rows, err := store.Get[[]string](d.store, teamFilesTable, teamFilesKey)
+	if err != nil || len(rows) == 0 {
+		return err
+	}
+	d.savedTeamFiles = rows[0]
+	return d.config.RecallTeamFiles(d.savedTeamFiles, time.Now())
+}
+
+func (d *Daemon) saveTeamFiles() {
+	if paths := d.config.TeamFilePaths(); !slices.Equal(paths, d.savedTeamFiles) {
+		d.store.Write(teamFilesTable.Put(teamFilesKey, paths))
+		d.savedTeamFiles = paths
+	}
+}
 
 // teamFilesCheck returns when to look at the team files next, or nil if there are none.
 func (d *Daemon) teamFilesCheck() <-chan time.Time {
@@ -13,14 +41,14 @@ func (d *Daemon) teamFilesCheck() <-chan time.Time {
 	return time.After(min(d.config.Collector.PollInterval, time.Minute))
 }
 
-// checkTeamFiles applies a change once two checks in a row have seen the same, so that no file is read half written.
+// checkTeamFiles applies a file's change once two checks in a row have seen the same, so that no file is read half written.
 func (d *Daemon) checkTeamFiles(ctx context.Context) {
-	before := d.teamFilesStamp
-	d.teamFilesStamp = d.config.TeamFilesStamp()
-	if d.teamFilesStamp != before || d.teamFilesStamp == d.config.LoadedStamp() {
+	earlier := d.teamFileStamps
+	d.teamFileStamps = d.config.TeamFileStamps()
+	if !d.config.TeamFilesAreDue(earlier, d.teamFileStamps, time.Now()) {
 		return
 	}
-	added, next, err := d.prepare(d.config.RereadTeamFiles)
+	added, next, err := d.prepare(func() (*config.Config, error) { return d.config.RereadTeamFiles(earlier) })
 	if err != nil {
 		d.log.Error().Err(err).Msg("the changed team files could not be applied; the earlier ones keep running")
 		return
