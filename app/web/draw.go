@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -45,7 +46,8 @@ func drawPlot(points []point, axis timeAxis, top float64) plot {
 		var run []byte
 		last := first
 		for ; last < len(points) && points[last].value.Known; last++ {
-			run = fmt.Appendf(run, "%.1f %.1f ", axis.x(points[last].time), 100-100*points[last].value.Value/top)
+			run = appendCoordinate(run, axis.x(points[last].time))
+			run = appendCoordinate(run, 100-100*points[last].value.Value/top)
 		}
 		if last > first {
 			fmt.Fprintf(&line, "M%sh0", run) // h0 draws a lone point as a dot
@@ -54,6 +56,15 @@ func drawPlot(points []point, axis timeAxis, top float64) plot {
 		first = last
 	}
 	return plot{line.String(), area.String()}
+}
+
+// appendCoordinate writes one from 0 to 100, to a tenth. A page has thousands, and fmt takes several times as long.
+func appendCoordinate(path []byte, coordinate float64) []byte {
+	tenths := int64(math.Round(10 * coordinate))
+	path = strconv.AppendInt(path, tenths/10, 10)
+	path = append(path, '.')
+	path = strconv.AppendInt(path, tenths%10, 10)
+	return append(path, ' ')
 }
 
 // axisTop returns a round number that no point exceeds. It is at least 10, so

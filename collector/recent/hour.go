@@ -190,11 +190,15 @@ func (h *hour) totals(group string, topics []string) []Total {
 		if lines := h.lines[pair{group, topic}]; lines != nil {
 			lags = lines[lagFigure]
 		}
-		for i := range h.moments {
-			sums[i].Include(lags[i].figure())
+		for i, lag := range lags[:len(h.moments)] {
+			if lag == unknown {
+				sums[i].Partial = true
+			} else {
+				sums[i].Add(lag.figure().Value)
+			}
 		}
 	}
-	totals := make([]Total, 0, len(h.moments)+1) // A caller that draws them adds the present.
+	totals := make([]Total, 0, len(h.moments))
 	for i, m := range h.moments {
 		totals = append(totals, Total{m.time, sums[i].Whole()})
 		if !m.gapAfter.IsZero() {
