@@ -170,3 +170,19 @@ func TestADeadConsumerIsToldWhereEmptyGroupsAreNotListed(t *testing.T) {
 		t.Errorf("it heard\n%s", heard)
 	}
 }
+
+func TestChartShowsOnlyTheClusterThatANameLeadsTo(t *testing.T) {
+	t.Parallel()
+	blue, green := blueAndGreen(t)
+	p := start(t, watching(blue))
+	readings := func(lag string) int {
+		_, page := p.get("/group?name=billing")
+		return strings.Count(page, ": lag "+lag+",")
+	}
+	p.await("an earlier poll of blue in the chart", func() bool { return readings("460") > 1 })
+	p.reload(watching(green))
+	p.await("an earlier poll of green in the chart", func() bool { return readings("0") > 1 })
+	if got := readings("460"); got > 0 {
+		t.Errorf("%d readings of blue are left", got)
+	}
+}
