@@ -1,6 +1,7 @@
 package config
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"strings"
@@ -88,6 +89,28 @@ func TestATeamOutlivesTheLinkToItsCheckout(t *testing.T) {
 	checkOut("two")
 	if got := reveal(t, s.reread(running).Teams[0].Receivers[0].Slack.URL); got != "https://example.com/two" {
 		t.Errorf("the URL is %q", got)
+	}
+}
+
+func TestAVanishedTeamKeepsItsGroupsThroughRestarts(t *testing.T) {
+	s := newSite(t, "")
+	s.write("teams/pay.yaml", "name: pay\ngroups: [pay-.*, billing]\nreceivers: {name: pay, slack: {url: 'https://a/hunter2'}}")
+	running := s.load()
+	s.remove("teams")
+	for range 2 {
+		stored, err := json.Marshal(running.TeamFileRecords())
+		s.must(err)
+		if strings.Contains(string(stored), "hunter2") {
+			t.Errorf("a secret is stored: %s", stored)
+		}
+		var records []TeamFileRecord
+		s.must(json.Unmarshal(stored, &records))
+		running = s.load()
+		s.must(running.RecallTeamFiles(records, time.Now()))
+		expectTeams(t, running, "pay [] broken")
+		if owner := running.Owners().OfGroup("default", "billing").Name; owner != "pay" {
+			t.Errorf("billing belongs to %q", owner)
+		}
 	}
 }
 

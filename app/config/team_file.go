@@ -17,6 +17,7 @@ type teamFile struct {
 	path       string
 	tree       map[string]any // nil if it could not be read
 	name       string         // of its team, as written
+	ownership  map[string]any // for its TeamFileRecord
 	references []reference    // all that it names, allowed or not
 
 	team  route.Team
@@ -58,7 +59,7 @@ func (c *Config) readTeamFiles(parts Parts, offline bool) error {
 func (c *Config) decodeTeamFile(path string, tree map[string]any, parts Parts, offline bool) teamFile {
 	d := decoder{file: path, origins: map[string]string{}, offline: offline, patterns: &patternBudget{limits: teamLimits}}
 	name, _ := tree["name"].(Value)
-	f := teamFile{path: path, tree: tree, name: name.Text, references: variablesIn(tree)}
+	f := teamFile{path: path, tree: tree, name: name.Text, ownership: ownershipOf(tree), references: variablesIn(tree)}
 	if parts&Alerting == 0 {
 		keepOwnership(tree)
 	}

@@ -53,11 +53,3 @@ func (c *Config) insertTeamFile(f teamFile) {
 	})
 	c.teamFiles = slices.Insert(c.teamFiles, position, f)
 }
-
-// TeamFilePaths lists the files that have a team, broken ones included.
-func (c *Config) TeamFilePaths() (paths []string) {
-	for _, f := range c.teamFiles {
-		paths = append(paths, f.path)
-	}
-	return paths
-}

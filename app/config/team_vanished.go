@@ -20,25 +20,18 @@ const defaultVanishedGrace = 5 * time.Minute
 
 // KeepVanishedFiles adds, as broken, the running team files that have vanished. KeepTeams must follow.
 func (c *Config) KeepVanishedFiles(running *Config, now time.Time) {
-	present := c.TeamFilePaths()
+	present := map[string]bool{}
+	for _, f := range c.teamFiles {
+		present[f.path] = true
+	}
 	for _, last := range running.teamFiles {
-		if slices.Contains(present, last.path) {
+		if present[last.path] {
 			continue
 		}
 		if f, isKept := c.asVanished(last, now); isKept {
 			c.insertTeamFile(f)
 		}
 	}
-}
-
-// RecallTeamFiles takes the TeamFilePaths of the last run, and gives a broken team to each file that has vanished.
-func (c *Config) RecallTeamFiles(paths []string, now time.Time) error {
-	lastRun := &Config{}
-	for _, path := range paths {
-		lastRun.teamFiles = append(lastRun.teamFiles, teamFile{path: path})
-	}
-	c.KeepVanishedFiles(lastRun, now)
-	return c.KeepTeams(lastRun)
 }
 
 // asVanished returns what stands in for a file that is no longer listed, or false if its team is removed.
@@ -51,7 +44,7 @@ func (c *Config) asVanished(last teamFile, now time.Time) (teamFile, bool) {
 	}
 
 	fault := c.folderFault(last.path)
-	f := teamFile{path: last.path, stamp: absentStamp(fault), owned: last.owned, hasVanished: true}
+	f := teamFile{path: last.path, stamp: absentStamp(fault), ownership: last.ownership, owned: last.owned, hasVanished: true}
 	if fault != nil {
 		f.err = fmt.Errorf("its folder cannot be read (%w); restore it, or if the team is to go, leave an empty folder", fault)
 		return f, true

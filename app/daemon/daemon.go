@@ -33,9 +33,9 @@ type Daemon struct {
 
 	// Only Run's goroutine uses these.
 	config         *config.Config
-	loops          map[string]*loop      // by cluster
-	teamFileStamps config.TeamFileStamps // at the last check
-	savedTeamFiles []string              // as the state file has them
+	loops          map[string]*loop        // by cluster
+	teamFileStamps config.TeamFileStamps   // at the last check
+	savedTeamFiles []config.TeamFileRecord // as the state file has them
 }
 
 // New does all that can fail at start-up, and sends Kafka nothing. Run must follow.

@@ -2,23 +2,22 @@ package daemon
 
 import (
 	"context"
-	"slices"
+	"reflect"
 	"time"
 
 	"lagwatch/app/config"
 	"lagwatch/internal/store"
 )
 
-// The state file has one row with the paths of the team files. Without it, a start
-// while their folder is away could not tell their teams from teams that were removed.
-const (
-	teamFilesTable store.Table = "team_files"
-	teamFilesKey               = "paths"
-)
+// teamFilesTable has one row, with a record of each team file. Without it, a start while
+// their folder is away could not tell their teams from teams that were removed.
+const teamFilesTable store.Table = "team_files"
+
+const teamFilesKey = "records"
 
 // recallTeamFiles adds to the first configuration the team files that have vanished since the last run.
 func (d *Daemon) recallTeamFiles() error {
-	rows, err := store.Get[[]string](d.store, teamFilesTable, teamFilesKey)
+	rows, err := store.Get[[]config.TeamFileRecord](d.store, teamFilesTable, teamFilesKey)
 	if err != nil || len(rows) == 0 {
 		return err
 	}
@@ -27,9 +26,9 @@ func (d *Daemon) recallTeamFiles() error {
 }
 
 func (d *Daemon) saveTeamFiles() {
-	if paths := d.config.TeamFilePaths(); !slices.Equal(paths, d.savedTeamFiles) {
-		d.store.Write(teamFilesTable.Put(teamFilesKey, paths))
-		d.savedTeamFiles = paths
+	if records := d.config.TeamFileRecords(); !reflect.DeepEqual(records, d.savedTeamFiles) {
+		d.store.Write(teamFilesTable.Put(teamFilesKey, records))
+		d.savedTeamFiles = records
 	}
 }
 
