@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"time"
 
 	"lagwatch/alert"
@@ -70,7 +69,7 @@ func (e *Engine) Silences() []route.Silence {
 // Every error is the caller's fault.
 func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err error) {
 	e.changeSilences(func() store.Receipt {
-		if added, err = e.router.AddSilence(wanted, time.Now(), e.liveSubjects()...); err != nil {
+		if added, err = e.router.AddSilence(wanted, time.Now()); err != nil {
 			return store.Receipt{}
 		}
 		stored := added
@@ -84,19 +83,7 @@ func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err erro
 func (e *Engine) SilenceSelector(matchers []route.Matcher) (route.Selector, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.router.SilenceSelector(matchers, e.liveSubjects()...)
-}
-
-func (e *Engine) liveSubjects() (live []health.Subject) {
-	for _, cluster := range e.clusters {
-		if report := e.evaluator.Report(cluster); report != nil {
-			live = slices.AppendSeq(live, alert.Subjects(report))
-			for i := range report.Traffic {
-				live = append(live, health.Subject{Topic: report.Traffic[i].Topic, PerTopic: true})
-			}
-		}
-	}
-	return live
+	return e.router.SilenceSelector(matchers)
 }
 
 // ExpireSilence ends a silence now and returns it. The only error is route.ErrNoSilence.

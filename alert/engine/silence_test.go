@@ -75,47 +75,39 @@ func TestASilenceWaitsForItsStartAndCanBeExpired(t *testing.T) {
 	})
 }
 
-func TestASilenceForgivesLetterCaseAndSaysHowManyAlertsItMatches(t *testing.T) {
+func TestAWellFormedSilenceIsKeptAsWrittenAndSaysHowManyAlertsItMatches(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		for _, group := range []string{"batch-1", "batch-2", "Billing", "twin", "TWIN"} {
 			w.healthy(group)
 		}
 		w.run(time.Minute, w.produce)
 		for matcher, want := range map[string]int{
-			"severity=Warning": 5, "Severity=~WARNING|critical": 5, "alertname=behind": 5, "kafka_cluster=" + strings.ToUpper(w.Name): 5,
-			"consumergroup=billing": 1, "consumergroup=~BATCH-.*": 2, "consumergroup=twin": 1, "consumergroup=~tw.*": 1,
-			"consumergroup=not-deployed-yet": 0, `consumergroup=~job-\d*`: 0, "alertname=DataLost": 0, "severity!=Warning": 0,
-		} {
-			if added := w.silence(time.Hour, matcher, "topic=orders"); *added.Matches != want {
-				t.Errorf("%s became %s and matches %d, want %d", matcher, added.Matchers[0], *added.Matches, want)
-			}
-		}
-	})
-}
+			"severity=warning":        5,
+			"kafka_cluster=" + w.Name: 5,
+			"consumergroup=~batch-.*": 2,
+			"consumergroup=twin":      1,
 
-func TestASilenceThatCanNeverMatchIsRefusedWithTheFix(t *testing.T) {
-	inWorld(t, []alert.Rule{{Name: "Behind", When: []string{"lag > 50"}, Labels: map[string]string{"team": "payments"}}}, func(w *world) {
-		w.healthy("batch-1")
-		for matchers, want := range map[string]string{
-			"kafka_cluster=" + w.Name + "x":   "did you mean " + w.Name,
-			"alertname=ConsumerStaled":        "did you mean ConsumerStalled",
-			"alertname=~Nothing.*":            "choose from [Behind, ",
-			"topic=orders severity!=critcal":  "did you mean critical",
-			"team=paymnets":                   "did you mean payments",
-			"consumergroup=batch-*":           "write consumergroup=~batch-.*",
-			"consumergroup=~batch-*":          "write consumergroup=~batch-.*",
-			"topic=a|b":                       "no topic can be named",
-			"consumergroup=a consumergroup=b": "can meet all",
-			"severity=info severity!~i.*":     "can meet all",
+			// Letter case counts, unless a pattern says otherwise.
+			"severity=Warning":        0,
+			"Severity=warning":        0,
+			"consumergroup=billing":   0,
+			"consumergroup=~BATCH-.*": 0,
+			"consumergroup=~(?i)twin": 2,
+
+			// Another daemon, or this one after a reload, may have what these name.
+			"kafka_cluster=elsewhere":        0,
+			"alertname=NotWrittenYet":        0,
+			"team=payments":                  0,
+			"region=eu":                      0,
+			"consumergroup=not-deployed-yet": 0,
+
+			// These are mistakes, and the count shows it.
+			"consumergroup=batch-*": 0,
+			"topic=refunds":         0,
 		} {
-			wanted := route.Silence{EndsAt: time.Now().Add(time.Hour)}
-			for text := range strings.FieldsSeq(matchers) {
-				matcher, err := route.ParseMatcher(text)
-				must(t, err)
-				wanted.Matchers = append(wanted.Matchers, matcher)
-			}
-			if _, err := w.AddSilence(wanted); err == nil || !strings.Contains(err.Error(), want) {
-				t.Errorf("%s: got %v, want %q", matchers, err, want)
+			added := w.silence(time.Hour, matcher, "topic=orders")
+			if *added.Matches != want || added.Matchers[0].String() != matcher {
+				t.Errorf("%s became %s and matches %d, want %d", matcher, added.Matchers[0], *added.Matches, want)
 			}
 		}
 	})
@@ -125,17 +117,19 @@ func TestASilenceThatCannotWorkIsRefused(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		soon, topic := time.Now().Add(time.Hour), []route.Matcher{{Name: "topic", Op: "=", Value: "orders"}}
 		for want, silence := range map[string]route.Silence{
-			"give from 1 to 20":      {EndsAt: soon},
-			"from 1 to 20":           {EndsAt: soon, Matchers: slices.Repeat(topic, 21)},
-			"in the future":          {Matchers: topic},
-			"within a year":          {Matchers: topic, EndsAt: soon.AddDate(2, 0, 0)},
-			"at most 1000 bytes":     {Matchers: topic, EndsAt: soon, Comment: strings.Repeat("x", 1001)},
-			"not an operator":        {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "~", Value: "a"}}},
-			"regular expression":     {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: "("}}},
-			"pattern may have":       {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: strings.Repeat("x", 1025)}}},
-			"value may have":         {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=", Value: strings.Repeat("x", 40_000)}}},
-			"to silence everything":  {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: ".*"}, {Name: "severity", Op: "!=", Value: "info"}}},
-			`the label "group"; the`: {EndsAt: soon, Matchers: []route.Matcher{{Name: "group", Op: "=", Value: "billing"}}},
+			"give from 1 to 20":       {EndsAt: soon},
+			"from 1 to 20":            {EndsAt: soon, Matchers: slices.Repeat(topic, 21)},
+			"in the future":           {Matchers: topic},
+			"within a year":           {Matchers: topic, EndsAt: soon.AddDate(2, 0, 0)},
+			"at most 1000 bytes":      {Matchers: topic, EndsAt: soon, Comment: strings.Repeat("x", 1001)},
+			"not an operator":         {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "~", Value: "a"}}},
+			"regular expression":      {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: "("}}},
+			"pattern may have":        {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: strings.Repeat("x", 1025)}}},
+			"value may have":          {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=", Value: strings.Repeat("x", 40_000)}}},
+			"to silence everything":   {EndsAt: soon, Matchers: []route.Matcher{{Name: "topic", Op: "=~", Value: ".*"}, {Name: "severity", Op: "!=", Value: "info"}}},
+			`"" cannot be a label`:    {EndsAt: soon, Matchers: []route.Matcher{{Value: "billing"}}},
+			`"a b" cannot be a label`: {EndsAt: soon, Matchers: []route.Matcher{{Name: "a b", Value: "billing"}}},
+			"need its label":          {EndsAt: soon, Matchers: []route.Matcher{{Name: "region", Op: "!=", Value: "eu"}}},
 		} {
 			if _, err := w.AddSilence(silence); err == nil || !strings.Contains(err.Error(), want) {
 				t.Errorf("got %v, want %q", err, want)

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/prometheus/common/model"
+
 	"lagwatch/internal/setting"
 )
 
@@ -59,6 +61,8 @@ func (m Matcher) String() string {
 func (m Matcher) compile() (func(value string) bool, error) {
 	negated := strings.HasPrefix(m.Op, "!")
 	switch {
+	case !model.LegacyValidation.IsValidLabelName(m.Name):
+		return nil, fmt.Errorf("%.80q cannot be a label; write letters, digits and underscores, as in kafka_cluster", m.Name)
 	case !slices.Contains(operators(), m.Op):
 		return nil, fmt.Errorf("%q is not an operator; write =, !=, =~ or !~", m.Op)
 	case len(m.Value) > maxMatcherValue:

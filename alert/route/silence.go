@@ -12,7 +12,6 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/health"
 )
 
 // The limits on silences.
@@ -53,9 +52,8 @@ func (r *Router) Silences() []Silence {
 }
 
 // AddSilence returns the silence with its id. It starts now unless StartsAt is
-// later. Its matchers are checked against the configuration and the live subjects.
-// Every error is the caller's fault.
-func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subject) (Silence, error) {
+// later. Every error is the caller's fault.
+func (r *Router) AddSilence(wanted Silence, now time.Time) (Silence, error) {
 	wanted.ID, wanted.Matchers = strings.ToLower(rand.Text()[:10]), slices.Clone(wanted.Matchers)
 	wanted.Matches = nil
 	if wanted.StartsAt.Before(now) {
@@ -68,7 +66,7 @@ func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subjec
 	if len(r.silences.all) >= MaxSilences {
 		return Silence{}, fmt.Errorf("there are already %d silences; expire some, or cover several groups with one pattern", MaxSilences)
 	}
-	s, err := r.reviewed(wanted, live)
+	s, err := newSilence(wanted)
 	if err != nil {
 		return Silence{}, err
 	}
@@ -79,23 +77,12 @@ func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subjec
 	return added, nil
 }
 
-// reviewed checks a silence's matchers, and corrects them in place.
-func (r *Router) reviewed(wanted Silence, live []health.Subject) (*silence, error) {
-	if _, err := newSilence(wanted); err != nil {
-		return nil, err
-	}
-	if err := r.knownLabels(live).review(wanted.Matchers); err != nil {
-		return nil, err
-	}
-	return newSilence(wanted)
-}
-
 // SilenceSelector picks the alerts that a silence would match, or says why AddSilence would refuse its matchers.
-func (r *Router) SilenceSelector(matchers []Matcher, live ...health.Subject) (Selector, error) {
+func (r *Router) SilenceSelector(matchers []Matcher) (Selector, error) {
 	if len(matchers) == 0 || len(matchers) > maxMatchers {
 		return nil, errMatcherCount
 	}
-	s, err := r.reviewed(Silence{Matchers: slices.Clone(matchers)}, live)
+	s, err := newSilence(Silence{Matchers: slices.Clone(matchers)})
 	if err != nil {
 		return nil, err
 	}

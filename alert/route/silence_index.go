@@ -21,7 +21,7 @@ func keyOf(matchers []Matcher) silenceKey {
 		if m.Op[0] == '!' {
 			return -2
 		}
-		return slices.Index([]string{notify.TeamLabel, topicLabel, groupLabel}, m.Name)
+		return slices.Index([]string{notify.TeamLabel, "topic", "consumergroup"}, m.Name)
 	}
 	best := slices.MaxFunc(matchers, func(a, b Matcher) int { return cmp.Compare(selectivity(a), selectivity(b)) })
 	if best.Op == "=" {

@@ -69,7 +69,7 @@ for a matcher with =.`,
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(silence.ID))
 			if silence.Matches != nil { // on stderr, so that a script gets only the id
-				fmt.Fprintf(cmd.ErrOrStderr(), "Alerts that it matches now: %d\n", *silence.Matches)
+				fmt.Fprintln(cmd.ErrOrStderr(), matchesNote(silence.ID, *silence.Matches))
 			}
 			return err
 		},
@@ -83,6 +83,15 @@ for a matcher with =.`,
 	flags.StringVar(&author, "author", os.Getenv("USER"), "`name` of who asks for it")
 	flags.StringVarP(&comment, "comment", "c", "", "`text` that says why")
 	return cmd
+}
+
+// matchesNote says what a new silence does now. A mistyped name is accepted, so this is the only sign of one.
+func matchesNote(id string, matches int) string {
+	if matches > 0 {
+		return "The silence matches " + text.Plural(matches, "alert") + " now."
+	}
+	return "Warning: the silence was added, but it matches no alert now.\n" +
+		"If it should, check the spelling and letter case of its labels and values. To remove it: lagwatch silence expire " + text.Line(id)
 }
 
 func silenceMatchers(cmd *cobra.Command, args []string) ([]route.Matcher, error) {

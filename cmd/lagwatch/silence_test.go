@@ -53,7 +53,7 @@ func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testi
 	}
 	t.Setenv("LAGWATCH_CONFIG", config)
 	id, note, _ := strings.Cut(runSilence(t, 0, "add", "--group", "a\x1b[2J b", "--cluster", "prod", "topic=~orders.*", "-d", "2d", "-c", "two\nlines"), "\n")
-	if note != "Alerts that it matches now: 0\n" {
+	if !strings.HasPrefix(note, "Warning: the silence was added, but it matches no alert now.\n") || !strings.HasSuffix(note, "silence expire "+id+"\n") {
 		t.Errorf("got %q", note)
 	}
 
@@ -68,6 +68,14 @@ func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testi
 	runSilence(t, 0, "expire", id)
 	if got := runSilence(t, 0, "list", "-o", "json") + runSilence(t, exitFailure, "expire", id); !strings.HasPrefix(got, "[]\n") || !strings.Contains(got, "no such silence") {
 		t.Errorf("got %s", got)
+	}
+}
+
+func TestTheSilenceCommandCountsTheAlertsThatMatch(t *testing.T) {
+	for matches, want := range map[int]string{1: "The silence matches 1 alert now.", 3: "The silence matches 3 alerts now."} {
+		if got := matchesNote("k3x7q2mzpa", matches); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 
@@ -88,7 +96,8 @@ func TestTheSilenceCommandSaysWhatIsWrong(t *testing.T) {
 		"no lagwatch answers":      {exitFailure, []string{"list", "--url", strings.Replace(gone.URL, "//", "//me:sesame@", 1)}},
 		"say what to silence":      {exitUsage, []string{"add"}},
 		"is not a matcher":         {exitUsage, []string{"add", "billing"}},
-		"no alert has the label":   {exitUsage, []string{"add", "group=billing"}},
+		"cannot be a label":        {exitUsage, []string{"add", "kafka-cluster=prod"}},
+		"to silence everything":    {exitUsage, []string{"add", "topic=~.*"}},
 		"such as 90m":              {exitUsage, []string{"add", "topic=a", "--duration", "30"}},
 		"--start":                  {exitUsage, []string{"add", "topic=a", "--start", "tonight"}},
 		"--admin-token-file: open": {exitUsage, []string{"add", "topic=a", "--admin-token-file", "absent"}},
