@@ -15,9 +15,9 @@ func (w *world) silence(span time.Duration, matchers ...string) route.Silence {
 	w.t.Helper()
 	wanted := route.Silence{EndsAt: time.Now().Add(span)}
 	for _, text := range matchers {
-		matcher, err := route.ParseMatcher(text)
+		parsed, err := route.ParseMatchers(text)
 		must(w.t, err)
-		wanted.Matchers = append(wanted.Matchers, matcher)
+		wanted.Matchers = append(wanted.Matchers, parsed...)
 	}
 	added, err := w.AddSilence(wanted)
 	must(w.t, err)

@@ -3,7 +3,6 @@ package route
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/prometheus/common/model"
@@ -23,39 +22,7 @@ type Matcher struct {
 	Value string `json:"value"`
 }
 
-// operators lists the longer ones first.
-func operators() []string { return []string{"=~", "!~", "!=", "="} }
-
-// ParseMatcher reads a matcher such as consumergroup=~"orders-.*". The quotes are optional.
-func ParseMatcher(text string) (Matcher, error) {
-	at := strings.IndexAny(text, "=!")
-	for _, op := range append([]string{"=="}, operators()...) {
-		if at > 0 && strings.HasPrefix(text[at:], op) {
-			value := unquote(strings.TrimSpace(text[at+len(op):]))
-			return Matcher{strings.TrimSpace(text[:at]), strings.Replace(op, "==", "=", 1), value}, nil
-		}
-	}
-	return Matcher{}, fmt.Errorf("%q is not a matcher; write a label, one of = != =~ !~ and a value, as in consumergroup=orders", text)
-}
-
-func unquote(text string) string {
-	if len(text) < 2 || text[0] != '"' || text[len(text)-1] != '"' {
-		return text
-	}
-	if value, err := strconv.Unquote(text); err == nil {
-		return value
-	}
-	return text[1 : len(text)-1] // a pattern's backslashes, as in "a\.b"
-}
-
-// String writes the matcher as ParseMatcher reads it.
-func (m Matcher) String() string {
-	quoted := strconv.Quote(m.Value)
-	if quoted[1:len(quoted)-1] == m.Value && m.Value != "" && !strings.ContainsAny(m.Value, " =~") {
-		return m.Name + m.Op + m.Value
-	}
-	return m.Name + m.Op + quoted
-}
+func operators() []string { return []string{"=", "!=", "=~", "!~"} }
 
 // compile returns the matcher's test of a label's value.
 func (m Matcher) compile() (func(value string) bool, error) {

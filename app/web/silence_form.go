@@ -73,11 +73,11 @@ func parseMatchers(lines string) (matchers []route.Matcher, _ error) {
 		if line = strings.TrimSpace(line); line == "" {
 			continue
 		}
-		matcher, err := route.ParseMatcher(line)
+		parsed, err := route.ParseMatchers(line)
 		if err != nil {
 			return nil, err
 		}
-		matchers = append(matchers, matcher)
+		matchers = append(matchers, parsed...)
 	}
 	return matchers, nil
 }

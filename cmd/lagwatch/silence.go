@@ -44,8 +44,12 @@ func newSilenceAddCommand() *cobra.Command {
 		Short: "Silence the alerts that every matcher accepts, and print the silence's id",
 		Long: `A matcher is a label, one of = != =~ !~ and a value. The labels are alertname,
 severity, kafka_cluster, consumergroup, topic and those of your rules. Patterns
-must match the whole value. --alert, --cluster, --group and --topic are short
-for a matcher with =.`,
+must match the whole value, and letter case counts. One argument may hold several
+matchers, parted by commas. --alert, --cluster, --group and --topic are short
+for a matcher with =.
+
+A silence is added even if it matches no alert. The number that it matches now
+goes to stderr.`,
 		Example: `  lagwatch silence add --group payments --duration 2h --comment "planned migration"
   lagwatch silence add alertname=ConsumerStopped 'consumergroup=~batch-.*' --duration 1d`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -102,11 +106,11 @@ func silenceMatchers(cmd *cobra.Command, args []string) ([]route.Matcher, error)
 		}
 	}
 	for _, arg := range args {
-		matcher, err := route.ParseMatcher(arg)
+		parsed, err := route.ParseMatchers(arg)
 		if err != nil {
 			return nil, usageError{err}
 		}
-		matchers = append(matchers, matcher)
+		matchers = append(matchers, parsed...)
 	}
 	if len(matchers) == 0 {
 		return nil, usagef("say what to silence, as with --group payments or alertname=ConsumerStopped")

@@ -71,6 +71,16 @@ func TestSilencesAreAddedListedAndExpiredWithTheDaemonsOwnConfiguration(t *testi
 	}
 }
 
+func TestOneArgumentMayHoldSeveralMatchersForAClusterThatTheDaemonLacks(t *testing.T) {
+	t.Setenv("LAGWATCH_URL", silenceServer(t, "sesame"))
+	t.Setenv("LAGWATCH_ADMIN_TOKEN", "sesame")
+	runSilence(t, 0, "add", "consumergroup=billing, topic=orders", `{kafka_cluster="elsewhere", region=~a{1,2}}`)
+	want := `kafka_cluster=elsewhere region=~"a{1,2}"`
+	if table := runSilence(t, 0, "list"); !strings.Contains(table, "consumergroup=billing topic=orders "+want) {
+		t.Errorf("got %s", table)
+	}
+}
+
 func TestTheSilenceCommandCountsTheAlertsThatMatch(t *testing.T) {
 	for matches, want := range map[int]string{1: "The silence matches 1 alert now.", 3: "The silence matches 3 alerts now."} {
 		if got := matchesNote("k3x7q2mzpa", matches); got != want {
