@@ -163,7 +163,8 @@ func (m *Message) footer(omitted int) []line {
 	if m.Others > 0 {
 		lines = append(lines, line{words("Still firing from earlier messages: " + text.Count(int64(m.Others)) + ".")})
 	}
-	if m.ExternalURL != "" && (omitted > 0 || m.Others > 0) {
+	needsAlertsPage := omitted > 0 || m.Others > 0 || m.silenceLinkIsTooLong()
+	if m.ExternalURL != "" && needsAlertsPage {
 		lines = append(lines, line{link("All alerts", m.ExternalURL+"/alerts")})
 	}
 	if m.Team != "" {

@@ -129,6 +129,9 @@ func pagerDutyTrigger(m *Message) object {
 	if silence := m.silenceLink(); silence != "" {
 		links = append(links, object{"href": silence, "text": "Silence"})
 	}
+	if m.silenceLinkIsTooLong() {
+		links = append(links, object{"href": m.ExternalURL + "/alerts", "text": "All alerts"})
+	}
 	for _, runbook := range runbooks {
 		links = append(links, object{"href": runbook, "text": "Runbook"})
 	}

@@ -9,15 +9,17 @@ import (
 
 // httpError is an error whose message is meant for the client.
 type httpError struct {
-	status  int
-	message string
+	status int
+	cause  error
 }
 
 func refuse(status int, format string, args ...any) error {
-	return &httpError{status, fmt.Sprintf(format, args...)}
+	return &httpError{status, fmt.Errorf(format, args...)}
 }
 
-func (r *httpError) Error() string { return r.message }
+func (r *httpError) Error() string { return r.cause.Error() }
+
+func (r *httpError) Unwrap() error { return r.cause }
 
 func statusOf(err error) int {
 	if r, ok := errors.AsType[*httpError](err); ok {

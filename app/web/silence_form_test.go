@@ -1,17 +1,21 @@
 package web
 
 import (
+	"maps"
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
+	"lagwatch/alert/route"
 	"lagwatch/internal/setting"
 )
 
 func TestSilenceFormIsRefusedWithItsReason(t *testing.T) {
 	r, _ := shop(t)
+	r.await("/api/v1/alerts?group=warehouse", "DataLost")
 	submit := func(field, value string, status int, reason string, header ...string) {
 		t.Helper()
 		form := url.Values{"match": {"consumergroup=warehouse\r\n"}, "duration": {"1h"}, "token": {"hunter2"}}
@@ -38,4 +42,92 @@ func TestSilenceFormIsRefusedWithItsReason(t *testing.T) {
 	submit("author", "ops", http.StatusSeeOther, "", "Origin", "http://proxy.test")
 	r.expect(silences, http.StatusOK, `"created_by":"ops"`)
 	r.expect("/silence?id=none", http.StatusNotFound, "no such silence")
+}
+
+// submitSilences posts the form, with an hour and the right token unless it has others.
+func (r rig) submitSilences(target string, fields url.Values) (int, string) {
+	form := url.Values{"duration": {"1h"}, "token": {"hunter2"}}
+	maps.Copy(form, fields)
+	return r.send(http.MethodPost, target, form.Encode(), "Content-Type", "application/x-www-form-urlencoded")
+}
+
+// alertingShop has an alert for the group warehouse on the topic orders, and takes silences.
+func alertingShop(t *testing.T) rig {
+	r, _ := shop(t)
+	r.await("/api/v1/alerts?group=warehouse", "DataLost")
+	r.setToken(setting.InlineSecret("hunter2"))
+	return r
+}
+
+func TestOneLineOfTheFormMayHoldSeveralMatchers(t *testing.T) {
+	r := alertingShop(t)
+	for _, line := range []string{"consumergroup=warehouse, topic=orders", `{consumergroup="warehouse", topic="orders"}`} {
+		if code, body := r.submitSilences("/silence", url.Values{"match": {line}}); code != http.StatusSeeOther {
+			t.Fatalf("%s answers %d:\n%s", line, code, body)
+		}
+	}
+	for _, s := range r.sources.Alerts.Silences() {
+		if got := (silenceList{s.Matchers}).String(); got != "consumergroup=warehouse\ntopic=orders" {
+			t.Errorf("the matchers are %q", got)
+		}
+	}
+}
+
+func TestASilenceThatMatchesNoAlertIsSavedOnlyOnceItIsConfirmed(t *testing.T) {
+	r := alertingShop(t)
+	form := url.Values{"duration": {"3d"}, "author": {"ops"}, "comment": {"<new> job"}}
+	// submit sends back the confirmation that the last answer held, as a browser does.
+	submit := func(match, token string, status int, texts ...string) {
+		t.Helper()
+		form["match"], form["token"] = []string{match}, []string{token}
+		code, body := r.submitSilences("/silence", form)
+		for _, text := range texts {
+			if code != status || !strings.Contains(body, text) || strings.Contains(body, "hunter") {
+				t.Fatalf("%q answers %d, want %d and %q:\n%s", match, code, status, text, body)
+			}
+		}
+		if code != http.StatusSeeOther {
+			r.expect(silences, http.StatusOK, "[]")
+			form.Set("confirmed", r.submatch(body, `name="confirmed" value="(.*?)"`))
+		}
+	}
+	const edited = "consumergroup=warehouse\r\nor\r\nconsumergroup=next"
+	submit("consumergroup=Warehouse", "hunter2", http.StatusBadRequest,
+		"matches no alert now", "Silence anyway", ">consumergroup=Warehouse</textarea>", `value="3d"`, `value="ops"`, `value="&lt;new&gt; job"`)
+	submit(edited, "hunter2", http.StatusBadRequest, "Silence anyway", "No alert matches <code>consumergroup=next</code>")
+	submit(edited, "hunter", http.StatusForbidden, "token is wrong")
+	submit(edited, "hunter2", http.StatusSeeOther, "")
+	if got := len(r.sources.Alerts.Silences()); got != 2 {
+		t.Errorf("there are %d silences, want 2", got)
+	}
+}
+
+func TestTheSilencesOfOneFormAreAddedAllOrNone(t *testing.T) {
+	r := alertingShop(t)
+	refused := func(match, reason string) {
+		t.Helper()
+		before := len(r.sources.Alerts.Silences())
+		code, body := r.submitSilences("/silence", url.Values{"match": {match}})
+		if added := len(r.sources.Alerts.Silences()) - before; code != http.StatusBadRequest || !strings.Contains(body, reason) || added != 0 {
+			t.Errorf("%.50q adds %d and answers %d, want %q:\n%s", match, added, code, reason, body)
+		}
+	}
+	refused("topic=orders\nor\ntopic=~(", "ilence 2 of 2: matchers[0]")
+	refused("topic=orders\nor\ntopic=~.*", "to silence everything")
+	refused("topic=orders\nor", "ilence 2 of 2: matchers: give from 1")
+	refused(strings.Repeat("topic=orders\nor\n", maxFormSilences)+"topic=orders", "at most 100 silences")
+
+	valid := route.Silence{Matchers: []route.Matcher{{Name: "topic", Value: "other"}}, EndsAt: time.Now().Add(time.Hour)}
+	if err := r.addAllOrNone([]route.Silence{valid, valid, {}}); err == nil {
+		t.Error("a silence with no matchers was added")
+	}
+	r.expect(silences, http.StatusOK, "[]")
+
+	// They are added at once, so that they share their writes to the disk.
+	var adding sync.WaitGroup
+	for range route.MaxSilences - 1 {
+		adding.Go(func() { _, _ = r.sources.Alerts.AddSilence(valid) })
+	}
+	adding.Wait()
+	refused("topic=orders\nor\nconsumergroup=warehouse", "already 999 silences")
 }
