@@ -44,8 +44,27 @@ func delayEntries(c *config.Config) (entries []delayEntry) {
 	return entries
 }
 
+// groupOwners names the team of each group, by cluster and then by group.
+type groupOwners map[string]map[string]string
+
+// findOwners matches each group against the teams once, since every entry asks about every group.
+func findOwners(teams *health.Teams, clusters []Section) groupOwners {
+	owners := groupOwners{}
+	for _, cluster := range clusters {
+		owners[cluster.name] = map[string]string{futureName: teams.OfGroup(cluster.name, futureName).Name}
+		for _, group := range cluster.groups {
+			owners[cluster.name][group] = teams.OfGroup(cluster.name, group).Name
+		}
+	}
+	return owners
+}
+
 // tryDelays names the entries that set no allowance on any cluster.
-func (p *patternCheck) tryDelays(entries []delayEntry, owners *health.Teams) {
+func (p *patternCheck) tryDelays(entries []delayEntry, teams *health.Teams) {
+	if len(entries) == 0 {
+		return
+	}
+	owners := findOwners(teams, p.clusters)
 	for i, entry := range entries {
 		var within setting.Patterns
 		if entry.team != nil {
@@ -72,19 +91,22 @@ func (p *patternCheck) tryDelays(entries []delayEntry, owners *health.Teams) {
 
 // losesTo reports whether the entry applies to some group on some topic. If not, it names the earlier entries that do in its place.
 // A cluster's listing does not say which group reads which topic, so any group is taken to read any topic.
-func (e delayEntry) losesTo(earlier []delayEntry, clusters []Section, owners *health.Teams) (winners []string, applies bool) {
+func (e delayEntry) losesTo(earlier []delayEntry, clusters []Section, owners groupOwners) (winners []string, applies bool) {
 	won := map[string]bool{}
 	for _, cluster := range clusters {
 		topics := matching(e.Topics, cluster.topics)
 		tried := map[string]bool{} // Most groups have the same rivals, and a cluster may have thousands of groups and of topics.
 		for _, group := range matching(e.Groups, cluster.groups) {
-			owner := owners.OfGroup(cluster.name, group).Name
+			owner := owners[cluster.name][group]
 			if group == futureName && e.team != nil {
 				owner = e.team.Name
 			}
+			if !e.reaches(group, owner) {
+				continue
+			}
 			rivals := slices.DeleteFunc(slices.Clone(earlier), func(rival delayEntry) bool { return !rival.reaches(group, owner) })
 			key := fmt.Sprint(rivals)
-			if !e.reaches(group, owner) || tried[key] {
+			if tried[key] {
 				continue
 			}
 			tried[key] = true
