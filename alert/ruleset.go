@@ -17,9 +17,8 @@ type Rules []*rule
 
 // RuleSet has the teams' rules, the top-level ones and the built-in ones. It is never changed.
 type RuleSet struct {
-	all    Rules     // with those that turn a name off
-	shared Rules     // all but the teams'
-	index  ruleIndex // of shared
+	all    Rules // with those that turn a name off
+	shared Rules // all but the teams'
 
 	sameForAll bool // no team or rule selects by group or topic
 
@@ -45,9 +44,6 @@ func Compile(configured []Rule, teams []Team, groupInterval time.Duration) (*Rul
 		shared = append(shared, &r)
 	}
 	set := &RuleSet{all: slices.Clone(shared), shared: shared, owners: Owners(teams), teams: map[string]teamRules{}}
-	for i, r := range shared {
-		set.index.add(i, &r.source)
-	}
 	for i, t := range teams {
 		own, err := compileAll(t.Rules, groupInterval)
 		if err != nil {
@@ -104,11 +100,7 @@ func (set *RuleSet) owner(cluster string, s health.Subject) teamRules {
 // selecting returns a subject's team, and the rules that apply to it.
 func (set *RuleSet) selecting(cluster string, s health.Subject) (*Team, Rules) {
 	team := set.owner(cluster, s)
-	candidates := slices.Clone(team.own)
-	for _, i := range set.index.candidates(s) {
-		candidates = append(candidates, set.shared[i])
-	}
-	candidates = slices.DeleteFunc(candidates, func(r *rule) bool {
+	candidates := slices.DeleteFunc(slices.Concat(team.own, set.shared), func(r *rule) bool {
 		return r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic || !r.source.selects(cluster, s)
 	})
 	return team.Team, effective(candidates, s.Group, func(*rule) bool { return true })

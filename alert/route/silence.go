@@ -139,7 +139,11 @@ func (r *Router) matching(s *silence) (count int) {
 // silencing returns the id of an active silence that matches the alert, if any.
 func (r *Router) silencing(e *Entry) string {
 	if e.silenceEpoch != r.silences.epoch {
-		e.silence, e.silenceEpoch = r.silences.index.find(&e.Identity), r.silences.epoch
+		e.silence, e.silenceEpoch = "", r.silences.epoch
+		for s := range r.Silencing(&e.Identity) {
+			e.silence = s.ID
+			break
+		}
 	}
 	return e.silence
 }
@@ -148,7 +152,6 @@ func (r *Router) silencing(e *Entry) string {
 type silence struct {
 	Silence
 	tests []func(string) bool // one for each matcher
-	key   silenceKey
 }
 
 func newSilence(source Silence) (*silence, error) {
@@ -161,7 +164,6 @@ func newSilence(source Silence) (*silence, error) {
 		}
 		s.tests = append(s.tests, test)
 	}
-	s.key = keyOf(s.Matchers)
 	if s.matches(&notify.Identity{}) {
 		return nil, errors.New(`matchers: at least one must need its label to be there; to silence everything, write alertname=~".+"`)
 	}
@@ -180,9 +182,8 @@ func (s *silence) matches(id *notify.Identity) bool {
 // silences are those that have not ended.
 type silences struct {
 	all, active []*silence
-	index       silenceIndex // of active
-	epoch       uint64       // counts changes of active
-	changesAt   time.Time    // when the next one starts or ends
+	epoch       uint64    // counts changes of active
+	changesAt   time.Time // when the next one starts or ends
 }
 
 // sweepSilences forgets those that have ended, and finds those that are active.
@@ -203,7 +204,7 @@ func (r *Router) sweepSilences(now time.Time) {
 		return false
 	})
 	if !slices.Equal(active, ss.active) {
-		ss.active, ss.index, r.dueAt = active, newSilenceIndex(active), now
+		ss.active, r.dueAt = active, now
 		ss.epoch++
 	}
 }
@@ -211,8 +212,8 @@ func (r *Router) sweepSilences(now time.Time) {
 // Silencing yields the active silences that match an alert.
 func (r *Router) Silencing(id *notify.Identity) iter.Seq[Silence] {
 	return func(yield func(Silence) bool) {
-		for _, s := range r.silences.index.matching(id) {
-			if !yield(s.Silence) {
+		for _, s := range r.silences.active {
+			if s.matches(id) && !yield(s.Silence) {
 				return
 			}
 		}

@@ -40,9 +40,8 @@ func ValidateDelays(delays []Delay) error {
 // Teams finds the owner of a group or a topic: the first team that matches it.
 // It is never changed. A nil *Teams has no team.
 type Teams struct {
-	all            []Team
-	groups, topics setting.Index
-	delays         []Delay // those of the main file
+	all    []Team
+	delays []Delay // those of the main file
 }
 
 // NewTeams returns nil for an empty list.
@@ -50,16 +49,7 @@ func NewTeams(all []Team) *Teams {
 	if len(all) == 0 {
 		return nil
 	}
-	ts := &Teams{all: all}
-	for i, team := range all {
-		if len(team.Groups) > 0 {
-			ts.groups.Add(i, team.Groups)
-		}
-		if len(team.Topics) > 0 {
-			ts.topics.Add(i, team.Topics)
-		}
-	}
-	return ts
+	return &Teams{all: all}
 }
 
 // WithDelays returns the teams with the delays of the main file.
@@ -101,7 +91,7 @@ func (ts *Teams) MatchingGroup(cluster, group string) iter.Seq[*Team] {
 	if ts == nil {
 		return noTeam
 	}
-	return ts.matching(&ts.groups, cluster, group, func(t *Team) setting.Patterns { return t.Groups })
+	return ts.matching(cluster, group, func(t *Team) setting.Patterns { return t.Groups })
 }
 
 // MatchingTopic yields the teams that match a topic, its owner first.
@@ -109,14 +99,14 @@ func (ts *Teams) MatchingTopic(cluster, topic string) iter.Seq[*Team] {
 	if ts == nil {
 		return noTeam
 	}
-	return ts.matching(&ts.topics, cluster, topic, func(t *Team) setting.Patterns { return t.Topics })
+	return ts.matching(cluster, topic, func(t *Team) setting.Patterns { return t.Topics })
 }
 
 func noTeam(func(*Team) bool) {}
 
-func (ts *Teams) matching(index *setting.Index, cluster, name string, patterns func(*Team) setting.Patterns) iter.Seq[*Team] {
+func (ts *Teams) matching(cluster, name string, patterns func(*Team) setting.Patterns) iter.Seq[*Team] {
 	return func(yield func(*Team) bool) {
-		for _, i := range index.Candidates(name) {
+		for i := range ts.all {
 			if t := &ts.all[i]; patterns(t).Match(name) && t.Clusters.Select(cluster) && !yield(t) {
 				return
 			}

@@ -9,20 +9,18 @@ import (
 
 // Pattern is a regular expression that must match a whole name.
 type Pattern struct {
-	source   string
-	whole    *regexp.Regexp
-	literals []string // for an Index
+	source string
+	whole  *regexp.Regexp
 }
 
 // UnmarshalText compiles the pattern.
 func (p *Pattern) UnmarshalText(text []byte) error {
 	// Parsed alone first: "a)|(b" would be valid, and unanchored, once wrapped.
-	parsed, err := syntax.Parse(string(text), syntax.Perl)
-	if err != nil {
+	if _, err := syntax.Parse(string(text), syntax.Perl); err != nil {
 		return fmt.Errorf(`%q is not a regular expression (%w); write "orders-.*" for every name that starts with "orders-"`, text, err)
 	}
 	whole, err := regexp.Compile(`^(?s:` + string(text) + `)$`)
-	*p = Pattern{string(text), whole, literals(parsed)}
+	*p = Pattern{string(text), whole}
 	return err
 }
 
