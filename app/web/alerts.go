@@ -52,10 +52,13 @@ func eventSeverity(e *health.Event) notify.Severity {
 	return notify.Warning
 }
 
-// selectsSilence keeps one that can apply to a cluster in scope.
-func (f filter) selectsSilence(s route.Silence) bool {
+// selectsSilence keeps one that can apply to a cluster in scope. One for a cluster
+// that this daemon lacks is kept too, or no page would offer to end it.
+func (req request) selectsSilence(s route.Silence) bool {
+	admitted := func(c cluster) bool { return s.Admits(c.name) }
+	inScope := slices.ContainsFunc(req.scope, admitted) || !slices.ContainsFunc(req.clusters, admitted)
 	shown := append(present(s.Matchers, route.Matcher.String), s.ID, s.CreatedBy, s.Comment)
-	return f.findsAny(shown...) && slices.ContainsFunc(f.scope, func(c cluster) bool { return s.Admits(c.name) })
+	return inScope && req.findsAny(shown...)
 }
 
 // alerts returns one page of them, gravest first, with one row for the stages of an incident.

@@ -68,6 +68,17 @@ func TestSilenceIsAddedShownAndEnded(t *testing.T) {
 	r.expect(silences, http.StatusOK, "[]")
 }
 
+func TestASilenceForAClusterThatTheDaemonLacksIsAcceptedAndListed(t *testing.T) {
+	r, _ := shop(t)
+	r.setToken(setting.InlineSecret("hunter2"))
+	silence := strings.NewReplacer("consumergroup", "kafka_cluster", "warehouse", "elsewhere").Replace(silenceJSON())
+	if code, body := r.send(http.MethodPost, silences, silence, AdminTokenHeader, "hunter2"); code != http.StatusOK || !strings.Contains(body, `"matches":0`) {
+		t.Fatalf("adding answers %d %s", code, body)
+	}
+	r.expect("/alerts", http.StatusOK, "kafka_cluster=elsewhere")
+	r.expect("/alerts?cluster=prod", http.StatusOK, "kafka_cluster=elsewhere")
+}
+
 func TestTokenFileCanBeReplacedWhileRunning(t *testing.T) {
 	r, _ := shop(t)
 	file := filepath.Join(t.TempDir(), "token")
