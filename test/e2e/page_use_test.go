@@ -100,6 +100,7 @@ func TestPageInUseBehindAProxy(t *testing.T) {
 		{"figures and names are shown as they are", w.figuresAreExact},
 		{"search finds what the rows show", w.searchFindsRows},
 		{"a message links to a silence, which can be ended", w.silenceFromMessage},
+		{"silences that match nothing are confirmed first", w.silencesAreConfirmed},
 		{"an incident has its timeline, offsets and chart", w.incidentIsTold},
 		{"nothing looks healthy once lagwatch stops", w.offlineShows},
 		{"an outage and a restart keep what was known", w.outageKeepsFigures},
@@ -236,6 +237,28 @@ func (w *pageWorld) silenceFromMessage() {
 	w.awaitText("h1", "End silence")
 	w.submit("sesame")
 	w.awaitText(".empty", "Nothing is silenced")
+}
+
+func (w *pageWorld) silencesAreConfirmed() {
+	w.open("/silence")
+	w.run(`match.value = "consumergroup=billing, topic=orders\nor\n{kafka_cluster=\"elsewhere\"}"`)
+	w.submit("sesame")
+	w.awaitText("#refused", "matches no alert now")
+	w.awaitText("h2", "These 2 silences match 1 alert now")
+	w.awaitText("#body .notice", "No alert matches kafka_cluster=elsewhere")
+	w.await(`match.value.includes("billing, topic") && document.querySelector("[name=token]").value == ""`)
+	w.lookAtEveryWidth("silence-confirmation")
+	w.do(chromedp.EmulateViewport(1280, 800))
+	w.submit("sesame")
+	w.awaitText("#silences", "consumergroup=billing topic=orders")
+	w.awaitText("#silences", "kafka_cluster=elsewhere")
+
+	for _, left := range []int{1, 0} {
+		w.click("#silences .end")
+		w.awaitText("h1", "End silence")
+		w.submit("sesame")
+		w.await(fmt.Sprintf(`document.getElementById("silenced") && document.querySelectorAll("#silences .end").length == %d`, left))
+	}
 }
 
 func (w *pageWorld) submit(token string) {
