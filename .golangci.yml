@@ -67,9 +67,9 @@ linters:
           files: ["**/collector/health/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
           deny: *above
-        state:
+        recent:
           list-mode: lax
-          files: ["**/collector/state/*.go", "!$test"]
+          files: ["**/collector/recent/*.go", "!$test"]
           allow: [lagwatch/internal/store$, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         collector:
@@ -105,7 +105,7 @@ linters:
         engine:
           list-mode: lax
           files: ["**/alert/engine/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert]
+          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/collector/recent$, lagwatch/alert]
           deny: *above
         exporter:
           list-mode: lax
@@ -139,7 +139,7 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/**", "**/alert/**", "**/app/{web,view}/**", "**/internal/store/**", "**/collector/state/**", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/collector/recent/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}

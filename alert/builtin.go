@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -33,18 +34,38 @@ func Builtins() (names []string) {
 	return names
 }
 
-// builtins returns the built-in rules, most severe first.
-func builtins() []rule {
-	return slices.Concat(stages(), oneShotRules(), dormantRules(), clusterRules(), []rule{deliveryRule(), teamFileRule()})
+// BuiltInStages names the rules that share an incident.
+func BuiltInStages() (names []string) {
+	for _, r := range stages() {
+		names = append(names, r.name)
+	}
+	return names
 }
 
-var builtinsByName = sync.OnceValue(func() map[string]rule {
-	byName := map[string]rule{}
-	for _, r := range builtins() {
-		byName[r.name] = r
-	}
-	return byName
-})
+// builtins returns the built-in rules, most severe first.
+func builtins() []rule {
+	return slices.Concat(stages(), oneShotRules(), dormantRules(), clusterRules(), troubleRules())
+}
+
+// builtinsByName is filled at its first use. An initializer could not do it, since the rules' own functions use it.
+var builtinsByName struct {
+	sync.Once
+	rules map[string]*rule
+}
+
+var notBuiltIn rule
+
+// builtin returns the built-in rule with a name, or one that is all zero. It must not be changed.
+func builtin(name string) *rule {
+	builtinsByName.Do(func() {
+		builtinsByName.rules = map[string]*rule{}
+		for _, r := range builtins() {
+			r.builtin = true
+			builtinsByName.rules[r.name] = &r
+		}
+	})
+	return cmp.Or(builtinsByName.rules[name], &notBuiltIn)
+}
 
 // stages are the alerts of an incident. The four about progress rank alike, so that the first keeps its name.
 func stages() []rule {
@@ -115,7 +136,7 @@ func clusterRules() []rule {
 			}
 			return certain(t.report.UnknownPartitions > 0 || len(t.report.Problems) > 0)
 		}},
-	}, clusterChangedRule()}
+	}}
 }
 
 func evidenceOf(status health.Status) func(target) string {

@@ -1,10 +1,7 @@
 package alert
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"fmt"
-	"slices"
 	"time"
 	"unique"
 
@@ -18,79 +15,112 @@ import (
 const (
 	worstPartitions = 3
 
-	// Retention is near once half of it is used, or so little time is left.
+	// Retention is near once this share of it is used, or so little time is left.
+	nearShare    = 0.5
 	nearHeadroom = time.Hour
-
-	noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
 )
 
-// Describe brings an alert's details up to date with the last report, as far as
-// that shows them. Only alerts that someone is about to read are put in words.
-func (e *Evaluator) Describe(a *Alert) {
-	if t, found := e.cluster(a.Cluster).target(a.Subject()); a.State() != Resolved && !a.At.Equal(t.time()) {
-		a.describe(t, found)
+// Describe puts a stage in words, from the last report if that shows it. Only
+// those that someone is about to read are described, so a mass incident costs little.
+func (e *Evaluator) Describe(s *Stage) notify.Details {
+	t, found := e.cluster(s.incident.Cluster).target(s.incident.Subject)
+	if found && s.End == nil && !s.rule.isTrouble() {
+		if details, shown := s.describe(t); shown {
+			return details
+		}
+	}
+	return s.Words
+}
+
+// keepWords keeps a stage's description for the time when no report shows it. It
+// leaves out the commands and partitions, which are most of the bytes and soon out of date.
+func (s *Stage) keepWords(t target, found bool) {
+	if !found {
+		return
+	}
+	if details, shown := s.describe(t); shown {
+		details.Steps, details.Partitions = nil, nil
+		details.Advice = unique.Make(details.Advice).Value() // The stages of a mass incident share it.
+		s.Words = details
 	}
 }
 
-func (a *Alert) describe(t target, found bool) {
-	if a.IncidentID == "" && a.State() == Firing {
-		a.IncidentID = a.newIncidentID()
-	}
-	var summary string
+// summary returns what is wrong, or "" if the target does not show it.
+func (s *Stage) summary(t target) string {
 	switch {
-	case !found:
-		return
-	case a.IsLoss():
-		summary = a.lossEvidence(t)
-	case a.truth == yes:
-		summary = a.rule.evidence(t)
-	case a.rule.stage && !t.partlyUnread(): // the incident has moved on, and keeps its first name
-		summary = wording.Evidence(t.c)
-	default:
-		return
+	case t.partlyUnread() && s.truth != yes:
+		return ""
+	case s.IsLoss():
+		return s.lossEvidence(t)
+	case s.truth == yes:
+		return s.rule.evidence(t)
+	case s.IsBuiltInStage(): // The incident has moved on, and keeps its first name.
+		return wording.Evidence(t.c)
 	}
-	if t.partlyUnread() && a.truth != yes {
-		return
+	return ""
+}
+
+func (s *Stage) describe(t target) (d notify.Details, shown bool) {
+	if d.Summary = s.summary(t); d.Summary == "" {
+		return d, false
 	}
-	a.Details, a.Advice = notify.Details{Summary: summary, At: t.report.Time}, unique.Make(a.rule.adviceOn(t)).Value() // the alerts of a mass incident share it
-	if a.PerTopic && len(t.report.Brokers) > 0 {
-		a.Steps = []wording.Step{{Purpose: "Learn more", Command: text.Command("lagwatch", "topics", "--topic", a.Topic, "--bootstrap-server", t.report.Brokers[0].Address)}}
+	d.At, d.Advice = t.report.Time, s.rule.adviceOn(t)
+	if t.traffic != nil && len(t.report.Brokers) > 0 {
+		command := text.Command("lagwatch", "topics", "--topic", t.traffic.Topic, "--bootstrap-server", t.report.Brokers[0].Address)
+		d.Steps = []wording.Step{{Purpose: "Learn more", Command: command}}
 	}
 	if t.c == nil {
-		return
+		return d, true
 	}
-	a.Lag, a.Age, a.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
-	a.RetentionNear = a.Headroom != nil && (t.c.Used.Value > 0.5 || *a.Headroom < nearHeadroom) && !a.saysHeadroom(t)
-	if d := t.c.Diagnosis; d != nil && !a.rule.notOfDelay {
-		a.explain(t, d)
-		if d.Cause != health.UnknownCause {
-			return // its words name the partitions and members at fault
-		}
+	d.Lag, d.Age, d.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
+	if d.Headroom != nil {
+		isNear := t.c.Used.Value > nearShare || *d.Headroom < nearHeadroom
+		isSaid := t.c.Risk != nil && d.Summary == wording.EvidenceOf(t.c, health.AtRisk)
+		d.RetentionNear = isNear && !isSaid
 	}
-	for _, p := range t.c.WorstPartitions(worstPartitions) {
-		if t.c.Late > 0 && !t.c.Partition(p.Partition).Late && p.Lost.Value == 0 && !p.OutOfRange() {
-			continue // it is not at fault
+	hasDiagnosis := t.c.Diagnosis != nil && !s.rule.notOfDelay
+	if hasDiagnosis {
+		s.explain(&d, t)
+	}
+	// The words of a known cause name the partitions and members at fault.
+	if !hasDiagnosis || t.c.Diagnosis.Cause == health.UnknownCause {
+		d.Partitions = partitionsAtFault(t.c)
+	}
+	return d, true
+}
+
+// explain adds the cause. For a stage about progress, it takes the place of the symptom.
+func (s *Stage) explain(d *notify.Details, t target) {
+	d.Cause, d.Fine, d.Total = t.c.Diagnosis.Cause.String(), t.c.Diagnosis.Fine, t.c.Partitions()
+	if t.c.Late > 0 {
+		d.Wait = t.c.Wait
+	}
+	isAboutProgress := s.IsBuiltInStage() && s.rule.advice == ""
+	switch cause := wording.Cause(t.c); {
+	case cause == "":
+	case isAboutProgress && t.c.Status.Faulty():
+		d.Summary = cause
+	default:
+		d.Summary += " " + cause
+	}
+	if len(t.report.Brokers) > 0 {
+		d.Steps = wording.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
+	}
+}
+
+func partitionsAtFault(c *health.Consumption) (partitions []notify.Partition) {
+	for _, p := range c.WorstPartitions(worstPartitions) {
+		isFine := !c.Partition(p.Partition).Late && p.Lost.Value == 0 && !p.OutOfRange()
+		if c.Late > 0 && isFine {
+			continue
 		}
 		partition := notify.Partition{Number: p.Partition, State: partitionState(&p)}
 		if p.Owner != nil {
 			partition.Client, partition.Host = p.Owner.ClientID, p.Owner.Host
 		}
-		a.Partitions = append(a.Partitions, partition)
+		partitions = append(partitions, partition)
 	}
-}
-
-// newIncidentID rests on when the incident began, which its stages share. Any other alert is an incident of its own.
-func (a *Alert) newIncidentID() string {
-	identity := fmt.Sprintf("%q %q %q %d", a.Cluster, a.Group, a.Topic, a.Since.UnixNano())
-	if !a.rule.stage {
-		identity += fmt.Sprintf("%q", a.LabelSet())
-	}
-	return fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity)))
-}
-
-// saysHeadroom reports whether the summary is the retention forecast.
-func (a *Alert) saysHeadroom(t target) bool {
-	return t.c.Risk != nil && a.Summary == wording.EvidenceOf(t.c, health.AtRisk)
+	return partitions
 }
 
 // adviceOn puts first what a restart would skip, since any of the rest may lead to one.
@@ -125,24 +155,6 @@ func passedOver(c *health.Consumption) *health.Event {
 	return latest
 }
 
-// explain adds the cause. For a stage about progress, it takes the place of the symptom.
-func (a *Alert) explain(t target, d *health.Diagnosis) {
-	a.Cause, a.Fine, a.Total = d.Cause.String(), d.Fine, t.c.Partitions()
-	if t.c.Late > 0 {
-		a.Wait = t.c.Wait
-	}
-	switch cause := wording.Cause(t.c); {
-	case cause == "":
-	case a.rule.stage && a.rule.advice == "" && t.c.Status.Faulty():
-		a.Summary = cause
-	default:
-		a.Summary += " " + cause
-	}
-	if len(t.report.Brokers) > 0 {
-		a.Steps = wording.Steps(t.c, "--bootstrap-server", t.report.Brokers[0].Address)
-	}
-}
-
 func whole[T logs.Number](total logs.Total[T]) *T {
 	if figure := total.Whole(); figure.Known {
 		return &figure.Value
@@ -166,83 +178,20 @@ func partitionState(p *health.Position) string {
 	return state
 }
 
-// lossEvidence words the losses since the alert began, or else the newest one that is possible.
-func (a *Alert) lossEvidence(t target) string {
-	if lost := t.c.LostTotal - a.LostBefore; lost > 0 || t.c.PossibleLoss == nil {
-		return lossOf(t.c, lost)
+// lossEvidence words the losses since the stage fired, or else the newest one that is possible.
+func (s *Stage) lossEvidence(t target) string {
+	if lost := t.c.LostTotal - s.Baseline.Lost; lost > 0 || t.c.PossibleLoss == nil {
+		return lossInWords(t.c, lost)
 	}
 	return wording.Event(t.c.PossibleLoss)
 }
 
-// lossOf words the latest loss with a total that may span several.
-func lossOf(c *health.Consumption, records int64) string {
+// lossInWords words the latest loss with a total that may span several.
+func lossInWords(c *health.Consumption, records int64) string {
 	if c.Loss == nil {
 		return wording.Event(nil)
 	}
 	whole := *c.Loss
 	whole.Records = max(records, whole.Records)
 	return wording.Event(&whole)
-}
-
-// outcome words the end of an alert whose condition has cleared, and says whether that is a recovery.
-func outcome(a *Alert, t target, siblings []*Alert) (reason string, recovered bool) {
-	c := t.c
-	// What happened during any stage happened during them all.
-	during := func(loss time.Time) bool {
-		return slices.ContainsFunc(siblings, func(other *Alert) bool {
-			together := other == a || a.rule.stage && other.rule.stage && !other.FiredAt.IsZero()
-			return together && !loss.IsZero() && (!loss.Before(other.FiredAt) || other.IsLoss() && other.Severity == other.rule.severity)
-		})
-	}
-	// A rule of the user's has cleared whatever was lost meanwhile, unless it forecast that loss.
-	despiteLoss := !a.rule.stage && a.rule.timeLeft == nil
-	switch {
-	case t.traffic != nil:
-		return trafficOutcome(t.traffic), true
-	case c == nil:
-		return a.rule.cleared, true
-	case (a.Committed > 0 || a.Lag != nil && *a.Lag > 0) && !c.Committed.Any && !c.Committed.Partial:
-		return "The group's commits on this topic are gone. " + noRecovery, false
-	case a.Name == offsetOutOfRange && a.When == "" && a.Committed == c.Committed.Value:
-		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped.", false
-	case a.TopicID != (logs.TopicID{}) && a.TopicID != c.TopicID:
-		return "The topic was recreated, and what was unread went with the old one.", false
-	case during(c.LastLoss):
-		before := slices.MinFunc(siblings, func(a, b *Alert) int {
-			return cmp.Or(logs.FalseFirst(a.FiredAt.IsZero(), b.FiredAt.IsZero()), cmp.Compare(a.LostBefore, b.LostBefore))
-		})
-		prospect := cmp.Or(wording.PassedOver(c.Loss), "What was deleted stays lost.")
-		return text.Sentences(lossOf(c, c.LostTotal-before.LostBefore), prospect, wording.Ranges(c.Loss)), despiteLoss
-	case during(c.LastPossibleLoss), a.IsLoss():
-		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.PassedOver(c.PossibleLoss), wording.Ranges(c.PossibleLoss)), despiteLoss
-	case a.rule.stage && t.delayAccepted:
-		return "The group is back at the delay that its rules accept.", true
-	case a.rule.stage && c.AllowanceSource == health.FromSchedule:
-		return "The group is on time again. " + wording.Allowance(c), true
-	case a.LongestWait > c.Allowance && c.Continuous && c.AllowanceSource == health.FromStallWindow: // It will never learn such a wait.
-		return "The group is on time again. " + wording.AcceptWait(c, a.LongestWait), true
-	case a.rule.stage:
-		return "The group is on time again.", true
-	case a.rule.test(t) == yes:
-		return "The condition holds, and now has another severity.", false
-	}
-	stuck := c.Progress().Rank() >= health.Stalled.Rank() || c.Status == health.LosingData || c.Status == health.OutOfRange
-	return "The condition has cleared. " + wording.Evidence(c), !stuck
-}
-
-// goneReason words the end of an alert whose commits are gone.
-func goneReason(report *health.Report, s health.Subject, expired *health.Event) string {
-	switch {
-	case expired != nil:
-		return wording.Event(expired) + " " + noRecovery
-	case s.PerTopic && !report.Shard.Owns(s.Topic):
-		return "The topic is now watched by another shard."
-	case s.PerTopic:
-		return "The topic was deleted, or is no longer watched."
-	case !report.Shard.Owns(s.Group):
-		return "The group is now watched by another shard."
-	case report.Group(s.Group) == nil:
-		return "The group was deleted, or is no longer watched."
-	}
-	return "The topic or the group's commits on it were deleted, or it is no longer watched."
 }

@@ -1,6 +1,7 @@
 package alert
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,16 +24,28 @@ type ownership struct {
 	listed bool      // the report had every group
 	keeps  map[string]bool
 	loses  map[string][]lostGroup
+	// matching has the teams that match each group. The next look takes it over, so that only new names meet every pattern.
+	matching map[string][]*health.Team
 }
 
 // lostGroup is a group that a team matches and an earlier team owns.
 type lostGroup struct{ name, owner string }
 
-func newOwnership(teams *health.Teams, report *health.Report) *ownership {
+// newOwnership takes the last one for the same teams, or nil.
+func newOwnership(teams *health.Teams, report *health.Report, last *ownership) *ownership {
 	o := &ownership{at: report.Time, listed: report.Listed, keeps: map[string]bool{}, loses: map[string][]lostGroup{}}
+	o.matching, last = map[string][]*health.Team{}, cmp.Or(last, &ownership{})
+	teamsOf := func(group string) []*health.Team {
+		matching, known := last.matching[group]
+		if !known {
+			matching = slices.Collect(teams.MatchingGroup(report.Cluster, group))
+		}
+		o.matching[group] = matching
+		return matching
+	}
 	for i := range report.Groups {
 		group := &report.Groups[i]
-		matching := slices.Collect(teams.MatchingGroup(report.Cluster, group.Name))
+		matching := teamsOf(group.Name)
 		if len(matching) == 0 || group.Dormant() {
 			continue
 		}
@@ -44,21 +57,23 @@ func newOwnership(teams *health.Teams, report *health.Report) *ownership {
 	}
 	// A team may have its groups on another shard, and a catch-all may well have none.
 	for _, name := range slices.Concat(unforeseenGroups, report.LeftOut) {
-		o.keeps[teams.OfGroup(report.Cluster, name).Name] = true
+		if matching := teamsOf(name); len(matching) > 0 {
+			o.keeps[matching[0].Name] = true
+		}
 	}
 	return o
 }
 
-// updateOwnership reports whether it has looked at the cluster's groups again.
-func (e *Evaluator) updateOwnership(c *cluster) bool {
-	switch known := c.ownership; {
-	case c.report == nil:
-		return false
-	case known != nil && known.listed == c.report.Listed && c.report.Time.Sub(known.at).Abs() < ownershipInterval:
-		return false
+// updateOwnership looks at the cluster's groups again, if that is due.
+func (e *Evaluator) updateOwnership(c *cluster) {
+	if c.report == nil || len(e.rules.files) == 0 {
+		return
 	}
-	c.ownership = newOwnership(e.rules.owners, c.report)
-	return true
+	known := c.ownership
+	isCurrent := known != nil && known.listed == c.report.Listed && c.report.Time.Sub(known.at).Abs() < ownershipInterval
+	if !isCurrent {
+		c.ownership = newOwnership(e.rules.owners, c.report, known)
+	}
 }
 
 // isDisplaced says whether every live group that a team matches, on any cluster, goes to another team.

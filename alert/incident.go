@@ -1,196 +1,145 @@
+// Package alert turns health.Reports into incidents. It holds no store and reads
+// no clock, and leaves who hears of them to package route.
+//
+// Start with Incident, which is the live state, the stored row and the history.
+// Then read Evaluator.Step, which moves the incidents on at each poll, and
+// Evaluator.StepTroubles, which does the same for lagwatch's own troubles.
 package alert
 
 import (
-	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"iter"
 	"slices"
 	"time"
 
 	"lagwatch/collector/health"
 )
 
-func (a *Alert) isFiringStage() bool { return a.State() == Firing && a.rule.stage }
-
-// keepsFiring reports whether it has not cleared, or not for all of its keep_firing_for.
-func (a *Alert) keepsFiring() bool { return a.ClearedAt.IsZero() || a.Watched < a.rule.keepFiringFor }
-
-// tick is the time for which a cluster was watched since its last report, and its clock after that.
-type tick struct{ step, clock time.Duration }
-
-// count adds to the time that an alert has been watched.
-func (e *Evaluator) count(a *Alert, elapsed tick) {
-	if a.Clock == 0 {
-		e.touch(a)
-	}
-	a.Watched, a.Clock = a.Watched+elapsed.step, elapsed.clock
+// Subject is what an incident is about: a group on a topic, a topic, a cluster or, if it is zero, lagwatch itself.
+type Subject struct {
+	Cluster string `json:"cluster"`
+	Group   string `json:"group"`
+	Topic   string `json:"topic"`
+	// PerTopic says that it is about the topic itself. A group's name can be empty too.
+	PerTopic bool `json:"per_topic,omitzero"`
 }
 
-// advance moves on the alerts of one subject. Last is the cluster as of the report before.
-func (e *Evaluator) advance(alerts []*Alert, t target, elapsed tick, last *cluster) {
-	now := t.report.Time
-	t.delayAccepted = e.acceptsDelay(t, alerts[0].Subject())
-	for _, a := range alerts {
-		if reason := a.rule.exemption(t.c); reason != "" {
-			e.end(a, now, reason, false)
-			continue
-		}
-		next := a.test(t)
-		if t.partlyUnread() && a.truth != unknown && a.State() == Firing { // keep the last figures that we had
-			a.describe(last.target(a.Subject()))
-			e.touch(a)
-		}
-		if a.State() == Pending {
-			e.advancePending(a, next, elapsed, t, alerts)
-		}
-		a.truth = next
-	}
-
-	open := incidentOpen(alerts, t)
-	for _, a := range alerts {
-		if a.State() == Firing {
-			e.advanceFiring(a, open, elapsed, t)
-		}
-	}
-	// The stages resolve together, once the longest of their keep_firing_for has run out.
-	incidentGoesOn := open != no || slices.ContainsFunc(alerts, func(a *Alert) bool { return a.isFiringStage() && a.keepsFiring() })
-	for _, a := range alerts {
-		goesOn := a.truth != no || a.keepsFiring()
-		if a.rule.stage {
-			goesOn = incidentGoesOn
-		}
-		if a.State() == Firing && !goesOn {
-			reason, recovered := outcome(a, t, alerts)
-			e.end(a, now, reason, recovered)
-		}
-	}
+func (s Subject) inCluster() health.Subject {
+	return health.Subject{Group: s.Group, Topic: s.Topic, PerTopic: s.PerTopic}
 }
 
-func (a *Alert) test(t target) truth {
-	if a.State() == Pending && a.IsLoss() {
-		return yes // it has happened, however long its for
-	}
-	answer := a.rule.test(t)
-	if answer == yes && a.rule.severityOn(t) != a.Severity {
-		return min(unknown, certain(t.c.Group.Activity == health.Unjudged))
-	}
-	return answer
+// Incident is one fault of one subject. The built-in rules about a group on a topic are
+// the stages of one incident: they fire one by one, and end together. Any other rule
+// has an incident to itself. Its JSON is part of the state file's format.
+type Incident struct {
+	Record
+	Curve Curve `json:"curve"`
+
+	// Stages have fired, in this order. One never leaves its place, so its index can name it.
+	Stages []*Stage `json:"stages,omitempty"`
+	// Pending stages hold, but have not yet done so for their rule's for.
+	Pending []*Stage `json:"pending,omitempty"`
+
+	// Hold counts towards keep_firing_for, from Cleared.
+	Hold Stopwatch `json:"hold,omitzero"`
+	// UnseenSince is the last poll that showed how the incident stood, if none has since.
+	UnseenSince time.Time `json:"unseen_since,omitzero"`
+	// Quiet says that it needs no reminders at present.
+	Quiet bool `json:"quiet,omitzero"`
+	// Dormant says that its group is dormant.
+	Dormant bool `json:"dormant,omitzero"`
+	// Causes are those that the timeline has named.
+	Causes []string `json:"causes,omitempty"`
+	// LongestWait is the most that data has waited during a stall that may be meant.
+	// Its growth causes no save of its own.
+	LongestWait time.Duration `json:"longest_wait,omitzero"`
 }
 
-// acceptsDelay reports whether the group lags at a distance that its rules put up with.
-func (e *Evaluator) acceptsDelay(t target, s health.Subject) bool {
-	return t.c != nil && t.c.Progress() == health.Lagging && !slices.ContainsFunc(e.rulesOf(e.cluster(t.report.Cluster), s), func(r *rule) bool {
-		return r.name == consumerLagging && r.stage
-	})
+// newIncident takes its id from its first stage and the time, so that the same polls give the same ids.
+func newIncident(subject Subject, first *Stage, now time.Time) *Incident {
+	identity := fmt.Sprintf("%#v %q %s %q %q %d", subject, first.Name, first.Severity, first.Labels, first.Kind, now.UnixNano())
+	i := &Incident{Record: Record{ID: fmt.Sprintf("%.6x", sha256.Sum256([]byte(identity))), Subject: subject}}
+	i.addPending(first)
+	return i
 }
 
-// advancePending moves on a pending alert. Only time during which we saw it hold counts.
-func (e *Evaluator) advancePending(a *Alert, next truth, elapsed tick, t target, siblings []*Alert) {
-	switch next {
-	case unknown:
-		return
-	case no:
-		e.end(a, t.report.Time, "", false)
-		return
-	}
-	if a.truth != yes {
-		elapsed.step = 0 // the count begins now
-	}
-	e.count(a, elapsed)
-	if a.Watched >= a.rule.effectiveFor(t) {
-		e.touch(a)
-		a.fire(t, siblings)
-	}
+func (i *Incident) addPending(s *Stage) {
+	s.incident = i
+	i.Pending = append(i.Pending, s)
 }
 
-func (a *Alert) fire(t target, siblings []*Alert) {
-	raised := a.Since
-	if i := slices.IndexFunc(siblings, (*Alert).isFiringStage); a.rule.stage && i >= 0 {
-		a.Since = siblings[i].Since
-	} else if a.rule.stage && t.report.Time.Add(-t.c.Wait).Before(a.Since) {
-		a.Since = t.report.Time.Add(-t.c.Wait)
-	}
-	a.FiredAt, a.Watched, a.Clock, a.Deadline, a.truth = t.report.Time, 0, 0, a.rule.deadline(t), yes
-	if t.c != nil {
-		a.Committed, a.TopicID, a.LostBefore = t.c.Committed.Value, t.c.TopicID, t.c.LostTotal
-		if a.IsLoss() && t.c.Loss != nil && (t.c.AwaitsReset() || t.c.LastLoss.After(t.lossesSeen) || !t.c.LastLoss.Before(raised)) {
-			a.LostBefore -= t.c.Loss.Records
+func (i *Incident) removePending(s *Stage) {
+	// The list is replaced, since a caller may be ranging over it.
+	i.Pending = slices.DeleteFunc(slices.Clone(i.Pending), func(other *Stage) bool { return other == s })
+}
+
+// HasFired reports whether any stage has. Until then the incident is not part of the history.
+func (i *Incident) HasFired() bool { return len(i.Stages) > 0 }
+
+// IsOpen reports whether it has fired and not ended.
+func (i *Incident) IsOpen() bool { return i.HasFired() && i.Ended == nil }
+
+// IsEmpty reports whether its conditions stopped holding before any of them fired.
+func (i *Incident) IsEmpty() bool { return len(i.Stages)+len(i.Pending) == 0 }
+
+// Firing yields the stages that have fired and not ended.
+func (i *Incident) Firing() iter.Seq[*Stage] {
+	return func(yield func(*Stage) bool) {
+		for _, s := range i.Stages {
+			if s.End == nil && !yield(s) {
+				return
+			}
 		}
 	}
-	a.describe(t, true)
 }
 
-// incidentOpen says whether a partition is late or at risk, or the condition of a stage holds.
-func incidentOpen(alerts []*Alert, t target) truth {
-	if t.c == nil {
-		return no
-	}
-	open := no
-	if !t.delayAccepted || t.c.Status != health.Lagging {
-		open = yes - truthOf(t.c.OnTime())
-	}
-	for _, a := range alerts {
-		if a.isFiringStage() {
-			open = max(open, a.truth)
+// Alerting yields the stages that are firing, and then those that are pending.
+func (i *Incident) Alerting() iter.Seq[*Stage] {
+	return func(yield func(*Stage) bool) {
+		for s := range i.Firing() {
+			if !yield(s) {
+				return
+			}
+		}
+		for _, s := range i.Pending {
+			if !yield(s) {
+				return
+			}
 		}
 	}
-	return open
 }
 
-// advanceFiring moves on a firing alert, and counts the time for which we have seen it clear.
-func (e *Evaluator) advanceFiring(a *Alert, incident truth, elapsed tick, t target) {
-	before, goesOn := a.progress(), a.truth
-	if a.rule.stage {
-		goesOn = incident
+// find returns the first firing or pending stage that fits, or nil.
+func (i *Incident) find(fits func(*Stage) bool) *Stage {
+	for s := range i.Alerting() {
+		if fits(s) {
+			return s
+		}
 	}
-	if a.truth != unknown {
-		a.Lapsed = a.truth == no
-	}
-	if a.rule.mayBeMeant {
-		a.LongestWait = max(a.LongestWait, t.c.Wait)
-	}
-	if a.IsLoss() && a.Severity == a.rule.severity && t.c.Loss != nil && t.c.Loss.Began.After(cmp.Or(a.RenewedAt, a.FiredAt)) {
-		a.RenewedAt = t.report.Time
-	}
-	switch {
-	case goesOn == unknown:
-	case goesOn == yes:
-		a.ClearedAt, a.Watched, a.Clock = time.Time{}, 0, 0
-	case a.ClearedAt.IsZero():
-		a.ClearedAt, a.Clock = t.report.Time, elapsed.clock
-	default:
-		e.count(a, elapsed)
-	}
-	if goesOn != unknown {
-		a.Dormant = t.c != nil && t.c.Group.Dormant()
-		a.Quiet = goesOn == no || a.Dormant || a.rule.once || a.rule.stage && needsNoReminder(t.c)
-	}
-	if a.progress() != before {
-		e.touch(a)
-	}
+	return nil
 }
 
-// needsNoReminder is true of a group that keeps pace or catches up.
-func needsNoReminder(c *health.Consumption) bool {
-	return c.Status == health.Lagging || c.Status == health.CatchingUp
-}
+// IsStaged reports whether it is the incident of the built-in stages.
+func (i *Incident) IsStaged() bool { return i.find((*Stage).IsBuiltInStage) != nil }
 
-// progress is the part of a firing alert that a poll can change, apart from the time that it counts.
-type progress struct {
-	clearedAt, renewedAt   time.Time
-	lapsed, quiet, dormant bool
-}
-
-func (a *Alert) progress() progress {
-	return progress{a.ClearedAt, a.RenewedAt, a.Lapsed, a.Quiet, a.Dormant}
-}
-
-// end resolves an alert. It ended at the recovery, and not when its hold ran out.
-func (e *Evaluator) end(a *Alert, now time.Time, reason string, recovered bool) {
-	e.touch(a)
-	a.ClearedAt, a.ResolvedAt, a.Outcome, a.Recovered = cmp.Or(a.ClearedAt, now), now, reason, recovered
-	if !a.IsLoss() { // only a loss is ever sent as firing after its end
-		a.Steps, a.Partitions, a.Advice = nil, nil, ""
+// keepFiringFor is the longest of its firing stages.
+func (i *Incident) keepFiringFor() (longest time.Duration) {
+	for s := range i.Firing() {
+		longest = max(longest, s.rule.keepFiringFor)
 	}
-	if a.ClearedAt.Before(a.Since) { // the clock was set back, and Alertmanager refuses an end before the start
-		a.Since = a.ClearedAt
+	return longest
+}
+
+// ForHistory returns a copy that later steps do not change. It leaves out what only the rules and the router need.
+func (i *Incident) ForHistory() *Incident {
+	past := &Incident{Record: i.Record, Curve: slices.Clone(i.Curve)}
+	past.Alerts, past.Told = slices.Clone(i.Alerts), slices.Clone(i.Told)
+	past.Losses, past.Timeline = slices.Clone(i.Losses), slices.Clone(i.Timeline)
+	for _, s := range i.Stages {
+		stage := &Stage{Name: s.Name, Severity: s.Severity, Labels: s.Labels, Since: s.Since, FiredAt: s.FiredAt, End: s.End, incident: past}
+		stage.Receipts = slices.Clone(s.Receipts)
+		past.Stages = append(past.Stages, stage)
 	}
+	return past
 }

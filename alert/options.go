@@ -46,7 +46,7 @@ func (r *Rule) validateName() error {
 	if r.Name == "" || len(r.Name) > maxRuleName || text.Line(r.Name) != r.Name {
 		return fmt.Errorf("name: write one line of at most %d characters, such as PaymentsBehind", maxRuleName)
 	}
-	for name := range builtinsByName() {
+	for _, name := range Builtins() {
 		if r.Name != name && strings.EqualFold(r.Name, name) {
 			return fmt.Errorf("name: write %s to override the built-in rule, or choose another name", name)
 		}
@@ -55,15 +55,15 @@ func (r *Rule) validateName() error {
 }
 
 func (r *Rule) validateCondition() error {
-	builtin, overrides := builtinsByName()[r.Name]
+	overridden := builtin(r.Name)
 	switch {
-	case !overrides && len(r.When) == 0 && r.IsEnabled():
+	case !overridden.builtin && len(r.When) == 0 && r.IsEnabled():
 		return fmt.Errorf(`when: missing, and %s is not a built-in rule; write a comparison such as "lag_seconds > 2m"`, r.Name)
 	case r.Name == receiverFailing && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.Labels[notify.ReceiverLabel] != ""):
 		return fmt.Errorf("name: %s is about a receiver; leave out when, clusters, groups, topics and the label receiver", r.Name)
-	case r.Name == teamFileBroken && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.For != nil || r.KeepFiringFor != nil):
+	case (r.Name == teamFileBroken || r.Name == stateFileFailing) && (len(r.When)+len(r.Clusters)+len(r.Groups)+len(r.Topics) > 0 || r.For != nil || r.KeepFiringFor != nil):
 		return fmt.Errorf("name: %s is about a file; leave out when, for, keep_firing_for, clusters, groups and topics", r.Name)
-	case builtin.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
+	case overridden.ofCluster && len(r.When)+len(r.Groups)+len(r.Topics) > 0:
 		return fmt.Errorf("name: %s is about a whole cluster; leave out when, groups and topics", r.Name)
 	case r.For != nil && *r.For < 0:
 		return errors.New("for: it cannot be negative; write a duration such as 5m")
@@ -108,7 +108,7 @@ func (r *Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
 
 // FullSeverity is that of its most severe alerts.
 func (r *Rule) FullSeverity() notify.Severity {
-	return cmp.Or(r.Severity, builtinsByName()[r.Name].severity, notify.Warning)
+	return cmp.Or(r.Severity, builtin(r.Name).severity, notify.Warning)
 }
 
 // shadows reports whether r takes the place of a later rule for what it selects.
@@ -117,8 +117,7 @@ func (r *Rule) shadows(later *Rule) bool {
 	if r.Name != later.Name || (r.Per == perTopic) != (later.Per == perTopic) {
 		return false
 	}
-	_, builtin := builtinsByName()[r.Name]
-	return builtin || !r.IsEnabled() || r.FullSeverity() == later.FullSeverity()
+	return builtin(r.Name).builtin || !r.IsEnabled() || r.FullSeverity() == later.FullSeverity()
 }
 
 func (r *Rule) selects(cluster string, s health.Subject) bool {

@@ -21,22 +21,14 @@ type target struct {
 	c       *health.Consumption // nil for a rule about the cluster or a topic
 	traffic *health.Traffic     // set for a rule per topic
 
-	history       *ClusterHistory // nil before the first cluster id
-	lossesSeen    time.Time       // the newest loss of any earlier report, in this run or another
-	delayAccepted bool            // it is lagging, and no built-in rule minds
+	lossesSeen    time.Time // the newest loss of any earlier report, in this run or another
+	delayAccepted bool      // it is lagging, and no built-in rule minds
 }
 
 func (t target) is(status health.Status) truth { return truthOf(t.c.Is(status)) }
 
 // partlyUnread reports whether a part of the group's offsets could not be read.
 func (t target) partlyUnread() bool { return t.c != nil && t.c.Lag.Partial }
-
-func (t target) time() time.Time {
-	if t.report == nil {
-		return time.Time{}
-	}
-	return t.report.Time
-}
 
 // condition is what a rule tests.
 type condition struct {
@@ -68,20 +60,22 @@ type rule struct {
 	perTopic     bool
 	forAbandoned bool
 
+	troubles *troubleSource // set for a rule about lagwatch's own troubles, which has no condition
+
 	source Rule // only the name is set for a built-in that nothing overrides
 	number int  // in its RuleSet
 }
 
 func newRule(source Rule, keepFiringFor time.Duration) (rule, error) {
-	r, builtin := builtinsByName()[source.Name]
+	r := *builtin(source.Name)
 	if r.keepFiringFor == defaultKeepFiring {
 		r.keepFiringFor = keepFiringFor
 	}
-	if !builtin {
+	if !r.builtin {
 		// Topics that were left behind page only those who ask for them by name.
 		r = rule{name: source.Name, severity: notify.Warning, keepFiringFor: keepFiringFor, forAbandoned: len(source.Topics) > 0}
 	}
-	r.builtin, r.perTopic = builtin, source.Per == perTopic
+	r.perTopic = source.Per == perTopic
 	r.source, r.severity = source, cmp.Or(source.Severity, r.severity)
 	if source.For != nil {
 		r.forDuration = *source.For
@@ -132,6 +126,10 @@ func allOf(all []comparison) condition {
 	return whole
 }
 
+func (r *rule) newStage(severity notify.Severity, since time.Time) *Stage {
+	return &Stage{Name: r.name, Severity: severity, Labels: r.source.Labels, When: r.when, Notify: r.source.Notify, Since: since, rule: r}
+}
+
 // severityOn returns the severity of an alert on a target, or 0 if it gets none.
 func (r *rule) severityOn(t target) notify.Severity {
 	switch {
@@ -155,15 +153,15 @@ func (r *rule) severityIfAwake(t target) notify.Severity {
 	return r.severity
 }
 
-// allows reports whether the rule could have given an alert its severity.
-func (r *rule) allows(a *Alert) bool {
+// allows reports whether the rule could have given a stage its severity.
+func (r *rule) allows(s *Stage) bool {
 	switch {
-	case a.Severity == r.severity:
+	case s.Severity == r.severity:
 		return true
-	case r.severityOf != nil:
-		return a.Severity < r.severity || a.Severity == notify.Warning && r.source.Severity == 0
+	case r.severityOf != nil, r.name == receiverFailing:
+		return s.Severity < r.severity || s.Severity == notify.Warning && r.source.Severity == 0
 	}
-	return !r.builtin && a.Dormant && a.Severity == notify.Info
+	return !r.builtin && s.incident.Dormant && s.Severity == notify.Info
 }
 
 // exemption says why the rule passes over c for now, or is empty.
@@ -195,15 +193,15 @@ func (r *rule) deadline(t target) time.Time {
 	return t.report.Time.Add(r.timeLeft(t.c).Value / 10)
 }
 
-// labels reports whether an alert has the rule's name and labels.
-func (r *rule) labels(id *notify.Identity) bool {
-	if r.name != id.Name {
+// labels reports whether a stage has the rule's name and labels.
+func (r *rule) labels(s *Stage) bool {
+	if r.name != s.Name {
 		return false
 	}
-	labels := maps.Clone(id.Labels)
+	labels := maps.Clone(s.Labels)
 	delete(labels, ShardLabel)
 	delete(labels, newClusterLabel)
-	if id.Cluster == noCluster {
+	if s.incident.Cluster == noCluster {
 		for _, own := range []string{notify.ReceiverLabel, notify.TeamFileLabel, notify.TeamLabel} {
 			if r.source.Labels[own] == "" {
 				delete(labels, own)

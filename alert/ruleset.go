@@ -17,11 +17,13 @@ type Rules []*rule
 
 // RuleSet has the teams' rules, the top-level ones and the built-in ones. It is never changed.
 type RuleSet struct {
-	all    Rules     // with those that turn a name off
-	shared Rules     // all but the teams'
-	index  ruleIndex // of shared
+	all    Rules // with those that turn a name off
+	shared Rules // all but the teams'
 
 	sameForAll bool // no team or rule selects by group or topic
+
+	// resolveWait is the longest that a resolve waits for a receiver that works.
+	resolveWait time.Duration
 
 	owners *health.Teams
 	teams  map[string]teamRules
@@ -35,7 +37,7 @@ type teamRules struct {
 
 // Compile reports the first rule that cannot work. A rule of the user's that sets
 // no keep_firing_for keeps firing for groupInterval, or for five minutes if that is less.
-func Compile(configured []Rule, teams []Team, groupInterval time.Duration) (*RuleSet, error) {
+func Compile(configured []Rule, teams []Team, groupWait, groupInterval time.Duration) (*RuleSet, error) {
 	shared, err := compileAll(configured, groupInterval)
 	if err != nil {
 		return nil, err
@@ -45,9 +47,7 @@ func Compile(configured []Rule, teams []Team, groupInterval time.Duration) (*Rul
 		shared = append(shared, &r)
 	}
 	set := &RuleSet{all: slices.Clone(shared), shared: shared, owners: Owners(teams), teams: map[string]teamRules{}}
-	for i, r := range shared {
-		set.index.add(i, &r.source)
-	}
+	set.resolveWait = groupWait + groupInterval
 	for i, t := range teams {
 		own, err := compileAll(t.Rules, groupInterval)
 		if err != nil {
@@ -104,11 +104,7 @@ func (set *RuleSet) owner(cluster string, s health.Subject) teamRules {
 // selecting returns a subject's team, and the rules that apply to it.
 func (set *RuleSet) selecting(cluster string, s health.Subject) (*Team, Rules) {
 	team := set.owner(cluster, s)
-	candidates := slices.Clone(team.own)
-	for _, i := range set.index.candidates(s) {
-		candidates = append(candidates, set.shared[i])
-	}
-	candidates = slices.DeleteFunc(candidates, func(r *rule) bool {
+	candidates := slices.DeleteFunc(slices.Concat(team.own, set.shared), func(r *rule) bool {
 		return r.ofCluster != (s.Topic == "") || r.perTopic != s.PerTopic || !r.source.selects(cluster, s)
 	})
 	return team.Team, effective(candidates, s.Group, func(*rule) bool { return true })

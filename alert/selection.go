@@ -29,7 +29,7 @@ func (e *Evaluator) rulesOf(c *cluster, s health.Subject) Rules {
 	if c.selection.bySubject == nil {
 		c.selection = selection{map[health.Subject]Rules{}, map[listKey]Rules{}}
 	}
-	team, rules := e.rules.selecting(c.name, s)
+	team, rules := e.rules.selecting(c.Cluster, s)
 	var numbers []byte
 	for _, r := range rules {
 		numbers = binary.AppendVarint(numbers, int64(r.number))

@@ -41,7 +41,7 @@ func (t *Team) Validate() error {
 	}
 	for i, r := range t.Rules {
 		switch {
-		case builtinsByName()[r.Name].ofCluster:
+		case builtin(r.Name).ofCluster:
 			return fmt.Errorf("rules[%d].name: %s is about no team's groups; override it under alerting.rules", i, r.Name)
 		case t.File != "" && cmp.Or(r.Labels[notify.TeamLabel], t.Name) != t.Name:
 			return fmt.Errorf("rules[%d].labels.team: a team file cannot give its alerts to another team; leave it out, or move the rule to the main file", i)

@@ -81,11 +81,3 @@ func (e *Evaluator) FollowedTopics(cluster string) func(topic string) bool {
 		return len(rules) > 0
 	}
 }
-
-// raiseOnTopics applies the rules per topic.
-func (e *Evaluator) raiseOnTopics(c *cluster) {
-	for i := range c.report.Traffic {
-		traffic := &c.report.Traffic[i]
-		e.raise(c, health.Subject{Topic: traffic.Topic, PerTopic: true}, target{report: c.report, traffic: traffic})
-	}
-}

@@ -1,11 +1,12 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
 	"lagwatch/internal/store"
@@ -13,8 +14,11 @@ import (
 
 // Incidents returns the subjects of a cluster that have an open incident. It never waits.
 func (e *Engine) Incidents(cluster string) health.Incidents {
-	return e.snapshot.Load().incidents[cluster]
+	return e.snapshot.Load().alerted[cluster]
 }
+
+// Receivers says how delivery is going, in the configuration's order. It never waits.
+func (e *Engine) Receivers() []alert.ReceiverStatus { return slices.Clone(e.snapshot.Load().receivers) }
 
 // FollowedTopics returns a test of whether a rule per topic selects a topic of the cluster, or nil if there is no such rule.
 func (e *Engine) FollowedTopics(cluster string) func(topic string) bool {
@@ -23,33 +27,18 @@ func (e *Engine) FollowedTopics(cluster string) func(topic string) bool {
 	return e.evaluator.FollowedTopics(cluster)
 }
 
-// Receivers says how delivery is going, in the configuration's order.
-func (e *Engine) Receivers() []notify.Status { return e.outbox.Statuses() }
-
-// Find is route.Router.Find, with the messages that still wait shown as queued.
-// The selector must not call the Engine.
+// Find is route.Router.Find. The selector must not call the Engine.
 func (e *Engine) Find(selects route.Selector, offset, limit int) (views []route.View, total int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.markQueued(e.router.Find(selects, offset, limit))
+	return e.router.Find(selects, offset, limit)
 }
 
-// FindByIncident is the same for route.Router.FindByIncident.
-func (e *Engine) FindByIncident(selects func(*alert.Alert) bool, offset, limit int) (views []route.View, total int) {
+// FindByIncident is route.Router.FindByIncident. The selector must not call the Engine.
+func (e *Engine) FindByIncident(selects func(*alert.Stage) bool, offset, limit int) (views []route.View, total int) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	return e.markQueued(e.router.FindByIncident(selects, offset, limit))
-}
-
-func (e *Engine) markQueued(views []route.View, total int) ([]route.View, int) {
-	for _, view := range views {
-		for i := range view.Notified {
-			if told := &view.Notified[i]; e.outbox.Waiting(told.Receiver, told.Message) {
-				told.Delivery = notify.Queued
-			}
-		}
-	}
-	return views, total
+	return e.router.FindByIncident(selects, offset, limit)
 }
 
 // CountActionable counts the selected alerts that need action.
@@ -66,54 +55,45 @@ func (e *Engine) Silences() []route.Silence {
 	return e.router.Silences()
 }
 
-// AddSilence returns the silence with its id, once it is in force and on disk.
-// Every error is the caller's fault.
-func (e *Engine) AddSilence(wanted route.Silence) (added route.Silence, err error) {
-	e.changeSilences(func() store.Pending {
-		if added, err = e.router.AddSilence(wanted, time.Now(), e.liveSubjects()...); err != nil {
-			return store.Pending{}
+// ErrNotSaved says that a change of the silences is in force, but has not reached the state file.
+var ErrNotSaved = errors.New("the change is in force, but a restart would undo it")
+
+// AddSilences adds all or none. It returns them with their ids, once they are in force and on disk.
+// Every error but ErrNotSaved is the caller's fault.
+func (e *Engine) AddSilences(wanted ...route.Silence) (added []route.Silence, err error) {
+	err = e.changeSilences(func() (rows []store.Change, err error) {
+		added, err = e.router.AddSilences(time.Now(), wanted...)
+		for _, stored := range added {
+			stored.Matches = nil
+			rows = append(rows, silences.Put(stored.ID, stored))
 		}
-		stored := added
-		stored.Matches = nil
-		return e.store.Write(store.Silences.Put(added.ID, stored))
+		return rows, err
 	})
 	return added, err
 }
 
-// SilenceSelector is route.Router.SilenceSelector.
-func (e *Engine) SilenceSelector(matchers []route.Matcher) (route.Selector, error) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	return e.router.SilenceSelector(matchers, e.liveSubjects()...)
-}
-
-func (e *Engine) liveSubjects() (live []health.Subject) {
-	for _, cluster := range e.clusters {
-		if report := e.evaluator.Report(cluster); report != nil {
-			live = slices.AppendSeq(live, alert.Subjects(report))
-			for i := range report.Traffic {
-				live = append(live, health.Subject{Topic: report.Traffic[i].Topic, PerTopic: true})
-			}
-		}
-	}
-	return live
-}
-
-// ExpireSilence ends a silence now and returns it. The only error is route.ErrNoSilence.
+// ExpireSilence ends a silence now and returns it. The errors are route.ErrNoSilence and ErrNotSaved.
 func (e *Engine) ExpireSilence(id string) (ended route.Silence, err error) {
-	e.changeSilences(func() store.Pending {
-		if ended, err = e.router.ExpireSilence(id, time.Now()); err != nil {
-			return store.Pending{}
-		}
-		return e.store.Write(store.Silences.Delete(id))
+	err = e.changeSilences(func() ([]store.Change, error) {
+		ended, err = e.router.ExpireSilence(id, time.Now())
+		return []store.Change{silences.Delete(id)}, err
 	})
 	return ended, err
 }
 
-func (e *Engine) changeSilences(change func() store.Pending) {
+// changeSilences stages the rows under the lock, so that they reach the file in the order of the changes.
+func (e *Engine) changeSilences(change func() ([]store.Change, error)) error {
 	e.mu.Lock()
-	saved := change()
+	rows, err := change()
+	if err != nil {
+		e.mu.Unlock()
+		return err
+	}
+	commit := e.store.Write(rows...)
 	e.mu.Unlock()
-	e.wakeUp()
-	_ = saved.Wait()
+	e.wake.raise()
+	if err := commit.Wait(); err != nil {
+		return fmt.Errorf("%w: %w", ErrNotSaved, err)
+	}
+	return nil
 }

@@ -3,124 +3,98 @@ package engine
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/alert/incident"
-	"lagwatch/alert/route"
+	"lagwatch/alert/history"
 	"lagwatch/collector/health"
 	"lagwatch/internal/store"
 )
 
-// The bounds of the record.
+// The bounds of the history.
 const (
 	Retention    = 90 * 24 * time.Hour
 	MaxIncidents = 100_000
 	maxSpans     = 100_000
 
 	pruneInterval = 10 * time.Minute
-	timeKeyLength = 11
-	horizonKey    = "spans"
 )
 
-// archive feeds the incident record, and saves it.
-type archive struct {
-	store      *store.Store
-	recorder   *incident.Recorder
-	spans      map[string]*incident.SpanRecorder // by cluster
-	unrecorded []*route.Entry                    // that fired under an earlier release
-}
+// The tables of the history. An incident's key is when it began, when it alerted, and its id.
+const (
+	pastIncidents store.Table = store.Deflated + "incidents"
+	// byBeginning has an index entry under each incident's key, for the lists and the report.
+	byBeginning store.Table = "incident_index"
+	// byGroup has the entry again, under the group, the end and the incident's key.
+	byGroup store.Table = "incidents_by_group"
+	// byID has an empty row under the id and the incident's key. An earlier release could give two incidents one id.
+	byID store.Table = "incidents_by_id"
 
-func openArchive(st *store.Store, router *route.Router, entries []*route.Entry, strings stringPool) (*archive, error) {
-	var open []*incident.Open
-	err := store.Each(st, store.OpenIncidents, "", func(d *incident.Open) {
-		strings.intern(&d.ID, &d.Cluster, &d.Group, &d.Topic, &d.Cause, &d.Summary)
-		for i := range d.Timeline {
-			strings.intern((*string)(&d.Timeline[i].Kind), &d.Timeline[i].Text)
-		}
-		d.Timeline = slices.Clone(d.Timeline) // without the decoder's spare room
-		open = append(open, d)
-	})
-	unrecorded := slices.DeleteFunc(slices.Clone(entries), func(e *route.Entry) bool { return e.IncidentID != "" || e.State() != alert.Firing })
-	return &archive{st, incident.NewRecorder(open, router), map[string]*incident.SpanRecorder{}, unrecorded}, err
-}
+	spans store.Table = "spans"
+	// horizon has one row: the time from which every span is kept, if some went for want of room.
+	horizon    store.Table = "horizon"
+	horizonKey             = "spans"
+)
 
-// adopt records the alerts of an earlier release. Describing one gives it its incident's id.
-func (a *archive) adopt(describe func(*alert.Alert), now time.Time) {
-	for _, e := range a.unrecorded {
-		describe(e.Alert)
-	}
-	a.recorder.Note(a.unrecorded, now)
-	a.unrecorded = nil
-}
-
-// keep forgets all other clusters, once their spans are saved.
-func (a *archive) keep(clusters []string) {
-	a.recorder.Keep(clusters)
-	maps.DeleteFunc(a.spans, func(name string, recorder *incident.SpanRecorder) bool {
-		if slices.Contains(clusters, name) {
-			return false
-		}
-		a.saveSpans(recorder.Changes(true))
-		return true
-	})
-}
-
-func (a *archive) observe(report *health.Report) {
-	if a.spans[report.Cluster] == nil {
-		a.spans[report.Cluster] = incident.NewSpanRecorder()
-	}
-	a.spans[report.Cluster].Observe(report)
-	a.recorder.Observe(report)
-}
-
-// save stores what is due, or to flush, all that is unsaved.
-func (a *archive) save(flush bool) {
-	if flush {
-		a.recorder.Flush()
-	}
-	for _, d := range a.recorder.Changes() {
-		a.store.Write(incidentChanges(d)...)
-		a.store.Throttle()
-	}
-	for _, recorder := range a.spans {
-		a.saveSpans(recorder.Changes(flush))
-	}
-}
-
-func (a *archive) saveSpans(spans []incident.Span) { a.store.Write(PutSpans(nil, spans...)...) }
-
-func incidentChanges(d *incident.Open) []store.Change {
-	if d.Final() {
-		return append(PutIncident(d.Record()), store.OpenIncidents.Delete(d.ID))
-	}
-	return []store.Change{store.OpenIncidents.Put(d.ID, d)}
-}
+const (
+	timeKeyLength  = 11
+	groupKeyLength = 12
+)
 
 // timeKey sorts by time.
-func timeKey(t time.Time, rest string) string {
-	return fmt.Sprintf("%0*x%s", timeKeyLength, max(0, t.UnixMilli()), rest)
+func timeKey(t time.Time) string { return fmt.Sprintf("%0*x", timeKeyLength, max(0, t.UnixMilli())) }
+
+// groupKey is the same on every cluster. Two groups may share one, so each entry's name must be checked.
+func groupKey(group string) string { return store.Key(group)[:groupKeyLength] }
+
+func keyByGroup(entry *history.IndexEntry, key string) string {
+	return groupKey(entry.Group) + timeKey(entry.Ended) + key
 }
 
-// PutIncident returns the changes that store one that has ended. Two with one id
-// are both kept, as when a rule is turned off and on during one fault.
-func PutIncident(r *incident.Record) []store.Change {
-	key, entry := timeKey(r.Began, timeKey(r.Alerted, r.ID)), r.IndexEntry()
-	return []store.Change{store.Incidents.Put(key, r), store.IncidentIndex.Put(key, store.Raw(entry.Encode()))}
+func idPrefix(id string) string { return id + "/" }
+
+// PutIncident returns the changes that add an incident to the history.
+func PutIncident(i *alert.Incident) []store.Change {
+	key, entry := timeKey(i.Began)+timeKey(i.Alerted)+i.ID, history.EntryOf(i)
+	encoded := store.Raw(entry.Encode())
+	return []store.Change{
+		pastIncidents.Put(key, i.ForHistory()), byBeginning.Put(key, encoded),
+		byGroup.Put(keyByGroup(&entry, key), encoded), byID.Put(idPrefix(i.ID)+key, store.Raw{}),
+	}
 }
 
-func spanKey(s *incident.Span) string {
-	return timeKey(s.From, store.Key(s.Cluster, s.Group, fmt.Sprint(s.Kind))[:12])
+func deleteIncident(entry *history.IndexEntry, key string) []store.Change {
+	return []store.Change{pastIncidents.Delete(key), byBeginning.Delete(key), byGroup.Delete(keyByGroup(entry, key)), byID.Delete(idPrefix(entry.ID) + key)}
 }
 
-// PutSpans adds those that store spans to changes.
-func PutSpans(changes []store.Change, spans ...incident.Span) []store.Change {
-	for _, s := range spans {
-		changes = append(changes, store.Spans.Put(spanKey(&s), store.Raw(s.Encode())))
+func spanKey(s *history.Span) string {
+	return timeKey(s.From) + store.Key(s.Cluster, s.Group, fmt.Sprint(s.Kind))[:groupKeyLength]
+}
+
+// PutSpans returns the changes that store spans.
+func PutSpans(all ...history.Span) (changes []store.Change) {
+	for _, s := range all {
+		changes = append(changes, spans.Put(spanKey(&s), store.Raw(s.Encode())))
 	}
 	return changes
+}
+
+func (e *Engine) observeSpans(report *health.Report) {
+	if e.spans[report.Cluster] == nil {
+		e.spans[report.Cluster] = history.NewSpanRecorder()
+	}
+	e.spans[report.Cluster].Observe(report)
+}
+
+// keepSpansOf saves and forgets the spans of all other clusters.
+func (e *Engine) keepSpansOf(clusters []string) {
+	for name, recorder := range e.spans {
+		if !slices.Contains(clusters, name) {
+			e.store.Write(PutSpans(recorder.Changes(true)...)...)
+			delete(e.spans, name)
+		}
+	}
 }
 
 // keepPruning runs apart from the alerts, since it waits for the disk.
@@ -131,35 +105,42 @@ func (e *Engine) keepPruning(ctx context.Context) {
 			return
 		case <-time.After(pruneInterval):
 		}
-		if err := prune(e.store, time.Now().Add(-Retention), MaxIncidents, maxSpans); err != nil {
+		now := time.Now()
+		e.mu.Lock()
+		e.router.Expire(now.Add(-Retention), MaxIncidents, now)
+		e.mu.Unlock()
+		e.wake.raise()
+		if err := prune(ctx, e.store, now.Add(-Retention), MaxIncidents, maxSpans); err != nil && ctx.Err() == nil {
 			e.log.Error().Err(err).Msg("old incidents cannot be removed")
 		}
 	}
 }
 
 // prune removes what ended before a time, and the oldest of what is too many.
-func prune(st *store.Store, before time.Time, incidents, spans int) error {
+func prune(ctx context.Context, st *store.Store, before time.Time, mostIncidents, mostSpans int) error {
 	var changes []store.Change
-	var entry incident.IndexEntry
-	err := st.Scan(context.Background(), store.IncidentIndex, "", func(key, row []byte) bool {
-		if entry.Decode(row); incidents == 0 || entry.Ended.Before(before) {
-			changes = append(changes, store.IncidentIndex.Delete(string(key)), store.Incidents.Delete(string(key)))
+	var entry history.IndexEntry
+	kept := 0
+	err := st.Scan(ctx, byBeginning, "", func(key, row []byte) bool {
+		if entry.Decode(row); kept == mostIncidents || entry.Ended.Before(before) {
+			changes = append(changes, deleteIncident(&entry, string(key))...)
 		} else {
-			incidents--
+			kept++
 		}
 		return true
 	})
 	if err != nil {
 		return err
 	}
-	var span incident.Span
-	var horizon time.Time // from which every span is kept, if some go for want of room
-	err = st.Scan(context.Background(), store.Spans, "", func(key, row []byte) bool {
-		if span.Decode(row); span.To.Before(before) || span.To.Before(horizon) {
-			changes = append(changes, store.Spans.Delete(string(key)))
-		} else if spans--; spans == -1 {
-			horizon = span.From
-			changes = append(changes, store.Horizon.Put(horizonKey, horizon))
+	var span history.Span
+	var allKeptFrom time.Time
+	kept = 0
+	err = st.Scan(ctx, spans, "", func(key, row []byte) bool {
+		if span.Decode(row); span.To.Before(before) || span.To.Before(allKeptFrom) {
+			changes = append(changes, spans.Delete(string(key)))
+		} else if kept++; kept == mostSpans+1 {
+			allKeptFrom = span.From
+			changes = append(changes, horizon.Put(horizonKey, allKeptFrom))
 		}
 		return true
 	})

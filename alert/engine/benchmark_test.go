@@ -14,7 +14,6 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
-	"lagwatch/internal/store"
 )
 
 // manyPairs returns a report of groups that each read five topics, and are all caught up or all stalled.
@@ -62,7 +61,7 @@ func (e *Engine) poll(report *health.Report) {
 }
 
 // settle waits until the store has written all that is staged.
-func (e *Engine) settle() { _ = e.store.Write(store.Silences.Delete("none")).Wait() }
+func (e *Engine) settle() { _ = e.store.Write(silences.Delete("none")).Wait() }
 
 func TestAPollThatChangesNothingAllocatesNothingPerGroup(t *testing.T) {
 	for _, stalled := range []bool{false, true} {

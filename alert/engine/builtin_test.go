@@ -182,7 +182,7 @@ func TestOwnRulesPageForADormantGroupOnlyByName(t *testing.T) {
 		w.orders.ProduceAt(0, 1000, w.Now.Add(-48*time.Hour))
 		w.Group("dead").Commit(w.orders, 0, 5)
 		w.run(5 * time.Hour)
-		w.expect("info Behind +dead", "warning Named +dead", "warning DormantGroup +dead")
+		w.expect("warning Named +dead", "info Behind +dead", "warning DormantGroup +dead")
 	})
 }
 
@@ -266,7 +266,7 @@ func TestAnAlertStaysFiringWhileKafkaIsUnreachable(t *testing.T) {
 		w.Down = nil
 		billing.CatchUp(w.orders)
 		w.run(time.Minute)
-		w.expect("warning Behind +billing", "critical ClusterUnreadable +", "warning Behind -billing", "critical ClusterUnreadable -")
+		w.expect("warning Behind +billing", "critical ClusterUnreadable +", "critical ClusterUnreadable -", "warning Behind -billing")
 	})
 }
 
@@ -333,7 +333,7 @@ func TestAnOverrideReplacesABuiltInForItsGroupsOnly(t *testing.T) {
 			w.healthy(name).Leave()
 		}
 		w.run(15*time.Minute, w.produce)
-		w.expect("warning ConsumerStopped +billing", "critical ConsumerStopped +payments")
+		w.expect("critical ConsumerStopped +payments", "warning ConsumerStopped +billing")
 	})
 }
 

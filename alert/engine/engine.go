@@ -1,5 +1,8 @@
-// Package engine runs the pure parts of alerting on a clock, a state file and an
-// outbox: package alert's steps, package route's messages, and their delivery.
+// Package engine runs the pure parts of alerting with a clock, the state file and the network.
+//
+// One goroutine steps the incidents at each report and saves what has changed (engine.go, state.go).
+// Each address of each receiver has a worker that sends what package route says it is owed (worker.go).
+// One mutex guards the incidents, and nobody holds it while waiting for a receiver.
 package engine
 
 import (
@@ -15,26 +18,29 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert"
+	"lagwatch/alert/history"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
-	"lagwatch/internal/text"
 )
 
-// maxLogged bounds the log lines of one step.
-const maxLogged = 20
-
-// Config is all that a reload can change, and the transport.
+// Config is all that a reload can change, and what the engine works with.
 type Config struct {
 	route.Options
 	Receivers notify.Receivers         // the top-level ones
 	Teams     route.Teams              // valid ones
 	Heartbeat *notify.HeartbeatOptions // nil for none
-	// Clusters names those that are polled. The alerts of any other are resolved.
+	// Clusters names those that are polled. The incidents of any other end.
 	Clusters []string
 	// ExternalURL is where people reach the page. Without it messages have no link.
 	ExternalURL string
+
+	// Only New reads these two.
+
+	// Recent has the start of each incident's curve. If it is nil, a curve starts when its incident fires.
+	Recent *recent.History
 	// Transport stands in for the network, if it is not nil.
 	Transport http.RoundTripper
 }
@@ -42,34 +48,42 @@ type Config struct {
 // Engine evaluates rules and delivers their messages. It is safe for concurrent use.
 type Engine struct {
 	store     *store.Store
-	outbox    *notify.Outbox
+	connector *notify.Connector
 	heartbeat *notify.Heartbeat
 	log       zerolog.Logger
-	wake      chan struct{}
+	startedAt time.Time
+	wake      signal
+	longReads chan struct{}            // holds one token for each that is under way
 	snapshot  atomic.Pointer[snapshot] // so that neither a poll nor a scrape waits for a step
 
 	inboxMu sync.Mutex                // not mu, for the same reason
 	inbox   map[string]*health.Report // by cluster
 
-	mu        sync.Mutex
-	clusters  []string
-	rules     *alert.RuleSet
-	evaluator *alert.Evaluator
-	router    *route.Router
-	archive   *archive
-	read      map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
-	warnings  *warnings
+	mu          sync.Mutex
+	clusters    []string
+	rules       *alert.RuleSet
+	incidents   *alert.Incidents
+	evaluator   *alert.Evaluator
+	router      *route.Router
+	spans       map[string]*history.SpanRecorder // by cluster
+	connections map[string]*notify.Connection    // by receiver
+	workers     map[*route.Outbox]*worker
+	unsaved     unsaved
+	recount     bool            // A stage has changed its state since the snapshot was taken.
+	read        map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
+	warnings    *warnings
 }
 
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
 func New(config Config, st *store.Store, log zerolog.Logger) (*Engine, error) {
-	e := &Engine{store: st, log: log, wake: make(chan struct{}, 1), inbox: map[string]*health.Report{}}
-	e.heartbeat, e.read = notify.NewHeartbeat(log, config.Transport), map[string]bool{}
-	var err error
-	if e.outbox, err = notify.NewOutbox(st, log, config.Transport); err != nil {
-		return nil, err
+	e := &Engine{
+		store: st, log: log, startedAt: time.Now(), wake: newSignal(), longReads: make(chan struct{}, maxLongReads),
+		connector: &notify.Connector{Transport: config.Transport}, heartbeat: notify.NewHeartbeat(log, config.Transport),
+		inbox: map[string]*health.Report{}, spans: map[string]*history.SpanRecorder{},
+		workers: map[*route.Outbox]*worker{}, read: map[string]bool{},
 	}
-	if err := e.restore(); err != nil {
+	e.snapshot.Store(&snapshot{})
+	if err := e.restore(curveStart(config.Recent)); err != nil {
 		return nil, err
 	}
 	return e, e.Configure(config)
@@ -84,23 +98,34 @@ func (e *Engine) Configure(config Config) error {
 	if err != nil {
 		return fmt.Errorf("alerting.%w", err)
 	}
+	connections := map[string]*notify.Connection{}
+	for i, r := range config.Teams.Receivers(config.Receivers) {
+		if connections[r.Name], err = e.connector.Connect(r); err != nil {
+			return fmt.Errorf("receivers[%d].%w", i, err)
+		}
+	}
+
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if err := e.outbox.Configure(config.Teams.Receivers(config.Receivers), config.Teams.Broken()...); err != nil {
-		return err
-	}
 	now := time.Now()
-	e.clusters, e.rules = config.Clusters, rules
+	e.closeConnections()
+	e.clusters, e.rules, e.connections, e.recount = config.Clusters, rules, connections, true
 	e.heartbeat.Configure(config.Heartbeat)
 	e.warnings = newWarnings(config, e.log)
-	e.noteUndelivered()
-	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, Clusters: config.Clusters, ExternalURL: config.ExternalURL}, now)
+	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, ExternalURL: config.ExternalURL}, now)
 	e.apply(e.evaluator.Configure(rules, config.Clusters, now), now)
-	e.archive.adopt(e.evaluator.Describe, now)
-	e.archive.keep(config.Clusters)
-	e.count()
-	e.wakeUp()
+	e.stepTroubles(now)
+	e.keepSpansOf(config.Clusters)
+	e.takeSnapshot()
+	e.wake.raise()
 	return nil
+}
+
+func (e *Engine) closeConnections() {
+	for _, connection := range e.connections {
+		connection.Close()
+	}
+	e.connections = nil
 }
 
 // Observe hands over a poll's report, failed or not, and returns at once. If
@@ -114,39 +139,30 @@ func (e *Engine) Observe(report *health.Report) {
 		report = &merged
 	}
 	e.inbox[report.Cluster] = report
-	e.wakeUp()
-}
-
-func (e *Engine) wakeUp() {
-	select {
-	case e.wake <- struct{}{}:
-	default:
-	}
+	e.wake.raise()
 }
 
 // Run evaluates and delivers until ctx ends. Close the store only after it returns.
 func (e *Engine) Run(ctx context.Context) {
-	var delivery sync.WaitGroup
-	delivery.Go(func() { e.outbox.Run(ctx) })
-	delivery.Go(func() { e.heartbeat.Run(ctx) })
-	delivery.Go(func() { e.keepPruning(ctx) })
+	var running sync.WaitGroup
+	running.Go(func() { e.heartbeat.Run(ctx) })
+	running.Go(func() { e.keepPruning(ctx) })
 	for ctx.Err() == nil {
-		var due <-chan time.Time
-		if next := e.work(); !next.IsZero() {
-			due = time.After(time.Until(next))
-		}
-		select {
-		case <-ctx.Done():
-		case <-e.wake:
-		case <-e.outbox.HasUndelivered():
-		case <-due:
-		}
+		next := e.work()
+		e.runWorkers(ctx, &running)
+		e.wake.wait(ctx, next)
 	}
-	delivery.Wait()
-	e.work() // so that the last report is not lost
+	running.Wait()
+	e.work() // The last report and the last receipts must not be lost.
+
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.archive.save(true)
+	for i := range e.incidents.All() {
+		e.incidents.Touch(i) // for its newest figures
+	}
+	e.save()
+	e.keepSpansOf(nil)
+	e.closeConnections()
 }
 
 // work does all that is waiting or due, and returns when more will be.
@@ -159,83 +175,59 @@ func (e *Engine) work() time.Time {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	now := time.Now()
-	e.noteUndelivered()
-	var clusters clusterChanges
+	next := e.router.Tick(now)
 	for _, report := range reports {
-		if !slices.Contains(e.clusters, report.Cluster) {
-			continue
+		if slices.Contains(e.clusters, report.Cluster) {
+			e.step(report, now)
 		}
-		e.read[report.Cluster] = report.Err == nil && !report.Vanished
-		e.warnings.check(report)
-		e.archive.observe(report)
-		e.step(report, &clusters, now)
 	}
-	receivers := e.outbox.Statuses()
-	e.apply(e.evaluator.StepDelivery(receivers, now), now)
-	e.beat(receivers)
-	changed := e.save(e.router.Due(now), clusters, now)
-	if changed || e.snapshot.Load().silences != e.router.ActiveSilences() {
-		e.count()
-	}
-	for _, m := range e.router.Refreshes(now) {
-		e.outbox.Refresh(m)
-	}
-	return e.router.Next()
+	e.stepTroubles(now)
+	e.takeSnapshot()
+	e.beat()
+	e.save()
+	return next
 }
 
 // step applies the rules to a report.
-func (e *Engine) step(report *health.Report, changes *clusterChanges, now time.Time) {
+func (e *Engine) step(report *health.Report, now time.Time) {
 	name := report.Cluster
-	checkpoint, history := e.evaluator.Checkpoint(name), e.evaluator.ClusterHistory(name)
+	e.read[name] = report.Err == nil && !report.Vanished
+	if !e.read[name] {
+		e.router.NoteUnreadable(name)
+	}
+	e.warnings.check(report)
+	e.observeSpans(report)
+	historyBefore := e.evaluator.ClusterHistory(name)
 	e.apply(e.evaluator.Step(report), now)
-	if next := e.evaluator.Checkpoint(name); next != checkpoint {
-		changes.rows = append(changes.rows, store.LossMarks.Put(store.Key(name), next))
+	e.noteClusterRows(name, historyBefore)
+}
+
+func (e *Engine) stepTroubles(now time.Time) {
+	self := alert.Self{Receivers: e.router.Statuses(), WriteError: e.store.Err(), Damage: e.store.Damage(), StartedAt: e.startedAt}
+	e.apply(e.evaluator.StepTroubles(&self, now), now)
+}
+
+// apply hands the changes of a step to the router and the log.
+func (e *Engine) apply(changes []alert.Change, now time.Time) {
+	for _, change := range changes {
+		i := change.Stage.Incident()
+		if isNew := change.Kind == alert.Fired && i.Stages[0] == change.Stage; isNew {
+			e.noteEarlierFaults(i)
+		}
+		e.recount = e.recount || change.Kind != alert.Updated
 	}
-	if next := e.evaluator.ClusterHistory(name); next != history {
-		changes.rows = append(changes.rows, store.ClusterHistories.Put(store.Key(name), next))
-		changes.switched = changes.switched || history != nil
-	}
+	e.router.Note(changes, now)
+	e.logChanges(changes)
 }
 
 // beat calls the heartbeat once every cluster has been read again, unless a top-level
 // receiver is failing. A team's is reported to those.
-func (e *Engine) beat(receivers []notify.Status) {
+func (e *Engine) beat() {
 	if slices.ContainsFunc(e.clusters, func(name string) bool { return !e.read[name] }) {
 		return
 	}
 	clear(e.read)
-	if !slices.ContainsFunc(receivers, func(r notify.Status) bool { return r.Team == "" && !r.FailingSince.IsZero() }) {
+	if !slices.ContainsFunc(e.snapshot.Load().receivers, func(r alert.ReceiverStatus) bool { return r.Team == "" && !r.FailingSince.IsZero() }) {
 		e.heartbeat.Beat()
-	}
-}
-
-func (e *Engine) noteUndelivered() {
-	for _, failed := range e.outbox.TakeUndelivered() {
-		e.router.Undelivered(failed)
-		e.archive.recorder.Undelivered(failed, time.Now())
-	}
-}
-
-// apply hands transitions to the router, and logs the alerts that fired or resolved.
-func (e *Engine) apply(transitions []alert.Transition, now time.Time) {
-	e.router.Apply(transitions, now)
-	news := slices.DeleteFunc(transitions, func(t alert.Transition) bool { return t.From == t.State() || t.FiredAt.IsZero() })
-	for _, t := range news[:min(maxLogged, len(news))] {
-		level, summary := zerolog.InfoLevel, t.Outcome
-		if t.State() == alert.Firing {
-			if summary = t.Summary; t.Severity > notify.Info {
-				level = zerolog.WarnLevel
-			}
-		}
-		fields := map[string]any{"alert": t.Name, "severity": t.Severity.String(), "cluster": t.Cluster, "summary": text.Line(summary)}
-		if t.PerTopic {
-			fields["topic"] = text.Line(t.Topic)
-		} else if t.Topic != "" {
-			fields["group"], fields["topic"] = text.Line(t.Group), text.Line(t.Topic)
-		}
-		e.log.WithLevel(level).Fields(fields).Msgf("alert %s", t.State())
-	}
-	if more := len(news) - maxLogged; more > 0 {
-		e.log.Info().Int("count", more).Msg("more alerts fired or resolved; /api/v1/alerts lists those that fire")
 	}
 }

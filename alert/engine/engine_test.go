@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"net/http"
 	"slices"
@@ -118,14 +119,14 @@ func TestManyGroupsFailingTogetherAreOneMessageAndOneResolve(t *testing.T) {
 	})
 }
 
-func TestLaterNewsWaitsForGroupIntervalUnlessItIsCritical(t *testing.T) {
-	for severity, gap := range map[notify.Severity]time.Duration{notify.Warning: 5 * time.Minute, notify.Critical: time.Minute} {
+func TestANewIncidentWaitsAMinuteForTheLastMessageUnlessItIsCritical(t *testing.T) {
+	for severity, gap := range map[notify.Severity]time.Duration{notify.Warning: time.Minute, notify.Critical: 30 * time.Second} {
 		rule := behind("lag > 50")
 		rule.Severity = severity
 		inWorld(t, []alert.Rule{rule}, func(w *world) {
 			w.healthy("first")
 			second := w.healthy("second")
-			w.run(time.Minute, w.produce, func() { second.CatchUp(w.orders) })
+			w.run(30*time.Second, w.produce, func() { second.CatchUp(w.orders) })
 			w.run(6*time.Minute, w.produce)
 			w.expect(severity.String()+" Behind +first", severity.String()+" Behind +second")
 			if posts := w.accepted("ops"); posts[1].at.Sub(posts[0].at) != gap {
@@ -234,22 +235,27 @@ func TestACrashAtAnyStageLosesNothing(t *testing.T) {
 		w.expectAlerts("firing warning Behind billing")
 		w.crash() // firing, and not yet told
 
-		sendAndCrash := func(wait time.Duration) {
+		sendAndCrash := func() {
 			w.answer(func(r *http.Request) int { <-r.Context().Done(); return http.StatusOK })
-			w.wait(wait)
+			w.poll()
 			w.answer(nil)
 			w.crash()
 		}
-		sendAndCrash(10 * time.Second)
+		sendAndCrash()
 		w.run(10 * time.Minute)
 		w.poll(func() { billing.CatchUp(w.orders) })
 		w.crash() // resolved, and not yet told
-		sendAndCrash(10 * time.Second)
+		sendAndCrash()
 		w.run(10 * time.Minute)
 
 		w.expect("warning Behind +billing", "warning Behind +billing", "warning Behind -billing", "warning Behind -billing")
-		if p := w.accepted("ops"); p[0].id != p[1].id || p[2].id != p[3].id || p[1].id == p[2].id || string(p[0].body) != string(p[1].body) {
+		if p := w.accepted("ops"); p[0].id != p[1].id || p[2].id != p[3].id || p[1].id == p[2].id {
 			t.Errorf("the ids are %s, %s, %s and %s", p[0].id, p[1].id, p[2].id, p[3].id)
+		}
+		// A retry has the newest figures, but is about the same alert.
+		first, retry := w.alertsIn(w.accepted("ops")[0])[0], w.alertsIn(w.accepted("ops")[1])[0]
+		if !maps.Equal(first.Labels, retry.Labels) || !first.StartsAt.Equal(retry.StartsAt) || first.Annotations["incident"] != retry.Annotations["incident"] {
+			t.Errorf("the retry is %+v, after %+v", retry, first)
 		}
 	})
 }
@@ -257,7 +263,7 @@ func TestACrashAtAnyStageLosesNothing(t *testing.T) {
 func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		w.healthy("billing")
-		delivery := func(want notify.Delivery) {
+		delivery := func(want route.Delivery) {
 			t.Helper()
 			alerts := w.Alerts() // after the critical ReceiverFailing, once that fires
 			if got := alerts[len(alerts)-1].Notified; len(got) != 1 || got[0].Delivery != want {
@@ -266,13 +272,13 @@ func TestARefusedMessageIsNotShownAsSentAndAReloadTellsAgain(t *testing.T) {
 		}
 		w.answer(status(http.StatusServiceUnavailable))
 		w.run(time.Minute, w.produce)
-		delivery(notify.Queued)
+		delivery(route.Queued)
 		w.answer(status(http.StatusUnprocessableEntity))
 		w.run(6 * time.Minute)
-		delivery(notify.Refused)
+		delivery(route.Refused)
 		w.answer(nil)
 		w.reload()
-		delivery(notify.Sent)
+		delivery(route.Sent)
 		w.expect("warning Behind +billing")
 	})
 }
@@ -368,7 +374,7 @@ func TestEveryHistoryLeavesTheReceiverInStep(t *testing.T) {
 				w.Group(name).CatchUp(w.orders)
 			}
 			w.run(5 * time.Minute)
-			for _, table := range []store.Table{store.Alerts, store.Outbox, store.Silences} {
+			for _, table := range []store.Table{liveIncidents, silences} {
 				if rows, err := store.Load[any](w.store, table, ""); err != nil || len(rows) > 0 {
 					t.Errorf("seed %d: %s still has %v (%v)", seed, table, rows, err)
 				}

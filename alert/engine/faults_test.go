@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
@@ -38,7 +40,7 @@ func TestEveryReceiverEndsUpWithTheTruthThroughRefusalsHangsOutagesAndKills(t *t
 	for seed := *firstSeed; seed < *firstSeed+*faultSeeds; seed++ {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			inWorld(t, nil, func(w *world) {
-				h := newHistory(w, seed, total)
+				h := newOrdeal(w, seed, total)
 				for range 150 {
 					h.step()
 				}
@@ -47,7 +49,8 @@ func TestEveryReceiverEndsUpWithTheTruthThroughRefusalsHangsOutagesAndKills(t *t
 					group.CatchUp(w.orders)
 				}
 				h.settle()
-				for _, table := range []store.Table{store.Alerts, store.Outbox, store.MessageBodies} {
+				h.checkHistory()
+				for _, table := range []store.Table{liveIncidents} {
 					if rows, err := store.Load[any](w.store, table, ""); err != nil || len(rows) > 0 {
 						w.t.Errorf("%s still has %v (%v)", table, rows, err)
 					}
@@ -56,13 +59,13 @@ func TestEveryReceiverEndsUpWithTheTruthThroughRefusalsHangsOutagesAndKills(t *t
 		})
 	}
 	t.Log(total)
-	if total["summaries"] == 0 || total["kills"] == 0 || total["losses"] == 0 {
+	if total["summaries"] == 0 || total["kills"] == 0 || total["losses"] == 0 || total["told true"] == 0 || total["told false"] == 0 {
 		t.Error("too little happened to prove anything")
 	}
 }
 
-// history is a random run of consumers that fall behind and lose data, while receivers and lagwatch fail.
-type history struct {
+// ordeal is a random run of consumers that fall behind and lose data, while receivers and lagwatch fail.
+type ordeal struct {
 	*world
 	random    *rand.Rand
 	receivers *standIns
@@ -71,13 +74,13 @@ type history struct {
 	tally     map[string]int
 }
 
-func newHistory(w *world, seed uint64, tally map[string]int) *history {
-	h := &history{world: w, random: rand.New(rand.NewPCG(seed, 0)), receivers: &standIns{byKind: map[string]*standIn{}}, tally: tally}
+func newOrdeal(w *world, seed uint64, tally map[string]int) *ordeal {
+	h := &ordeal{world: w, random: rand.New(rand.NewPCG(seed, 0)), receivers: &standIns{byKind: map[string]*standIn{}}, tally: tally}
 	w.config.Receivers = everyKind()
 	for i, kind := range w.config.Receivers.Names() {
 		h.receivers.byKind[kind] = &standIn{
 			random: rand.New(rand.NewPCG(seed, uint64(i+1))), tally: tally, open: map[string]string{}, leases: map[string]time.Time{},
-			pages: map[string][]string{}, everTold: map[string]bool{}, losses: map[string]bool{},
+			pages: map[string][]string{}, everTold: map[string]bool{}, losses: map[string]bool{}, confirmed: map[string][]firing{},
 		}
 	}
 	w.config.Receivers[1].Webhook.MaxAlerts = int(seed % 3)
@@ -88,7 +91,8 @@ func newHistory(w *world, seed uint64, tally map[string]int) *history {
 	warning.Groups = setting.MustPatterns("c", "d")
 	w.config.Rules = []alert.Rule{critical, warning, {Name: "DataLost", KeepFiringFor: new(time.Minute)}}
 	for _, name := range alert.Builtins() {
-		if name != "DataLost" && name != "ReceiverFailing" {
+		withStages := seed%4 >= 2 && (name == "ConsumerStalled" || name == "RetentionRisk")
+		if name != "DataLost" && name != "ReceiverFailing" && !withStages {
 			w.config.Rules = append(w.config.Rules, alert.Rule{Name: name, Enabled: new(bool)})
 		}
 	}
@@ -101,13 +105,13 @@ func newHistory(w *world, seed uint64, tally map[string]int) *history {
 	return h
 }
 
-func (h *history) count(what string) {
+func (h *ordeal) count(what string) {
 	h.receivers.mu.Lock()
 	defer h.receivers.mu.Unlock()
 	h.tally[what]++
 }
 
-func (h *history) step() {
+func (h *ordeal) step() {
 	switch n := h.random.IntN(20); {
 	case n < 3:
 		h.produce()
@@ -134,7 +138,7 @@ func (h *history) step() {
 }
 
 // loseData makes a new group lose records and recover.
-func (h *history) loseData() {
+func (h *ordeal) loseData() {
 	name := fmt.Sprint("loser-", len(h.losers))
 	topic := h.Topic(name, 1)
 	group := h.Group(name).Join(topic).CatchUp(topic)
@@ -149,7 +153,7 @@ func (h *history) loseData() {
 }
 
 // settle fixes every receiver, and checks what each then believes against the cluster itself.
-func (h *history) settle() {
+func (h *ordeal) settle() {
 	h.t.Helper()
 	for _, kind := range h.config.Receivers.Names() {
 		h.receivers.with(kind, func(r *standIn) { r.mood = working })
@@ -159,8 +163,12 @@ func (h *history) settle() {
 	for _, group := range h.groups {
 		if group.Committed(h.orders, 0) < h.orders.Partitions[0].End {
 			firing = append(firing, "Behind "+group.Name)
+			if slices.ContainsFunc(h.Alerts(), func(a route.View) bool { return a.Name == "ConsumerStalled" && a.Group == group.Name }) {
+				firing = append(firing, "ConsumerStalled "+group.Name)
+			}
 		}
 	}
+	slices.Sort(firing)
 	for _, kind := range h.config.Receivers.Names() {
 		h.receivers.with(kind, func(r *standIn) {
 			if believed := r.belief(kind, firing); !slices.Equal(believed, firing) {
@@ -171,6 +179,45 @@ func (h *history) settle() {
 			}
 			if len(r.lone) > 0 {
 				h.t.Errorf("%s got resolves with no firing: %q", kind, r.lone)
+			}
+		})
+	}
+}
+
+// checkHistory compares the history's receipts with the firings that each receiver answered with a success.
+func (h *ordeal) checkHistory() {
+	h.t.Helper()
+	incidents := h.incidents()
+	for _, kind := range h.config.Receivers.Names() {
+		h.receivers.with(kind, func(r *standIn) {
+			unclaimed := maps.Clone(r.confirmed)
+			for _, i := range incidents {
+				accepted := false
+				for _, s := range i.Stages {
+					key := s.Name + " " + i.Group + s.Labels["receiver"]
+					for _, receipt := range s.Receipts {
+						if receipt.Receiver != kind || receipt.Fired.IsZero() {
+							continue
+						}
+						accepted = true
+						isOfThis := func(f firing) bool { return f.incident == "" || f.incident == i.ID }
+						if !slices.ContainsFunc(r.confirmed[key], func(f firing) bool { return isOfThis(f) && f.at.Equal(receipt.Fired) }) {
+							h.t.Errorf("%s is said to have accepted %s at %s, and did not", kind, key, receipt.Fired)
+						}
+						unclaimed[key] = slices.DeleteFunc(slices.Clone(unclaimed[key]), func(f firing) bool {
+							return isOfThis(f) && !f.at.Before(i.Alerted) && !f.at.After(cmp.Or(receipt.Resolved, time.Now()))
+						})
+					}
+				}
+				if told := slices.Contains(i.Told, kind); told != accepted {
+					h.t.Errorf("%s accepted %s %s: %v, and the history says %q", kind, i.Alerts, i.Group, accepted, i.Told)
+				}
+				h.tally[fmt.Sprint("told ", accepted)]++
+			}
+			for key, left := range unclaimed {
+				if len(left) > 0 {
+					h.t.Errorf("%s accepted %s at %v, and the history does not say so", kind, key, left)
+				}
 			}
 		})
 	}

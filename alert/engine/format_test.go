@@ -43,7 +43,7 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		must(t, os.WriteFile(filepath.Join(w.dir, store.FileName), content, 0o600))
 		w.answer(status(http.StatusServiceUnavailable))
 		w.start()
-		for table, want := range map[store.Table]int{store.Alerts: 5, store.Outbox: 2, store.LossMarks: 1, store.Silences: 1, "events": 3, "records": 0, "verdicts": 4} {
+		for table, want := range map[store.Table]int{liveIncidents: 5, checkpoints: 1, silences: 1, "events": 3, "records": 0, "verdicts": 4} {
 			if rows, err := store.Load[any](w.store, table, ""); err != nil || len(rows) != want {
 				t.Errorf("%s has %d rows, want %d (%v)", table, len(rows), want, err)
 			}
@@ -55,7 +55,7 @@ func TestAStateFileOfFormatOneOpensWholeAndNothingFiresTwice(t *testing.T) {
 		w.expectAlerts(stored...)
 		w.answer(nil)
 		w.wait(time.Minute)
-		unsent := []string{"critical DataLost +audit +billing", "warning ConsumerStalled -billing"}
+		unsent := []string{"warning ConsumerStalled -billing", "critical DataLost +audit +billing"} // Firings wait for a poll, or a minute.
 		w.expect(unsent...)
 
 		memory, err := w.state.Memory(w.Name)

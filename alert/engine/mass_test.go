@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"fmt"
 	"net/http"
-	"strings"
 	"testing"
 	"time"
 
@@ -21,7 +20,7 @@ func rows[T any](w *world, table store.Table) []T {
 	return all
 }
 
-func TestAMessageIsStoredOnceAndReachesEveryReceiverAfterAKill(t *testing.T) {
+func TestAMessageReachesEveryReceiverAfterAKill(t *testing.T) {
 	inWorld(t, []alert.Rule{behind("lag > 50")}, func(w *world) {
 		var receivers []notify.Receiver
 		for i := range 20 {
@@ -32,11 +31,6 @@ func TestAMessageIsStoredOnceAndReachesEveryReceiverAfterAKill(t *testing.T) {
 		w.healthy("billing")
 		w.answer(status(http.StatusServiceUnavailable))
 		w.run(time.Minute, w.produce)
-		if entries, bodies := rows[any](w, store.Outbox), rows[any](w, store.MessageBodies); len(entries) != 20 || len(bodies) != 1 {
-			t.Fatalf("%d entries have %d bodies", len(entries), len(bodies))
-		}
-
-		// The body must outlast the deliveries of all but one.
 		w.answer(func(r *http.Request) int {
 			return map[bool]int{true: http.StatusServiceUnavailable, false: http.StatusOK}[r.URL.Host == "hook7"]
 		})
@@ -52,12 +46,12 @@ func TestAMessageIsStoredOnceAndReachesEveryReceiverAfterAKill(t *testing.T) {
 			ids[p.id] = true
 			w.contains(string(p.body), `"receiver":"`+to.Name+`"`)
 		}
-		if bodies := rows[any](w, store.MessageBodies); len(ids) != 20 || len(bodies) > 0 {
-			t.Errorf("there were %d ids, and %d bodies are left", len(ids), len(bodies))
+		if len(ids) != 20 {
+			t.Errorf("there were %d ids", len(ids))
 		}
 		record := w.incidents()[0]
-		if last := record.Timeline[len(record.Timeline)-1].Text; len(record.Told) != 20 || !strings.Contains(last, "and 19 more receivers") {
-			t.Errorf("%q were told, and the timeline ends with %q", record.Told, last)
+		if len(record.Told) != 20 || len(record.Stages[0].Receipts) != 20 || record.Omitted > 0 {
+			t.Errorf("%q were told, and the timeline is %v", record.Told, record.Timeline)
 		}
 	})
 }
@@ -66,7 +60,7 @@ func TestAnAlertIsNotWrittenWhileItWaitsAndAKillCostsItNoTime(t *testing.T) {
 	rule := behind("lag > 50")
 	rule.For, rule.KeepFiringFor = new(20*time.Minute), new(20*time.Minute)
 	inWorld(t, []alert.Rule{rule}, func(w *world) {
-		stored := func() []byte { return fmt.Append(nil, rows[any](w, store.Alerts)) }
+		stored := func() []byte { return fmt.Append(nil, stopwatches(w)) }
 		waitThroughAKill := func(heardBefore ...string) {
 			w.run(time.Minute)
 			before := stored()
@@ -165,4 +159,15 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 			}
 		}
 	})
+}
+
+// stopwatches returns those of the stored incidents.
+func stopwatches(w *world) (all []alert.Stopwatch) {
+	for _, i := range rows[alert.Incident](w, liveIncidents) {
+		all = append(all, i.Hold)
+		for _, s := range i.Pending {
+			all = append(all, s.For)
+		}
+	}
+	return all
 }

@@ -8,10 +8,11 @@ import (
 	"lagwatch/collector/health"
 )
 
-// snapshot has the alerts, incidents and silences as of the last change. It is replaced, never changed.
+// snapshot has what polls, scrapes and every page ask for. It is replaced, never changed.
 type snapshot struct {
 	alerts    map[alertKind]int
-	incidents map[string]health.Incidents // by cluster
+	alerted   map[string]health.Incidents // by cluster
+	receivers []alert.ReceiverStatus
 	silences  int
 }
 
@@ -21,19 +22,28 @@ type alertKind struct {
 	state    alert.State
 }
 
-func (e *Engine) count() {
-	next := &snapshot{alerts: map[alertKind]int{}, incidents: map[string]health.Incidents{}, silences: e.router.ActiveSilences()}
+func (e *Engine) takeSnapshot() {
+	next := *e.snapshot.Load()
+	next.receivers, next.silences = e.router.Statuses(), e.router.ActiveSilences()
+	if e.recount {
+		next.alerts, next.alerted, e.recount = e.countAlerts(), map[string]health.Incidents{}, false
+		for _, name := range e.clusters {
+			next.alerted[name] = e.evaluator.Alerted(name)
+		}
+	}
+	e.snapshot.Store(&next)
+}
+
+func (e *Engine) countAlerts() map[alertKind]int {
+	counts := map[alertKind]int{}
 	for name, severity := range e.rules.Severities() {
-		next.alerts[alertKind{name, severity, alert.Pending}] = 0
-		next.alerts[alertKind{name, severity, alert.Firing}] = 0
+		counts[alertKind{name, severity, alert.Pending}] = 0
+		counts[alertKind{name, severity, alert.Firing}] = 0
 	}
-	for a := range e.router.Alerts() {
-		next.alerts[alertKind{a.Name, a.Severity, a.State()}]++
+	for s := range e.incidents.Alerting() {
+		counts[alertKind{s.Name, s.Severity, s.State()}]++
 	}
-	for _, name := range e.clusters {
-		next.incidents[name] = e.evaluator.Incidents(name)
-	}
-	e.snapshot.Store(next)
+	return counts
 }
 
 // Collectors returns the engine's own metrics, to be registered once.
@@ -44,7 +54,7 @@ func (e *Engine) Collectors() []prometheus.Collector {
 			[]string{"alertname", "severity", "state"}, nil),
 		silences: prometheus.NewDesc("lagwatch_silences", "Silences that are active.", nil, nil),
 		notifications: prometheus.NewDesc("lagwatch_notifications_total",
-			"Messages that were sent, refused by the receiver or dropped from its queue, and attempts that failed and are tried again.",
+			"Messages that were sent, refused by the receiver or dropped unsent, and attempts that failed and are tried again.",
 			[]string{"receiver", "result"}, nil),
 		outbox: prometheus.NewDesc("lagwatch_outbox_messages", "Messages waiting to be delivered.", []string{"receiver"}, nil),
 	}}
@@ -67,7 +77,7 @@ func (m *metrics) Collect(out chan<- prometheus.Metric) {
 		out <- prometheus.MustNewConstMetric(m.alerts, prometheus.GaugeValue, float64(n), key.name, key.severity.String(), string(key.state))
 	}
 	out <- prometheus.MustNewConstMetric(m.silences, prometheus.GaugeValue, float64(counted.silences))
-	for _, r := range m.engine.Receivers() {
+	for _, r := range counted.receivers {
 		out <- prometheus.MustNewConstMetric(m.outbox, prometheus.GaugeValue, float64(r.Queued), r.Name)
 		for result, n := range map[string]uint64{"sent": r.Sent, "failed": r.Failed, "refused": r.Refused, "dropped": r.Dropped} {
 			out <- prometheus.MustNewConstMetric(m.notifications, prometheus.CounterValue, float64(n), r.Name, result)

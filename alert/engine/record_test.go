@@ -11,35 +11,35 @@ import (
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/alert/incident"
+	"lagwatch/alert/history"
 	"lagwatch/alert/route"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/store"
 )
 
-func everyIncident(*incident.IndexEntry) bool { return true }
+func everyIncident(*history.IndexEntry) bool { return true }
 
-func (w *world) incidents() []incident.Incident {
+func (w *world) incidents() []*alert.Incident {
 	w.t.Helper()
-	all, total, err := w.FindIncidents(everyIncident, 0, 1000)
+	all, total, err := w.FindIncidents(w.t.Context(), IncidentQuery{Selects: everyIncident}, 0, 1000)
 	if must(w.t, err); total != len(all) {
 		w.t.Fatalf("%d incidents are listed, of %d", len(all), total)
 	}
 	return all
 }
 
-func (w *world) onlyIncident() *incident.Record {
+func (w *world) onlyIncident() *alert.Incident {
 	w.t.Helper()
 	all := w.incidents()
 	if len(all) != 1 {
 		w.t.Fatalf("the incidents are %+v, want one", all)
 	}
-	record, err := w.Incident(all[0].ID)
+	record, err := w.Incident(w.t.Context(), all[0].ID)
 	must(w.t, err)
 	return record
 }
 
-func (w *world) expectTimeline(record *incident.Record, want string) {
+func (w *world) expectTimeline(record *alert.Incident, want string) {
 	w.t.Helper()
 	var kinds []string
 	for _, entry := range record.Timeline {
@@ -60,6 +60,7 @@ func (w *world) expectNear(what string, got, want time.Time) {
 func TestAnIncidentIsRecordedWithItsTrueTimesThroughCrashes(t *testing.T) {
 	for _, crashes := range []bool{false, true} {
 		inWorld(t, nil, func(w *world) {
+			w.recordsLag = true
 			crash := func() {
 				if crashes {
 					w.crash()
@@ -87,11 +88,14 @@ func TestAnIncidentIsRecordedWithItsTrueTimesThroughCrashes(t *testing.T) {
 			record := w.onlyIncident()
 			w.expectNear("it began", record.Began, began)
 			w.expectNear("it ended", *record.Ended, ended)
-			w.expectTimeline(record, "began fired cause notified cleared resolved notified")
+			w.expectTimeline(record, map[bool]string{
+				false: "began fired cause notified cleared resolved notified",
+				true:  "began fired cause notified not_watched cleared not_watched resolved notified",
+			}[crashes])
 			if record.Cause != "no_members" || !record.Recovered || record.PeakLag.Value != 8900 || !slices.Equal(record.Told, []string{"ops"}) {
-				t.Errorf("the record is %+v", record.Incident)
+				t.Errorf("the record is %+v", record.Record)
 			}
-			if first := record.Curve[0]; !first.At.Before(began) || first.Lag.Value != 0 || len(record.Curve) > 48 {
+			if first := record.Curve.Points()[0]; !first.At.Before(began) || first.Lag.Value != 0 || len(record.Curve) > 48 {
 				t.Errorf("the curve is %+v", record.Curve)
 			}
 		})
@@ -113,9 +117,9 @@ func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 		billing.Join(w.orders).CatchUp(w.orders)
 		w.run(30 * time.Minute)
 		record := w.onlyIncident()
-		if record.Loss != (incident.Loss{Lost: 700, Skipped: 7300}) || record.Recovered || len(record.Losses) != 1 ||
+		if record.Loss != (alert.Loss{Lost: 700, Skipped: 7300}) || record.Recovered || len(record.Losses) != 1 ||
 			!slices.Equal(record.Alerts, []string{"ConsumerStopped", "DataLost"}) || record.Severity.String() != "critical" {
-			t.Fatalf("the record is %+v", record.Incident)
+			t.Fatalf("the record is %+v", record.Record)
 		}
 		w.contains(w.ended()["DataLost"]["summary"], "0 to 699 lost on partition 0; 700 to 7999 skipped on partition 0.")
 		lost, skipped := record.Losses[0].Ranges.List()[0], record.Losses[0].Ranges.List()[1]
@@ -137,8 +141,8 @@ func TestALossAndItsResetWhileLagwatchIsDownHaveTheirRanges(t *testing.T) {
 		w.start()
 		w.run(30 * time.Minute)
 		w.contains(w.ended()["DataLost"]["summary"], "0 to 499 lost on partition 0; 500 to 7999 skipped on partition 0.")
-		if record := w.onlyIncident(); record.Loss != (incident.Loss{PossiblyLost: 8000}) {
-			t.Errorf("the record is %+v", record.Incident)
+		if record := w.onlyIncident(); record.Loss != (alert.Loss{PossiblyLost: 8000}) {
+			t.Errorf("the record is %+v", record.Record)
 		}
 	})
 }
@@ -162,9 +166,9 @@ func TestOwnRulesAreRecordedWithTheirSilencesAndUndeliveredMessages(t *testing.T
 		w.run(time.Minute, func() { billing.CatchUp(w.orders) })
 		record := w.onlyIncident()
 		timeline := fmt.Sprint(record.Timeline)
-		w.contains(timeline, "undelivered The message to ops about Behind was refused.", "by ana", "migration", "silence_ended")
+		w.contains(timeline, "undelivered ops did not accept the message about Behind: `HTTP 422 Unprocessable Entity`. It was given up.", "by ana", "migration", "silence_ended")
 		if record.Team != "payments" || record.Ended == nil {
-			t.Errorf("the record is %+v", record.Incident)
+			t.Errorf("the record is %+v", record.Record)
 		}
 	})
 }
@@ -181,7 +185,7 @@ func TestAnAlertThatReturnsBeforeItsEndIsToldStaysOneIncident(t *testing.T) {
 			}
 		}
 		first := w.incidents()[len(w.incidents())-1]
-		if told := len(w.heard("ops")); len(w.incidents()) > told || len(first.Timeline) > 60 || first.Timeline[0].Kind != incident.Began {
+		if told := len(w.heard("ops")); len(w.incidents()) > told || len(first.Timeline) > 60 || first.Timeline[0].Kind != alert.BeganEntry {
 			t.Errorf("%d messages tell of %d incidents, and the first is %+v", told, len(w.incidents()), first)
 		}
 	})
@@ -210,9 +214,9 @@ func TestAnOpenIncidentIsNotWrittenAtEveryPoll(t *testing.T) {
 
 func (w *world) expectRow(since time.Time, group string, late, watched time.Duration, incidents int) {
 	w.t.Helper()
-	rows, err := w.Report(incident.Period{Since: since, Until: time.Now()})
+	rows, err := w.Report(w.t.Context(), history.Period{Since: since, Until: time.Now()})
 	must(w.t, err)
-	row := rows[slices.IndexFunc(rows, func(r incident.Row) bool { return r.Group == group })]
+	row := rows[slices.IndexFunc(rows, func(r history.Row) bool { return r.Group == group })]
 	gotWatched := time.Duration((1 - row.NotWatched) * float64(time.Since(since)))
 	if (row.Late.Value-late).Abs() > time.Minute || (gotWatched-watched).Abs() > time.Minute || row.Incidents != incidents ||
 		math.Abs(row.OnTime.Value-(1-late.Seconds()/watched.Seconds())) > 0.02 {
@@ -249,20 +253,20 @@ func TestTheReportKeepsUnwatchedTimeApartFromTimeOnTime(t *testing.T) {
 func TestTheRecordIsBoundedByAgeAndByNumber(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		now := time.Now()
-		watched := incident.Span{Kind: incident.Watched, Cluster: w.Name, From: now.Add(-100 * 24 * time.Hour), To: now}
-		w.store.Write(PutSpans(nil, watched)...)
+		watched := history.Span{Kind: history.Watched, Cluster: w.Name, From: now.Add(-100 * 24 * time.Hour), To: now}
+		w.store.Write(PutSpans(watched)...)
 		for day := range 100 {
 			began := now.Add(-time.Duration(day+1) * 24 * time.Hour)
 			ended := began.Add(time.Hour)
-			w.store.Write(PutIncident(&incident.Record{Incident: incident.Incident{ID: fmt.Sprint(day), Severity: 1, Began: began, Ended: &ended}})...)
-			w.store.Write(PutSpans(nil, incident.Span{Kind: incident.Late, Cluster: w.Name, Group: "billing", From: began, To: ended})...)
+			w.store.Write(PutIncident(&alert.Incident{Record: alert.Record{ID: fmt.Sprint(day), Severity: 1, Began: began, Ended: &ended}})...)
+			w.store.Write(PutSpans(history.Span{Kind: history.Late, Cluster: w.Name, Group: "billing", From: began, To: ended})...)
 		}
 		w.wait(pruneInterval)
 		if all := w.incidents(); len(all) != 90 {
 			t.Errorf("%d incidents are left", len(all))
 		}
-		must(t, prune(w.store, now.Add(-Retention), 5, 9))
-		records, err := store.Load[incident.Record](w.store, store.Incidents, "")
+		must(t, prune(t.Context(), w.store, now.Add(-Retention), 5, 9))
+		records, err := store.Load[alert.Incident](w.store, pastIncidents, "")
 		if all := w.incidents(); len(all) != 5 || all[0].ID != "0" || len(records) != 5 || err != nil {
 			t.Errorf("%d records are left, of %+v: %v", len(records), all, err)
 		}

@@ -20,12 +20,12 @@ func TestAlertmanagerKeepsHearingOfAnAlertAtEveryReplica(t *testing.T) {
 		w.answer(func(r *http.Request) int { return map[string]int{"up": 200, "down": 503}[r.URL.Host] })
 		billing := w.healthy("billing")
 		fired := w.poll(w.produce).Time
-		w.silence(time.Hour, "topic=orders")
+		w.silence(15*time.Minute, "topic=orders")
 		w.run(10 * time.Minute)
 		w.crash()
 		w.run(10 * time.Minute)
-		if queued := w.Receivers()[0].Queued; queued != 2 {
-			t.Errorf("%d messages wait for the replica that is down, want the first and one refresh", queued)
+		if queued := w.Receivers()[0].Queued; queued != 1 {
+			t.Errorf("%d messages wait for the replica that is down, want only the firing", queued)
 		}
 		resolved := w.poll(func() { billing.CatchUp(w.orders) }).Time
 		w.answer(nil)

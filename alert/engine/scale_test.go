@@ -47,7 +47,7 @@ func newPlatform(tb testing.TB, kind string, prefixes int) *platform {
 	must(tb, p.Configure(p.config))
 	p.cluster.SetTeams(p.config.Teams.Owners().All()...)
 	for i := 0; kind != "none" && i < 2*prefixes-1; i++ {
-		_, err := p.router.AddSilence(silenceOf(fmt.Sprintf("team%d-%d.*", i/2, 1+i%2)), time.Now())
+		_, err := p.router.AddSilences(time.Now(), silenceOf(fmt.Sprintf("team%d-%d.*", i/2, 1+i%2)))
 		must(tb, err)
 	}
 	p.traffic = func() {

@@ -51,6 +51,15 @@ type standIn struct {
 	losses   map[string]bool      // by group
 	lone     []string             // resolves that had no firing
 	tally    map[string]int
+
+	justHeard []told              // the firings of the message that is being taken
+	confirmed map[string][]firing // those that it answered with a success, by alert
+}
+
+// firing is when a receiver said that it had taken one. Only programs are told the incident's id.
+type firing struct {
+	at       time.Time
+	incident string
 }
 
 func (s *standIns) with(kind string, do func(*standIn)) {
@@ -62,6 +71,7 @@ func (s *standIns) with(kind string, do func(*standIn)) {
 // receive calls take if the stand-in takes the message, and returns its answer as an HTTP status.
 func (s *standIns) receive(ctx context.Context, kind string, take func(*standIn)) (status int, err error) {
 	var m mood
+	var firings []told
 	s.with(kind, func(r *standIn) {
 		m, status = r.mood, r.status
 		if m == flaky {
@@ -70,7 +80,9 @@ func (s *standIns) receive(ctx context.Context, kind string, take func(*standIn)
 		r.tally["attempts"]++
 		if ctx.Err() == nil && (m == working || m == slow || m == deaf) {
 			r.tally["taken"]++
+			r.justHeard = nil
 			take(r)
+			firings = r.justHeard
 		}
 	})
 	switch m {
@@ -86,7 +98,15 @@ func (s *standIns) receive(ctx context.Context, kind string, take func(*standIn)
 		case <-time.After(10 * time.Second):
 		}
 	}
-	return http.StatusOK, ctx.Err()
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	s.with(kind, func(r *standIn) {
+		for _, a := range firings {
+			r.confirmed[a.key()] = append(r.confirmed[a.key()], firing{time.Now(), a.incident})
+		}
+	})
+	return http.StatusOK, nil
 }
 
 var errUnreachable = errors.New("connection refused")
@@ -141,12 +161,14 @@ func (s *standIns) DialContext(ctx context.Context, _, _ string) (conn net.Conn,
 type told struct {
 	name, subject, since string
 	firing               bool
+	incident             string
 }
 
 func (a told) key() string { return a.name + " " + a.subject }
 
 func (r *standIn) hear(a told) {
 	if a.firing {
+		r.justHeard = append(r.justHeard, a)
 		r.open[a.key()], r.everTold[a.key()+a.since] = a.since, true
 		r.losses[a.subject] = r.losses[a.subject] || a.name == "DataLost"
 		return
@@ -164,7 +186,7 @@ func (r *standIn) readAlerts(kind string, body []byte) {
 		_ = json.Unmarshal(body, &payload.Alerts) // what cannot be read shows as a wrong belief
 	}
 	for _, a := range payload.Alerts {
-		heard := told{a.Labels["alertname"], a.Labels["consumergroup"] + a.Labels["receiver"], a.StartsAt.String(), a.Status == "firing"}
+		heard := told{a.Labels["alertname"], a.Labels["consumergroup"] + a.Labels["receiver"], a.StartsAt.String(), a.Status == "firing", a.Annotations["incident"]}
 		if kind == "alertmanager" {
 			heard.firing, r.leases[heard.key()] = a.EndsAt.After(time.Now()), a.EndsAt
 		}
@@ -214,6 +236,7 @@ func (r *standIn) readText(text string) {
 
 var (
 	titleInText = regexp.MustCompile(`(?:Critical|Warning|Info|Resolved|Ended): (\w+)`)
+	alikeInText = regexp.MustCompile(`One cause in .*?: (.*)\. The worst:`)
 	alertInText = regexp.MustCompile(`(?m)^(Resolved: |Ended: )?(?:([\w-]+)(?: is \w+ late)? on [a-z][\w-]*|receiver (\w+))(?:: |\n.*\n(?:(?:Since|It began at) (\S+ \S+)|As of))`)
 )
 
@@ -221,7 +244,12 @@ func alertsInText(text string) (alerts []told) {
 	text = strings.ReplaceAll(text, "`", "")
 	name := titleInText.FindStringSubmatch(text)[1]
 	for _, m := range alertInText.FindAllStringSubmatch(text, -1) {
-		alerts = append(alerts, told{name, m[2] + m[3], m[4], m[1] == ""})
+		alerts = append(alerts, told{name, m[2] + m[3], m[4], m[1] == "", ""})
+	}
+	for _, m := range alikeInText.FindAllStringSubmatch(text, -1) {
+		for _, group := range strings.Split(m[1], ", ")[1:] { // The first is the worst, which is given in full.
+			alerts = append(alerts, told{name: name, subject: group, firing: true})
+		}
 	}
 	return alerts
 }

@@ -1,153 +1,169 @@
 package engine
 
 import (
-	"cmp"
-	"fmt"
-	"slices"
+	"context"
 	"time"
 
 	"lagwatch/alert"
-	"lagwatch/alert/incident"
-	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/collector/health"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
 )
 
+// The tables of what can still change. The history's are in archive.go.
+const (
+	liveIncidents    store.Table = "live_incidents" // by id
+	outboxes         store.Table = "outboxes"       // by key
+	silences         store.Table = "silences"       // by id
+	checkpoints      store.Table = "loss_marks"     // by cluster
+	clusterHistories store.Table = "cluster_histories"
+)
+
+// TablesByCluster are those whose keys are store.Key of a cluster's name.
+func TablesByCluster() []store.Table { return []store.Table{checkpoints, clusterHistories} }
+
 // restore carries on from the state file.
-func (e *Engine) restore() error {
-	var entries []*route.Entry
-	notices, strings := route.NoticePool{}, stringPool{}
-	err := store.Each(e.store, store.Alerts, "", func(entry *route.Entry) {
-		notices.Share(entry)
-		strings.intern(&entry.Name, &entry.Cluster, &entry.Group, &entry.Topic, &entry.IncidentID, &entry.Cause, &entry.Summary, &entry.Advice)
-		for i := range entry.Steps {
-			strings.intern(&entry.Steps[i].Purpose, &entry.Steps[i].Command)
-		}
-		entries = append(entries, entry)
-	})
+func (e *Engine) restore(recentLag alert.RecentLag) error {
+	var stored []*alert.Incident
+	pool := alert.NewPool()
+	if err := store.Each(e.store, liveIncidents, "", func(i *alert.Incident) { stored = append(stored, pool.Share(i)) }); err != nil {
+		return err
+	}
+	marks, err := store.Load[alert.Checkpoint](e.store, checkpoints, "")
 	if err != nil {
 		return err
 	}
-	slices.Reverse(entries)
-	marks, err := store.Load[alert.Checkpoint](e.store, store.LossMarks, "")
+	histories, err := store.Load[*alert.ClusterHistory](e.store, clusterHistories, "")
 	if err != nil {
 		return err
 	}
-	silences, err := store.Load[route.Silence](e.store, store.Silences, "")
+	storedOutboxes, err := store.Load[*route.Outbox](e.store, outboxes, "")
 	if err != nil {
 		return err
 	}
-	histories, err := store.Load[*alert.ClusterHistory](e.store, store.ClusterHistories, "")
+	storedSilences, err := store.Load[route.Silence](e.store, silences, "")
 	if err != nil {
 		return err
 	}
-	alerts := make([]*alert.Alert, len(entries))
-	for i, entry := range entries {
-		alerts[i] = entry.Alert
-	}
-	e.evaluator = alert.NewEvaluator(alerts, marks, histories)
-	if e.router, err = route.New(entries, silences, e.evaluator.Describe); err != nil {
-		return err
-	}
-	e.archive, err = openArchive(e.store, e.router, entries, strings)
-	return err
+	e.incidents = alert.NewIncidents(stored...)
+	e.evaluator = alert.NewEvaluator(e.incidents, marks, histories, recentLag)
+	e.router = route.New(e.incidents, storedOutboxes, storedSilences, e.evaluator.Describe, e.startedAt)
+	return nil
 }
 
-// stringPool keeps one copy of equal strings. The rows of a mass incident repeat most of theirs.
-type stringPool map[string]string
-
-func (p stringPool) intern(fields ...*string) {
-	for _, field := range fields {
-		if pooled, found := p[*field]; found {
-			*field = pooled
-		} else {
-			p[*field] = *field
+// curveStart takes a history that may be nil.
+func curveStart(lag *recent.History) alert.RecentLag {
+	const lookBack = 30 * time.Minute
+	return func(report *health.Report, group, topic string) (points []alert.Point) {
+		if lag == nil {
+			return nil
 		}
+		for s := range lag.InMemory(report, group, topic, report.Time.Add(-lookBack)) {
+			points = append(points, alert.Point{At: s.Time, Lag: s.Lag, Age: s.Age})
+		}
+		return points
 	}
 }
 
-// subject is what the alerts of one incident have in common.
-type subject struct{ cluster, group, topic string }
-
-func subjectOf(id *notify.Identity) subject { return subject{id.Cluster, id.Group, id.Topic} }
-
-// clusterChanges are rows about whole clusters, which must not reach the file before their alerts.
-type clusterChanges struct {
-	rows []store.Change
-	// switched says that a name leads to another cluster, so neither may the alerts reach it before these.
+// unsaved is what the next save has to do, beside the incidents and the router's changes.
+type unsaved struct {
+	// clusterRows must not reach the file before the incidents, and lazyRows can wait for another write too.
+	clusterRows, lazyRows []store.Change
+	// switched says that a name leads to another cluster, so the incidents must not reach the file before clusterRows either.
 	switched bool
+	save     *save // nil unless a worker waits for it
 }
 
-// save stores a step and queues its messages, and reports whether an alert changed.
-//
-// A subject's alerts and incidents are one transaction, and share it with any message
-// about them. Other subjects are written apart, so that a mass incident takes little memory.
-func (e *Engine) save(messages []*notify.Message, clusters clusterChanges, now time.Time) bool {
-	changed := e.router.Changes()
-	e.archive.recorder.Note(changed.Entries, now)
-	inMessage := map[subject]bool{}
-	for _, m := range messages {
-		for i := 0; m.CopyOf == "" && i < len(m.Alerts); i++ {
-			inMessage[subjectOf(&m.Alerts[i].Identity)] = true
-		}
+// save is one round of writes.
+type save struct {
+	staged chan struct{} // closed once commit is set
+	commit store.Pending
+}
+
+// nextSave returns the save that will hold all that has changed so far. Workers
+// share it, so that many receivers cause few writes of the same incidents.
+func (e *Engine) nextSave() *save {
+	if e.unsaved.save == nil {
+		e.unsaved.save = &save{staged: make(chan struct{})}
 	}
-	var together []store.Change
-	for _, u := range bySubject(changed.Entries, e.archive.recorder.Changes()) {
-		if clusters.switched || inMessage[u.subject] {
-			together = u.appendRows(together)
+	return e.unsaved.save
+}
+
+// wait returns nil once the save is on disk.
+func (s *save) wait(ctx context.Context) error {
+	select {
+	case <-s.staged:
+		return s.commit.Wait()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// noteClusterRows takes a cluster's history as it was before a step.
+func (e *Engine) noteClusterRows(name string, before *alert.ClusterHistory) {
+	u := &e.unsaved
+	switch checkpoint, urgency := e.evaluator.Checkpoint(name); urgency {
+	case alert.AtOnce:
+		u.clusterRows = append(u.clusterRows, checkpoints.Put(store.Key(name), checkpoint))
+	case alert.WithNextWrite:
+		u.lazyRows = append(u.lazyRows, checkpoints.Put(store.Key(name), checkpoint))
+	case alert.NotNeeded:
+	}
+	if after := e.evaluator.ClusterHistory(name); after != before {
+		u.clusterRows = append(u.clusterRows, clusterHistories.Put(store.Key(name), after))
+		u.switched = u.switched || before != nil
+	}
+}
+
+// save stages all that has changed. Each incident is a write of its own, so that a mass
+// incident takes little memory. What depends on the incidents follows them.
+func (e *Engine) save() {
+	u := e.unsaved
+	e.unsaved = unsaved{}
+	var last []store.Change
+	for _, i := range e.incidents.TakeUnsaved() {
+		if rows := e.incidentRows(i); u.switched {
+			last = append(last, rows...)
 		} else {
-			e.store.Write(u.appendRows(nil)...)
+			e.store.Write(rows...)
 			e.store.Throttle()
 		}
 	}
-	for _, id := range changed.EndedSilences {
-		together = append(together, store.Silences.Delete(id))
-	}
-	e.outbox.Add(messages, append(together, clusters.rows...))
-
-	e.archive.recorder.NoteMessages(messages, now)
-	e.archive.save(false)
-	return len(changed.Entries) > 0
-}
-
-// unsaved is what has changed on one subject.
-type unsaved struct {
-	subject
-	entries   []*route.Entry
-	incidents []*incident.Open
-}
-
-// bySubject keeps rows that lie together in the file together: alerts by sequence, and then the other incidents.
-func bySubject(entries []*route.Entry, incidents []*incident.Open) (all []unsaved) {
-	index := map[subject]int{}
-	of := func(s subject) *unsaved {
-		if _, found := index[s]; !found {
-			index[s], all = len(all), append(all, unsaved{subject: s})
-		}
-		return &all[index[s]]
-	}
-	slices.SortFunc(entries, func(a, b *route.Entry) int { return cmp.Compare(a.Sequence, b.Sequence) })
-	for _, entry := range entries {
-		u := of(subjectOf(&entry.Identity))
-		u.entries = append(u.entries, entry)
-	}
-	for _, open := range incidents {
-		u := of(subject{open.Cluster, open.Group, open.Topic})
-		u.incidents = append(u.incidents, open)
-	}
-	return all
-}
-
-func (u *unsaved) appendRows(rows []store.Change) []store.Change {
-	for _, entry := range u.entries {
-		if key := fmt.Sprintf("%016x", entry.Sequence); entry.Gone {
-			rows = append(rows, store.Alerts.Delete(key))
+	changes := e.router.TakeChanges()
+	for _, o := range changes.Outboxes {
+		if o.Removed {
+			last = append(last, outboxes.Delete(o.Key))
 		} else {
-			rows = append(rows, store.Alerts.Put(key, entry))
+			last = append(last, outboxes.Put(o.Key, o))
 		}
 	}
-	for _, open := range u.incidents {
-		rows = append(rows, incidentChanges(open)...)
+	for _, id := range changes.EndedSilences {
+		last = append(last, silences.Delete(id))
 	}
-	return rows
+	e.logLosses(&changes)
+	commit := e.store.Write(append(last, u.clusterRows...)...)
+	if u.save != nil {
+		u.save.commit = commit
+		close(u.save.staged)
+	}
+	for _, row := range u.lazyRows {
+		e.store.WriteLater(row)
+	}
+	for _, recorder := range e.spans {
+		e.store.Write(PutSpans(recorder.Changes(false)...)...)
+	}
+}
+
+// incidentRows returns the changes that store an incident. It lets go of one that can no longer change.
+func (e *Engine) incidentRows(i *alert.Incident) []store.Change {
+	switch {
+	case i.IsEmpty():
+		e.incidents.Remove(i)
+		return []store.Change{liveIncidents.Delete(i.ID)}
+	case route.IsSettled(i):
+		e.incidents.Remove(i)
+		return append(PutIncident(i), liveIncidents.Delete(i.ID))
+	}
+	return []store.Change{liveIncidents.Put(i.ID, i)}
 }

@@ -194,7 +194,6 @@ func TestATeamCanBeSilenced(t *testing.T) {
 			return err
 		}
 		must(t, silence("pay"))
-		w.contains(silence("shpo").Error(), "did you mean shop")
 		w.fallBehind("pay-1", "shop-1")
 		w.expect("warning Behind +shop-1")
 	})

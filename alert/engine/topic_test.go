@@ -111,7 +111,7 @@ func TestATopicIsNotTheGroupWithAnEmptyName(t *testing.T) {
 func TestATopicsAlertCanBeSilencedAndEndsWithItsRule(t *testing.T) {
 	inWorld(t, perTopic("Silent", "orders", "idle > 1m"), func(w *world) {
 		w.poll()
-		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "topic", Op: "=", Value: "ORDERS"}}, EndsAt: w.Now.Add(time.Hour)})
+		_, err := w.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "topic", Op: "=", Value: "orders"}}, EndsAt: w.Now.Add(time.Hour)})
 		must(t, err)
 		w.run(5 * time.Minute)
 		w.expectAlerts("firing warning Silent")
@@ -140,7 +140,7 @@ func TestABadRulePerTopicIsRefusedWithItsFix(t *testing.T) {
 		"DataLost is a built-in rule":       perTopic("DataLost", "a", "idle > 1m")[0],
 		"select with topics":                {Name: "Mine", Per: "topic", Groups: setting.MustPatterns("a"), When: []string{"idle > 1m"}},
 	} {
-		if _, err := alert.Compile([]alert.Rule{rule}, nil, 0); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := alert.Compile([]alert.Rule{rule}, nil, 0, 0); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -26,6 +26,7 @@ import (
 	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/recent"
 	"lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
@@ -44,6 +45,8 @@ type world struct {
 	stop   func()
 
 	transport http.RoundTripper // the world itself, if nil
+
+	recordsLag bool // as the daemon does, which writes the chart's rows
 
 	postsMu sync.Mutex
 	posts   []post
@@ -104,6 +107,8 @@ func (w *world) start() {
 	w.state, err = state.New(st)
 	must(w.t, err)
 	w.config.Transport = cmp.Or[http.RoundTripper](w.transport, w)
+	w.config.Recent = recent.New(w.state)
+	w.config.Recent.Configure(w.config.Clusters)
 	engine, err := New(w.config, st, log)
 	must(w.t, err)
 	ctx, cancel := context.WithCancel(context.Background())
@@ -161,6 +166,9 @@ func (w *world) poll(before ...func()) *health.Report {
 	w.Judge().Logs().FollowTopics(w.FollowedTopics(w.Name))
 	report := w.PollNow()
 	w.state.Save(report)
+	if w.recordsLag {
+		w.config.Recent.Record(report)
+	}
 	w.Observe(report)
 	synctest.Wait()
 	return report

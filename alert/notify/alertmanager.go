@@ -1,8 +1,8 @@
 package notify
 
 import (
+	"encoding/json"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -16,8 +16,9 @@ const (
 	RefreshInterval = time.Minute
 	// RefreshResolvedFor is how long it goes on hearing of one that was resolved.
 	RefreshResolvedFor = 5 * time.Minute
+	// Lease is for how long it takes an alert to be firing after it last heard so.
+	Lease = 4 * RefreshInterval
 
-	alertmanagerLease = 4 * RefreshInterval
 	alertmanagerBatch = 256
 	alertmanagerPath  = "/api/v2/alerts"
 )
@@ -48,25 +49,26 @@ func (a *Alertmanager) validate() error {
 	return nil
 }
 
-func (a *Alertmanager) destinations(n *network) (all []*destination) {
-	endpoints := a.endpoints()
-	for _, e := range endpoints {
-		d := &destination{
-			notifier: &poster{Endpoint: e, network: n, encode: encodeAlertmanager, prepare: addAlertmanagerPath},
-			split:    func(m *Message) []*Message { return inBatches(m.forPrograms(), alertmanagerBatch) },
-			// Its group_wait swallows an alert that ends at once. Refreshes wait too, so this is well inside the lease.
-			lossOpenFor: alertmanagerLease / 2,
-			refreshed:   true,
-		}
-		if len(endpoints) > 1 {
-			d.label = e.Key
-		}
-		all = append(all, d)
+func (a *Alertmanager) traits() Traits {
+	// Its group_wait swallows an alert that ends at once. A loss that is over is not refreshed, so its time is well inside the lease.
+	return Traits{MaxAlerts: alertmanagerBatch, Leases: true, LossOpenFor: Lease / 2}
+}
+
+func (a *Alertmanager) addresses() (all []Address) {
+	for _, e := range a.endpoints() {
+		all = append(all, Address{Label: e.Key})
 	}
 	return all
 }
 
-func addAlertmanagerPath(request *http.Request, _ *Message, _ net.Buffers) error {
+func (a *Alertmanager) notifiers(n *network) (all []notifier) {
+	for _, e := range a.endpoints() {
+		all = append(all, &poster{Endpoint: e, network: n, encode: encodeAlertmanager, prepare: addAlertmanagerPath})
+	}
+	return all
+}
+
+func addAlertmanagerPath(request *http.Request, _ *Message, _ []byte) error {
 	request.URL.Path = strings.TrimSuffix(strings.TrimRight(request.URL.Path, "/"), alertmanagerPath) + alertmanagerPath
 	return nil
 }
@@ -85,13 +87,17 @@ func (a *Alert) wire() wireAlert {
 }
 
 // encodeAlertmanager starts the lease at delivery, however long the message waited.
-func encodeAlertmanager(m *Message) (net.Buffers, error) {
+func encodeAlertmanager(m *Message) ([]byte, error) {
+	m, now := m.forPrograms(), time.Now().UTC()
 	batch := make([]wireAlert, len(m.Alerts))
 	for i := range m.Alerts {
 		batch[i] = m.Alerts[i].wire()
 		if m.Alerts[i].firing() {
-			batch[i].EndsAt = time.Now().Add(alertmanagerLease).UTC()
+			batch[i].EndsAt = now.Add(Lease)
+		}
+		if batch[i].StartsAt.After(now) { // The clock was set back, and an end before the start would be refused.
+			batch[i].StartsAt = now
 		}
 	}
-	return jsonBody(batch)
+	return json.Marshal(batch)
 }

@@ -47,13 +47,10 @@ func (m *Message) tone() tone {
 	return tone{"Info", "🔵", 0x0969da, "Accent"}
 }
 
-// title holds no name from Kafka.
-func (m *Message) title() string {
-	switch {
-	case m.isSummary():
+// Title says in one line what the message is about. It holds no name from Kafka.
+func (m *Message) Title() string {
+	if m.isSummary() {
 		return m.summaryTitle()
-	case len(m.Alerts) == 0:
-		return "Resolved"
 	}
 	first, firing := m.Alerts[0], m.firing()
 	title := m.tone().word + ": " + first.ruleOnCluster()
@@ -79,10 +76,10 @@ func (m *Message) title() string {
 // headline is the whole message in one line, for a phone's lock screen.
 func (m *Message) headline() line {
 	if m.isSummary() {
-		return line{words(m.title())}
+		return line{words(m.Title())}
 	}
 	first := &m.Alerts[0]
-	return slices.Concat(line{words(m.title() + ": ")}, first.symptom(), line{words(": ")}, first.summary(maxShort))
+	return slices.Concat(line{words(m.Title() + ": ")}, first.symptom(), line{words(": ")}, first.summary(maxShort))
 }
 
 // lines returns as much of the message as costs at most budget. An empty line
@@ -154,6 +151,16 @@ func (m *Message) sharedLabels() map[string]string {
 	return shared
 }
 
+// teams names those of its alerts.
+func (m *Message) teams() []string {
+	teams := map[string]bool{}
+	for i := range m.Alerts {
+		teams[m.Alerts[i].Team()] = true
+	}
+	delete(teams, "")
+	return slices.Sorted(maps.Keys(teams))
+}
+
 // footer says what was left out, and whose the alerts are.
 func (m *Message) footer(omitted int) []line {
 	var lines []line
@@ -163,11 +170,14 @@ func (m *Message) footer(omitted int) []line {
 	if m.Others > 0 {
 		lines = append(lines, line{words("Still firing from earlier messages: " + text.Count(int64(m.Others)) + ".")})
 	}
-	if m.ExternalURL != "" && (omitted > 0 || m.Others > 0) {
+	needsAlertsPage := omitted > 0 || m.Others > 0 || m.silenceLinkIsTooLong()
+	if m.ExternalURL != "" && needsAlertsPage {
 		lines = append(lines, line{link("All alerts", m.ExternalURL+"/alerts")})
 	}
-	if m.Team != "" {
+	if teams := m.teams(); m.Team != "" {
 		lines = append(lines, line{words("Team: " + m.Team)})
+	} else if len(teams) > 1 {
+		lines = append(lines, line{words(clip("Teams: "+text.Few(teams, maxListed), maxSummary))})
 	}
 	if silence := m.silenceLink(); silence != "" {
 		lines = append(lines, line{link("Silence", silence)})

@@ -3,7 +3,6 @@ package notify
 import (
 	"cmp"
 	"encoding/json"
-	"net"
 	"net/http"
 	"strings"
 	"time"
@@ -24,17 +23,19 @@ func (d *Discord) validate() error {
 	return cmp.Or(urlEndpoint(d.URL).Validate(), d.Mention.validate(discordMention, `"<@&123456>" for a role or "<@123456>" for a person`))
 }
 
-func (d *Discord) destinations(n *network) []*destination {
-	return []*destination{{notifier: &poster{
+func (d *Discord) traits() Traits { return Traits{MixesTeams: true} }
+
+func (d *Discord) notifiers(n *network) []notifier {
+	return []notifier{&poster{
 		Endpoint: urlEndpoint(d.URL), network: n, encode: asJSON(d.Mention.on(discordMessage, mentionInDiscord)),
-		prepare: func(request *http.Request, _ *Message, _ net.Buffers) error {
+		prepare: func(request *http.Request, _ *Message, _ []byte) error {
 			query := request.URL.Query()
 			query.Set("wait", "true") // or a message that was not saved looks like a success
 			request.URL.RawQuery = query.Encode()
 			return nil
 		},
-		review: func(o *outcome, _ *Message, r answer) { o.pause = max(o.pause, discordPause(r)) },
-	}}}
+		review: func(o *Outcome, _ *Message, r answer) { o.Pause = max(o.Pause, discordPause(r)) },
+	}}
 }
 
 func discordMessage(m *Message) object {
@@ -43,7 +44,7 @@ func discordMessage(m *Message) object {
 		description.WriteString(l.markup(discordSpan) + "\n")
 	}
 	return object{
-		"content":          m.tone().emoji + " " + discordSpan(words(m.title())),
+		"content":          m.tone().emoji + " " + discordSpan(words(m.Title())),
 		"embeds":           []object{{"description": strings.TrimSpace(description.String()), "color": m.tone().rgb}},
 		"allowed_mentions": object{"parse": []string{}},
 	}

@@ -100,14 +100,19 @@ func (e *Email) server() (smtpServer, error) {
 	return s, nil
 }
 
-// destinations gives each recipient a queue, so that one bad address holds up no other.
-func (e *Email) destinations(n *network) (all []*destination) {
+func (e *Email) traits() Traits { return Traits{MixesTeams: true} }
+
+// addresses has one for each recipient, so that a bad one holds up no other.
+func (e *Email) addresses() (all []Address) {
 	for i, to := range e.To {
-		d := &destination{notifier: &mailer{e, n, to}, address: hashAddress(to)}
-		if len(e.To) > 1 {
-			d.label = fmt.Sprintf("to[%d]", i)
-		}
-		all = append(all, d)
+		all = append(all, Address{Label: fmt.Sprintf("to[%d]", i), Hash: hashAddress(to)})
+	}
+	return all
+}
+
+func (e *Email) notifiers(n *network) (all []notifier) {
+	for _, to := range e.To {
+		all = append(all, &mailer{e, n, to})
 	}
 	return all
 }

@@ -14,8 +14,7 @@ import (
 
 const maxThreads = 10 // that one email refers to
 
-// compose writes a message as an email. The first one of an incident has the
-// incident's id, and the later ones reply to it.
+// compose writes a message as an email. The later ones about an incident reply to the first.
 func (e *Email) compose(m *Message) (*mail.Msg, error) {
 	email := mail.NewMsg(mail.WithNoDefaultUserAgent())
 	if err := errors.Join(email.From(e.From), email.To(e.To...)); err != nil {
@@ -23,12 +22,12 @@ func (e *Email) compose(m *Message) (*mail.Msg, error) {
 	}
 	email.Subject(emailSubject(m))
 	email.SetGenHeader("Auto-Submitted", "auto-generated") // so that no out-of-office reply comes back
-	email.SetMessageIDWithValue(m.Key() + "@lagwatch")
+	email.SetMessageIDWithValue(m.ID + "@lagwatch")
 	if earlier := threads(m); len(earlier) > 0 {
 		email.SetGenHeader(mail.HeaderInReplyTo, earlier[0])
 		email.SetGenHeader(mail.HeaderReferences, strings.Join(earlier, " "))
 	}
-	email.SetBodyString(mail.TypeTextPlain, m.title()+"\n\n"+m.plainText()+"\n")
+	email.SetBodyString(mail.TypeTextPlain, m.Title()+"\n\n"+m.plainText()+"\n")
 	email.AddAlternativeString(mail.TypeTextHTML, emailHTML(m))
 	return email, nil
 }
@@ -36,7 +35,7 @@ func (e *Email) compose(m *Message) (*mail.Msg, error) {
 // emailSubject changes only in its brackets while the same alerts are told of.
 func emailSubject(m *Message) string {
 	if m.isSummary() {
-		return m.title()
+		return m.Title()
 	}
 	first := &m.Alerts[0]
 	about := first.subject().markup(func(s span) string { return s.text })
@@ -54,9 +53,9 @@ func threads(m *Message) (ids []string) {
 		return nil
 	}
 	for i := range m.Alerts {
-		incident := m.Alerts[i].Incident
-		id := "<" + incident + "@lagwatch>"
-		if incident != m.Key() && len(ids) < maxThreads && !slices.Contains(ids, id) {
+		thread := m.Alerts[i].Thread
+		id := "<" + thread + "@lagwatch>"
+		if thread != m.ID && len(ids) < maxThreads && !slices.Contains(ids, id) {
 			ids = append(ids, id)
 		}
 	}
@@ -68,7 +67,7 @@ func emailHTML(m *Message) string {
 	fmt.Fprintf(&page, `<!DOCTYPE html>
 <html><body><div style="font: 14px/1.5 sans-serif; border-left: 4px solid #%06x; padding-left: 12px">
 <h2 style="font-size: 17px">%s</h2>
-`, m.tone().rgb, html.EscapeString(m.title()))
+`, m.tone().rgb, html.EscapeString(m.Title()))
 	for _, l := range m.lines(plainBody, func(l line) int { return len(l.markup(htmlSpan)) + len("<br>\n") }) {
 		page.WriteString(l.markup(htmlSpan) + "<br>\n")
 	}

@@ -24,14 +24,14 @@ type mailer struct {
 	recipient string
 }
 
-func (s *mailer) notify(ctx context.Context, m *Message) outcome {
+func (s *mailer) notify(ctx context.Context, m *Message) Outcome {
 	server, err := s.server()
 	if err != nil {
-		return outcome{result: retryable, reason: err.Error()}
+		return Outcome{Result: Retryable, Reason: err.Error()}
 	}
 	account := s.network.smtpAccounts.get(server, s.Username)
 	if !account.awaitTurn(ctx, s.network.retired) {
-		return outcome{result: notTried, reason: "stopped while waiting for another email to this server"}
+		return Outcome{Result: Retryable, Reason: "stopped while waiting for another email to this server", Interrupted: true}
 	}
 	defer account.endTurn()
 
@@ -39,80 +39,80 @@ func (s *mailer) notify(ctx context.Context, m *Message) outcome {
 	ctx, cancel := context.WithTimeout(ctx, s.network.timeout)
 	defer cancel()
 	password, err := s.Password.Reveal()
-	r := retryable
+	r := Retryable
 	if err == nil {
 		r, err = s.send(ctx, server, account, password, m)
 	}
 	if err == nil {
-		return outcome{}
+		return Outcome{}
 	}
 	reason := s.network.describe(ctx, err)
 	if isReply(err) { // The time may have run out during QUIT, which must not hide the reply.
 		reason = err.Error()
 	}
 	secrets := outbound.WithWords(password, outbound.InBase64(password), outbound.InBase64("\x00"+s.Username+"\x00"+password))
-	return outcome{result: r, reason: outbound.Redact(reason, secrets)}
+	return Outcome{Result: r, Reason: outbound.Redact(reason, secrets)}
 }
 
 // send runs one SMTP session. If the server has just refused its login, sender or
-// recipient, it fails with that answer and does not connect. The queue thus goes on
-// retrying at its usual pace, and so finds a corrected password file soon.
-func (s *mailer) send(ctx context.Context, server smtpServer, account *smtpAccount, password string, m *Message) (result, error) {
+// recipient, it fails with that answer and does not connect. The caller can thus go on
+// retrying at its usual pace, and so find a corrected password file soon.
+func (s *mailer) send(ctx context.Context, server smtpServer, account *smtpAccount, password string, m *Message) (Result, error) {
 	from, to := envelope(s.From), envelope(s.recipient)
 	login := smtpRequest{tls: server.tls, password: password}
 	sender := smtpRequest{tls: server.tls, password: password, sender: from}
 	recipient := smtpRequest{tls: server.tls, password: password, sender: from, recipient: to}
 	if err := account.recentRefusal(login, sender, recipient); err != nil {
-		return retryable, err
+		return Retryable, err
 	}
 	email, err := s.compose(m)
 	if err != nil {
-		return permanent, err
+		return Permanent, err
 	}
 
 	conn, err := s.dial(ctx, server)
 	if err != nil {
-		return retryable, err
+		return Retryable, err
 	}
 	defer conn.Close()
 	client, err := s.logIn(ctx, conn, server, password)
 	if err != nil {
 		account.noteFailure(login, err)
-		return retryable, err
+		return Retryable, err
 	}
 	if err := client.Mail(from); err != nil {
 		account.noteFailure(sender, err)
 		quitAfter(client, err)
-		return retryable, err
+		return Retryable, err
 	}
 	if err := client.Rcpt(to); err != nil {
 		account.noteFailure(recipient, err)
 		quitAfter(client, err)
-		return retryable, err
+		return Retryable, err
 	}
 	r, err := sendContent(client, email)
 	quitAfter(client, err)
 	return r, err
 }
 
-func sendContent(client *smtp.Client, email *mail.Msg) (result, error) {
+func sendContent(client *smtp.Client, email *mail.Msg) (Result, error) {
 	data, err := client.Data()
 	if err != nil {
-		return retryable, err
+		return Retryable, err
 	}
 	if _, err := email.WriteTo(data); err != nil {
-		return retryable, err
+		return Retryable, err
 	}
 	err = data.Close()
 	switch {
 	case err == nil:
-		return delivered, nil
+		return Delivered, nil
 	case !isReply(err):
-		return unconfirmed, err
+		return Unconfirmed, err
 	case isRefusal(err): // A full mailbox or a used-up quota gets these too.
-		return refused, err
+		return Refused, err
 	}
-	return retryable, err
+	return Retryable, err
 }
 
 // quitAfter ends a session whose last command gave err, unless the server has stopped

@@ -96,7 +96,7 @@ func TestEmailIsEncryptedUnlessToldOtherwise(t *testing.T) {
 		notifytest.ServeSMTP(conn, func(string) string { t.Error("it went on in the clear"); return "550 no" }, nil)
 	}))
 	receiver.Email.TLS = ""
-	if o := sendOnce(t, receiver, sample("billing")); o.result != retryable || !strings.Contains(o.reason, "does not support STARTTLS") {
+	if o := sendOnce(t, receiver, sample("billing")); o.Result != Retryable || !strings.Contains(o.Reason, "does not support STARTTLS") {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -117,7 +117,7 @@ func TestAnSMTPErrorShowsNoPassword(t *testing.T) {
 	receiver.CAFile = setting.Path(filepath.Join(t.TempDir(), "ca.pem"))
 	must(t, os.WriteFile(string(receiver.CAFile), []byte(authority.ChainPEM()), 0o600))
 	receiver.Email.TLS, receiver.Email.Username, receiver.Email.Password = implicitTLS, "ops", setting.InlineSecret("s3cr3t pass")
-	if o := sendOnce(t, receiver, sample("billing")); o.result != retryable || !strings.Contains(o.reason, "AUTH PLAIN <hidden>, or <hidden>, is wrong") {
+	if o := sendOnce(t, receiver, sample("billing")); o.Result != Retryable || !strings.Contains(o.Reason, "AUTH PLAIN <hidden>, or <hidden>, is wrong") {
 		t.Errorf("got %+v", o)
 	}
 }
@@ -140,7 +140,7 @@ func TestABadAddressKeepsTheEmailFromNobodyElse(t *testing.T) {
 func TestAnSMTPServerThatHangsOrNeverStopsIsGivenUpOn(t *testing.T) {
 	silent := receiverOf("email", serveTCP(t, func(conn net.Conn) { _, _ = conn.Read(make([]byte, 1)) }))
 	silent.Timeout = 50 * time.Millisecond
-	if o := sendOnce(t, silent, sample("billing")); o.result != retryable || o.reason != "no answer within 50ms" {
+	if o := sendOnce(t, silent, sample("billing")); o.Result != Retryable || o.Reason != "no answer within 50ms" {
 		t.Errorf("got %+v", o)
 	}
 	endless := receiverOf("email", serveTCP(t, func(conn net.Conn) {
@@ -149,7 +149,7 @@ func TestAnSMTPServerThatHangsOrNeverStopsIsGivenUpOn(t *testing.T) {
 		}
 	}))
 	endless.Timeout = time.Hour
-	if o := sendOnce(t, endless, sample("billing")); o.result != retryable || len(o.reason) > outbound.MaxReason {
+	if o := sendOnce(t, endless, sample("billing")); o.Result != Retryable || len(o.Reason) > outbound.MaxReason {
 		t.Errorf("got %+v", o)
 	}
 }

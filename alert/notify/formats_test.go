@@ -1,7 +1,6 @@
 package notify
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -23,14 +22,11 @@ import (
 
 type fataler interface{ Fatalf(string, ...any) }
 
-// render decodes a message's only request into a value, and returns its size.
+// render decodes a message's request into a value, and returns its size.
 func render(t fataler, kind string, m *Message, into any) int {
-	d := receiverOf(kind, "http://receiver.test").service().destinations(nil)[0]
-	parts := d.parts(m)
-	pieces, err := d.notifier.(*poster).encode(parts[0])
-	body := bytes.Join(pieces, nil)
-	if err != nil || len(parts) != 1 || json.Unmarshal(body, into) != nil {
-		t.Fatalf("%s: %d requests, %v", kind, len(parts), err)
+	body, err := receiverOf(kind, "http://receiver.test").service().notifiers(nil)[0].(*poster).encode(m)
+	if err != nil || json.Unmarshal(body, into) != nil {
+		t.Fatalf("%s: %v", kind, err)
 	}
 	return len(body)
 }
@@ -212,10 +208,10 @@ func TestOnlyARecoveryIsCalledResolved(t *testing.T) {
 	m := sample("recovered", "deleted")
 	m.Alerts[0].EndsAt, m.Alerts[0].Recovered = time.Now(), true
 	m.Alerts[1].EndsAt = time.Now()
-	both := m.title()
+	both := m.Title()
 	m.Alerts = m.Alerts[:1]
-	if both != "Ended: RetentionRisk on prod (2 no longer firing)" || m.title() != "Resolved: RetentionRisk on prod" {
-		t.Errorf("got %q and %q", both, m.title())
+	if both != "Ended: RetentionRisk on prod (2 no longer firing)" || m.Title() != "Resolved: RetentionRisk on prod" {
+		t.Errorf("got %q and %q", both, m.Title())
 	}
 }
 
@@ -257,7 +253,7 @@ func TestTheWebhookSendsAlertmanagersPayload(t *testing.T) {
 	}
 }
 
-func TestTheWebhookIsSignedAndALongMessageIsSplit(t *testing.T) {
+func TestTheWebhookIsSigned(t *testing.T) {
 	const secret = "whsec_bGFnd2F0Y2ggdGVzdCBzaWduaW5nIGtleQ=="
 	verifier, err := standardwebhooks.NewWebhook(secret)
 	must(t, err)
@@ -270,8 +266,8 @@ func TestTheWebhookIsSignedAndALongMessageIsSplit(t *testing.T) {
 		ids = append(ids, r.Header.Get("webhook-id"))
 	})
 	receiver, m := receiverOf("webhook", server.URL), sample("a", "b", "c")
-	receiver.Webhook.Secret, receiver.Webhook.MaxAlerts = setting.InlineSecret(secret), 2
-	if f := sendOnce(t, receiver, m); f.result != delivered || !slices.Equal(ids, []string{m.ID, m.ID + "_2"}) {
+	receiver.Webhook.Secret = setting.InlineSecret(secret)
+	if f := sendOnce(t, receiver, m); f.Result != Delivered || !slices.Equal(ids, []string{m.ID}) {
 		t.Errorf("got %q, %v", ids, f)
 	}
 }
@@ -282,7 +278,7 @@ func TestATemplateCanEscapeNamesForJSON(t *testing.T) {
 	body, err := hook.encode(sample(name))
 	must(t, err)
 	var got map[string]string
-	must(t, json.Unmarshal(body[0], &got))
+	must(t, json.Unmarshal(body, &got))
 	if diff := cmp.Diff(map[string]string{"state": "firing", "group": name, "team": ""}, got); diff != "" {
 		t.Error(diff)
 	}

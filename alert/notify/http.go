@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/http/httptrace"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -34,31 +32,26 @@ type poster struct {
 	encode  encoder
 
 	// These may be nil.
-	prepare func(request *http.Request, m *Message, body net.Buffers) error
-	review  func(o *outcome, m *Message, r answer) // by what only this service means by a reply
+	prepare func(request *http.Request, m *Message, body []byte) error
+	review  func(o *Outcome, m *Message, r answer) // by what only this service means by a reply
 }
 
-// encoder returns a request's body in pieces, which other requests may share.
-type encoder func(*Message) (net.Buffers, error)
+// encoder returns a request's body.
+type encoder func(*Message) ([]byte, error)
 
 func asJSON(format func(*Message) object) encoder {
-	return func(m *Message) (net.Buffers, error) { return jsonBody(format(m)) }
-}
-
-func jsonBody(value any) (net.Buffers, error) {
-	text, err := json.Marshal(value)
-	return net.Buffers{text}, err
+	return func(m *Message) ([]byte, error) { return json.Marshal(format(m)) }
 }
 
 // permanentError is a fault in making a request that another attempt would meet again.
 type permanentError struct{ error }
 
-func (p *poster) notify(ctx context.Context, m *Message) outcome {
+func (p *poster) notify(ctx context.Context, m *Message) Outcome {
 	request, err := p.compose(ctx, m)
 	if err != nil {
-		o := outcome{result: retryable, reason: outbound.Redact(err.Error(), p.Secrets())}
+		o := Outcome{Result: Retryable, Reason: outbound.Redact(err.Error(), p.Secrets())}
 		if errors.As(err, &permanentError{}) {
-			o.result = permanent
+			o.Result = Permanent
 		}
 		return o
 	}
@@ -66,8 +59,8 @@ func (p *poster) notify(ctx context.Context, m *Message) outcome {
 	if p.review != nil {
 		p.review(&o, m, r)
 	}
-	if o.result != delivered {
-		o.reason = outbound.Redact(o.reason, p.Secrets())
+	if o.Result != Delivered {
+		o.Reason = outbound.Redact(o.Reason, p.Secrets())
 	}
 	return o
 }
@@ -77,15 +70,10 @@ func (p *poster) compose(ctx context.Context, m *Message) (*http.Request, error)
 	if err != nil {
 		return nil, err
 	}
-	request, err := p.Request(ctx, http.MethodPost, nil)
+	request, err := p.Request(ctx, http.MethodPost, body)
 	if err != nil {
 		return nil, err
 	}
-	for _, piece := range body {
-		request.ContentLength += int64(len(piece))
-	}
-	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(body))), nil }
-	request.Body, _ = request.GetBody()
 	if p.prepare != nil {
 		err = p.prepare(request, m, body)
 	}
@@ -100,7 +88,7 @@ type answer struct {
 }
 
 // do sends a request. The outcome's reason may still hold secrets.
-func (n *network) do(request *http.Request) (outcome, answer) {
+func (n *network) do(request *http.Request) (Outcome, answer) {
 	ctx, cancel := context.WithTimeout(request.Context(), n.timeout)
 	defer cancel()
 	var dialing, connected atomic.Bool
@@ -109,32 +97,32 @@ func (n *network) do(request *http.Request) (outcome, answer) {
 		GotConn: func(httptrace.GotConnInfo) { connected.Store(true) },
 	})))
 	if err != nil {
-		o := outcome{result: unconfirmed, reason: n.describe(ctx, cmp.Or(errors.Unwrap(err), err))} // the wrapper quotes the URL
+		o := Outcome{Result: Unconfirmed, Reason: n.describe(ctx, cmp.Or(errors.Unwrap(err), err))} // the wrapper quotes the URL
 		if dialing.Load() && !connected.Load() {
-			o.result = retryable
+			o.Result = Retryable
 		}
 		return o, answer{}
 	}
 	defer response.Body.Close()
 	r := answer{status: response.StatusCode, header: response.Header}
 	r.body, _ = io.ReadAll(io.LimitReader(response.Body, outbound.MaxReply)) // the status is the answer
-	return outcome{resultOf(r.status), r.String(), outbound.RetryAfter(r.header.Get("Retry-After"))}, r
+	return Outcome{Result: resultOf(r.status), Reason: r.String(), Pause: outbound.RetryAfter(r.header.Get("Retry-After"))}, r
 }
 
 // resultOf does not take 400 for permanent, since PagerDuty and Teams say it of a wrong key or workflow too.
-func resultOf(status int) result {
+func resultOf(status int) Result {
 	switch status {
 	case http.StatusRequestEntityTooLarge, http.StatusUnsupportedMediaType, http.StatusUnprocessableEntity:
-		return permanent
+		return Permanent
 	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable:
-		return retryable
+		return Retryable
 	case http.StatusGatewayTimeout:
-		return unconfirmed
+		return Unconfirmed
 	}
 	if status/100 == 2 {
-		return delivered
+		return Delivered
 	}
-	return refused
+	return Refused
 }
 
 func (r answer) String() string {

@@ -1,10 +1,6 @@
-// Package notify delivers messages to Slack, webhooks, Alertmanager, PagerDuty,
-// Teams, Discord and email: at least once, and through restarts.
-//
-// An Outbox has a queue for each destination, and each kind of receiver has a
-// file that makes its notifier. A queue sends in order. One that has fallen
-// behind sends what is most urgent first, keeps only each alert's own order, and
-// merges the alerts that are already over into a summary.
+// Package notify writes messages for Slack, webhooks, Alertmanager, PagerDuty, Teams,
+// Discord and email, and makes single attempts to deliver them. Each kind of receiver has
+// a file. It keeps no state: package route decides what is sent, and what is tried again.
 package notify
 
 import (
@@ -22,32 +18,21 @@ import (
 	"lagwatch/internal/text"
 )
 
-// Message tells one receiver of alerts that share a rule, a severity, a
-// cluster and a team. Its JSON is part of the state file's format.
+// Message tells one receiver of alerts that share a rule, a severity and a cluster.
 type Message struct {
-	ID       string  `json:"id"`
-	Receiver string  `json:"receiver"`
-	Alerts   []Alert `json:"alerts"` // firing ones first, the worst at the top; never empty when it is added
+	ID       string
+	Receiver string
+	Alerts   []Alert // never empty; firing ones come first, and the worst at the top
 
-	Team   string `json:"team,omitempty"`
-	Repeat bool   `json:"repeat,omitzero"` // nothing has changed
+	Team   string // empty unless all its alerts are this team's
+	Repeat bool   // Nothing has changed.
 	// Others counts the alerts that the receiver knows of, still fire and are not listed.
-	Others int `json:"others,omitzero"`
-	// Closed lists the incidents whose last alert this message resolves.
-	Closed      []string `json:"closed,omitempty"`
-	ExternalURL string   `json:"external_url,omitempty"`
+	Others      int
+	ExternalURL string
 	// Missed makes it a summary of this many alerts that ended before they could
 	// be told. Alerts then lists the most severe of them, of any rule and cluster.
-	Missed int `json:"missed,omitzero"`
-	// CopyOf is the id of the first message that has these alerts, if several receivers get them.
-	CopyOf string `json:"copy_of,omitempty"`
-
-	body *body // set while it is queued
+	Missed int
 }
-
-// Key is the same for every receiver's copy of a message. The alerts that it is
-// the first to tell of have it as their Incident.
-func (m *Message) Key() string { return cmp.Or(m.CopyOf, m.ID) }
 
 // LossName is the name of the alert that is told even after it has ended.
 const LossName = "DataLost"
@@ -73,41 +58,6 @@ func (m *Message) maxSeverity() (severity Severity) {
 		}
 	}
 	return severity
-}
-
-func (m *Message) onlyResolves() bool { return len(m.Alerts) > 0 && m.firing() == 0 && !m.isSummary() }
-
-// introduces reports whether this is the receiver's first message about an alert.
-func (m *Message) introduces(a *Alert) bool { return a.firing() && a.Incident == m.Key() }
-
-// groupKey is what the alerts of one message share.
-type groupKey struct {
-	name, cluster, team string
-	severity            Severity
-}
-
-func (m *Message) groupKey() groupKey {
-	first := &m.Alerts[0]
-	return groupKey{first.Name, first.Cluster, m.Team, first.Severity}
-}
-
-// size is about what the message takes in memory, and in the state file.
-func (m *Message) size() (bytes int) {
-	const perAlert, perPart = 400, 100
-	for i := range m.Alerts {
-		a := &m.Alerts[i]
-		bytes += perAlert + len(a.Group) + len(a.Topic) + len(a.Summary) + len(a.Advice) + len(a.RunbookURL) + len(a.Link)
-		for key, value := range a.Annotations {
-			bytes += len(key) + len(value)
-		}
-		for _, p := range a.Partitions {
-			bytes += perPart + len(p.Client) + len(p.Host)
-		}
-		for _, step := range a.Steps {
-			bytes += perPart + len(step.Command)
-		}
-	}
-	return bytes
 }
 
 // Identity tells one alert from another.
@@ -156,8 +106,6 @@ func (id *Identity) LabelSet() map[string]string {
 	return labels
 }
 
-const fingerprintLength = 16
-
 // fingerprint is Alertmanager's hash of the labels.
 func (id *Identity) fingerprint() string {
 	return model.Fingerprint(model.LabelsToSignature(id.LabelSet())).String()
@@ -190,35 +138,38 @@ func (id *Identity) ruleOnCluster() string {
 	return id.Name + " on " + name(id.Cluster).text
 }
 
-func (id Identity) isLoss() bool { return id.Name == LossName }
-
 // Alert is one alert as a message tells it.
 type Alert struct {
 	Identity
 	Details
-	StartsAt time.Time `json:"starts_at"`
-	EndsAt   time.Time `json:"ends_at,omitzero"` // zero while it fires
-	// Recovered says that it ended because all is well, and not because its
-	// group or rule went away or a more severe alert took over.
-	Recovered bool `json:"recovered,omitzero"`
-	// Incident is shared by the alerts that the receiver first heard of together.
-	Incident string `json:"incident,omitempty"`
+	StartsAt time.Time
+	EndsAt   time.Time // zero while it fires
+	// EndedAfter is set if the end was not watched, and came at some time between this and EndsAt.
+	EndedAfter time.Time
+	// Recovered says that it ended because all is well, and not because data was lost or its group or rule went away.
+	Recovered bool
 
-	// IncidentID is the same for every stage of a group's incident on a topic, whoever hears of it.
-	IncidentID string `json:"incident_id,omitempty"`
+	// Thread is the id of the receiver's first message about the incident.
+	Thread string
+	// IncidentID is the same for every stage of an incident, whoever hears of it.
+	IncidentID string
+	// Earlier counts the like incidents in the day before, and PreviousLink is the page of the last.
+	Earlier      int
+	PreviousLink string
 
-	Advice      string            `json:"advice,omitempty"`
-	RunbookURL  string            `json:"runbook_url,omitempty"`
-	Link        string            `json:"link,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty"` // from the configuration
+	RunbookURL  string
+	Link        string
+	Annotations map[string]string // from the configuration
 
 	description string // replaces the annotation of that name
 }
 
 // Details are what changes while an alert fires. A figure that is not known is nil.
+// Its JSON is part of the state file's format.
 type Details struct {
 	Summary    string         `json:"summary,omitempty"` // what is wrong, or why it ended
-	At         time.Time      `json:"at,omitzero"`       // of the poll that gave them
+	Advice     string         `json:"advice,omitempty"`
+	At         time.Time      `json:"at,omitzero"` // of the poll that gave them
 	Lag        *int64         `json:"lag,omitempty"`
 	Age        *time.Duration `json:"age,omitempty"`
 	Headroom   *time.Duration `json:"headroom,omitempty"`
@@ -244,9 +195,6 @@ type Partition struct {
 
 func (a *Alert) firing() bool { return a.EndsAt.IsZero() }
 
-// firingID is the same from an alert's firing to its resolve, and another if it fires again.
-func (a *Alert) firingID() string { return a.fingerprint() + "/" + a.Incident }
-
 // subject names what the alert is about.
 func (a *Alert) subject() line {
 	switch {
@@ -265,11 +213,36 @@ func (a *Alert) subject() line {
 // Moment writes a time as messages do.
 func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
+// Between writes two times, and gives the date only once if they have the same.
+func Between(from, to time.Time) string {
+	return "between " + strings.TrimSuffix(Moment(from), " UTC") + " and " + momentAfter(from, to)
+}
+
+// momentAfter leaves out the date of a time, if the one before it in the sentence has the same.
+func momentAfter(before, t time.Time) string {
+	return strings.TrimPrefix(Moment(t), before.UTC().Format(time.DateOnly)+" ")
+}
+
+// recurrence says how often the like has happened lately, or is empty.
+func (a *Alert) recurrence() line {
+	if a.Earlier == 0 || !a.firing() {
+		return nil
+	}
+	l := line{words("The " + text.Ordinal(a.Earlier+1) + " in 24 hours.")}
+	if a.PreviousLink != "" {
+		l = append(l, words(" "), link("The last one", a.PreviousLink))
+	}
+	return l
+}
+
 // figures says how much waits, how much is fine, and how near a loss is. It dates
-// them, since a message can wait in a queue or outlast the last good poll.
+// them, since a message can outlast the last good poll.
 func (a *Alert) figures() string {
 	since := Moment(a.StartsAt)
-	if !a.firing() {
+	switch {
+	case !a.EndedAfter.IsZero():
+		return fmt.Sprintf("It began at %s, and ended %s, while it was not watched.", since, Between(a.EndedAfter, a.EndsAt))
+	case !a.firing():
 		return fmt.Sprintf("It began at %s and lasted %s.", since, text.Span(a.EndsAt.Sub(a.StartsAt)))
 	}
 	facts := a.facts()
@@ -279,8 +252,7 @@ func (a *Alert) figures() string {
 	case a.Wait > 0: // the symptom says since when
 		return fmt.Sprintf("As of %s: %s.", Moment(a.At), strings.Join(facts, "; "))
 	}
-	at := strings.TrimPrefix(Moment(a.At), since[:len("2006-01-02 ")])
-	return fmt.Sprintf("Since %s. As of %s: %s.", since, at, strings.Join(facts, "; "))
+	return fmt.Sprintf("Since %s. As of %s: %s.", since, momentAfter(a.StartsAt, a.At), strings.Join(facts, "; "))
 }
 
 func (a *Alert) facts() (facts []string) {
@@ -320,6 +292,9 @@ func (p Partition) line() line {
 func (a *Alert) annotations() map[string]string {
 	summary := a.summary(maxAnnotation).String()
 	description := []string{summary, a.figures()}
+	if recurrence := a.recurrence(); recurrence != nil {
+		description = append(description, recurrence.String())
+	}
 	for _, p := range a.Partitions {
 		description = append(description, p.line().String())
 	}

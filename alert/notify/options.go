@@ -36,8 +36,9 @@ type Receiver struct {
 // service is the options of one kind of receiver.
 type service interface {
 	validate() error
-	// destinations each get every message, from a queue of their own.
-	destinations(*network) []*destination
+	traits() Traits
+	// notifiers has one for each of the receiver's addresses.
+	notifiers(*network) []notifier
 }
 
 // services has the kinds that are set, by their keys.
@@ -54,6 +55,24 @@ func (r Receiver) services() map[string]service {
 func (r Receiver) Kind() string { return slices.Collect(maps.Keys(r.services()))[0] }
 
 func (r Receiver) service() service { return r.services()[r.Kind()] }
+
+// Traits returns those of a valid receiver.
+func (r Receiver) Traits() Traits { return r.service().traits() }
+
+// Addresses returns those of a valid receiver. Each is sent every message, and has receipts of its own.
+func (r Receiver) Addresses() []Address {
+	addresses := make([]Address, 1)
+	switch {
+	case r.Email != nil:
+		addresses = r.Email.addresses()
+	case r.Alertmanager != nil:
+		addresses = r.Alertmanager.addresses()
+	}
+	if len(addresses) == 1 {
+		addresses[0].Label = ""
+	}
+	return addresses
+}
 
 // Threshold returns the least severity that the receiver takes.
 func (r Receiver) Threshold() Severity {

@@ -2,7 +2,7 @@ package notify
 
 import (
 	"cmp"
-	"net"
+	"encoding/json"
 	"net/http"
 	"path"
 	"slices"
@@ -40,34 +40,16 @@ func (p *PagerDuty) validate() error {
 	return err
 }
 
-func (p *PagerDuty) destinations(n *network) []*destination {
-	return []*destination{{
-		notifier: &poster{Endpoint: p.endpoint(), network: n, encode: p.encode, prepare: routeChange, review: p.review},
-		pace:     pace{interval: time.Second / 2}, split: pagerDutyEvents, lossOpenFor: 2 * time.Minute,
-	}}
+func (p *PagerDuty) traits() Traits {
+	return Traits{MixesTeams: true, Pages: true, LossOpenFor: 2 * time.Minute, Pace: Pace{Interval: time.Second / 2}}
 }
 
-// pagerDutyEvents makes one PagerDuty alert of the alerts that fired together,
-// so that 300 groups page once and a later failure pages again.
-func pagerDutyEvents(m *Message) (events []*Message) {
-	if m.isSummary() {
-		return []*Message{m}
-	}
-	triggers := map[string]*Message{}
-	for _, a := range m.Alerts[:m.firing()] {
-		if triggers[a.Incident] == nil {
-			triggers[a.Incident] = &Message{ID: m.ID, CopyOf: m.CopyOf, ExternalURL: m.ExternalURL}
-			events = append(events, triggers[a.Incident])
-		}
-		triggers[a.Incident].Alerts = append(triggers[a.Incident].Alerts, a)
-	}
-	for _, incident := range m.Closed {
-		events = append(events, &Message{ID: m.ID, Closed: []string{incident}})
-	}
-	return events
+func (p *PagerDuty) notifiers(n *network) []notifier {
+	return []notifier{&poster{Endpoint: p.endpoint(), network: n, encode: p.encode, prepare: routeChange, review: p.review}}
 }
 
-func (p *PagerDuty) encode(m *Message) (net.Buffers, error) {
+// encode takes a message whose alerts are all of one thread, and all fire or have all ended.
+func (p *PagerDuty) encode(m *Message) ([]byte, error) {
 	key, err := outbound.Required("routing_key", p.RoutingKey)
 	if err != nil {
 		return nil, err
@@ -75,18 +57,18 @@ func (p *PagerDuty) encode(m *Message) (net.Buffers, error) {
 	var event object
 	switch {
 	case m.isSummary():
-		event = object{"payload": object{"summary": m.title(), "source": "lagwatch", "custom_details": object{"details": m.plainText()}}}
-	case len(m.Closed) > 0:
-		event = object{"event_action": "resolve", "dedup_key": m.Closed[0]}
+		event = object{"payload": object{"summary": m.Title(), "source": "lagwatch", "custom_details": object{"details": m.plainText()}}}
+	case m.firing() == 0:
+		event = object{"event_action": "resolve", "dedup_key": m.Alerts[0].Thread}
 	default:
 		event = pagerDutyTrigger(m)
 	}
 	event["routing_key"] = key
-	return jsonBody(event)
+	return json.Marshal(event)
 }
 
 // routeChange sends a summary to /v2/change/enqueue, since a change event pages nobody.
-func routeChange(request *http.Request, m *Message, _ net.Buffers) error {
+func routeChange(request *http.Request, m *Message, _ []byte) error {
 	if m.isSummary() {
 		folder, last := path.Split(request.URL.Path)
 		request.URL.Path = path.Join("/", folder, "change", last)
@@ -94,12 +76,12 @@ func routeChange(request *http.Request, m *Message, _ net.Buffers) error {
 	return nil
 }
 
-func (p *PagerDuty) review(o *outcome, m *Message, r answer) {
+func (p *PagerDuty) review(o *Outcome, m *Message, r answer) {
 	switch {
 	case r.status == http.StatusTooManyRequests && r.header.Get("Retry-After") == "":
-		o.pause = 30 * time.Second // the least that PagerDuty suggests
+		o.Pause = 30 * time.Second // the least that PagerDuty suggests
 	case r.status == http.StatusNotFound && m.isSummary() && p.URL.IsSet():
-		o.result = permanent // a service that copies the Events API may take no change events
+		o.Result = Permanent // a service that copies the Events API may take no change events
 	}
 }
 
@@ -129,11 +111,14 @@ func pagerDutyTrigger(m *Message) object {
 	if silence := m.silenceLink(); silence != "" {
 		links = append(links, object{"href": silence, "text": "Silence"})
 	}
+	if m.silenceLinkIsTooLong() {
+		links = append(links, object{"href": m.ExternalURL + "/alerts", "text": "All alerts"})
+	}
 	for _, runbook := range runbooks {
 		links = append(links, object{"href": runbook, "text": "Runbook"})
 	}
 	return object{
-		"event_action": "trigger", "dedup_key": first.Incident,
+		"event_action": "trigger", "dedup_key": first.Thread,
 		"client": "lagwatch", "payload": payload, "links": links,
 	}
 }

@@ -68,23 +68,23 @@ func sample(groups ...string) *Message {
 			Identity: Identity{Name: "RetentionRisk", Severity: Warning, Cluster: "prod", Group: group, Topic: "orders"},
 			Details: Details{
 				Summary: "Unread data has used 60% of the topic's time limit.", At: time.Date(2026, 3, 2, 9, 5, 0, 0, time.UTC),
-				Lag: new(int64(1200)), Age: new(36 * time.Minute), Headroom: new(24 * time.Minute), RetentionNear: true,
+				Lag: new(int64(1200)), Age: new(36 * time.Minute), Headroom: new(24 * time.Minute), RetentionNear: true, Advice: "Restart it.",
 				Partitions: []Partition{{3, "lag 700", group, "/10.0.0.7"}, {1, "lag 400", group, group}, {0, "lag 100", "", ""}},
 			},
-			StartsAt: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), Incident: m.ID, Advice: "Restart it.",
+			StartsAt: time.Date(2026, 3, 2, 9, 0, 0, 0, time.UTC), Thread: m.ID,
 			Link: "https://lagwatch.example.com/group?cluster=prod&name=x", RunbookURL: "https://wiki.example.com/Risk_(kafka)",
 		})
 	}
 	return m
 }
 
-func sendOnce(t *testing.T, r Receiver, m *Message) outcome {
+func sendOnce(t *testing.T, r Receiver, m *Message) Outcome {
 	t.Helper()
 	must(t, Receivers{r}.Validate())
-	n, err := newNetwork(r, nil, &smtpAccounts{})
+	connection, err := new(Connector).Connect(r)
 	must(t, err)
-	defer n.client.CloseIdleConnections()
-	return r.service().destinations(n)[0].sendOnce(t.Context(), m)
+	defer connection.Close()
+	return connection.Send(t.Context(), 0, m)
 }
 
 func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
@@ -98,7 +98,7 @@ func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
 				t.Errorf("got %s", r.URL)
 			}
 		})
-		if f := sendOnce(t, receiverOf(kind, server.URL), sample("billing")); f.result != delivered {
+		if f := sendOnce(t, receiverOf(kind, server.URL), sample("billing")); f.Result != Delivered {
 			t.Fatal(f)
 		}
 		for _, want := range []string{
@@ -114,9 +114,9 @@ func TestEveryReceiverTellsWhatSinceWhenHowLongAndWho(t *testing.T) {
 
 func TestEveryReceiverTellsAnAnswerThatBlamesTheMessageFromOneThatDoesNot(t *testing.T) {
 	forEachKind(t, func(t *testing.T, kind string) {
-		for status, want := range map[int]result{
-			408: retryable, 429: retryable, 502: retryable, 503: retryable, 504: unconfirmed, 400: refused, 413: permanent, 422: permanent,
-			302: refused, 307: refused, 401: refused, 403: refused, 404: refused, 410: refused, 500: refused,
+		for status, want := range map[int]Result{
+			408: Retryable, 429: Retryable, 502: Retryable, 503: Retryable, 504: Unconfirmed, 400: Refused, 413: Permanent, 422: Permanent,
+			302: Refused, 307: Refused, 401: Refused, 403: Refused, 404: Refused, 410: Refused, 500: Refused,
 		} {
 			server := serve(t, func(w http.ResponseWriter, r *http.Request) {
 				if r.URL.Path != "/moved" {
@@ -125,7 +125,7 @@ func TestEveryReceiverTellsAnAnswerThatBlamesTheMessageFromOneThatDoesNot(t *tes
 				}
 			})
 			f := sendOnce(t, receiverOf(kind, server.URL), sample("billing"))
-			if f.result != want || !strings.Contains(f.reason, fmt.Sprint("HTTP ", status)) || !strings.Contains(f.reason, "channel_is_archived") {
+			if f.Result != want || !strings.Contains(f.Reason, fmt.Sprint("HTTP ", status)) || !strings.Contains(f.Reason, "channel_is_archived") {
 				t.Errorf("%d: got %+v", status, f)
 			}
 		}
@@ -149,8 +149,8 @@ func TestNoReceiversErrorShowsItsAddressOrASecret(t *testing.T) {
 		},
 		"dial tcp": nil,
 	}
-	results := map[string]result{
-		"HTTP 400": refused, "HTTP 422": permanent, "EOF": unconfirmed, "no answer within 500ms": unconfirmed, "dial tcp": retryable,
+	results := map[string]Result{
+		"HTTP 400": Refused, "HTTP 422": Permanent, "EOF": Unconfirmed, "no answer within 500ms": Unconfirmed, "dial tcp": Retryable,
 	}
 	forEachKind(t, func(t *testing.T, kind string) {
 		for want, fault := range faults {
@@ -162,12 +162,12 @@ func TestNoReceiversErrorShowsItsAddressOrASecret(t *testing.T) {
 				receiver.Timeout = 500 * time.Millisecond
 			}
 			f := sendOnce(t, receiver, sample("billing"))
-			if !strings.Contains(f.reason, want) || f.result != results[want] {
+			if !strings.Contains(f.Reason, want) || f.Result != results[want] {
 				t.Fatalf("got %+v, want %q", f, want)
 			}
 			for _, secret := range []string{"s3cr3t", "127.0.0.1", "dXNlcjpzM2NyM3RB", "\x1b"} {
-				if strings.Contains(f.reason, secret) {
-					t.Errorf("%q is in %q", secret, f.reason)
+				if strings.Contains(f.Reason, secret) {
+					t.Errorf("%q is in %q", secret, f.Reason)
 				}
 			}
 		}
@@ -183,7 +183,7 @@ func TestAnEndlessReplyIsCutOff(t *testing.T) {
 	})
 	receiver := receiverOf("slack", server.URL)
 	receiver.Timeout = time.Hour
-	if f := sendOnce(t, receiver, sample("billing")); f.result != retryable || len(f.reason) > outbound.MaxReason {
+	if f := sendOnce(t, receiver, sample("billing")); f.Result != Retryable || len(f.Reason) > outbound.MaxReason {
 		t.Errorf("got %v", f)
 	}
 }

@@ -23,17 +23,16 @@ func (s *Slack) validate() error {
 	return cmp.Or(urlEndpoint(s.URL).Validate(), s.Mention.validate(slackMention, `"<!subteam^S012345>" for a group, "<@U012345>" for a person, or "<!here>"`))
 }
 
-func (s *Slack) destinations(n *network) []*destination {
-	return []*destination{{
-		notifier: &poster{Endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(s.Mention.on(slackMessage, mentionInSlack))},
-		pace:     pace{interval: time.Second},
-	}}
+func (s *Slack) traits() Traits { return Traits{MixesTeams: true, Pace: Pace{Interval: time.Second}} }
+
+func (s *Slack) notifiers(n *network) []notifier {
+	return []notifier{&poster{Endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(s.Mention.on(slackMessage, mentionInSlack))}}
 }
 
 func slackMessage(m *Message) object {
 	blocks := []object{{
 		"type": "header",
-		"text": object{"type": "plain_text", "text": m.tone().emoji + " " + m.title()},
+		"text": object{"type": "plain_text", "text": m.tone().emoji + " " + m.Title()},
 	}}
 	section := ""
 	endSection := func() {

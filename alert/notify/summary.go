@@ -1,9 +1,7 @@
 package notify
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
 
 	"lagwatch/internal/text"
 )
@@ -12,19 +10,11 @@ const (
 	// SummaryName is the alertname under which programs get a summary.
 	SummaryName = "MissedAlerts"
 
-	maxMissed = 100 // listed in a summary; the rest are counted
+	// MaxMissed is how many alerts a summary lists. It counts the rest.
+	MaxMissed = 100
 )
 
 func (m *Message) isSummary() bool { return m.Missed > 0 }
-
-// withMissed returns a summary that also has these alerts, the most severe first.
-func (m *Message) withMissed(missed []Alert) *Message {
-	summary := *m
-	summary.ID, summary.Missed, summary.Alerts = NewID(), m.Missed+len(missed), slices.Concat(m.Alerts, missed)
-	slices.SortStableFunc(summary.Alerts, func(a, b Alert) int { return cmp.Compare(b.Severity, a.Severity) })
-	summary.Alerts = slices.Clone(summary.Alerts[:min(len(summary.Alerts), maxMissed)])
-	return &summary
-}
 
 func (m *Message) summaryTitle() string {
 	if m.Missed == 1 {
@@ -35,7 +25,11 @@ func (m *Message) summaryTitle() string {
 
 // missedLine is an alert's line in a summary.
 func (a *Alert) missedLine() line {
-	what := fmt.Sprintf("%s (%s), from %s for %s: ", a.ruleOnCluster(), a.Severity, Moment(a.StartsAt), text.Span(a.EndsAt.Sub(a.StartsAt)))
+	lasted := text.Span(a.EndsAt.Sub(a.StartsAt))
+	if !a.EndedAfter.IsZero() {
+		lasted = "at most " + lasted
+	}
+	what := fmt.Sprintf("%s (%s), from %s for %s: ", a.ruleOnCluster(), a.Severity, Moment(a.StartsAt), lasted)
 	return append(line{words(clip(what, maxName))}, a.subject()...)
 }
 

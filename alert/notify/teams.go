@@ -20,18 +20,19 @@ func (t *Teams) validate() error {
 	return cmp.Or(urlEndpoint(t.URL).Validate(), t.Mention.validate(teamsMention, "a person's sign-in address, such as ada@example.com, or their Entra object id"))
 }
 
-func (t *Teams) destinations(n *network) []*destination {
-	return []*destination{{
-		notifier: &poster{Endpoint: urlEndpoint(t.URL), network: n, encode: asJSON(t.Mention.on(teamsMessage, mentionInTeams))},
-		// A workflow may post 25 cards in five minutes, and accepts more than it can
-		// post: https://learn.microsoft.com/connectors/teams, "Throttling Limits".
-		pace: pace{interval: 15 * time.Second, burst: 3},
-	}}
+func (t *Teams) traits() Traits {
+	// A workflow may post 25 cards in five minutes, and accepts more than it can
+	// post: https://learn.microsoft.com/connectors/teams, "Throttling Limits".
+	return Traits{MixesTeams: true, Pace: Pace{Interval: 15 * time.Second, Burst: 3}}
+}
+
+func (t *Teams) notifiers(n *network) []notifier {
+	return []notifier{&poster{Endpoint: urlEndpoint(t.URL), network: n, encode: asJSON(t.Mention.on(teamsMessage, mentionInTeams))}}
 }
 
 func teamsMessage(m *Message) object {
 	elements := []object{{"type": "RichTextBlock", "inlines": []object{{
-		"type": "TextRun", "text": m.title(), "size": "Medium", "weight": "Bolder", "color": m.tone().teamsColour,
+		"type": "TextRun", "text": m.Title(), "size": "Medium", "weight": "Bolder", "color": m.tone().teamsColour,
 	}}}}
 	cost := func(l line) int {
 		text, _ := json.Marshal(teamsLine(l, "Medium")) // it holds only strings

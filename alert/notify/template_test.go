@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,15 +13,7 @@ import (
 )
 
 func payloadOf(alerts int) payload {
-	var common commonPairs
-	m := sample("billing")
-	list := make([]payloadAlert, alerts)
-	for i := range list {
-		list[i] = common.add(&m.Alerts[0])
-	}
-	p := newPayload(m, &common)
-	p.Alerts = list
-	return p
+	return newPayload(sample(slices.Repeat([]string{"billing"}, alerts)...))
 }
 
 func TestATemplateThatWouldRunAwayIsStopped(t *testing.T) {
@@ -75,7 +68,7 @@ func TestAMessageThatIsOverItsTemplatesBudgetArrivesInParts(t *testing.T) {
 		groups[i] = fmt.Sprintf("group-%0600d", i)
 	}
 	hook := Receiver{Name: "hook", Webhook: &Webhook{URL: setting.InlineSecret(server.URL), Template: setting.InlineSecret(gathering)}}
-	if o := sendOnce(t, hook, sample(groups...)); o.result != delivered || told != len(groups) || len(ids) < 2 {
+	if o := sendOnce(t, hook, sample(groups...)); o.Result != Delivered || told != len(groups) || len(ids) < 2 {
 		t.Errorf("%d alerts arrived in %d requests: %+v", told, len(ids), o)
 	}
 	for id, requests := range ids {

@@ -1,18 +1,15 @@
 package notify
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
@@ -39,15 +36,14 @@ func (w *Webhook) endpoint() outbound.Endpoint {
 	return outbound.Endpoint{Key: "url", URL: w.URL, Headers: w.Headers, Secret: w.Secret}
 }
 
-func (w *Webhook) destinations(n *network) []*destination {
+func (w *Webhook) traits() Traits { return Traits{MaxAlerts: cmp.Or(w.MaxAlerts, webhookBatch)} }
+
+func (w *Webhook) notifiers(n *network) []notifier {
 	var to notifier = &poster{Endpoint: w.endpoint(), network: n, encode: w.encode, prepare: w.sign}
 	if w.Template.IsSet() {
 		to = halving{to, w}
 	}
-	return []*destination{{
-		notifier: to,
-		split:    func(m *Message) []*Message { return inBatches(m.forPrograms(), cmp.Or(w.MaxAlerts, webhookBatch)) },
-	}}
+	return []notifier{to}
 }
 
 // halving sends a message in halves if the whole is over its template's budget. A template
@@ -57,17 +53,20 @@ type halving struct {
 	webhook *Webhook
 }
 
-func (h halving) notify(ctx context.Context, m *Message) outcome {
-	if len(m.Alerts) < 2 || !h.isOverBudget(m) {
+func (h halving) notify(ctx context.Context, m *Message) Outcome {
+	if len(m.Alerts) < 2 || m.isSummary() || !h.isOverBudget(m) {
 		return h.notifier.notify(ctx, m)
 	}
-	for i, half := range inBatches(m, (len(m.Alerts)+1)/2) {
-		half.ID = fmt.Sprintf("%s_half%d", m.ID, i+1)
-		if o := h.notify(ctx, half); o.result != delivered {
+	middle := (len(m.Alerts) + 1) / 2
+	for i, alerts := range [...][]Alert{m.Alerts[:middle], m.Alerts[middle:]} {
+		half := new(*m)
+		half.ID, half.Alerts = fmt.Sprintf("%s_half%d", m.ID, i+1), alerts
+		half.Others = m.Others + m.firing() - half.firing()
+		if o := h.notify(ctx, half); o.Result != Delivered {
 			return o
 		}
 	}
-	return outcome{result: delivered}
+	return Outcome{Result: Delivered}
 }
 
 func (h halving) isOverBudget(m *Message) bool {
@@ -102,7 +101,7 @@ type payload struct {
 	CommonLabels      map[string]string `json:"commonLabels"`
 	CommonAnnotations map[string]string `json:"commonAnnotations"`
 	ExternalURL       string            `json:"externalURL"`
-	Alerts            []payloadAlert    `json:"alerts,omitzero"`
+	Alerts            []payloadAlert    `json:"alerts"`
 }
 
 type payloadAlert struct {
@@ -111,59 +110,24 @@ type payloadAlert struct {
 	Fingerprint string `json:"fingerprint"`
 }
 
-// newPayload leaves the alerts out. It gives the status of the whole group and not of these
-// alerts, since a handler written for Alertmanager closes the groupKey on "resolved".
-func newPayload(m *Message, common *commonPairs) payload {
+// newPayload gives the status of the whole group and not of these alerts, since
+// a handler written for Alertmanager closes the groupKey on "resolved".
+func newPayload(m *Message) payload {
 	first := &m.Alerts[0]
 	group := Identity{Name: first.Name, Severity: first.Severity, Cluster: first.Cluster}
-	return payload{
+	p := payload{
 		Version: "4", Status: status(first.firing() || m.Others > 0), Receiver: m.Receiver, ExternalURL: m.ExternalURL,
 		GroupKey:    fmt.Sprintf("{}:{alertname=%q, kafka_cluster=%q, severity=%q}", first.Name, first.Cluster, first.Severity),
-		GroupLabels: group.LabelSet(), CommonLabels: common.labels, CommonAnnotations: common.annotations,
+		GroupLabels: group.LabelSet(), CommonLabels: first.LabelSet(), CommonAnnotations: first.annotations(),
 	}
-}
-
-// commonPairs are those that every alert so far has.
-type commonPairs struct{ labels, annotations map[string]string }
-
-// add returns an alert as the payload has it.
-func (c *commonPairs) add(a *Alert) payloadAlert {
-	wire := a.wire()
-	if c.labels == nil {
-		c.labels, c.annotations = maps.Clone(wire.Labels), maps.Clone(wire.Annotations)
+	for i := range m.Alerts {
+		a := &m.Alerts[i]
+		wire := a.wire()
+		maps.DeleteFunc(p.CommonLabels, func(key, value string) bool { return wire.Labels[key] != value })
+		maps.DeleteFunc(p.CommonAnnotations, func(key, value string) bool { return wire.Annotations[key] != value })
+		p.Alerts = append(p.Alerts, payloadAlert{status(a.firing()), wire, a.fingerprint()})
 	}
-	maps.DeleteFunc(c.labels, func(key, value string) bool { return wire.Labels[key] != value })
-	maps.DeleteFunc(c.annotations, func(key, value string) bool { return wire.Annotations[key] != value })
-	return payloadAlert{status(a.firing()), wire, a.fingerprint()}
-}
-
-// encodedAlerts is the part of a payload that is the same for every receiver.
-type encodedAlerts struct {
-	commonPairs
-	json []byte // without the list's brackets
-}
-
-func encodeAlerts(alerts []Alert) (*encodedAlerts, error) {
-	var encoded encodedAlerts
-	list := make([][]byte, len(alerts))
-	for i := range alerts {
-		var err error
-		if list[i], err = json.Marshal(encoded.add(&alerts[i])); err != nil {
-			return nil, err
-		}
-	}
-	encoded.json = bytes.Join(list, []byte(","))
-	return &encoded, nil
-}
-
-// encodeOnce encodes alerts that several receivers wait for only once, and keeps the result until they all have them.
-func encodeOnce(m *Message) (*encodedAlerts, error) {
-	encode := sync.OnceValues(func() (*encodedAlerts, error) { return encodeAlerts(m.Alerts) })
-	if m.body != nil && m.body.shared.Load() {
-		first, _ := m.body.webhookPayloads.LoadOrStore(idOf(m.Alerts), encode)
-		encode = first.(func() (*encodedAlerts, error))
-	}
-	return encode()
+	return p
 }
 
 func status(firing bool) string {
@@ -173,36 +137,19 @@ func status(firing bool) string {
 	return "resolved"
 }
 
-func (w *Webhook) encode(m *Message) (net.Buffers, error) {
-	if w.Template.IsSet() {
-		return w.encodeWithTemplate(m)
+func (w *Webhook) encode(m *Message) ([]byte, error) {
+	p := newPayload(m.forPrograms())
+	if !w.Template.IsSet() {
+		return json.Marshal(p)
 	}
-	alerts, err := encodeOnce(m)
-	if err != nil {
-		return nil, err
-	}
-	head, err := json.Marshal(newPayload(m, &alerts.commonPairs))
-	head = append(bytes.TrimSuffix(head, []byte("}")), `,"alerts":[`...)
-	return net.Buffers{head, alerts.json, []byte("]}")}, err
-}
-
-func (w *Webhook) encodeWithTemplate(m *Message) (net.Buffers, error) {
 	source, err := w.Template.Reveal()
 	if err != nil {
 		return nil, err
 	}
-	var common commonPairs
-	alerts := make([]payloadAlert, len(m.Alerts))
-	for i := range m.Alerts {
-		alerts[i] = common.add(&m.Alerts[i])
-	}
-	p := newPayload(m, &common)
-	p.Alerts = alerts
-	body, err := executeTemplate(source, p)
-	return net.Buffers{body}, err
+	return executeTemplate(source, p)
 }
 
-func (w *Webhook) sign(request *http.Request, m *Message, body net.Buffers) error {
+func (w *Webhook) sign(request *http.Request, m *Message, body []byte) error {
 	now := time.Now()
 	request.Header.Set(standardwebhooks.HeaderWebhookID, m.ID)
 	request.Header.Set(standardwebhooks.HeaderWebhookTimestamp, strconv.FormatInt(now.Unix(), 10))
@@ -210,7 +157,7 @@ func (w *Webhook) sign(request *http.Request, m *Message, body net.Buffers) erro
 	if signer == nil {
 		return err
 	}
-	signature, err := signer.Sign(m.ID, now, bytes.Join(body, nil))
+	signature, err := signer.Sign(m.ID, now, body)
 	request.Header.Set(standardwebhooks.HeaderWebhookSignature, signature)
 	return err
 }

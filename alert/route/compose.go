@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/url"
 	"slices"
-	"time"
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
@@ -13,140 +12,74 @@ import (
 	"lagwatch/internal/text"
 )
 
-// composer writes the messages that are due at one time.
-type composer struct {
-	*Router
-	now     time.Time
-	written map[groupKey][]composed // with no receiver in the key
-}
-
-// composed is a message, and all that its alerts were made from.
-type composed struct {
-	items   []item
-	message *notify.Message
-}
-
-// item is an alert as one receiver is to hear of it.
-type item struct {
-	entry    *Entry
-	incident string // empty if this is the first that it hears
-	firing   bool
-}
-
-// announce tells a receiver of a batch's changes.
-func (c composer) announce(b *batch) *notify.Message {
-	m := c.compose(b, b.changed)
-	m.Others = len(b.known)
-	open := map[string]bool{}
-	for _, e := range slices.Concat(b.known, b.changed) {
-		if notified := e.notice(b.receiver); notified != nil {
-			open[notified.Incident] = true
-		}
+// compose writes the message for a batch, in the newest words there are.
+func (r *Router) compose(to *Outbox, b *Batch) *notify.Message {
+	m := &notify.Message{ID: b.ID, Receiver: to.Receiver, ExternalURL: r.config.ExternalURL, Others: b.others, Team: r.teamOf(b.debts[0].stage)}
+	if slices.ContainsFunc(b.debts, func(d debt) bool { return r.teamOf(d.stage) != m.Team }) {
+		m.Team = ""
 	}
-	for _, a := range m.Alerts {
-		if !open[a.Incident] {
-			open[a.Incident] = true // so that it is closed once
-			m.Closed = append(m.Closed, a.Incident)
+	m.Repeat = b.key.news == alert.ReminderNews || b.key.news == refreshNews
+	listed := b.debts
+	if b.key.news == alert.SummaryNews {
+		mostSevereFirst := func(x, y debt) int {
+			return cmp.Or(cmp.Compare(y.stage.Severity, x.stage.Severity), x.stage.FiredAt.Compare(y.stage.FiredAt))
 		}
+		listed = slices.SortedStableFunc(slices.Values(listed), mostSevereFirst)
+		m.Missed, listed = len(listed), listed[:min(len(listed), notify.MaxMissed)]
 	}
-	c.lastSent[b.groupKey] = c.now
-	return m
-}
-
-// remind repeats all of a batch's alerts together, once the oldest is due.
-func (c composer) remind(b *batch) *notify.Message {
-	m := c.compose(b, b.reminders)
-	m.Repeat, m.Others = true, len(b.known)-len(b.reminders)
-	return m
-}
-
-// compose writes a message, and records that its receiver has been told.
-func (c composer) compose(b *batch, entries []*Entry) *notify.Message {
-	items := make([]item, len(entries))
-	for i, e := range entries {
-		items[i] = item{entry: e, firing: e.State() == alert.Firing}
-		if notified := e.notice(b.receiver); notified != nil {
-			items[i].incident, items[i].firing = notified.Incident, items[i].firing || notified.Unsent && e.IsLoss()
-		}
+	m.Alerts = make([]notify.Alert, len(listed))
+	for i, d := range listed {
+		m.Alerts[i] = r.render(&d)
 	}
-	m := c.message(b.groupKey, items)
-	owner, notices := c.receivers[b.receiver].Owner(), NoticePool{}
-	for _, it := range items {
-		var notice *Notice
-		incident := cmp.Or(it.incident, m.Key())
-		if it.firing {
-			notice = notices.get(Notice{Receiver: b.receiver, Owner: owner, At: c.now, Message: m.Key(), Incident: incident})
-		}
-		it.entry.setNotice(b.receiver, notice)
-		c.noteForRefresh(b.receiver, it.entry, incident, it.firing)
-		c.touch(it.entry)
+	if m.Missed == 0 {
+		slices.SortFunc(m.Alerts, worstFirst)
 	}
 	return m
 }
 
-// message puts items in words, unless another receiver's message has the same ones: then they share its alerts.
-func (c composer) message(to groupKey, items []item) *notify.Message {
-	m := c.newMessage(to.receiver)
-	m.Team, to.receiver = to.team, ""
-	for _, earlier := range c.written[to] {
-		if slices.Equal(earlier.items, items) {
-			m.Alerts, m.CopyOf = earlier.message.Alerts, earlier.message.ID
-			return m
-		}
-	}
-	m.Alerts = make([]notify.Alert, len(items))
-	for i, it := range items {
-		m.Alerts[i] = c.render(it.entry, cmp.Or(it.incident, m.ID), it.firing)
-	}
-	slices.SortFunc(m.Alerts, worstFirst)
-	c.written[to] = append(c.written[to], composed{items, m})
-	return m
-}
-
-func (r *Router) newMessage(receiver string) *notify.Message {
-	return &notify.Message{ID: notify.NewID(), Receiver: receiver, ExternalURL: r.config.ExternalURL}
-}
-
-// render returns the alert as a message has it, with the newest details there are.
-func (r *Router) render(e *Entry, incident string, firing bool) notify.Alert {
-	a := notify.Alert{Identity: e.Identity, StartsAt: e.Since, Incident: incident, IncidentID: e.IncidentID, Link: r.link(e)}
-	if !firing {
-		a.Summary, a.EndsAt, a.Recovered = e.Outcome, e.ClearedAt, e.Recovered
+// render returns a stage as a message has it.
+func (r *Router) render(d *debt) notify.Alert {
+	s, i := d.stage, d.stage.Incident()
+	a := notify.Alert{Identity: s.Identity(), StartsAt: i.Began, Thread: d.thread, IncidentID: i.ID, Link: r.link(i.Subject)}
+	if end := s.End; end != nil && d.news != alert.FiringNews {
+		a.Summary, a.Recovered, a.EndsAt, a.EndedAfter = end.Outcome, end.Recovered, end.Cleared, end.ClearedAfter
+		a.StartsAt = earliest(a.StartsAt, a.EndsAt) // The clock may have been set back.
 		return a
 	}
-	r.describe(e.Alert)
-	a.Details, a.Advice, a.RunbookURL = e.Details, e.Advice, e.RunbookURL()
-	a.Annotations = e.Annotations()
+	a.Details, a.RunbookURL, a.Annotations, a.Earlier = r.describe(s), s.RunbookURL(), s.Annotations(), i.Earlier
 	base := r.config.ExternalURL
 	if base == "" {
 		return a
 	}
-	if entry := e.RunbookEntry(); a.RunbookURL == "" && entry != "" {
+	if entry := s.RunbookEntry(a.Cause); a.RunbookURL == "" && entry != "" {
 		a.RunbookURL = base + "/runbook#" + entry
 	}
-	if e.Topic != "" && !e.PerTopic {
-		explain := text.Command("lagwatch", "explain", "--url", base, "--cluster", e.Cluster, "--group", e.Group)
+	if i.Previous != "" {
+		a.PreviousLink = base + "/incident?" + url.Values{"id": {i.Previous}}.Encode()
+	}
+	if i.Topic != "" && !i.PerTopic {
+		explain := text.Command("lagwatch", "explain", "--url", base, "--cluster", i.Cluster, "--group", i.Group)
 		a.Steps = append(slices.Clip(a.Steps), wording.Step{Purpose: "Learn more", Command: explain})
 	}
 	return a
 }
 
-func (r *Router) link(e *Entry) string {
+func (r *Router) link(s alert.Subject) string {
 	base := r.config.ExternalURL
 	if base == "" {
 		return ""
 	}
-	page := base + "/group?" + url.Values{"cluster": {e.Cluster}, "name": {e.Group}, "topic": {e.Topic}}.Encode()
-	if e.PerTopic {
-		page = base + "/topic?" + url.Values{"cluster": {e.Cluster}, "name": {e.Topic}}.Encode()
+	page := base + "/group?" + url.Values{"cluster": {s.Cluster}, "name": {s.Group}, "topic": {s.Topic}}.Encode()
+	if s.PerTopic {
+		page = base + "/topic?" + url.Values{"cluster": {s.Cluster}, "name": {s.Topic}}.Encode()
 	}
-	if e.Topic != "" && len(page) <= notify.MaxLink {
+	if s.Topic != "" && len(page) <= notify.MaxLink {
 		return page
 	}
-	if e.Cluster == "" {
+	if s.Cluster == "" {
 		return base + "/alerts"
 	}
-	return base + "/alerts?" + url.Values{"cluster": {e.Cluster}}.Encode()
+	return base + "/alerts?" + url.Values{"cluster": {s.Cluster}}.Encode()
 }
 
 // worstFirst puts firing alerts first, then those that ended without recovering,

@@ -9,6 +9,8 @@ import (
 	"time"
 	_ "time/tzdata" // a scratch image has no time zones
 
+	"lagwatch/alert"
+
 	"github.com/prometheus/alertmanager/timeinterval"
 )
 
@@ -79,7 +81,7 @@ func (s schedule) contains(now time.Time) bool {
 
 // sweepMutes finds the teams that are muted. It reads their wall clocks each
 // minute, so a change of daylight saving time needs no arithmetic.
-func (r *Router) sweepMutes(now time.Time) {
+func (r *Router) sweepMutes(now time.Time) (changed bool) {
 	r.mutesAt = time.Time{}
 	for _, t := range r.teams {
 		if len(t.mutes) == 0 {
@@ -87,13 +89,14 @@ func (r *Router) sweepMutes(now time.Time) {
 		}
 		r.mutesAt = now.Add(time.Minute - now.Sub(now.Truncate(time.Minute))) // keeps the monotonic reading
 		if muted := t.mutes.contains(now); muted != t.muted {
-			t.muted, r.dueAt = muted, now
+			t.muted, changed = muted, true
 		}
 	}
+	return changed
 }
 
 // muted reports whether an alert's team is in a mute time. Alerts about lagwatch's own settings never are.
-func (r *Router) muted(e *Entry) bool {
-	t := r.teams[e.Team()]
-	return t != nil && t.muted && e.Cluster != ""
+func (r *Router) muted(s *alert.Stage) bool {
+	t := r.teams[s.Team()]
+	return t != nil && t.muted && s.Incident().Cluster != ""
 }

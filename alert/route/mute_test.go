@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"lagwatch/alert"
 )
 
 func TestAMuteFollowsTheWallClockThroughDaylightSaving(t *testing.T) {
@@ -13,14 +15,14 @@ func TestAMuteFollowsTheWallClockThroughDaylightSaving(t *testing.T) {
 		"2027-10-24": "23:00 02:00", "2027-10-31": "23:00 03:00", // and back
 	} {
 		midnight, _ := time.Parse(time.DateOnly, day)
-		r, _ := New(nil, nil, nil)
+		r := New(alert.NewIncidents(), nil, nil, nil, midnight)
 		pay := Team{Mute: []Mute{sundays}}
 		pay.Name = "pay"
 		now := midnight.Add(-6*time.Hour + time.Second)
 		r.Configure(Config{Teams: Teams{pay}}, now)
 		var changes []string
 		for muted := false; now.Before(midnight.Add(6 * time.Hour)); now = r.mutesAt {
-			if r.Due(now); r.teams["pay"].muted != muted {
+			if r.Tick(now); r.teams["pay"].muted != muted {
 				muted, changes = !muted, append(changes, now.Format("15:04"))
 			}
 		}

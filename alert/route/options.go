@@ -36,7 +36,7 @@ func (o Options) Compile(receivers notify.Receivers, teams Teams) (*alert.RuleSe
 	case o.RepeatInterval <= 0:
 		return nil, errors.New("repeat_interval: write a positive duration such as 4h, or 1y for next to never")
 	}
-	rules, err := alert.Compile(o.Rules, teams.alerting(), o.GroupInterval)
+	rules, err := alert.Compile(o.Rules, teams.alerting(), o.GroupWait, o.GroupInterval)
 	return rules, cmp.Or(err, checkNotify(o.Rules, receivers))
 }
 

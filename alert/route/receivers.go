@@ -1,9 +1,9 @@
 package route
 
 import (
-	"iter"
 	"slices"
 
+	"lagwatch/alert"
 	"lagwatch/alert/notify"
 )
 
@@ -12,6 +12,8 @@ type directory struct {
 	receivers map[string]*notify.Receiver
 	topLevel  []string
 	teams     map[string]*team
+	// blankStatuses has one for each receiver, in the configuration's order.
+	blankStatuses []alert.ReceiverStatus
 }
 
 // team is a Team ready to route.
@@ -26,6 +28,7 @@ func newDirectory(topLevel notify.Receivers, teams Teams) directory {
 	d := directory{receivers: map[string]*notify.Receiver{}, topLevel: topLevel.Names(), teams: map[string]*team{}}
 	for _, to := range teams.Receivers(topLevel) {
 		d.receivers[to.Name] = &to
+		d.blankStatuses = append(d.blankStatuses, alert.ReceiverStatus{Name: to.Name, Kind: to.Kind(), Team: to.Team, MinSeverity: to.Threshold()})
 	}
 	for i := range teams {
 		source := &teams[i]
@@ -56,38 +59,26 @@ func (d *directory) receiversOf(id *notify.Identity, named []string) []string {
 	}
 }
 
-// routedOrNotified yields, once each, the receivers that an alert is routed to or that have been told of it.
-func (d *directory) routedOrNotified(e *Entry) iter.Seq[*notify.Receiver] {
-	return func(yield func(*notify.Receiver) bool) {
-		routed := d.receiversOf(&e.Identity, e.Notify)
-		for _, notified := range e.Notices {
-			if to := d.receivers[notified.Receiver]; to != nil && !slices.Contains(routed, to.Name) && !yield(to) {
-				return
-			}
-		}
-		for i, name := range routed {
-			if to := d.receivers[name]; to != nil && !slices.Contains(routed[:i], name) && !yield(to) {
-				return
-			}
-		}
-	}
-}
-
-// anyReceiver stands for one that hears all and was told nothing.
-var anyReceiver = &notify.Receiver{}
-
 // takes reports whether an alert is routed to a receiver, and severe enough for it.
 func (d *directory) takes(to *notify.Receiver, id *notify.Identity, named []string) bool {
-	if to == anyReceiver {
+	if to == anyone.receiver {
 		return named == nil
 	}
-	return to.Name != id.FailingReceiver() && id.Severity >= to.Threshold() && slices.Contains(d.receiversOf(id, named), to.Name)
+	return slices.Contains(d.receiversOf(id, named), to.Name) && accepts(to, id)
 }
 
-// messageTeam is the team that an alert may share a message with. Where no team is configured, the label is like any other.
-func (d *directory) messageTeam(e *Entry) string {
+// accepts is false for an alert below a receiver's min_severity, and for the alert about that receiver itself.
+func accepts(to *notify.Receiver, id *notify.Identity) bool {
+	return id.Severity >= to.Threshold() && to.Name != id.FailingReceiver()
+}
+
+// anyone stands for an outbox that hears all and has been told nothing.
+var anyone = &Outbox{receiver: &notify.Receiver{}}
+
+// teamOf returns a stage's team. Where no team is configured, the label is like any other.
+func (d *directory) teamOf(s *alert.Stage) string {
 	if len(d.teams) == 0 {
 		return ""
 	}
-	return e.Team()
+	return s.Team()
 }

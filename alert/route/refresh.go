@@ -2,67 +2,103 @@ package route
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
 )
 
-// recentlyResolved is what an Alertmanager has lately been told has ended, by fingerprint.
-// It is nil for any other kind of receiver.
-type recentlyResolved map[string]endedAlert
+// refreshNews restates a stage to an Alertmanager, which ends an alert that it stops hearing about. It leaves no receipt.
+const refreshNews alert.News = "refresh"
 
-type endedAlert struct {
-	notify.Alert
-	resolvedAt time.Time
+// refresh is how far the restating of alerts to one Alertmanager has got.
+type refresh struct {
+	nextAt time.Time
+	// restated has the stages that are done in this round, if it takes several messages.
+	restated map[*alert.Stage]bool
+	// resolved has the stages whose resolve it has lately accepted, and when. Its API asks for those to be repeated too.
+	resolved map[*alert.Stage]time.Time
+	// leasesEndedAt is the last failure of an outage so long that it may have ended every alert.
+	leasesEndedAt time.Time
 }
 
-func (r *Router) noteForRefresh(receiver string, e *Entry, incident string, firing bool) {
-	switch m := r.alertmanagers[receiver]; {
-	case m == nil:
-	case firing:
-		delete(m, e.fingerprint())
-	default:
-		m[e.fingerprint()] = endedAlert{r.render(e, incident, false), e.ResolvedAt}
+// letsExpire reports whether a stage that has lapsed is no longer restated. A refresh only keeps an alert
+// alive. If it may have ended there, through an outage or another replica's resolve, a refresh would page again.
+func (o *Outbox) letsExpire(s *alert.Stage) bool {
+	if !o.traits.Leases || !s.Lapsed() {
+		return false
 	}
+	outageEnded := o.refresh.leasesEndedAt
+	lapsedUnheard := s.LapsedAt.Before(outageEnded) && o.receipt(s).Repeated.Before(outageEnded)
+	return !s.Confirmed || lapsedUnheard
 }
 
-func (r *Router) configureAlertmanagers(before directory, broken []notify.Owner) {
-	earlier := r.alertmanagers
-	r.alertmanagers = map[string]recentlyResolved{}
-	for _, to := range r.receivers {
-		if to.Alertmanager != nil {
-			r.alertmanagers[to.Name] = recentlyResolved{}
-			if was := before.receivers[to.Name]; was != nil && was.Owner().PassesTo(to.Owner(), broken) {
-				maps.Copy(r.alertmanagers[to.Name], earlier[to.Name])
-			}
-		}
-	}
-}
-
-// Refreshes restates, when that is due, every alert that an Alertmanager was told
-// of, since it resolves one that it stops hearing about. That includes those
-// silenced or held back since, which would otherwise read as recovered.
-func (r *Router) Refreshes(now time.Time) (messages []*notify.Message) {
-	if !reached(r.refreshAt, now) {
+// refreshes returns what an outbox is owed to keep its leases. That includes stages
+// that have been silenced or held back since, which would otherwise read as recovered.
+func (r *Router) refreshes(to *Outbox, now time.Time) (debts []debt) {
+	if !to.traits.Leases {
 		return nil
 	}
-	r.refreshAt = time.Time{}
-	for receiver, ended := range r.alertmanagers {
-		r.refreshAt = now.Add(notify.RefreshInterval)
-		m := r.newMessage(receiver)
-		for e := range r.all() {
-			if notified := e.notice(receiver); notified != nil && e.State() == alert.Firing {
-				m.Alerts = append(m.Alerts, r.render(e, notified.Incident, true))
-			}
+	add := func(s *alert.Stage, lastHeard time.Time) {
+		if to.refresh.restated[s] {
+			return
 		}
-		maps.DeleteFunc(ended, func(_ string, a endedAlert) bool { return now.Sub(a.resolvedAt) > notify.RefreshResolvedFor })
-		for _, a := range ended {
-			m.Alerts = append(m.Alerts, a.Alert)
+		dueAt := latest(to.refresh.nextAt, after(lastHeard, notify.RefreshInterval, now))
+		if len(to.refresh.restated) > 0 {
+			dueAt = now
 		}
-		if m.Repeat = true; len(m.Alerts) > 0 {
-			messages = append(messages, m)
+		debts = append(debts, debt{stage: s, news: refreshNews, receipt: to.receipt(s), dueAt: dueAt, heldUntil: r.awaitedUntil(s), urgency: reminderUrgency})
+	}
+	for s := range r.incidents.Alerting() {
+		if to.knows(s) {
+			add(s, to.receipt(s).Repeated)
 		}
 	}
-	return messages
+	for s, at := range to.refresh.resolved {
+		if s.End != nil && now.Sub(at) <= notify.RefreshResolvedFor && !r.firesAgain(s) {
+			add(s, at)
+		}
+	}
+	return debts
+}
+
+// firesAgain reports whether the labels of a stage that has ended now belong to another.
+func (r *Router) firesAgain(ended *alert.Stage) bool {
+	return slices.ContainsFunc(r.incidents.Of(ended.Incident().Subject), func(i *alert.Incident) bool {
+		return slices.ContainsFunc(i.Stages, func(s *alert.Stage) bool { return s.FiredAt.After(ended.FiredAt) && s.SameLabels(ended) })
+	})
+}
+
+func (o *Outbox) noteResolved(s *alert.Stage, now time.Time) {
+	if !o.traits.Leases {
+		return
+	}
+	if o.refresh.resolved == nil {
+		o.refresh.resolved = map[*alert.Stage]time.Time{}
+	}
+	o.refresh.resolved[s] = now
+}
+
+// forgetResolved lets go of the stages that need no more repeating.
+func (o *Outbox) forgetResolved(now time.Time) {
+	maps.DeleteFunc(o.refresh.resolved, func(_ *alert.Stage, at time.Time) bool { return now.Sub(at) > notify.RefreshResolvedFor })
+}
+
+// finishRefresh goes on past a message that was refused, since Alertmanager keeps the valid alerts of a bad one.
+func (o *Outbox) finishRefresh(b *Batch, fate fate, outcome notify.Outcome) {
+	switch {
+	case fate == stillOwed && outcome.Result != notify.Refused:
+	case b.left > 0:
+		if o.refresh.restated == nil {
+			o.refresh.restated = map[*alert.Stage]bool{}
+		}
+		for _, d := range b.debts {
+			o.refresh.restated[d.stage] = true
+		}
+	case fate == stillOwed:
+		o.refresh.restated = nil
+	default:
+		o.refresh.restated, o.refresh.nextAt = nil, o.retries.lastBegan.Add(notify.RefreshInterval)
+	}
 }

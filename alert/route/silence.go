@@ -5,14 +5,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 	"time"
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
-	"lagwatch/collector/health"
 )
 
 // The limits on silences.
@@ -52,50 +50,42 @@ func (r *Router) Silences() []Silence {
 	return list
 }
 
-// AddSilence returns the silence with its id. It starts now unless StartsAt is
-// later. Its matchers are checked against the configuration and the live subjects.
+// AddSilences adds all or none, and returns them with their ids. Each starts now unless its StartsAt is later.
 // Every error is the caller's fault.
-func (r *Router) AddSilence(wanted Silence, now time.Time, live ...health.Subject) (Silence, error) {
-	wanted.ID, wanted.Matchers = strings.ToLower(rand.Text()[:10]), slices.Clone(wanted.Matchers)
-	wanted.Matches = nil
-	if wanted.StartsAt.Before(now) {
-		wanted.StartsAt = now
+func (r *Router) AddSilences(now time.Time, wanted ...Silence) ([]Silence, error) {
+	const idLength = 10
+	var valid []*silence
+	for _, source := range wanted {
+		source.ID, source.Matchers = strings.ToLower(rand.Text()[:idLength]), slices.Clone(source.Matchers)
+		source.StartsAt, source.EndsAt, source.Matches = latest(source.StartsAt, now).UTC(), source.EndsAt.UTC(), nil
+		if err := source.validate(now); err != nil {
+			return nil, err
+		}
+		s, err := newSilence(source)
+		if err != nil {
+			return nil, err
+		}
+		valid = append(valid, s)
 	}
-	wanted.StartsAt, wanted.EndsAt = wanted.StartsAt.UTC(), wanted.EndsAt.UTC()
-	if err := wanted.validate(now); err != nil {
-		return Silence{}, err
+	if existing := len(r.silences.all); existing+len(valid) > MaxSilences {
+		return nil, fmt.Errorf("there are already %d silences, and the limit is %d; end some, or cover several groups with one pattern", existing, MaxSilences)
 	}
-	if len(r.silences.all) >= MaxSilences {
-		return Silence{}, fmt.Errorf("there are already %d silences; expire some, or cover several groups with one pattern", MaxSilences)
+	r.silences.all, r.silences.changesAt = append(r.silences.all, valid...), now
+	r.Tick(now)
+	added := make([]Silence, len(valid))
+	for i, s := range valid {
+		added[i] = s.Silence
+		added[i].Matches = new(r.matching(s))
 	}
-	s, err := r.reviewed(wanted, live)
-	if err != nil {
-		return Silence{}, err
-	}
-	r.silences.all = append(r.silences.all, s)
-	r.sweepSilences(now)
-	added := s.Silence
-	added.Matches = new(r.matching(s))
 	return added, nil
 }
 
-// reviewed checks a silence's matchers, and corrects them in place.
-func (r *Router) reviewed(wanted Silence, live []health.Subject) (*silence, error) {
-	if _, err := newSilence(wanted); err != nil {
-		return nil, err
-	}
-	if err := r.knownLabels(live).review(wanted.Matchers); err != nil {
-		return nil, err
-	}
-	return newSilence(wanted)
-}
-
 // SilenceSelector picks the alerts that a silence would match, or says why AddSilence would refuse its matchers.
-func (r *Router) SilenceSelector(matchers []Matcher, live ...health.Subject) (Selector, error) {
+func SilenceSelector(matchers []Matcher) (Selector, error) {
 	if len(matchers) == 0 || len(matchers) > maxMatchers {
 		return nil, errMatcherCount
 	}
-	s, err := r.reviewed(Silence{Matchers: slices.Clone(matchers)}, live)
+	s, err := newSilence(Silence{Matchers: slices.Clone(matchers)})
 	if err != nil {
 		return nil, err
 	}
@@ -104,13 +94,12 @@ func (r *Router) SilenceSelector(matchers []Matcher, live ...health.Subject) (Se
 
 // ExpireSilence ends a silence now and returns it. The only error is ErrNoSilence.
 func (r *Router) ExpireSilence(id string, now time.Time) (Silence, error) {
-	i := slices.IndexFunc(r.silences.all, func(s *silence) bool { return s.ID == id })
-	if i < 0 {
+	s := findSilence(r.silences.all, id)
+	if s == nil {
 		return Silence{}, ErrNoSilence
 	}
-	s := r.silences.all[i]
-	s.StartsAt, s.EndsAt = earliest(s.StartsAt, now.UTC()), now.UTC()
-	r.sweepSilences(now)
+	s.StartsAt, s.EndsAt, r.silences.changesAt = earliest(s.StartsAt, now.UTC()), now.UTC(), now
+	r.Tick(now)
 	return s.Silence, nil
 }
 
@@ -141,27 +130,18 @@ func (s Silence) Admits(cluster string) bool {
 
 // matching counts the pending and firing alerts that a silence accepts, even before it starts.
 func (r *Router) matching(s *silence) (count int) {
-	for a := range r.Alerts() {
-		if s.matches(&a.Identity) {
+	for stage := range r.incidents.Alerting() {
+		if id := stage.Identity(); s.matches(&id) {
 			count++
 		}
 	}
 	return count
 }
 
-// silencing returns the id of an active silence that matches the alert, if any.
-func (r *Router) silencing(e *Entry) string {
-	if e.silenceEpoch != r.silences.epoch {
-		e.silence, e.silenceEpoch = r.silences.index.find(&e.Identity), r.silences.epoch
-	}
-	return e.silence
-}
-
 // silence is a Silence ready to match.
 type silence struct {
 	Silence
 	tests []func(string) bool // one for each matcher
-	key   silenceKey
 }
 
 func newSilence(source Silence) (*silence, error) {
@@ -174,7 +154,6 @@ func newSilence(source Silence) (*silence, error) {
 		}
 		s.tests = append(s.tests, test)
 	}
-	s.key = keyOf(s.Matchers)
 	if s.matches(&notify.Identity{}) {
 		return nil, errors.New(`matchers: at least one must need its label to be there; to silence everything, write alertname=~".+"`)
 	}
@@ -189,48 +168,3 @@ func (s *silence) matches(id *notify.Identity) bool {
 	}
 	return true
 }
-
-// silences are those that have not ended.
-type silences struct {
-	all, active []*silence
-	index       silenceIndex // of active
-	epoch       uint64       // counts changes of active
-	changesAt   time.Time    // when the next one starts or ends
-}
-
-// sweepSilences forgets those that have ended, and finds those that are active.
-func (r *Router) sweepSilences(now time.Time) {
-	ss := &r.silences
-	var active []*silence
-	ss.changesAt = time.Time{}
-	ss.all = slices.DeleteFunc(ss.all, func(s *silence) bool {
-		switch {
-		case reached(s.EndsAt, now):
-			r.changes.EndedSilences = append(r.changes.EndedSilences, s.ID)
-			return true
-		case reached(s.StartsAt, now):
-			active, ss.changesAt = append(active, s), earliest(ss.changesAt, s.EndsAt)
-		default:
-			ss.changesAt = earliest(ss.changesAt, s.StartsAt)
-		}
-		return false
-	})
-	if !slices.Equal(active, ss.active) {
-		ss.active, ss.index, r.dueAt = active, newSilenceIndex(active), now
-		ss.epoch++
-	}
-}
-
-// Silencing yields the active silences that match an alert.
-func (r *Router) Silencing(id *notify.Identity) iter.Seq[Silence] {
-	return func(yield func(Silence) bool) {
-		for _, s := range r.silences.index.matching(id) {
-			if !yield(s.Silence) {
-				return
-			}
-		}
-	}
-}
-
-// SilenceEpoch changes whenever the set of active silences does.
-func (r *Router) SilenceEpoch() uint64 { return r.silences.epoch }

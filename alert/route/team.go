@@ -9,7 +9,7 @@ import (
 	"lagwatch/collector/health"
 )
 
-// maxFileReceivers bounds what one team file can cost, since each address has a queue and may have a template.
+// maxFileReceivers bounds what one team file can cost, since each address has an outbox and may have a template.
 const maxFileReceivers = 100
 
 // Team is one entry of the teams list, or the content of a team file.
@@ -64,10 +64,10 @@ func (ts Teams) alerting() []alert.Team {
 func (ts Teams) Owners() *health.Teams { return alert.Owners(ts.alerting()) }
 
 // Broken returns the teams whose files have a fault.
-func (ts Teams) Broken() (broken []notify.Owner) {
+func (ts Teams) Broken() (broken []Owner) {
 	for i := range ts {
 		if ts[i].Fault != "" {
-			broken = append(broken, notify.Owner{Team: ts[i].Name, File: ts[i].File})
+			broken = append(broken, Owner{Team: ts[i].Name, File: ts[i].File})
 		}
 	}
 	return broken

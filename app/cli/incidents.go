@@ -7,8 +7,10 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/alert/incident"
+	"lagwatch/alert"
+	"lagwatch/alert/history"
 	"lagwatch/alert/route"
+	"lagwatch/app/view"
 	"lagwatch/internal/text"
 )
 
@@ -38,7 +40,7 @@ func alertState(a *route.View) string {
 
 // Incidents prints those on record.
 func (c Console) Incidents(ctx context.Context, d Daemon, filter url.Values, format Format) error {
-	return listing[incident.Incident]{
+	return listing[view.Incident]{
 		path: "incidents", empty: "No incident is on record for that time. --since looks further back.",
 		fields: []string{
 			"id", "cluster", "group", "topic", "team", "alerts", "severity", "cause", "began", "alerted", "ended", "recovered",
@@ -48,17 +50,28 @@ func (c Console) Incidents(ctx context.Context, d Daemon, filter url.Values, for
 			words("ID"), words("BEGAN (UTC)"), figures("LASTED"), words("STATE"), words("SEVERITY"), words("CLUSTER"), words("GROUP"), words("TOPIC"),
 			words("CAUSE"), figures("MISSED"), words("ALERTS"),
 		},
-		cells: func(i *incident.Incident) []string {
+		cells: func(i *view.Incident) []string {
 			return []string{
-				i.ID, utc(i.Began), text.Span(i.Duration(time.Now())), incidentState(i), i.Severity.String(), i.Cluster, i.Group, i.Topic,
+				i.ID, utc(i.Began), lasted(i), incidentState(i), i.Severity.String(), i.Cluster, i.Group, i.Topic,
 				i.Cause, missed(i.Loss), strings.Join(i.Alerts, ", "),
 			}
 		},
 	}.print(ctx, c, d, filter, format)
 }
 
-func incidentState(i *incident.Incident) string {
+// lasted is the time until the recovery, or until now.
+func lasted(i *view.Incident) string {
+	span := text.Span(i.Duration(time.Now()))
+	if !i.ClearedAfter.IsZero() {
+		return "up to " + span
+	}
+	return span
+}
+
+func incidentState(i *view.Incident) string {
 	switch {
+	case i.Clearing():
+		return "clearing"
 	case i.Ended == nil:
 		return "open"
 	case i.Recovered:
@@ -68,17 +81,17 @@ func incidentState(i *incident.Incident) string {
 }
 
 // missed is the most offsets that a group never received.
-func missed(l incident.Loss) string { return strconv.FormatInt(l.Lost+l.Skipped+l.PossiblyLost, 10) }
+func missed(l alert.Loss) string { return strconv.FormatInt(l.Lost+l.Skipped+l.PossiblyLost, 10) }
 
 // Report prints how each group did over a period.
 func (c Console) Report(ctx context.Context, d Daemon, filter url.Values, format Format) error {
-	return listing[incident.Row]{
+	return listing[history.Row]{
 		path: "report", empty: "No group is on record for that time.",
 		fields: []string{"cluster", "group", "team", "since", "until", "on_time", "late_seconds", "not_watched", "incidents", "lost", "skipped", "possibly_lost"},
 		columns: []column{
 			words("CLUSTER"), words("GROUP"), words("TEAM"), figures("ON TIME"), figures("LATE"), figures("INCIDENTS"), figures("MISSED"), figures("NOT WATCHED"),
 		},
-		cells: func(r *incident.Row) []string {
+		cells: func(r *history.Row) []string {
 			return []string{
 				r.Cluster, r.Group, r.Team, orUnknown(r.OnTime, finePercent), orUnknown(r.Late, text.Span), strconv.Itoa(r.Incidents), missed(r.Loss), finePercent(r.NotWatched),
 			}

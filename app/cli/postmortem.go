@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"lagwatch/alert/incident"
+	"lagwatch/alert"
 	"lagwatch/alert/wording"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/internal/text"
 )
@@ -22,7 +23,7 @@ func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format For
 	if err := d.Get(ctx, "/api/v1/incidents/"+url.PathEscape(id), &answer); err != nil {
 		return err
 	}
-	var record incident.Record
+	var record view.IncidentWithCurve
 	err := json.Unmarshal(answer, &record)
 	p := c.printer()
 	switch {
@@ -85,7 +86,7 @@ func (p printer) markdownTable(titles ...string) {
 	p.put(strings.Repeat("|---", len(titles)) + "|\n")
 }
 
-func (p printer) overview(i *incident.Incident) {
+func (p printer) overview(i *view.Incident) {
 	switch {
 	case i.Group != "":
 		p.markdown("# Incident %s: %s on %s", i.ID, i.Group, i.Topic)
@@ -93,17 +94,13 @@ func (p printer) overview(i *incident.Incident) {
 		p.markdown("# Incident %s: %s", i.ID, strings.TrimSpace(strings.Join(i.Alerts, ", ")+" "+i.Topic))
 	}
 	p.markdown("\nSummary: %s\n\nTimes are in UTC.", i.Summary)
-	ended := "Still open, after " + text.Span(i.Duration(time.Now()))
-	if i.Ended != nil {
-		ended = fmt.Sprintf("%s, after %s (%s)", utc(*i.Ended), text.Span(i.Duration(*i.Ended)), incidentState(i))
-	}
 	p.markdownTable("Fact", "Value")
 	for _, fact := range [][2]string{
 		{"Cluster", i.Cluster}, {"Team", i.Team}, {"Severity", i.Severity.String()}, {"Alerts", strings.Join(i.Alerts, ", ")}, {"Cause", i.Cause},
-		{"Began", utc(i.Began)}, {"Alerted", fmt.Sprintf("%s, after %s", utc(i.Alerted), text.Span(max(0, i.Alerted.Sub(i.Began))))}, {"Ended", ended},
+		{"Began", utc(i.Began)}, {"Alerted", fmt.Sprintf("%s, after %s", utc(i.Alerted), text.Span(max(0, i.Alerted.Sub(i.Began))))}, {"Ended", ending(i)},
 		{"Peak lag", orUnknown(i.PeakLag, text.Records)}, {"Peak age", orUnknown(i.PeakAge, text.Span)},
 		{"Lost", upTo(i.Lost)}, {"Skipped", upTo(i.Skipped)}, {"Possibly lost", upTo(i.PossiblyLost)},
-		{"Told", orNobody(i.Told)},
+		{"Told", told(i)},
 	} {
 		if fact[1] != "" && fact[1] != unknown {
 			p.markdownRow(fact[:]...)
@@ -118,11 +115,23 @@ func upTo(records int64) string {
 	return "Up to " + text.Records(records)
 }
 
-func orNobody(receivers []string) string {
-	if len(receivers) == 0 {
-		return "Nobody"
+func ending(i *view.Incident) string {
+	switch {
+	case !i.ClearedAfter.IsZero():
+		return fmt.Sprintf("Between %s and %s, while it was not watched (%s)", utc(i.ClearedAfter), utc(i.Cleared), incidentState(i))
+	case i.Ended != nil:
+		return fmt.Sprintf("%s, after %s (%s)", utc(*i.Ended), lasted(i), incidentState(i))
+	case i.Clearing():
+		return fmt.Sprintf("%s, after %s (%s)", utc(i.Cleared), lasted(i), incidentState(i))
 	}
-	return strings.Join(receivers, ", ")
+	return "Still open, after " + lasted(i)
+}
+
+func told(i *view.Incident) string {
+	if len(i.Told) == 0 {
+		return strings.TrimSuffix("Nobody. "+i.Untold, ". ")
+	}
+	return strings.Join(i.Told, ", ")
 }
 
 func (p printer) losses(losses []*health.Event) {
@@ -143,7 +152,7 @@ func (p printer) losses(losses []*health.Event) {
 	}
 }
 
-func (p printer) timeline(i *incident.Incident) {
+func (p printer) timeline(i *view.Incident) {
 	p.put("\n## Timeline\n")
 	p.markdownTable("Time", "What happened")
 	for _, entry := range i.Timeline {
@@ -155,7 +164,7 @@ func (p printer) timeline(i *incident.Incident) {
 }
 
 // curve draws the lag as one line of bars, evenly spaced in time.
-func (p printer) curve(points []incident.Point) {
+func (p printer) curve(points []alert.Point) {
 	const width = 48
 	bars := []rune("▁▂▃▄▅▆▇█")
 	if len(points) < 2 {

@@ -1,5 +1,5 @@
 // Package daemon wires the parts together: a poll loop for each cluster, whose
-// reports go to the store, the alert engine, the exporter and the page.
+// reports go to the store, the history, the alert engine, the exporter and the page.
 package daemon
 
 import (
@@ -17,6 +17,7 @@ import (
 	"lagwatch/app/config"
 	"lagwatch/app/statefile"
 	"lagwatch/app/web"
+	"lagwatch/collector/recent"
 	"lagwatch/collector/state"
 	"lagwatch/exporter"
 	"lagwatch/internal/store"
@@ -31,6 +32,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
+	recent   *recent.History
 	state    *state.Store
 	engine   *engine.Engine
 	exporter *exporter.Exporter
@@ -38,8 +40,9 @@ type Daemon struct {
 
 	// Only Run's goroutine uses these.
 	config         *config.Config
-	loops          map[string]*loop // by cluster
-	teamFilesStamp uint64           // at the last check
+	loops          map[string]*loop        // by cluster
+	teamFileStamps config.TeamFileStamps   // at the last check
+	savedTeamFiles []config.TeamFileRecord // as the state file has them
 }
 
 // New does all that can fail at start-up, and sends Kafka nothing. Run must follow.
@@ -52,25 +55,31 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = statefile.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
-	if err := d.restore(cfg); err != nil {
+	if err = d.restore(); err != nil {
 		return nil, errors.Join(err, d.store.Close(), d.server.Close())
 	}
 	d.exporter = exporter.New(version, cfg.Collector.Shard)
 	d.exporter.Register(append(d.store.Collectors(), d.engine.Collectors()...)...)
-	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Store: d.state, Version: version})
+	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Recent: d.recent, Store: d.state, Version: version})
 	d.present(cfg)
 	return d, nil
 }
 
 // restore makes the parts that carry on from the state file.
-func (d *Daemon) restore(cfg *config.Config) (err error) {
-	if d.state, err = state.New(d.store, store.ClusterHistories, store.LossMarks); err != nil {
+func (d *Daemon) restore() (err error) {
+	if d.state, err = state.New(d.store, engine.TablesByCluster()...); err != nil {
 		return err
 	}
-	if d.engine, err = engine.New(d.alerting(cfg), d.store, d.log); err != nil {
+	d.recent = recent.New(d.state)
+	// This comes before the engine, which drops the messages of a team that it is not given.
+	if err = d.recallTeamFiles(); err != nil {
 		return err
 	}
-	d.loops, err = d.newLoops(cfg)
+	if d.engine, err = engine.New(d.alerting(d.config), d.store, d.log); err != nil {
+		return err
+	}
+	d.saveTeamFiles()
+	d.loops, err = d.newLoops(d.config)
 	return err
 }
 
@@ -142,8 +151,9 @@ func (d *Daemon) logTails() {
 	}
 }
 
-// present tells the exporter and the site what to show.
+// present tells the history, the exporter and the site what to show.
 func (d *Daemon) present(cfg *config.Config) {
+	d.recent.Configure(cfg.ClusterNames())
 	d.exporter.Configure(cfg.Metrics, cfg.ClusterNames(), cfg.Collector.PollInterval)
 	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
 }
@@ -154,5 +164,5 @@ func (d *Daemon) alerting(cfg *config.Config) engine.Config {
 		machine, _ := os.Hostname()
 		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
-	return engine.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link}
+	return engine.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link, Recent: d.recent}
 }

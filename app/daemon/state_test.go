@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/engine"
 	"lagwatch/collector/state"
 	"lagwatch/internal/store"
 )
@@ -24,11 +25,11 @@ func TestTheAlertRowsOfAClusterThatIsNoLongerWatchedArePruned(t *testing.T) {
 	}
 	watched := cfg.ClusterNames()[0]
 	for _, name := range []string{watched, "removed"} {
-		d.store.Write(store.LossMarks.Put(store.Key(name), name))
+		d.store.Write(engine.TablesByCluster()[0].Put(store.Key(name), name))
 	}
 	d.pruneClusters(time.Now())
 	d.pruneClusters(time.Now().Add(state.ClusterRetention))
-	if kept, err := store.Load[string](d.store, store.LossMarks, ""); err != nil || strings.Join(kept, " ") != watched {
+	if kept, err := store.Load[string](d.store, engine.TablesByCluster()[0], ""); err != nil || strings.Join(kept, " ") != watched {
 		t.Errorf("the rows of %q are kept (%v)", kept, err)
 	}
 

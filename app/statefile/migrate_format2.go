@@ -13,8 +13,17 @@ import (
 // neverWatched is format 3's watched time for something that was never seen: a hundred years before the start.
 const neverWatched = -100 * 365 * 24 * time.Hour
 
-// fromFormat2 joins each group's two rows, of what was measured and what was judged, into one.
-func fromFormat2(old store.View, now time.Time) (changes []store.Change, _ error) {
+func fromFormat2(old store.View, now time.Time) ([]store.Change, error) {
+	groups, err := joinGroups(old, now)
+	if err != nil {
+		return nil, err
+	}
+	incidents, err := joinIncidents(old)
+	return append(groups, incidents...), err
+}
+
+// joinGroups joins each group's two rows, of what was measured and what was judged, into one.
+func joinGroups(old store.View, now time.Time) (changes []store.Change, _ error) {
 	measured, judged := map[string]object{}, map[string]object{}
 	err := eachObject(old, records, func(key string, row object) {
 		if field[string](row, "topic") == "" { // A topic's row stays as it is.

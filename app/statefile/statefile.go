@@ -16,9 +16,8 @@ import (
 // file, raise it, add a migration, and teach recognize the difference.
 const Format = 3
 
-// These are the tables that the migrations change.
+// These tables have the judge's rows.
 const (
-	alerts   store.Table = "alerts"
 	records  store.Table = "records"
 	verdicts store.Table = "verdicts"
 )
@@ -26,10 +25,11 @@ const (
 // tables names those of every format. A file that is cut short may lose its own
 // list, and then only the rows of these can be carried over.
 var tables = []store.Table{
-	alerts, records, verdicts,
+	records, verdicts,
 	"charts", "clocks", "cluster_ids", "events", "unwatched",
-	"cluster_histories", "deliveries", "loss_marks", "message_bodies", "outbox", "silences",
-	"horizon", "incident_index", store.Deflated + "incidents", "open_incidents", "spans",
+	alerts, openIncidents, queued, messageBodies, deliveries,
+	liveIncidents, outboxes, checkpoints, "cluster_histories", "silences", "team_files",
+	pastIncidents, byBeginning, byGroup, byID, "horizon", "spans",
 }
 
 // Open opens the state file in dir as store.Open does, and converts one of an earlier format.

@@ -52,18 +52,23 @@ func eventSeverity(e *health.Event) notify.Severity {
 	return notify.Warning
 }
 
-// selectsSilence keeps one that can apply to a cluster in scope.
-func (f filter) selectsSilence(s route.Silence) bool {
+// selectsSilence keeps one that can apply to a cluster in scope. One for a cluster
+// that this daemon lacks is kept too, or no page would offer to end it.
+func (req request) selectsSilence(s route.Silence) bool {
+	admitted := func(c cluster) bool { return s.Admits(c.name) }
+	inScope := slices.ContainsFunc(req.scope, admitted) || !slices.ContainsFunc(req.clusters, admitted)
 	shown := append(present(s.Matchers, route.Matcher.String), s.ID, s.CreatedBy, s.Comment)
-	return f.findsAny(shown...) && slices.ContainsFunc(f.scope, func(c cluster) bool { return s.Admits(c.name) })
+	return inScope && req.findsAny(shown...)
 }
 
 // alerts returns one page of them, gravest first, with one row for the stages of an incident.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
 	unsearched := f
 	unsearched.search = ""
-	selects := func(a *alert.Alert) bool {
-		return f.selectsAlert(&a.Identity, a.State()) || unsearched.selectsAlert(&a.Identity, a.State()) && f.finds(a.Summary)
+	var id notify.Identity
+	selects := func(a *alert.Stage) bool {
+		id = a.Identity()
+		return f.selectsAlert(&id, a.State()) || unsearched.selectsAlert(&id, a.State()) && f.finds(a.Words.Summary)
 	}
 	return pageOfAlerts(s.sources.Alerts.FindByIncident, selects, query, parameter, rows)
 }

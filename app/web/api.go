@@ -130,6 +130,6 @@ func (s *Site) listEvents(req request, w window) (any, int, error) {
 }
 
 func (s *Site) listReceivers(req request, w window) (any, int, error) {
-	receivers := slices.DeleteFunc(s.sources.Alerts.Receivers(), func(r notify.Status) bool { return !req.ownedBy(r.Team) })
-	return append([]notify.Status{}, cut(receivers, w)...), len(receivers), nil
+	receivers := slices.DeleteFunc(s.sources.Alerts.Receivers(), func(r alert.ReceiverStatus) bool { return !req.ownedBy(r.Team) })
+	return append([]alert.ReceiverStatus{}, cut(receivers, w)...), len(receivers), nil
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"slices"
@@ -9,15 +10,17 @@ import (
 
 	"github.com/prometheus/common/model"
 
+	"lagwatch/alert"
 	"lagwatch/alert/engine"
-	"lagwatch/alert/incident"
+	"lagwatch/alert/history"
+	"lagwatch/app/view"
 )
 
 // reportPeriod is what a report covers by default.
 const reportPeriod = 30 * 24 * time.Hour
 
 // parsePeriod reads since and until. Each is a time, or how long before now.
-func parsePeriod(query url.Values, now time.Time) (p incident.Period, err error) {
+func parsePeriod(query url.Values, now time.Time) (p history.Period, err error) {
 	if p.Since, err = parseMoment(query, "since", now); err != nil {
 		return p, err
 	}
@@ -42,15 +45,15 @@ func parseMoment(query url.Values, name string, now time.Time) (time.Time, error
 	return at.UTC(), nil
 }
 
-// incidentSelector reads team, state, since and until, beside the parameters of every list.
-func (req request) incidentSelector() (engine.IncidentSelector, error) {
+// incidentQuery reads team, state, since and until, beside the parameters of every list.
+func (req request) incidentQuery() (engine.IncidentQuery, error) {
 	state, err := choice(req.query, "state", "all", "open", "ended")
 	if err != nil {
-		return nil, err
+		return engine.IncidentQuery{}, err
 	}
 	period, err := parsePeriod(req.query, time.Now())
 	chosen, code := req.query.Get("cluster"), strings.ReplaceAll(req.search, " ", "_") // pages show a cause with spaces
-	return func(b *incident.IndexEntry) bool {
+	selects := func(b *history.IndexEntry) bool {
 		switch {
 		case state != "all" && b.Ended.IsZero() != (state == "open"), !b.Overlaps(period):
 		case chosen != "" && b.Cluster != "" && b.Cluster != chosen, !req.ownedBy(b.Team):
@@ -60,29 +63,37 @@ func (req request) incidentSelector() (engine.IncidentSelector, error) {
 				req.finds(b.Group) || req.finds(b.Topic) || req.finds(b.Team) || req.finds(b.Cluster)
 		}
 		return false
-	}, err
+	}
+	return engine.IncidentQuery{Group: req.group, Selects: selects}, err
 }
 
 func (s *Site) listIncidents(req request, w window) (any, int, error) {
-	selects, err := req.incidentSelector()
+	q, err := req.incidentQuery()
 	if err != nil {
 		return nil, 0, err
 	}
-	return s.sources.Alerts.FindIncidents(selects, w.Offset, w.Limit)
+	found, total, err := s.sources.Alerts.FindIncidents(req.ctx, q, w.Offset, w.Limit)
+	return present(found, view.NewIncident), total, err
 }
 
-func (s *Site) incident(id string) (*incident.Record, error) {
-	record, err := s.sources.Alerts.Incident(id)
-	if record == nil && err == nil {
+func (s *Site) incident(ctx context.Context, id string) (*alert.Incident, error) {
+	found, err := s.sources.Alerts.Incident(ctx, id)
+	if found == nil && err == nil {
 		err = refuse(http.StatusNotFound, "no incident has the id %q; it may be older than the record, or on another shard", id)
 	}
-	return record, err
+	return found, err
 }
 
-func (s *Site) getIncident(r *http.Request) (any, error) { return s.incident(r.PathValue("id")) }
+func (s *Site) getIncident(r *http.Request) (any, error) {
+	found, err := s.incident(r.Context(), r.PathValue("id"))
+	if err != nil {
+		return nil, err
+	}
+	return view.NewIncidentWithCurve(found), nil
+}
 
 // report reads group, team, q, since and until.
-func (s *Site) report(req request) ([]incident.Row, error) {
+func (s *Site) report(req request) ([]history.Row, error) {
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	period, err := parsePeriod(req.query, now)
 	if err != nil {
@@ -98,8 +109,8 @@ func (s *Site) report(req request) ([]incident.Row, error) {
 		return nil, refuse(http.StatusBadRequest, "since must be in the past")
 	}
 	chosen := req.query.Get("cluster")
-	rows, err := s.sources.Alerts.Report(period)
-	return slices.DeleteFunc(rows, func(r incident.Row) bool {
+	rows, err := s.sources.Alerts.Report(req.ctx, period)
+	return slices.DeleteFunc(rows, func(r history.Row) bool {
 		return chosen != "" && r.Cluster != chosen || !req.ownedBy(r.Team) || req.group.Known && r.Group != req.group.Value || !req.finds(r.Group)
 	}), err
 }

@@ -5,14 +5,14 @@ import (
 	"net/http"
 	"testing"
 
-	"lagwatch/alert/incident"
+	"lagwatch/app/view"
 )
 
 func TestIncidentsAreListedFilteredAndFoundByID(t *testing.T) {
 	r, _ := shop(t)
 	const list = "/api/v1/incidents?group=warehouse"
 	r.await(list, `"lost":60`)
-	var answer struct{ Items []incident.Incident }
+	var answer struct{ Items []view.Incident }
 	must(t, json.Unmarshal([]byte(r.expect(list, http.StatusOK, `"ended":null`, `"alerts":["DataLost"]`)), &answer))
 	r.expect("/api/v1/incidents/"+answer.Items[0].ID, http.StatusOK, `"curve":[[`, `"kind":"began"`)
 	r.expect("/api/v1/incidents/nothing", http.StatusNotFound, "no incident")

@@ -6,28 +6,32 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/engine"
-	"lagwatch/alert/incident"
+	"lagwatch/alert/history"
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
 )
 
-func (r rig) settle() { _ = r.sources.Store.Write(store.Alerts.Delete("none")).Wait() }
+func (r rig) settle() { _ = r.sources.Store.Write(store.Table("none").Delete("none")).Wait() }
 
 // saveSteps stores rows of the chart, from a day before the report on.
 func (r rig) saveSteps(report *health.Report, more func() bool) {
 	measured, earlier := *report.Report, *report
 	earlier.Report, measured.Time = &measured, report.Time.Add(-day)
-	for step := dayStep(report); more(); r.settle() {
-		measured.Time = measured.Time.Add(step)
-		saveDay(r.sources.Store, &earlier, measured.Time.Add(-step))
+	earlierRun := newSite(r.sources, report.Cluster).sources.Recent
+	earlierRun.Record(&earlier)
+	for step := recent.Step(report); more(); r.settle() {
+		measured.Time, earlier.Watched = measured.Time.Add(step), earlier.Watched+step
+		earlierRun.Record(&earlier)
 	}
 }
 
 func (r rig) saveWholeDay(report *health.Report) {
-	left := day / dayStep(report)
+	left := day / recent.Step(report)
 	r.saveSteps(report, func() bool { left--; return left >= 0 })
 }
 
@@ -36,7 +40,7 @@ func BenchmarkDay(b *testing.B) {
 	for _, groups := range []int{1000, 10_000} {
 		b.Run(fmt.Sprint(groups, "-groups"), func(b *testing.B) {
 			r, report := newRig(b, nil, "prod"), shape{groups: groups, topics: 500, topicsEach: 5, partitions: 1}.build().Poll()
-			r.Publish(report)
+			r.show(report)
 			before := liveBytes()
 			r.saveWholeDay(report)
 			timeRequest(b, r, "/group?name=Group-0")
@@ -58,15 +62,17 @@ func BenchmarkRecordPages(b *testing.B) {
 	r.saveWholeDay(c.Poll())
 	for i := range engine.MaxIncidents {
 		began := c.Now.Add(-lasted - period/engine.MaxIncidents*time.Duration(engine.MaxIncidents-i))
-		record := &incident.Record{Incident: incident.Incident{
-			ID: fmt.Sprint(i), Cluster: "prod", Group: fmt.Sprint("Group-", i%1000), Topic: "Topic-0",
+		record := &alert.Incident{Record: alert.Record{
+			ID: fmt.Sprint(i), Subject: alert.Subject{Cluster: "prod", Group: fmt.Sprint("Group-", i%1000), Topic: "Topic-0"},
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Began: began, Alerted: began, Ended: new(began.Add(lasted)),
 		}}
+		var points []alert.Point
 		for minute := range 48 {
-			record.Curve = append(record.Curve, incident.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: logs.Some[int64](123456), Age: logs.Some(lasted)})
+			points = append(points, alert.Point{At: began.Add(time.Duration(minute) * time.Minute), Lag: logs.Some[int64](123456), Age: logs.Some(lasted)})
 		}
-		late := incident.Span{Kind: incident.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
-		if saved := r.sources.Store.Write(engine.PutSpans(engine.PutIncident(record), late)...); i%1000 == 999 {
+		record.Curve = alert.NewCurve(points...)
+		late := history.Span{Kind: history.Late, Cluster: "prod", Group: record.Group, From: began, To: *record.Ended}
+		if saved := r.sources.Store.Write(append(engine.PutIncident(record), engine.PutSpans(late)...)...); i%1000 == 999 {
 			_ = saved.Wait() // It only keeps the writes from piling up.
 		}
 	}

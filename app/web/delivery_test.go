@@ -42,7 +42,7 @@ func TestThePageSaysThatARevokedReceiverGetsNothing(t *testing.T) {
 func TestAnAlertThatIsSentBecauseAGraverOneIsSilencedIsShownAsSentAndCounted(t *testing.T) {
 	ops := notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret(answering(t, http.StatusOK, nil))}}
 	r, c := newRig(t, notify.Receivers{ops}, "prod"), newCluster("prod", time.Hour)
-	_, err := r.sources.Alerts.AddSilence(route.Silence{Matchers: []route.Matcher{{Name: "alertname", Value: "DataLost"}}, EndsAt: time.Now().Add(time.Hour)})
+	_, err := r.sources.Alerts.AddSilences(route.Silence{Matchers: []route.Matcher{{Name: "alertname", Value: "DataLost"}}, EndsAt: time.Now().Add(time.Hour)})
 	must(t, err)
 	orders := r.stopConsumer(c)
 	r.await("/alerts", "ops: sent")

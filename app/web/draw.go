@@ -3,10 +3,12 @@ package web
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // Drawings are SVG on a canvas of 100 by 100 that the style sheet stretches.
@@ -24,6 +26,12 @@ func (a timeAxis) x(t time.Time) float64 {
 	return 100 * min(1, max(0, float64(t.Sub(a.from))/float64(a.to.Sub(a.from))))
 }
 
+// point is a figure at one time.
+type point struct {
+	time  time.Time
+	value logs.Maybe[float64]
+}
+
 // plot is a figure over time, as SVG paths. It breaks where the figure is unknown.
 type plot struct{ Line, Area string }
 
@@ -38,7 +46,8 @@ func drawPlot(points []point, axis timeAxis, top float64) plot {
 		var run []byte
 		last := first
 		for ; last < len(points) && points[last].value.Known; last++ {
-			run = fmt.Appendf(run, "%.1f %.1f ", axis.x(points[last].time), 100-100*points[last].value.Value/top)
+			run = appendCoordinate(run, axis.x(points[last].time))
+			run = appendCoordinate(run, 100-100*points[last].value.Value/top)
 		}
 		if last > first {
 			fmt.Fprintf(&line, "M%sh0", run) // h0 draws a lone point as a dot
@@ -47,6 +56,15 @@ func drawPlot(points []point, axis timeAxis, top float64) plot {
 		first = last
 	}
 	return plot{line.String(), area.String()}
+}
+
+// appendCoordinate writes one from 0 to 100, to a tenth. A page has thousands, and fmt takes several times as long.
+func appendCoordinate(path []byte, coordinate float64) []byte {
+	tenths := int64(math.Round(10 * coordinate))
+	path = strconv.AppendInt(path, tenths/10, 10)
+	path = append(path, '.')
+	path = strconv.AppendInt(path, tenths%10, 10)
+	return append(path, ' ')
 }
 
 // axisTop returns a round number that no point exceeds. It is at least 10, so

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"lagwatch/alert/incident"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -16,13 +15,14 @@ import (
 type groupDetail struct {
 	view.Group
 	alertsAndEvents
-	Incidents  section[incident.Incident]
-	Rebalances int64
-	Why        *consumptionRow // the topic whose cause is shown; nil if none has one
-	MemberRows section[view.Member]
-	TopicRows  []consumptionRow
-	TopicPager pager
-	Shown      *consumptionDetail // nil if the group has no topic
+	Incidents     section[view.Incident]
+	MoreIncidents bool
+	Rebalances    int64
+	Why           *consumptionRow // the topic whose cause is shown; nil if none has one
+	MemberRows    section[view.Member]
+	TopicRows     []consumptionRow
+	TopicPager    pager
+	Shown         *consumptionDetail // nil if the group has no topic
 	// MissingTopic was asked for, and the group does not have it.
 	MissingTopic string
 }
@@ -58,11 +58,11 @@ func (s *Site) groupPage(req request) (any, error) {
 	page.Alerts = s.alerts(found, req.query, "alerts", sideRows)
 	page.Events = newSection(req.query, "events", sideRows, s.events(found))
 	var err error
-	if page.Incidents, err = s.findIncidents(ofGroup(g), req.query, "incidents", sideRows); err != nil {
+	if page.Incidents, page.MoreIncidents, err = s.latestIncidents(req, g); err != nil {
 		return nil, err
 	}
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
-	page.TopicRows = consumptionRows(topics, page.TopicPager, req.query)
+	page.TopicRows = s.consumptionRows(topics, page.TopicPager, req.query)
 	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g, req.query))
 	if g.Topic(req.topic) == nil {
 		page.MissingTopic = req.topic
@@ -97,16 +97,13 @@ func (req request) missing(kind, name string) error {
 }
 
 // consumptionRows shows one page of them, by default worst first.
-func consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
+func (s *Site) consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
 	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value, c.Age.Value })
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
-		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), newPlot(c.trend())}
+		trend := s.trend(c.cluster, c.Group.Name, []string{c.Topic}, c.Lag.Whole())
+		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), trend}
 	})
-}
-
-func (c consumptionRef) trend() []point {
-	return c.cluster.history.trend([]*health.Consumption{c.Consumption}, c.cluster.report.Time, c.Lag.Whole())
 }
 
 func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {

@@ -2,42 +2,39 @@ package web
 
 import (
 	"math"
-	"net/url"
 
 	"lagwatch/alert/engine"
-	"lagwatch/alert/incident"
+	"lagwatch/alert/history"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 )
 
-func (s *Site) findIncidents(selects engine.IncidentSelector, query url.Values, parameter string, rows int) (section[incident.Incident], error) {
-	asked := newPager(query, parameter, rows, engine.MaxIncidents*2)
-	found, total, err := s.sources.Alerts.FindIncidents(selects, asked.Offset, rows)
-	p := newPager(query, parameter, rows, total)
-	if err == nil && p.Offset != asked.Offset { // past the end
-		found, _, err = s.sources.Alerts.FindIncidents(selects, p.Offset, rows)
-	}
-	return section[incident.Incident]{found, p}, err
+// latestIncidents returns the few that a group's page shows, and whether it has more.
+func (s *Site) latestIncidents(req request, g groupRef) (latest section[view.Incident], hasMore bool, _ error) {
+	onItsCluster := func(b *history.IndexEntry) bool { return b.Topic != "" && b.Cluster == g.cluster.name }
+	found, err := s.sources.Alerts.LatestIncidents(req.ctx, g.Name, onItsCluster, sideRows+1)
+	shown := present(found[:min(sideRows, len(found))], view.NewIncident)
+	return newSection(nil, "incidents", sideRows, shown), len(found) > sideRows, err
 }
 
-func ofGroup(g groupRef) engine.IncidentSelector {
-	return func(b *incident.IndexEntry) bool {
-		return b.Group == g.Name && b.Topic != "" && b.Cluster == g.cluster.name
-	}
-}
-
-type incidentList struct{ Incidents section[incident.Incident] }
+type incidentList struct{ Incidents section[view.Incident] }
 
 func (s *Site) incidentsPage(req request) (any, error) {
-	selects, err := req.incidentSelector()
+	q, err := req.incidentQuery()
 	if err != nil {
 		return nil, err
 	}
-	found, err := s.findIncidents(selects, req.query, "page", pageRows)
-	return incidentList{found}, err
+	asked := newPager(req.query, "page", pageRows, engine.MaxIncidents*2)
+	found, total, err := s.sources.Alerts.FindIncidents(req.ctx, q, asked.Offset, pageRows)
+	p := newPager(req.query, "page", pageRows, total)
+	if isPastTheEnd := p.Offset != asked.Offset; isPastTheEnd && err == nil {
+		found, _, err = s.sources.Alerts.FindIncidents(req.ctx, q, p.Offset, pageRows)
+	}
+	return incidentList{section[view.Incident]{present(found, view.NewIncident), p}}, err
 }
 
 type incidentDetail struct {
-	*incident.Record
+	view.Incident
 	Chart    *chart // nil if it has no curve
 	Ranges   section[rangeRow]
 	Unranged bool // a loss was recorded without its offsets
@@ -55,13 +52,13 @@ func (r rangeRow) Last() int64 { return r.To - 1 }
 func (r rangeRow) Offsets() int64 { return r.To - r.From }
 
 func (s *Site) incidentPage(req request) (any, error) {
-	record, err := s.incident(req.query.Get("id"))
+	record, err := s.incident(req.ctx, req.query.Get("id"))
 	if err != nil {
 		return nil, err
 	}
-	page := incidentDetail{Record: record}
+	page := incidentDetail{Incident: view.NewIncident(record)}
 	if len(record.Curve) > 1 {
-		page.Chart = new(newChart(curveSamples(record.Curve), []incident.IndexEntry{record.IndexEntry()}, math.MaxInt64, req.now))
+		page.Chart = new(newChart(curveSamples(record.Curve), []history.IndexEntry{history.EntryOf(record)}, math.MaxInt64, req.now))
 	}
 	var ranges []rangeRow
 	for _, loss := range record.Losses {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"html/template"
 	"net/http"
@@ -10,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"lagwatch/alert/notify"
+	"lagwatch/alert"
 )
 
 //go:embed templates static
@@ -26,6 +27,7 @@ const (
 type request struct {
 	*state
 	filter
+	ctx   context.Context // It ends when the client gives up.
 	query url.Values
 	now   time.Time
 
@@ -36,7 +38,7 @@ type request struct {
 
 // request is usable even with an error, so that the error can be shown in a page.
 func (s *Site) request(r *http.Request) (request, error) {
-	req := request{state: s.current.Load(), now: time.Now()}
+	req := request{state: s.current.Load(), ctx: r.Context(), now: time.Now()}
 	var err error
 	if req.query, err = parseQuery(r); err != nil {
 		return req, err
@@ -56,7 +58,7 @@ type frame struct {
 	Teams     []string    // likewise
 	Shown     []freshness // those that this page is about
 	Firing    int         // alerts that call for someone
-	Receivers []notify.Status
+	Receivers []alert.ReceiverStatus
 	StoreErr  error // why the state file cannot be written
 	Page      any
 

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"lagwatch/alert/engine"
 	"lagwatch/alert/route"
 )
 
@@ -29,16 +30,27 @@ func (s *Site) addSilence(r *http.Request) (any, error) {
 	case decoder.More():
 		return nil, refuse(http.StatusBadRequest, "the body goes on after the silence; send one at a time")
 	}
-	if silence, err = s.sources.Alerts.AddSilence(silence); err != nil {
-		return nil, refuse(http.StatusBadRequest, "%v", err)
+	added, err := s.sources.Alerts.AddSilences(silence)
+	if len(added) > 0 {
+		silence = added[0]
 	}
-	return silence, nil
+	return silence, silenceError(silence.ID, err)
 }
 
 func (s *Site) expireSilence(r *http.Request) (any, error) {
 	silence, err := s.sources.Alerts.ExpireSilence(r.PathValue("id"))
-	if err != nil {
-		return nil, refuse(http.StatusNotFound, "%v", err)
+	return silence, silenceError(silence.ID, err)
+}
+
+// silenceError gives the status to an error of a change of the silences. An answer of 200 means that the change is saved.
+func silenceError(id string, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, engine.ErrNotSaved):
+		return refuse(http.StatusInsufficientStorage, "silence %s: %w", id, err)
+	case errors.Is(err, route.ErrNoSilence):
+		return refuse(http.StatusNotFound, "%v", err)
 	}
-	return silence, nil
+	return refuse(http.StatusBadRequest, "%v", err)
 }

@@ -21,8 +21,12 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recent"
 	clusterstate "lagwatch/collector/state"
 )
+
+// historyMoments is how many polls fill the memory of recent.History.
+const historyMoments = 64
 
 // rig is a site with a real alert engine and store, wired as the daemon wires them.
 type rig struct {
@@ -45,9 +49,16 @@ func newRig(tb testing.TB, receivers notify.Receivers, clusters ...string) rig {
 	metrics := http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "metrics") })
 	kept, err := clusterstate.New(st)
 	must(tb, err)
-	site := NewSite(Sources{Metrics: metrics, Alerts: alerts, Store: kept, Version: "test"})
+	return rig{tb, newSite(Sources{Metrics: metrics, Alerts: alerts, Store: kept, Version: "test"}, clusters...)}
+}
+
+// newSite has nothing in memory, as after a start.
+func newSite(sources Sources, clusters ...string) *Site {
+	sources.Recent = recent.New(sources.Store)
+	sources.Recent.Configure(clusters)
+	site := NewSite(sources)
 	site.Configure(Options{}, clusters, 15*time.Second)
-	return rig{tb, site}
+	return site
 }
 
 func must(tb testing.TB, err error) {
@@ -67,7 +78,14 @@ func newCluster(name string, lead time.Duration) *lagtest.Cluster {
 func (r rig) poll(c *lagtest.Cluster) {
 	report := c.Poll()
 	r.sources.Store.Save(report)
+	r.sources.Recent.Record(report)
 	r.sources.Alerts.Observe(report)
+	r.Publish(report)
+}
+
+// show is a poll that the alert engine does not see.
+func (r rig) show(report *health.Report) {
+	r.sources.Recent.Record(report)
 	r.Publish(report)
 }
 

@@ -14,9 +14,9 @@ import (
 	"github.com/rs/zerolog"
 
 	"lagwatch/alert/engine"
-	"lagwatch/alert/incident"
 	"lagwatch/alert/route"
 	"lagwatch/app/statefile"
+	"lagwatch/app/view"
 	"lagwatch/app/web"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/state"
@@ -72,7 +72,7 @@ func TestAlertsIncidentsAndReportPrintEachFormatAndKeepNamesAsText(t *testing.T)
 		}
 		return output.String()
 	}
-	var incidents []incident.Incident
+	var incidents []view.Incident
 	if err := json.Unmarshal([]byte(run(0, "incidents", "-o", "json")), &incidents); err != nil || len(incidents) != 1 || incidents[0].Group != awkwardGroup {
 		t.Fatalf("the incidents are %+v: %v", incidents, err)
 	}

@@ -44,8 +44,12 @@ func newSilenceAddCommand() *cobra.Command {
 		Short: "Silence the alerts that every matcher accepts, and print the silence's id",
 		Long: `A matcher is a label, one of = != =~ !~ and a value. The labels are alertname,
 severity, kafka_cluster, consumergroup, topic and those of your rules. Patterns
-must match the whole value. --alert, --cluster, --group and --topic are short
-for a matcher with =.`,
+must match the whole value, and letter case counts. One argument may hold several
+matchers, parted by commas. --alert, --cluster, --group and --topic are short
+for a matcher with =.
+
+A silence is added even if it matches no alert. The number that it matches now
+goes to stderr.`,
 		Example: `  lagwatch silence add --group payments --duration 2h --comment "planned migration"
   lagwatch silence add alertname=ConsumerStopped 'consumergroup=~batch-.*' --duration 1d`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -69,7 +73,7 @@ for a matcher with =.`,
 			}
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), text.Line(silence.ID))
 			if silence.Matches != nil { // on stderr, so that a script gets only the id
-				fmt.Fprintf(cmd.ErrOrStderr(), "Alerts that it matches now: %d\n", *silence.Matches)
+				fmt.Fprintln(cmd.ErrOrStderr(), matchesNote(silence.ID, *silence.Matches))
 			}
 			return err
 		},
@@ -85,6 +89,15 @@ for a matcher with =.`,
 	return cmd
 }
 
+// matchesNote says what a new silence does now. A mistyped name is accepted, so this is the only sign of one.
+func matchesNote(id string, matches int) string {
+	if matches > 0 {
+		return "The silence matches " + text.Plural(matches, "alert") + " now."
+	}
+	return "Warning: the silence was added, but it matches no alert now.\n" +
+		"If it should, check the spelling and letter case of its labels and values. To remove it: lagwatch silence expire " + text.Line(id)
+}
+
 func silenceMatchers(cmd *cobra.Command, args []string) ([]route.Matcher, error) {
 	var matchers []route.Matcher
 	for _, short := range [][2]string{{"alert", "alertname"}, {"cluster", "kafka_cluster"}, {"group", "consumergroup"}, {"topic", "topic"}} {
@@ -93,11 +106,11 @@ func silenceMatchers(cmd *cobra.Command, args []string) ([]route.Matcher, error)
 		}
 	}
 	for _, arg := range args {
-		matcher, err := route.ParseMatcher(arg)
+		parsed, err := route.ParseMatchers(arg)
 		if err != nil {
 			return nil, usageError{err}
 		}
-		matchers = append(matchers, matcher)
+		matchers = append(matchers, parsed...)
 	}
 	if len(matchers) == 0 {
 		return nil, usagef("say what to silence, as with --group payments or alertname=ConsumerStopped")

@@ -36,6 +36,14 @@ type Report struct {
 	Memory Memory
 }
 
+// Follows reports whether all the time since an earlier report was watched. It takes that report's Time and Watched.
+// The answer is no after a pause of this process, and after a step of the time of day.
+func (r *Report) Follows(polledAt time.Time, watched time.Duration) bool {
+	passed, seen := r.Time.Sub(polledAt), r.Watched-watched
+	slack := seen/2 + time.Second
+	return passed >= 0 && passed <= seen+slack
+}
+
 // Group returns the named group, or nil.
 func (r *Report) Group(name string) *Group {
 	return logs.Find(r.Groups, name, func(g *Group) string { return g.Name })

@@ -33,22 +33,6 @@ func (t Table) alwaysDeflated() bool { return strings.HasPrefix(string(t), strin
 
 func (t Table) row(key string) rowID { return rowID{t.name(), key} }
 
-// The tables that other packages own.
-const (
-	Alerts           Table = "alerts"
-	ClusterHistories Table = "cluster_histories"
-	Deliveries       Table = "deliveries"
-	Horizon          Table = "horizon"
-	IncidentIndex    Table = "incident_index"
-	Incidents        Table = Deflated + "incidents"
-	LossMarks        Table = "loss_marks"
-	MessageBodies    Table = "message_bodies"
-	OpenIncidents    Table = "open_incidents"
-	Outbox           Table = "outbox"
-	Silences         Table = "silences"
-	Spans            Table = "spans"
-)
-
 const (
 	// deflateFrom is the length from which JSON is deflated.
 	deflateFrom = 512

@@ -58,3 +58,16 @@ func twoUnits(large time.Duration, largeUnit string, small time.Duration, smallU
 	}
 	return fmt.Sprintf("%d%s%d%s", large, largeUnit, small, smallUnit)
 }
+
+// Ordinal writes "second", "third" and so on, and from there "11th" or "22nd".
+func Ordinal(n int) string {
+	words := []string{"first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth"}
+	if 1 <= n && n <= len(words) {
+		return words[n-1]
+	}
+	suffix, isIrregular := map[int]string{1: "st", 2: "nd", 3: "rd"}[n%10]
+	if isTeen := n%100/10 == 1; isTeen || !isIrregular {
+		suffix = "th"
+	}
+	return Count(int64(n)) + suffix
+}

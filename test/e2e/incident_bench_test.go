@@ -15,8 +15,9 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/alert"
 	"lagwatch/alert/engine"
-	"lagwatch/alert/incident"
+	"lagwatch/alert/history"
 	"lagwatch/alert/notify"
 	"lagwatch/app/statefile"
 	"lagwatch/collector/logs"
@@ -95,20 +96,22 @@ func fillRecord(b *testing.B, dir string, incidents int) {
 	start := time.Now().Add(-period - lasted).UTC().Truncate(time.Millisecond)
 	for i := range incidents {
 		began := start.Add(period / time.Duration(incidents) * time.Duration(i))
-		r := &incident.Record{Incident: incident.Incident{
-			ID: fmt.Sprintf("%012d", i), Cluster: "prod", Group: fmt.Sprint("payments-group-", i%1000), Topic: "orders.created.v2", Team: fmt.Sprint("team-", i%20),
+		r := &alert.Incident{Record: alert.Record{
+			ID: fmt.Sprintf("%012d", i), Subject: alert.Subject{Cluster: "prod", Group: fmt.Sprint("payments-group-", i%1000), Topic: "orders.created.v2"}, Team: fmt.Sprint("team-", i%20),
 			Alerts: []string{"ConsumerStopped"}, Severity: notify.Warning, Cause: "no_members", Told: []string{"ops"},
 			Began: began, Alerted: began.Add(lasted / 3), Ended: new(began.Add(lasted)),
 		}}
+		var points []alert.Point
 		for step := range 48 {
 			since := lasted / 48 * time.Duration(step)
-			r.Curve = append(r.Curve, incident.Point{At: began.Add(since), Lag: logs.Some(rand.Int64N(1e6)), Age: logs.Some(since)})
+			points = append(points, alert.Point{At: began.Add(since), Lag: logs.Some(rand.Int64N(1e6)), Age: logs.Some(since)})
 			if step%7 == 0 { // random text, so that it compresses no better than the real
-				r.Timeline = append(r.Timeline, incident.Entry{At: began.Add(since), Kind: incident.Notified, Text: "Message to ops: ConsumerStopped is firing. " + notify.NewID()})
+				r.Timeline = append(r.Timeline, alert.Entry{At: began.Add(since), Kind: alert.NotifiedEntry, Text: "Message to ops: ConsumerStopped is firing. " + notify.NewID()})
 			}
 		}
-		late := incident.Span{Kind: incident.Late, Cluster: r.Cluster, Group: r.Group, From: began, To: *r.Ended}
-		if saved := st.Write(engine.PutSpans(engine.PutIncident(r), late)...); i%1000 == 999 {
+		r.Curve = alert.NewCurve(points...)
+		late := history.Span{Kind: history.Late, Cluster: r.Cluster, Group: r.Group, From: began, To: *r.Ended}
+		if saved := st.Write(append(engine.PutIncident(r), engine.PutSpans(late)...)...); i%1000 == 999 {
 			_ = saved.Wait() // It only keeps the writes from piling up.
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"lagwatch/alert/incident"
+	"lagwatch/app/view"
 	"lagwatch/test/harness"
 )
 
@@ -80,7 +80,7 @@ func TestAPostMortemHasTheTrueTimesAndEveryOffsetThatWasMissed(t *testing.T) {
 	endedAfter, endedBy := step(func() { harness.Must(t, second.Client.CommitUncommittedOffsets(t.Context())) })
 	last := s.hook.Await("resolved DataLost " + name)
 
-	var record incident.Record
+	var record view.IncidentWithCurve
 	s.JSON("/api/v1/incidents/"+id, &record)
 	if record.Ended == nil || record.Cause != "no_members" || !strings.HasPrefix(strings.Join(record.Alerts, " "), "ConsumerStopped DataLost") {
 		t.Fatalf("the record is %+v", record)

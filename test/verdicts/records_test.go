@@ -5,7 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/alert/incident"
+	"lagwatch/alert/engine"
+	"lagwatch/alert/history"
 )
 
 func TestTimeWithAnUnsureTailCountsAsWatched(t *testing.T) {
@@ -26,7 +27,7 @@ func TestTimeWithAnUnsureTailCountsAsWatched(t *testing.T) {
 		w.run(3 * time.Hour)
 		w.expectStatus("billing", "payments", "unknown")
 
-		rows, err := w.engine.Report(incident.Period{Since: began, Until: time.Now()})
+		rows, err := w.engine.Report(w.t.Context(), history.Period{Since: began, Until: time.Now()})
 		w.must(err)
 		if row := rows[0]; row.OnTime.Value < 0.975 || row.OnTime.Value > 0.985 || row.NotWatched > 0.01 {
 			w.fatalf("the report is %+v, want 98%% on time and all of it watched", row)
@@ -43,7 +44,7 @@ func TestIncidentOfADormantGroupsLossListsThatLoss(t *testing.T) {
 		orders.DeleteBefore(0, 500)
 		w.run(day)
 
-		incidents, _, err := w.engine.FindIncidents(func(*incident.IndexEntry) bool { return true }, 0, 10)
+		incidents, _, err := w.engine.FindIncidents(w.t.Context(), engine.IncidentQuery{Selects: func(*history.IndexEntry) bool { return true }}, 0, 10)
 		w.must(err)
 		lost := map[string]int64{}
 		for _, found := range incidents {

@@ -8,7 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/alert/incident"
+	"lagwatch/alert/engine"
+	"lagwatch/alert/history"
 	"lagwatch/collector/lagtest"
 	"lagwatch/internal/store"
 )
@@ -117,7 +118,7 @@ func TestAlertOfFormatOneOnAShortTailKeepsFiringAsOneIncident(t *testing.T) {
 
 func (w *world) expectOneIncidentSince(began time.Time) {
 	w.t.Helper()
-	incidents, total, err := w.engine.FindIncidents(func(*incident.IndexEntry) bool { return true }, 0, 10)
+	incidents, total, err := w.engine.FindIncidents(w.t.Context(), engine.IncidentQuery{Selects: func(*history.IndexEntry) bool { return true }}, 0, 10)
 	w.must(err)
 	if total != 1 || !incidents[0].Began.Equal(began) {
 		w.fatalf("the incidents are %+v, want one that began at %s", incidents, began)

@@ -1,0 +1,108 @@
+package alert
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"lagwatch/alert/wording"
+	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
+	"lagwatch/internal/text"
+)
+
+const noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
+
+// outcome words the end of an incident whose conditions have cleared, and says whether that is a recovery.
+func outcome(i *Incident, t target) (reason string, recovered bool) {
+	c, stages := t.c, slices.Collect(i.Firing())
+	first := stages[0]
+	switch {
+	case t.traffic != nil:
+		return trafficOutcome(t.traffic), true
+	case c == nil:
+		return first.rule.cleared, true
+	}
+	if reason := falseRecovery(stages, c); reason != "" {
+		return reason, false
+	}
+	if reason := lossOutcome(stages, c); reason != "" {
+		// A rule of the user's has cleared whatever was lost meanwhile, unless it forecast that loss.
+		return reason, !i.IsStaged() && first.rule.timeLeft == nil
+	}
+	switch {
+	case i.IsStaged():
+		return onTimeAgain(i, t), true
+	case first.rule.test(t) == yes:
+		return "The condition holds, and now has another severity.", false
+	}
+	stuck := c.Progress().Rank() >= health.Stalled.Rank() || c.Status == health.LosingData || c.Status == health.OutOfRange
+	return "The condition has cleared. " + wording.Evidence(c), !stuck
+}
+
+// falseRecovery says why the lag went away though the group did not read it, or returns "".
+func falseRecovery(stages []*Stage, c *health.Consumption) string {
+	hadCommits := func(s *Stage) bool { return s.Baseline.Committed > 0 || s.Baseline.HadLag }
+	wasOvertaken := func(s *Stage) bool {
+		return s.Name == offsetOutOfRange && s.IsBuiltInStage() && s.Baseline.Committed == c.Committed.Value
+	}
+	hadAnotherTopic := func(s *Stage) bool { return s.Baseline.TopicID != logs.TopicID{} && s.Baseline.TopicID != c.TopicID }
+	switch hasNoCommit := !c.Committed.Any && !c.Committed.Partial; {
+	case hasNoCommit && slices.ContainsFunc(stages, hadCommits):
+		return "The group's commits on this topic are gone. " + noRecovery
+	case slices.ContainsFunc(stages, wasOvertaken):
+		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped."
+	case slices.ContainsFunc(stages, hadAnotherTopic):
+		return "The topic was recreated, and what was unread went with the old one."
+	}
+	return ""
+}
+
+// lossOutcome says what was lost while the stages fired, or returns "".
+func lossOutcome(stages []*Stage, c *health.Consumption) string {
+	// DataLost fires after its loss, so that loss is part of the incident however old it is.
+	isSureLoss := func(s *Stage) bool { return s.IsLoss() && s.Severity == s.rule.severity }
+	cameDuring := func(loss time.Time) bool {
+		return !loss.IsZero() && (!loss.Before(stages[0].FiredAt) || slices.ContainsFunc(stages, isSureLoss))
+	}
+	switch {
+	case cameDuring(c.LastLoss):
+		earliest := slices.MinFunc(stages, func(a, b *Stage) int { return cmp.Compare(a.Baseline.Lost, b.Baseline.Lost) })
+		prospect := cmp.Or(wording.PassedOver(c.Loss), "What was deleted stays lost.")
+		return text.Sentences(lossInWords(c, c.LostTotal-earliest.Baseline.Lost), prospect, wording.Ranges(c.Loss))
+	case cameDuring(c.LastPossibleLoss), slices.ContainsFunc(stages, (*Stage).IsLoss):
+		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.PassedOver(c.PossibleLoss), wording.Ranges(c.PossibleLoss))
+	}
+	return ""
+}
+
+func onTimeAgain(i *Incident, t target) string {
+	c := t.c
+	neverLearnsTheWait := c.Continuous && c.AllowanceSource == health.FromStallWindow
+	switch {
+	case t.delayAccepted:
+		return "The group is back at the delay that its rules accept."
+	case c.AllowanceSource == health.FromSchedule:
+		return "The group is on time again. " + wording.Allowance(c)
+	case i.LongestWait > c.Allowance && neverLearnsTheWait:
+		return "The group is on time again. " + wording.AcceptWait(c, i.LongestWait)
+	}
+	return "The group is on time again."
+}
+
+// goneReason words the end of an alert whose commits are gone.
+func goneReason(report *health.Report, s Subject, expired *health.Event) string {
+	switch {
+	case expired != nil:
+		return wording.Event(expired) + " " + noRecovery
+	case s.PerTopic && !report.Shard.Owns(s.Topic):
+		return "The topic is now watched by another shard."
+	case s.PerTopic:
+		return "The topic was deleted, or is no longer watched."
+	case !report.Shard.Owns(s.Group):
+		return "The group is now watched by another shard."
+	case report.Group(s.Group) == nil:
+		return "The group was deleted, or is no longer watched."
+	}
+	return "The topic or the group's commits on it were deleted, or it is no longer watched."
+}

@@ -1,0 +1,216 @@
+package statefile
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"lagwatch/internal/store"
+)
+
+// These tables are new in format 3.
+const (
+	liveIncidents store.Table = "live_incidents"
+	outboxes      store.Table = "outboxes"
+)
+
+const checkpoints store.Table = "loss_marks"
+
+// joinIncidents makes one row of each incident's alerts, record and queued messages.
+func joinIncidents(old store.View) (changes []store.Change, _ error) {
+	rows, err := loadAlerts(old)
+	if err != nil {
+		return nil, err
+	}
+	queues, err := loadQueues(old)
+	if err != nil {
+		return nil, err
+	}
+	all, queues := newStages(rows, queues)
+	for _, q := range queues {
+		changes = append(changes, outboxes.Put(q.key(), q.outbox()))
+	}
+	live := byIncident(all)
+	records, historyChanges, err := takeRecords(old, live)
+	if err != nil {
+		return nil, err
+	}
+	for id, stages := range live {
+		changes = append(changes, liveIncidents.Put(id, joinIncident(id, records[id], stages)))
+	}
+	for _, table := range []store.Table{alerts, openIncidents, queued, messageBodies, deliveries} {
+		if err := old.Each(table, func(row store.Row) { changes = append(changes, table.Delete(row.Key)) }); err != nil {
+			return nil, err
+		}
+	}
+	return append(changes, historyChanges...), nil
+}
+
+// loadAlerts adds to each alert the time that it had counted on its cluster's clock.
+func loadAlerts(old store.View) ([]*oldAlert, error) {
+	clocks := map[string]time.Duration{}
+	err := eachObject(old, checkpoints, func(_ string, row object) {
+		clocks[field[string](row, "cluster")] = time.Duration(number(row, "clock"))
+	})
+	if err != nil {
+		return nil, err
+	}
+	rows, err := loadAll[oldAlert](old, alerts)
+	for _, a := range rows {
+		if a.Clock != 0 {
+			a.Watched += max(0, clocks[a.Cluster]-a.Clock)
+		}
+	}
+	// ClusterChanged is no longer pending before it fires, and an alert that ended while it was pending is nobody's concern.
+	return slices.DeleteFunc(rows, func(a *oldAlert) bool {
+		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || !a.ResolvedAt.IsZero())
+	}), err
+}
+
+// byIncident gives an id to the stages that have none: pending ones, and all of format 1.
+func byIncident(all []*stage) map[string][]*stage {
+	incidents, openBySubject := map[string][]*stage{}, map[string]string{}
+	isOpenStage := func(s *stage) bool { return s.isStage() && s.ResolvedAt.IsZero() }
+	for _, s := range all {
+		if isOpenStage(s) && s.IncidentID != "" {
+			openBySubject[s.subject()] = s.IncidentID
+		}
+	}
+	for _, s := range all {
+		id := cmp.Or(s.IncidentID, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, s.key(), s.Since.UnixNano()))))
+		if isOpenStage(s) && s.IncidentID == "" {
+			id = cmp.Or(openBySubject[s.subject()], id)
+			openBySubject[s.subject()] = id
+		}
+		incidents[id] = append(incidents[id], s)
+	}
+	return incidents
+}
+
+// joinIncident takes the incident's record, which is nil if it had none.
+func joinIncident(id string, record object, stages []*stage) object {
+	first := stages[0]
+	var pending []object
+	var fired []*stage
+	for _, s := range stages {
+		if s.FiredAt.IsZero() {
+			pending = append(pending, s.row())
+		} else {
+			fired = append(fired, s)
+		}
+	}
+	slices.SortStableFunc(fired, func(a, b *stage) int { return a.FiredAt.Compare(b.FiredAt) })
+	incident := object{"id": id, "cluster": first.Cluster, "group": first.Group, "topic": first.Topic, "per_topic": first.PerTopic, "pending": pending}
+	if len(fired) == 0 {
+		return incident
+	}
+	if record == nil {
+		record = newRecord(fired)
+	}
+	maps.Copy(incident, pick(record, "team", "alerts", "severity", "cause", "causes", "summary", "alerted", "peak_lag", "peak_lag_seconds",
+		"lost", "skipped", "possibly_lost", "losses", "timeline", "timeline_omitted", "curve"))
+	var rows []object
+	for _, s := range fired {
+		rows = append(rows, s.row())
+	}
+	incident["stages"], incident["told"] = rows, told(record, fired)
+	incident["began"] = fired[0].Since // It was the startsAt of the messages, which the record had rounded.
+	maps.Copy(incident, progress(record, fired))
+	return incident
+}
+
+// newRecord is for the alerts of format 1, which kept no history.
+func newRecord(fired []*stage) object {
+	severities := []string{"info", "warning", "critical"}
+	first, severity := fired[0], 0
+	var names []string
+	timeline := []object{{"at": first.Since, "kind": "began", "text": "The incident began."}}
+	for _, s := range fired {
+		if !slices.Contains(names, s.Name) {
+			names = append(names, s.Name)
+		}
+		severity = max(severity, slices.Index(severities, s.Severity))
+		timeline = append(timeline, object{"at": s.FiredAt, "kind": "fired", "text": fmt.Sprintf("%s fired (%s). %s", s.Name, s.Severity, s.Summary)})
+	}
+	return object{
+		"team": first.Labels["team"], "alerts": names, "severity": severities[severity],
+		"summary": cmp.Or(first.Summary, first.Outcome), "alerted": first.FiredAt, "timeline": timeline,
+	}
+}
+
+// told leaves out the receivers that format 2 listed only because a message was queued for them.
+func told(record object, fired []*stage) []string {
+	hasHeard := map[string]bool{}
+	for _, s := range fired {
+		for _, r := range s.receipts {
+			hasHeard[r.Receiver] = hasHeard[r.Receiver] || r.Knows == heard
+		}
+	}
+	for _, item := range field[[]any](record, "told") {
+		// One with no receipt has had its resolve.
+		name, _ := item.(string)
+		if _, hasReceipt := hasHeard[name]; !hasReceipt {
+			hasHeard[name] = true
+		}
+	}
+	maps.DeleteFunc(hasHeard, func(_ string, heard bool) bool { return !heard })
+	return slices.Sorted(maps.Keys(hasHeard))
+}
+
+// progress says whether an incident has cleared or ended, which each of its alerts used to say for itself.
+func progress(record object, fired []*stage) object {
+	byClearing := func(a, b *stage) int { return a.ClearedAt.Compare(b.ClearedAt) }
+	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return !s.ResolvedAt.IsZero() })
+	if len(firing) == 0 {
+		last := slices.MaxFunc(fired, byClearing)
+		return object{"cleared": last.ClearedAt, "ended": last.ClearedAt, "recovered": last.Recovered}
+	}
+	state := object{"quiet": firing[0].Quiet, "dormant": firing[0].Dormant, "unseen_since": lastSeen(record, firing)}
+	if allCleared := !slices.MinFunc(firing, byClearing).ClearedAt.IsZero(); allCleared {
+		last := slices.MaxFunc(firing, byClearing)
+		state["cleared"], state["hold"] = last.ClearedAt, object{"counted": last.Watched}
+	}
+	return state
+}
+
+// lastSeen is the last poll that left a trace in an open incident.
+func lastSeen(record object, firing []*stage) time.Time {
+	var times []time.Time
+	for _, s := range firing {
+		times = append(times, s.FiredAt, s.At, s.ClearedAt)
+	}
+	for _, item := range field[[]any](record, "curve") {
+		if point, _ := item.([]any); len(point) > 0 {
+			times = append(times, time.Unix(number(object{"at": point[0]}, "at"), 0).UTC())
+		}
+	}
+	return slices.MaxFunc(times, time.Time.Compare)
+}
+
+// row is the stage in format 3.
+func (s *stage) row() object {
+	row := object{"name": s.Name, "severity": s.Severity, "labels": s.Labels, "when": s.When, "notify": s.Notify, "since": s.Since}
+	if s.FiredAt.IsZero() {
+		row["for"] = object{"counted": s.Watched}
+		return row
+	}
+	baseline := object{"committed": s.Committed, "had_lag": s.Lag != nil && *s.Lag > 0, "lost": s.LostBefore}
+	if s.TopicID != nil {
+		baseline["topic_id"] = s.TopicID
+	}
+	maps.Copy(row, object{
+		"fired_at": s.FiredAt, "deadline": s.Deadline, "renewals": s.renewals(), "renewed_at": s.RenewedAt,
+		"baseline": baseline, "words": s.words, "suppressed": s.Muted,
+		"receipts": slices.SortedFunc(maps.Values(s.receipts), func(a, b *receipt) int { return cmp.Compare(a.Outbox, b.Outbox) }),
+	})
+	if s.Lapsed {
+		row["lapsed_at"] = cmp.Or(s.ClearedAt, s.At, s.FiredAt)
+	}
+	if !s.ResolvedAt.IsZero() {
+		row["end"] = object{"at": s.ResolvedAt, "cleared": s.ClearedAt, "outcome": s.Outcome, "recovered": s.Recovered}
+	}
+	return row
+}
