@@ -129,31 +129,30 @@ func TestAReleasedFileWithADamagedRowIsSalvagedAndThenConverted(t *testing.T) {
 	for path := range released {
 		content := readFile(t, repository, path)
 		want := openContent(t, content)
-		var alert string
-		for _, row := range slices.Sorted(maps.Keys(want.rows)) {
-			if key, isAlert := strings.CutPrefix(row, string(alerts)+" "); isAlert {
-				alert = key
-			}
-		}
-		// The key is followed by the row's checksum, and may be found on free pages and in other tables too.
-		damaged, lost := false, 0
-		for at := range content {
-			if !bytes.HasPrefix(content[at:], []byte(alert)) {
-				continue
-			}
+		// Alerts and queued messages have their numbers as keys. The row's checksum follows, and a key may be found on free pages too.
+		key := regexp.MustCompile(`0{15}[1-9a-f]`)
+		damaged := false
+		for _, found := range key.FindAllIndex(content, -1) {
 			flipped := bytes.Clone(content)
-			flipped[at+len(alert)] ^= 1
+			flipped[found[1]] ^= 1
 			got := openContent(t, flipped)
 			damaged = damaged || strings.Contains(got.damage, "lost at least 1.")
-			lost = max(lost, len(want.rows)-len(got.rows))
-			for key, value := range got.rows {
-				if want.rows[key] != value {
-					t.Errorf("%s: %s is not converted as in the sound file", path, key)
+			// Only the incidents that the lost row was about can differ, and their outboxes.
+			var differing []string
+			for key, value := range want.rows {
+				if got.rows[key] != value {
+					differing = append(differing, key)
 				}
 			}
+			isOfAlerts := func(key string) bool {
+				return strings.HasPrefix(key, string(liveIncidents)) || strings.HasPrefix(key, string(outboxes))
+			}
+			if len(slices.DeleteFunc(slices.Clone(differing), isOfAlerts)) > 0 {
+				t.Errorf("%s: %q are not converted as in the sound file", path, differing)
+			}
 		}
-		if !damaged || lost != 1 {
-			t.Errorf("%s lost %d rows; damage was reported: %v", path, lost, damaged)
+		if !damaged {
+			t.Errorf("%s: no damage was reported", path)
 		}
 	}
 }

@@ -118,7 +118,7 @@ func TestTheSilencesOfOneFormAreAddedAllOrNone(t *testing.T) {
 	refused(strings.Repeat("topic=orders\nor\n", maxFormSilences)+"topic=orders", "at most 100 silences")
 
 	valid := route.Silence{Matchers: []route.Matcher{{Name: "topic", Value: "other"}}, EndsAt: time.Now().Add(time.Hour)}
-	if err := r.addAllOrNone([]route.Silence{valid, valid, {}}); err == nil {
+	if _, err := r.sources.Alerts.AddSilences(valid, valid, route.Silence{}); err == nil {
 		t.Error("a silence with no matchers was added")
 	}
 	r.expect(silences, http.StatusOK, "[]")
