@@ -49,7 +49,7 @@ func TestAnAlertThatIsSentBecauseAGraverOneIsSilencedIsShownAsSentAndCounted(t *
 	orders.DeleteBefore(0, 50)
 	r.poll(c)
 	r.await("/alerts", ">Silenced<")
-	if page := r.expect("/alerts", http.StatusOK, "1 alert needs attention", "ConsumerStopped", "ops: sent"); strings.Contains(page, "Held back") {
+	if page := r.expect("/alerts", http.StatusOK, "1 alert needs attention", "ConsumerStopped", "ops: only ConsumerStopped sent"); strings.Contains(page, "Held back") {
 		t.Errorf("got %s", page)
 	}
 }

@@ -66,7 +66,7 @@ func (s *Site) incidentPage(req request) (any, error) {
 		ranges = append(ranges, present(loss.Ranges.List(), func(r health.Range) rangeRow { return rangeRow{r, loss.Possible} })...)
 	}
 	page.Ranges = newSection(req.query, "page", pageRows, ranges)
-	return page, nil
+	return &page, nil
 }
 
 func (s *Site) reportPage(req request) (any, error) {
