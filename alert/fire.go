@@ -44,6 +44,10 @@ func (e *Evaluator) fire(s *Stage, began, now time.Time) {
 		e.reopen(earlier, s, now)
 		return
 	}
+	// The stage's words share the bytes of the timeline's, which is much of a mass incident's memory.
+	heading := fmt.Sprintf("%s fired (%s). ", s.Name, s.Severity)
+	line := heading + s.Words.Summary
+	s.Words.Summary = line[len(heading):]
 	if !i.HasFired() {
 		e.begin(i, s, began, now)
 	}
@@ -51,7 +55,7 @@ func (e *Evaluator) fire(s *Stage, began, now time.Time) {
 	i.Alerts = addOnce(i.Alerts, s.Name)
 	i.Severity = max(i.Severity, s.Severity)
 	i.Team = cmp.Or(s.Team(), i.Team)
-	i.Log(now, FiredEntry, fmt.Sprintf("%s fired (%s). %s", s.Name, s.Severity, s.Words.Summary))
+	i.Log(now, FiredEntry, line)
 	e.note(s, Fired)
 }
 

@@ -105,6 +105,11 @@ func TestTimeInWhichNothingWasKnownDoesNotCountAfterAKill(t *testing.T) {
 }
 
 func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
+	t.Run("the groups stay", func(t *testing.T) { loseInTurnsAndKill(t, false) })
+	t.Run("the groups reset", func(t *testing.T) { loseInTurnsAndKill(t, true) })
+}
+
+func loseInTurnsAndKill(t *testing.T, resets bool) {
 	const groups, partitions = 30, 300
 	inWorld(t, nil, func(w *world) {
 		wide := w.Topic("wide", partitions)
@@ -136,16 +141,27 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 			t.Errorf("%d groups had their turn", len(saved))
 		}
 
-		exported := w.poll(lose)
+		expectCounters := func(report *health.Report, when string) {
+			t.Helper()
+			for i := range report.Groups {
+				if shown := report.Groups[i].Topic("wide").LostTotal; shown != start*partitions {
+					t.Errorf("%s, the counter of %s is at %d, want %d", when, report.Groups[i].Name, shown, start*partitions)
+				}
+			}
+		}
+		expectCounters(w.poll(lose), "before the kill")
 		w.crash()
 		memory, err := w.state.Memory(w.Name)
 		must(t, err)
-		for _, record := range memory.Groups {
-			if saved, shown := record.Topics[0].LostTotal, exported.Group(record.Group).Topic("wide").LostTotal; saved != shown {
-				t.Errorf("the counter of %s was at %d, and a restart finds %d", record.Group, shown, saved)
+		w.Resume(memory)
+		wide.Partitions[0].Unread = true
+		expectCounters(w.poll(), "with a partition unread")
+		wide.Partitions[0].Unread = false
+		if resets {
+			for _, group := range w.Groups {
+				group.CatchUp(wide)
 			}
 		}
-		w.Resume(memory)
 		w.poll()
 		w.poll()
 		report := w.poll()
@@ -153,9 +169,11 @@ func TestAMassLossIsSavedInTurnsAndCountedOnceThroughAKill(t *testing.T) {
 		if len(events) != groups {
 			t.Fatalf("there are %d events", len(events))
 		}
+		expectCounters(report, "in the end")
 		for _, event := range events {
-			if total := report.Group(event.Group).Topic("wide").LostTotal; total != start*partitions || event.Records != total {
-				t.Errorf("%s lost %d, and its event says %d, want %d", event.Group, total, event.Records, start*partitions)
+			// What a reset hides from the new run is recorded as skipped.
+			if event.Records != start*partitions && (!resets || event.Records+event.Skipped != wide.Partitions[0].End*partitions) {
+				t.Errorf("the event of %s says %d lost and %d skipped, want %d lost", event.Group, event.Records, event.Skipped, start*partitions)
 			}
 		}
 	})

@@ -26,7 +26,7 @@ const (
 // list, and then only the rows of these can be carried over.
 var tables = []store.Table{
 	records, verdicts,
-	"charts", "clocks", "cluster_ids", "events", "unwatched",
+	"charts", "clocks", "cluster_ids", "events", "lost_totals", "unwatched",
 	alerts, openIncidents, queued, messageBodies, deliveries,
 	liveIncidents, outboxes, checkpoints, "cluster_histories", "silences", "team_files",
 	pastIncidents, byBeginning, byGroup, byID, "horizon", "spans",

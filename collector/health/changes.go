@@ -24,11 +24,12 @@ type savedTopic struct {
 	// These creep a little at each poll, so they are compared with what was stored, and not with the poll before.
 	cadence cadence.Outline
 	speed   float64
-	losses  *Losses
+
+	lossesChanged bool
 }
 
 func (c *consumptionState) markSaved(options logs.Options) {
-	c.saved = savedTopic{cadence: c.Cadence.Outline(cadencePeriods(options)), speed: c.Speed, losses: c.Losses}
+	c.saved = savedTopic{cadence: c.Cadence.Outline(cadencePeriods(options)), speed: c.Speed}
 }
 
 // memoryChange says how far the topic's memory has moved since it was stored.
@@ -52,6 +53,7 @@ func (c *consumptionState) noteChangeFrom(before topicMemory) {
 	if *now == before {
 		return
 	}
+	c.saved.lossesChanged = c.saved.lossesChanged || now.Losses != before.Losses
 	// These change for many groups at once, after a start or in a mass incident, and later polls show most of it again.
 	before.Diagnosis, before.Habit = now.Diagnosis, now.Habit
 	if now.grewFrom(before.Losses) {

@@ -29,6 +29,8 @@ type consumptionState struct {
 	scaling       scaling
 	lateTotal     time.Duration
 	saved         savedTopic
+	// shownLost is the counter of lost records as the last run showed it, if its record held less.
+	shownLost int64
 
 	// These describe the poll under way.
 	topic      *logs.TopicHistory // nil if the cluster has no such topic
@@ -69,7 +71,7 @@ type topicMemory struct {
 }
 
 func newConsumptionState(topic string, j *Judge) *consumptionState {
-	c := &consumptionState{firstSeen: j.now.Watched, departure: departure{at: never}, saved: savedTopic{memory: changed, losses: noLosses}}
+	c := &consumptionState{firstSeen: j.now.Watched, departure: departure{at: never}, saved: savedTopic{memory: changed}}
 	c.topicMemory = topicMemory{Topic: topic, MovedAt: never, Losses: noLosses}
 	if j.everListed {
 		c.MovedAt = j.now.Watched // This is its first commit.

@@ -145,3 +145,17 @@ func (l *Losses) with(tally *lossTally, blank Event) (_ *Losses, events []Event)
 	next.Counted = l.Counted.with(tally.counted)
 	return &next, events
 }
+
+// lossesToShow keeps the counter from falling below what the last run showed. That run may have counted more than its record
+// holds. This one counts the same offsets again, unless the group has reset meanwhile, so it waits until it has read every partition.
+func (c *consumptionState) lossesToShow(partlyRead bool) *Losses {
+	if c.shownLost <= c.LostTotal {
+		return c.Losses
+	}
+	raised := *c.Losses
+	raised.LostTotal = c.shownLost
+	if !partlyRead {
+		c.Losses = &raised
+	}
+	return &raised
+}

@@ -17,10 +17,14 @@ type Memory struct {
 	ClockCanWait bool
 	Groups       []Record
 	Topics       []logs.Record
-	// Deferred names the groups whose losses have grown and wait for their turn to be saved.
-	// Their stored loss events must wait too, so that a restart counts on from one point.
-	Deferred map[string]bool
+	// Deferred has the groups whose losses have grown and wait for their turn to be saved. Their stored
+	// loss events must wait too, so that a restart counts on from one point. Store it after the records, unless it is nil.
+	Deferred LostTotals
 }
+
+// LostTotals are counters of lost records, by group and then by topic. They are all that must be saved at each poll of a
+// mass loss. A counter that fell at a restart would look like a reset to Prometheus, which would count it again in full.
+type LostTotals map[string]map[string]int64
 
 // Record is the memory of one group. Its JSON is part of the state file's format.
 type Record struct {
@@ -135,9 +139,13 @@ func (w *Window) latestTime() time.Duration {
 }
 
 func (j *Judge) restore(memory Memory) {
-	j.saver.clockSaved = memory.Clock
+	j.saver.clockSaved, j.saver.hadDeferred = memory.Clock, len(memory.Deferred) > 0
 	for _, record := range memory.Groups {
-		j.groups = append(j.groups, j.restoreGroup(record))
+		g := j.restoreGroup(record)
+		for _, c := range g.topics {
+			c.shownLost = memory.Deferred[g.name][c.Topic]
+		}
+		j.groups = append(j.groups, g)
 	}
 	slices.SortFunc(j.groups, func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
 	j.everListed = len(j.groups) > 0

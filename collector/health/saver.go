@@ -13,9 +13,10 @@ const windowsPerSave, topicSize = 6000, 12
 
 // saver gives the records that have changed, at a bounded rate.
 type saver struct {
-	gone       []Record
-	polls      int
-	clockSaved time.Duration
+	gone        []Record
+	polls       int
+	clockSaved  time.Duration
+	hadDeferred bool
 }
 
 func (s *saver) forget(g *groupState) { s.gone = append(s.gone, Record{Group: g.name, Gone: true}) }
@@ -42,14 +43,12 @@ func (j *Judge) save(report *Report) Memory {
 		if changes[i] == drifted {
 			place++
 		}
-		switch {
-		case changes[i] == changed, changes[i] == drifted && place%turns == 0:
+		if changes[i] == changed || changes[i] == drifted && place%turns == 0 {
 			g.markSaved(j.options)
 			memory.Groups = append(memory.Groups, g.record(j.now))
-		case changes[i] == drifted && g.holdBackLosses(&report.Groups[i]):
-			put(&memory.Deferred, g.name, true)
 		}
 	}
+	memory.Deferred = s.deferred(j.groups)
 	switch {
 	case counting || len(memory.Groups) > 0:
 		memory.Clock, s.clockSaved = j.now.Watched, j.now.Watched
@@ -57,6 +56,21 @@ func (j *Judge) save(report *Report) Memory {
 		memory.Clock, memory.ClockCanWait = j.now.Watched, true
 	}
 	return memory
+}
+
+// deferred returns nil if no group's losses wait for their turn, and none did at the last poll.
+func (s *saver) deferred(groups []*groupState) LostTotals {
+	deferred := LostTotals{}
+	for _, g := range groups {
+		if totals := g.unsavedLosses(); totals != nil {
+			deferred[g.name] = totals
+		}
+	}
+	if len(deferred) == 0 && !s.hadDeferred {
+		return nil
+	}
+	s.hadDeferred = len(deferred) > 0
+	return deferred
 }
 
 func isStuck(g Group) bool {
@@ -112,15 +126,12 @@ func (g *groupState) markSaved(options logs.Options) {
 	}
 }
 
-// holdBackLosses reports whether any have grown since they were saved. It keeps the counter of lost
-// records from falling at a restart, which Prometheus would take for a reset and count again in full.
-func (g *groupState) holdBackLosses(out *Group) (grown bool) {
-	for i, c := range g.topics {
-		if c.Losses != c.saved.losses {
-			held := *c.Losses
-			held.LostTotal = c.saved.losses.LostTotal
-			out.Topics[i].Losses, grown = &held, true
+// unsavedLosses returns the counters that the group's record lacks, by topic, or nil.
+func (g *groupState) unsavedLosses() (totals map[string]int64) {
+	for _, c := range g.topics {
+		if c.saved.lossesChanged || c.shownLost > c.LostTotal {
+			put(&totals, c.Topic, max(c.LostTotal, c.shownLost))
 		}
 	}
-	return grown
+	return totals
 }

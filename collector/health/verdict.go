@@ -53,7 +53,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		c.countLosses(out, g, j)
 		c.askAboutTails(out, all, g, j)
 	}
-	out.Subscription, out.LeftBehind, out.Losses = c.Subscription, c.LeftBehind, c.Losses
+	out.Subscription, out.LeftBehind, out.Losses = c.Subscription, c.LeftBehind, c.lossesToShow(out.Lag.Partial)
 	// A possible loss has no status of its own, and its incident shows only from the next poll.
 	opensIncident := g.Activity == Active && c.LastPossibleLoss.Equal(j.sample.Time)
 	out.InIncident = opensIncident || j.incidents[Subject{Group: g.name, Topic: c.Topic}]

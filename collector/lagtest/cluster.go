@@ -49,6 +49,7 @@ type Cluster struct {
 	clockError                 time.Duration
 	topicRecords, groupRecords map[string][]byte
 	staged                     health.Memory
+	deferred                   health.LostTotals
 	questions                  []logs.TailQuestion
 	clock                      time.Duration
 	created                    byte
@@ -132,6 +133,9 @@ func (c *Cluster) flush() {
 	for _, record := range c.staged.Groups {
 		keep(c.groupRecords, record.Group, record, record.Gone)
 	}
+	if c.staged.Deferred != nil {
+		c.deferred = c.staged.Deferred
+	}
 	c.clock, c.staged = cmp.Or(c.staged.Clock, c.clock), health.Memory{}
 }
 
@@ -160,7 +164,7 @@ func (c *Cluster) Judge() *health.Judge {
 // Restart replaces the judge with one that has only the stored records.
 func (c *Cluster) Restart() {
 	c.flush()
-	c.Resume(health.Memory{Clock: c.clock, Groups: load[health.Record](c.groupRecords), Topics: load[logs.Record](c.topicRecords)})
+	c.Resume(health.Memory{Clock: c.clock, Deferred: c.deferred, Groups: load[health.Record](c.groupRecords), Topics: load[logs.Record](c.topicRecords)})
 }
 
 // Kill is a Restart that loses what the last poll gave, as if it had not reached the disk.

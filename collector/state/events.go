@@ -55,7 +55,7 @@ func (s *Store) addEvents(report *health.Report) {
 func (s *Store) unsavedEvents(report *health.Report) iter.Seq2[string, store.Change] {
 	return func(yield func(string, store.Change) bool) {
 		for key, event := range s.events.byKey {
-			deferred := event.Kind == health.Loss && report.Memory.Deferred[event.Group]
+			deferred := event.Kind == health.Loss && report.Memory.Deferred[event.Group] != nil
 			if !event.unsaved || event.Cluster != report.Cluster || deferred {
 				continue
 			}

@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	records  store.Table = "records"  // of topics
-	verdicts store.Table = "verdicts" // of groups
-	clocks   store.Table = "clocks"
+	records    store.Table = "records"  // of topics
+	verdicts   store.Table = "verdicts" // of groups
+	clocks     store.Table = "clocks"
+	lostTotals store.Table = "lost_totals" // one row for each cluster
 )
 
 // Save stages a report's events and records, and returns at once. Each group's are one transaction.
@@ -53,6 +54,9 @@ func (s *Store) Save(report *health.Report) {
 	for _, group := range slices.Sorted(maps.Keys(byGroup)) {
 		s.Write(byGroup[group]...)
 	}
+	if deferred := report.Memory.Deferred; deferred != nil {
+		s.Write(lostTotals.Put(cluster, deferred))
+	}
 }
 
 // Memory returns what a cluster's verdicts carry on from.
@@ -63,6 +67,13 @@ func (s *Store) Memory(cluster string) (memory health.Memory, err error) {
 	}
 	if len(clock) > 0 {
 		memory.Clock = clock[0]
+	}
+	deferred, err := store.Get[health.LostTotals](s.Store, lostTotals, s.clusterKey(cluster))
+	if err != nil {
+		return memory, err
+	}
+	if len(deferred) > 0 {
+		memory.Deferred = deferred[0]
 	}
 	if memory.Topics, err = store.Load[logs.Record](s.Store, records, s.clusterKey(cluster)); err != nil {
 		return memory, err

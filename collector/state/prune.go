@@ -63,7 +63,7 @@ func (s *Store) PruneClusters(names []string, now time.Time) error {
 // owners finds every cluster and name that has rows.
 func (s *Store) owners() (map[string][]ownedRows, error) {
 	owners := map[string][]ownedRows{}
-	for _, table := range append([]store.Table{records, verdicts, clocks, charts}, s.tablesByName...) {
+	for _, table := range append([]store.Table{records, verdicts, clocks, lostTotals, charts}, s.tablesByName...) {
 		prefixes, err := s.Prefixes(table, store.KeyLength)
 		if err != nil {
 			return nil, err

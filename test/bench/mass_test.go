@@ -40,23 +40,33 @@ const (
 )
 
 // BenchmarkCostOfMassIncident has every group stall, lose data and recover, and kills
-// lagwatch in the middle. It fails unless every receiver hears of all of it.
+// lagwatch in the middle. It fails unless every receiver hears of all of it, and the loss counters keep up at every poll.
 func BenchmarkCostOfMassIncident(b *testing.B) {
 	for _, s := range []struct {
 		scenario
 		receivers int
 		every     time.Duration
+		// memoryLimit is the GOMEMLIMIT that lagwatch would set itself in a container with a limit.
+		memoryLimit string
 	}{
-		{scenario{name: "mass-100k", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5}, 1, 3 * time.Second},
-		{scenario{name: "mass-1m", topics: 5000, partitions: 20, groups: 10_000, topicsPerGroup: 5}, 1, 15 * time.Second},
-		{scenario{name: "mass-200-receivers", topics: 100, partitions: 4, groups: 1000, topicsPerGroup: 1}, 200, 3 * time.Second},
+		{scenario{name: "mass-100k", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5}, 1, 3 * time.Second, ""},
+		{scenario{name: "mass-100k-in-128MiB", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5}, 1, 3 * time.Second, "102MiB"},
+		{scenario{name: "mass-1m", topics: 5000, partitions: 20, groups: 10_000, topicsPerGroup: 5}, 1, 15 * time.Second, ""},
+		{scenario{name: "mass-200-receivers", topics: 100, partitions: 4, groups: 1000, topicsPerGroup: 1}, 200, 3 * time.Second, ""},
 	} {
 		b.Run(s.name, func(b *testing.B) {
+			harness.Binary(b)
+			b.Setenv("GOMEMLIMIT", s.memoryLimit)
 			m := startMassIncident(b, startCluster(b, s.scenario), s.receivers, max(s.every, *interval))
 			defer m.Kill()
 			c, pairs := m.cluster, s.groups*s.topicsPerGroup
 			produce := func() { c.produce(1, 0) }
-			lose := func() { c.produce(2, 0); c.deleteAllButLast() }
+			lose := func() {
+				m.checkLossCounters(pairs)
+				c.produce(2, 0)
+				c.deleteAllButLast()
+				m.lost = append(m.lost, c.lostByEachPair())
+			}
 			consume := func() { produce(); c.catchUp() }
 
 			fmt.Printf("\n%s: %d committed offsets, %d receivers\n%s\n", s.name, s.offsets(), s.receivers, phaseHeader)
@@ -90,6 +100,8 @@ type massIncident struct {
 
 	polls   float64 // as of the last scrape
 	written uint64
+	scrape  scrape
+	lost    []int64 // by each group on each topic, after each deletion
 }
 
 func startMassIncident(b *testing.B, c *cluster, receivers int, interval time.Duration) *massIncident {
@@ -104,7 +116,6 @@ func startMassIncident(b *testing.B, c *cluster, receivers int, interval time.Du
 		config = fmt.Appendf(config, "  - {name: hook%d, timeout: 1m, webhook: {url: %q}}\n", i, server.URL+path)
 	}
 	c.catchUp()
-	harness.Binary(b)
 	l := harness.StartLagwatch(b, string(config), "--bootstrap-server", c.bootstrap)
 	memory := watchMemory(b, l.Process)
 	l.AwaitReady()
@@ -144,13 +155,41 @@ func (m *massIncident) phase(name string, step func(), want heard) peaks {
 func (m *massIncident) awaitPoll() {
 	for last := m.polls; m.polls == last; {
 		time.Sleep(m.interval * 2 / 3)
-		m.polls = readCounters(takeScrape(m.b, m.URL)).polls
+		m.scrape = takeScrape(m.b, m.URL)
+		m.polls = readCounters(m.scrape).polls
 	}
 	process, err := procfs.NewProc(m.PID())
 	harness.Must(m.b, err)
 	disk, err := process.IO()
 	harness.Must(m.b, err)
 	m.written = disk.WriteBytes
+}
+
+// checkLossCounters allows for the last deletion, which the last poll may have begun before.
+func (m *massIncident) checkLossCounters(pairs int) {
+	if len(m.lost) < 2 {
+		return
+	}
+	least, most, found := m.lost[len(m.lost)-2], m.lost[len(m.lost)-1], 0
+	for series, value := range m.scrape.series("kafka_consumergroup_lost_records_total") {
+		if found++; int64(value) < least || int64(value) > most {
+			m.b.Fatalf("%s is %v, want from %d to %d", series, value, least, most)
+		}
+	}
+	if found != pairs {
+		m.b.Fatalf("there are %d loss counters, want %d", found, pairs)
+	}
+}
+
+// lostByEachPair follows deleteAllButLast. Every group and topic has the same offsets.
+func (c *cluster) lostByEachPair() (lost int64) {
+	for topic, commits := range c.members[0].commits {
+		for partition, commit := range commits {
+			lost += c.ends[topic][partition] - 1 - commit
+		}
+		break
+	}
+	return lost
 }
 
 // catchUp commits the end of every log.
