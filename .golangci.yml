@@ -44,13 +44,19 @@ linters:
             - {pkg: lagwatch/test, desc: only tests use the harness}
             - {pkg: lagwatch/collector/lagtest, desc: only tests use the scripted cluster}
 
-        # The layers of docs/architecture.md, from the bottom up. Each lists what it may import of this module.
-        internal:
+        # The layers of docs/architecture.md, from the bottom up. Each lists what it may import of this module, and lists
+        # only packages that have a layer below it. So what a package cannot import, it cannot reach through another.
+        helpers:
           list-mode: lax
-          files: ["**/internal/**", "!$test"]
-          allow: [lagwatch/internal/]
+          files: ["**/internal/**", "!**/internal/store/**", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/internal/text$]
           deny: &above
             - {pkg: lagwatch/, desc: a package imports only those below it in docs/architecture.md}
+        store:
+          list-mode: lax
+          files: ["**/internal/store/**", "!$test"]
+          allow: [lagwatch/internal/store/pages$]
+          deny: *above
         kafka:
           list-mode: lax
           files: ["**/collector/kafka/**", "!$test"]
@@ -67,15 +73,20 @@ linters:
           files: ["**/collector/health/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
           deny: *above
-        recent:
+        state-and-recent:
           list-mode: lax
-          files: ["**/collector/recent/*.go", "!$test"]
+          files: ["**/collector/{state,recent}/*.go", "!$test"]
           allow: [lagwatch/internal/store$, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
         collector:
           list-mode: lax
           files: ["**/collector/*.go", "!$test"]
-          allow: [lagwatch/internal/setting$, lagwatch/internal/text$, lagwatch/collector/]
+          allow:
+            - lagwatch/internal/setting$
+            - lagwatch/internal/text$
+            - lagwatch/collector/kafka$
+            - lagwatch/collector/logs$
+            - lagwatch/collector/health
           deny: *above
         wording:
           list-mode: lax
@@ -85,22 +96,35 @@ linters:
         notify:
           list-mode: lax
           files: ["**/alert/notify/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/alert/wording$]
+          allow: [lagwatch/internal/setting$, lagwatch/internal/text$, lagwatch/internal/outbound$, lagwatch/alert/wording$]
           deny: *above
         alert:
           list-mode: lax
           files: ["**/alert/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$]
+          allow:
+            - lagwatch/internal/setting$
+            - lagwatch/internal/text$
+            - lagwatch/internal/outbound$
+            - lagwatch/collector/logs$
+            - lagwatch/collector/health$
+            - lagwatch/alert/wording$
+            - lagwatch/alert/notify$
           deny: *above
         route:
           list-mode: lax
           files: ["**/alert/route/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$]
+          allow:
+            - lagwatch/internal/setting$
+            - lagwatch/internal/text$
+            - lagwatch/collector/health$
+            - lagwatch/alert/wording$
+            - lagwatch/alert/notify$
+            - lagwatch/alert$
           deny: *above
-        incident:
+        history:
           list-mode: lax
-          files: ["**/alert/incident/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/wording$, lagwatch/alert/notify$, lagwatch/alert$, lagwatch/alert/route$]
+          files: ["**/alert/history/*.go", "!$test"]
+          allow: [lagwatch/collector/logs$, lagwatch/collector/health$, lagwatch/alert/notify$, lagwatch/alert$]
           deny: *above
         engine:
           list-mode: lax
@@ -110,7 +134,12 @@ linters:
         exporter:
           list-mode: lax
           files: ["**/exporter/*.go", "!$test"]
-          allow: [lagwatch/internal/, lagwatch/collector/logs$, lagwatch/collector/health$]
+          allow:
+            - lagwatch/internal/setting$
+            - lagwatch/internal/text$
+            - lagwatch/internal/outbound$
+            - lagwatch/collector/logs$
+            - lagwatch/collector/health$
           deny: *above
         statefile:
           list-mode: lax
@@ -129,7 +158,7 @@ linters:
             - {pkg: lagwatch/exporter, desc: reports flow from the collector to their readers}
 
         pure:
-          files: ["**/collector/logs/*.go", "**/collector/health/**", "**/alert/*.go", "**/alert/{wording,route,incident}/*.go", "!$test"]
+          files: ["**/collector/logs/*.go", "**/collector/health/**", "**/alert/*.go", "**/alert/{wording,route,history}/*.go", "!$test"]
           deny:
             - {pkg: net/http, desc: they do no I/O}
             - {pkg: os, desc: they do no I/O}
@@ -139,7 +168,7 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/**", "**/alert/**", "**/collector/recent/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/collector/{recent,state}/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}

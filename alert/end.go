@@ -39,7 +39,7 @@ func (e *Evaluator) withdrawAll(i *Incident, reason string, now time.Time) {
 func (e *Evaluator) end(i *Incident, end End, now time.Time) {
 	i.logEnd(end.Outcome, now)
 	i.Cleared = cmp.Or(i.Cleared, stamp(now))
-	i.allowForClockStep()
+	i.allowForClockStep(now)
 	i.Ended, i.Recovered = new(i.Cleared), end.Recovered
 	i.Hold, i.UnseenSince = Stopwatch{}, time.Time{}
 	end.At, end.Cleared, end.ClearedAfter = now, i.Cleared, i.ClearedAfter
@@ -68,9 +68,11 @@ func (i *Incident) logEnd(outcome string, now time.Time) {
 	i.Log(now, ResolvedEntry, "The incident was closed, with no relapse seen in "+text.Span(max(0, now.Sub(i.Cleared)))+".")
 }
 
-// allowForClockStep keeps an incident from ending before it began, when the clock was set back meanwhile.
-// The beginning moves and not the end, since Alertmanager would go on firing until an end that lies ahead.
-func (i *Incident) allowForClockStep() {
+// allowForClockStep keeps an incident from ending in the future or before it began, when the clock was set back meanwhile.
+func (i *Incident) allowForClockStep(now time.Time) {
+	if i.Cleared.After(now) {
+		i.Cleared = stamp(now)
+	}
 	if i.Began.After(i.Cleared) {
 		i.Began = i.Cleared
 	}

@@ -33,11 +33,12 @@ const (
 
 	spans store.Table = "spans"
 	// horizon has one row: the time from which every span is kept, if some went for want of room.
-	horizon    store.Table = "horizon"
-	horizonKey             = "spans"
+	horizon store.Table = "horizon"
 )
 
 const (
+	horizonKey = "spans"
+
 	timeKeyLength  = 11
 	groupKeyLength = 12
 )

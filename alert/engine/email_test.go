@@ -174,7 +174,7 @@ func TestAReloadNeitherRepeatsWaitingEmailsNorOpensASecondConnection(t *testing.
 }
 
 func TestEmailsThatWaitForASilentServerMoveToTheCorrectedOne(t *testing.T) {
-	inMailroom(t, 0, func(t *testing.T, m *mailroom) {
+	inMailroom(t, 0, func(_ *testing.T, m *mailroom) {
 		mistyped, corrected := m.team("ops", rightPassword, 6), m.team("ops", rightPassword, 6)
 		mistyped.Email.Server = "127.0.0.1:1"
 		m.alert(mistyped)
@@ -223,7 +223,7 @@ func TestOneTeamsWrongPasswordDoesNotPauseAnothersRightOne(t *testing.T) {
 }
 
 func TestAPasswordCorrectedByAReloadIsTriedAtOnce(t *testing.T) {
-	inMailroom(t, 0, func(t *testing.T, m *mailroom) {
+	inMailroom(t, 0, func(_ *testing.T, m *mailroom) {
 		m.alert(m.team("ops", "wrong", 6))
 		m.wait(3 * time.Hour)
 		corrected := m.team("ops", rightPassword, 6)

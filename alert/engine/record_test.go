@@ -166,7 +166,7 @@ func TestOwnRulesAreRecordedWithTheirSilencesAndUndeliveredMessages(t *testing.T
 		w.run(time.Minute, func() { billing.CatchUp(w.orders) })
 		record := w.onlyIncident()
 		timeline := fmt.Sprint(record.Timeline)
-		w.contains(timeline, "undelivered ops did not accept the message about Behind: `HTTP 422 Unprocessable Entity`. It was given up.", "by ana", "migration", "silence_ended")
+		w.contains(timeline, "undelivered ops did not accept the message that Behind is firing: `HTTP 422 Unprocessable Entity`. It was given up.", "by ana", "migration", "silence_ended")
 		if record.Team != "payments" || record.Ended == nil {
 			t.Errorf("the record is %+v", record.Record)
 		}

@@ -91,13 +91,21 @@ func encodeAlertmanager(m *Message) ([]byte, error) {
 	m, now := m.forPrograms(), time.Now().UTC()
 	batch := make([]wireAlert, len(m.Alerts))
 	for i := range m.Alerts {
-		batch[i] = m.Alerts[i].wire()
+		a := m.Alerts[i].wire()
+		// After the clock is set back, these times can lie ahead. Alertmanager would
+		// then go on firing until the end, or refuse an end before the start.
+		a.StartsAt, a.EndsAt = notAfter(a.StartsAt, now), notAfter(a.EndsAt, now)
 		if m.Alerts[i].firing() {
-			batch[i].EndsAt = now.Add(Lease)
+			a.EndsAt = now.Add(Lease)
 		}
-		if batch[i].StartsAt.After(now) { // The clock was set back, and an end before the start would be refused.
-			batch[i].StartsAt = now
-		}
+		batch[i] = a
 	}
 	return json.Marshal(batch)
+}
+
+func notAfter(t, limit time.Time) time.Time {
+	if t.After(limit) {
+		return limit
+	}
+	return t
 }

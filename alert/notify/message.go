@@ -202,6 +202,8 @@ func (a *Alert) subject() line {
 		return line{words("receiver "), name(a.FailingReceiver())}
 	case a.Cluster == "" && a.Labels[TeamFileLabel] != "":
 		return line{words("team file "), name(a.Labels[TeamFileLabel])}
+	case a.Cluster == "":
+		return line{words("lagwatch itself")}
 	case a.Topic == "":
 		return line{words("cluster "), name(a.Cluster)}
 	case a.PerTopic:

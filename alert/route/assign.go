@@ -32,21 +32,31 @@ func (r *Router) assignOutboxes(now time.Time) {
 		}
 		r.byReceiver[name] = outboxes
 	}
-	for key, o := range r.outboxes {
+	for _, o := range r.outboxes {
 		switch {
 		case o.IsActive():
+		case o.Position == otherAddresses && (r.hasHeir(o, broken) || !o.Owner.MayReturn(broken)):
+			r.forgetReceipts(o)
+			r.remove(o)
 		case !o.Owner.MayReturn(broken):
-			if o.Position == otherAddresses {
-				r.forgetReceipts(o)
-			}
-			o.Removed = true
-			delete(r.outboxes, key)
-			r.touch(o)
+			r.remove(o)
 		case !o.Paused:
 			o.Paused = true
 			r.touch(o)
 		}
 	}
+}
+
+func (r *Router) remove(o *Outbox) {
+	o.Removed = true
+	delete(r.outboxes, o.Key)
+	r.touch(o)
+}
+
+// hasHeir reports whether the receiver of an outbox is configured, so that its addresses have taken over what it held.
+func (r *Router) hasHeir(o *Outbox, broken []Owner) bool {
+	to := r.receivers[o.Receiver]
+	return to != nil && o.Owner.PassesTo(ownerOf(to), broken)
 }
 
 // otherAddresses is the position of an outbox that was converted from a state file which did not list a receiver's

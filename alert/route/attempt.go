@@ -22,6 +22,7 @@ type SendingItem struct {
 	Stage    int        `json:"stage,omitzero"` // its index
 	News     alert.News `json:"news"`
 	Thread   string     `json:"thread,omitempty"`
+	Renewals int        `json:"renewals,omitzero"`
 }
 
 // Begin composes the message for what Owed has just returned. Store the outbox before the message is sent.
@@ -35,7 +36,9 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) *notify.Message {
 		d := &b.debts[i]
 		d.thread = cmp.Or(d.thread, b.ID)
 		incident := d.stage.Incident()
-		to.Sending.Items = append(to.Sending.Items, SendingItem{incident.ID, slices.Index(incident.Stages, d.stage), d.news, d.thread})
+		to.Sending.Items = append(to.Sending.Items, SendingItem{
+			Incident: incident.ID, Stage: slices.Index(incident.Stages, d.stage), News: d.news, Thread: d.thread, Renewals: d.renewals,
+		})
 	}
 	r.touch(to)
 	to.markUnanswered(b)
@@ -48,7 +51,7 @@ func (o *Outbox) markUnanswered(b *Batch) {
 	for _, d := range b.debts {
 		receipt := o.newReceipt(d.stage)
 		receipt.Attempt = alert.Attempt{
-			Message: b.ID, Stages: len(b.debts), News: d.news, Renewals: d.stage.Renewals,
+			Message: b.ID, Stages: len(b.debts), News: d.news, Renewals: d.renewals,
 			SetAside: true, Failure: receipt.Attempt.Failure,
 		}
 		if d.news == alert.FiringNews || d.news == alert.ResolveNews {
@@ -73,7 +76,7 @@ func (r *Router) resumeAttempts() {
 			i := byID[item.Incident]
 			// The kill may have come after some of the receipts were saved.
 			if i != nil && item.Stage < len(i.Stages) && to.receipt(i.Stages[item.Stage]).Message != b.ID {
-				b.debts = append(b.debts, debt{stage: i.Stages[item.Stage], news: item.News, thread: item.Thread})
+				b.debts = append(b.debts, debt{stage: i.Stages[item.Stage], news: item.News, thread: item.Thread, renewals: item.Renewals})
 				r.incidents.Touch(i)
 			}
 		}
@@ -208,7 +211,8 @@ func (r *Router) dropOvertaken(to *Outbox, s *alert.Stage) {
 	}
 	for _, i := range r.incidents.Of(s.Incident().Subject) {
 		for _, earlier := range i.Stages {
-			if earlier != s && earlier.End != nil && to.receipt(earlier).Knows == alert.Heard && earlier.SameLabels(s) {
+			awaitsResolve := earlier.End != nil && r.newsAfterEnd(to, earlier, to.receipt(earlier)) == alert.ResolveNews
+			if earlier != s && awaitsResolve && earlier.SameLabels(s) {
 				receipt := to.newReceipt(earlier)
 				receipt.Knows, receipt.InDoubt = alert.Done, false
 				earlier.Receipts.Set(&receipt)

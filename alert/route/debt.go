@@ -21,6 +21,8 @@ type debt struct {
 	news    alert.News
 	receipt *alert.Receipt // as it was when the debt was found
 	thread  string         // empty if the message will begin one
+	// renewals is the stage's count as the message has it. Another loss may come while that is on its way.
+	renewals int
 	// dueAt is when it causes a message. It may go earlier along with another debt, but not before heldUntil.
 	dueAt, heldUntil time.Time
 	urgency          urgency
@@ -66,25 +68,30 @@ func (r *Router) newsOf(to *Outbox, s *alert.Stage, siblings []*alert.Incident) 
 
 // newsAfterEnd needs no routing, since noteEnd has left a receipt for whoever is still owed something.
 func (r *Router) newsAfterEnd(to *Outbox, s *alert.Stage, receipt *alert.Receipt) alert.News {
-	firingIsRuledOut := !receipt.Attempt.GivenUp.IsZero() || receipt.Attempt.News == alert.SummaryNews
+	triedLastWord := receipt.Attempt.News == alert.SummaryNews || receipt.Attempt.News == alert.ResolveNews
+	firingIsRuledOut := triedLastWord || !receipt.Attempt.GivenUp.IsZero()
+	missesLoss := hasUntoldLoss(s, receipt) && !firingIsRuledOut
 	switch {
 	case !receipt.IsOwed():
 		return ""
-	case receipt.Knows == alert.Heard:
-		return alert.ResolveNews
-	case s.IsLoss() && receipt.Knows == alert.Missed && !firingIsRuledOut:
-		if r.muted(s) {
-			return undecided
-		}
+	case missesLoss && r.muted(s):
+		return undecided
+	case missesLoss:
 		return alert.FiringNews
-	case receipt.InDoubt && s.Suppressed:
+	case receipt.Knows == alert.Heard, receipt.InDoubt && s.Suppressed:
 		return alert.ResolveNews
-	case to.mayHaveHeard(receipt) && (firingIsRuledOut || receipt.Attempt.News == alert.ResolveNews):
+	case to.mayHaveHeard(receipt) && firingIsRuledOut:
 		return alert.ResolveNews
 	case to.mayHaveHeard(receipt):
 		return alert.FiringNews
 	}
 	return alert.SummaryNews
+}
+
+// hasUntoldLoss reports whether a stage that has ended counts a loss, the first or a further one, that a receiver has not heard of.
+func hasUntoldLoss(s *alert.Stage, receipt *alert.Receipt) bool {
+	missedFurtherLoss := receipt.Knows == alert.Heard && receipt.Renewals < s.Renewals && s.SilencedBy == ""
+	return s.IsLoss() && (receipt.Knows == alert.Missed || missedFurtherLoss)
 }
 
 // mayHaveHeard reports whether an unanswered message may have left the receiver with
@@ -158,7 +165,7 @@ func (o *Outbox) goesBefore(a, b *alert.Stage) bool {
 
 // newDebt says when news is due, and how urgent it is.
 func (r *Router) newDebt(to *Outbox, s *alert.Stage, news alert.News, now time.Time) debt {
-	d := debt{stage: s, news: news, receipt: to.receipt(s), thread: to.threadOf(s)}
+	d := debt{stage: s, news: news, receipt: to.receipt(s), thread: to.threadOf(s), renewals: s.Renewals}
 	wait, interval := r.config.GroupWait, r.config.GroupInterval
 	if to.traits.Leases {
 		wait, interval = 0, 0
@@ -183,12 +190,13 @@ func (r *Router) newDebt(to *Outbox, s *alert.Stage, news alert.News, now time.T
 		d.urgency, d.dueAt, d.heldUntil = reminderUrgency, after(d.receipt.Repeated, r.config.RepeatInterval, now), r.awaitedUntil(s)
 	case alert.ResolveNews:
 		d.urgency, d.dueAt = resolveUrgency, dueAfter(s.End.At, interval)
-		wasToldLate := d.receipt.Fired.After(s.End.At) && !d.receipt.Fired.After(now)
+		lastTold := d.receipt.Repeated
+		wasToldLate := lastTold.After(s.End.At) && !lastTold.After(now)
 		if wasToldLate {
-			d.dueAt = d.receipt.Fired
+			d.dueAt = lastTold
 		}
 		if wasToldLate && s.IsLoss() {
-			d.heldUntil = d.receipt.Fired.Add(to.traits.LossOpenFor)
+			d.heldUntil = lastTold.Add(to.traits.LossOpenFor)
 		}
 	case alert.SummaryNews:
 		d.urgency, d.dueAt = summaryUrgency, dueAfter(s.End.At, interval)
@@ -204,7 +212,7 @@ func (r *Router) newDebt(to *Outbox, s *alert.Stage, news alert.News, now time.T
 // attempt returns the last message that failed to give this same news.
 func (d *debt) attempt() (attempt alert.Attempt, found bool) {
 	attempt = d.receipt.Attempt
-	return attempt, attempt.News == d.news && attempt.Renewals == d.stage.Renewals
+	return attempt, attempt.News == d.news && attempt.Renewals == d.renewals
 }
 
 // urgencyOfFiring puts what is over just behind what still fires at its severity.
@@ -254,7 +262,8 @@ func (o *Outbox) inOrder(debts []debt) []debt {
 	for _, d := range debts {
 		mustGoFirst := func(earlier debt) bool {
 			isStuck := earlier.news == alert.ResolveNews && o.retries.refusals[earlier.receipt.Attempt.Message] != nil
-			return earlier.news != alert.SummaryNews && !isStuck && earlier.stage.SameLabels(d.stage)
+			changesBelief := earlier.news == alert.FiringNews || earlier.news == alert.ResolveNews
+			return changesBelief && !isStuck && earlier.stage.SameLabels(d.stage)
 		}
 		first := -1
 		if d.news == alert.FiringNews && !o.traits.Pages {

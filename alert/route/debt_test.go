@@ -40,6 +40,8 @@ func TestWhatIsOwedFollowsFromAStageAndItsReceipt(t *testing.T) {
 		"it ended, missed":                  {stage: alert.Stage{Name: stage, End: ended}, receipt: alert.Receipt{Knows: alert.Missed}, want: alert.SummaryNews},
 		"a loss ended, missed":              {stage: alert.Stage{Name: loss, End: ended}, receipt: alert.Receipt{Knows: alert.Missed}, want: alert.FiringNews},
 		"a loss ended, given up":            {stage: alert.Stage{Name: loss, End: ended}, receipt: alert.Receipt{Knows: alert.Missed, Attempt: givenUp}, want: alert.SummaryNews},
+		"a further loss ended, missed":      {stage: alert.Stage{Name: loss, End: ended, Renewals: 1}, receipt: alert.Receipt{Knows: alert.Heard}, want: alert.FiringNews},
+		"a further loss ended, given up":    {stage: alert.Stage{Name: loss, End: ended, Renewals: 1}, receipt: alert.Receipt{Knows: alert.Heard, Attempt: givenUp}, want: alert.ResolveNews},
 		"it ended in doubt":                 {stage: alert.Stage{Name: stage, End: ended}, receipt: alert.Receipt{Knows: alert.Missed, InDoubt: true}, want: alert.FiringNews},
 		"it ended in doubt, given up":       {stage: alert.Stage{Name: stage, End: ended}, receipt: alert.Receipt{InDoubt: true, Attempt: givenUp}, want: alert.ResolveNews},
 		"it ended in doubt, silenced":       {stage: alert.Stage{Name: stage, End: ended, Suppressed: true}, receipt: alert.Receipt{InDoubt: true}, want: alert.ResolveNews},

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -30,11 +31,11 @@ func TestWhatIsOwedFollowsAnEmailAddress(t *testing.T) {
 		}
 		configure(to)
 		for _, when := range []string{"a reload", "a restart"} {
-			got := ""
+			var got []string
 			for _, o := range d.byReceiver["email"] {
-				got += map[bool]string{true: "-", false: owners[o.Key]}[owners[o.Key] == ""]
+				got = append(got, cmp.Or(owners[o.Key], "-"))
 			}
-			if got != want {
+			if strings.Join(got, "") != want {
 				t.Errorf("after %s, %s have the outboxes of %s, want %s", when, to, got, want)
 			}
 			d.kill(time.Second)

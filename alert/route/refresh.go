@@ -56,7 +56,7 @@ func (r *Router) refreshes(to *Outbox, now time.Time) (debts []debt) {
 		}
 	}
 	for s, at := range to.refresh.resolved {
-		if s.End != nil && now.Sub(at) <= notify.RefreshResolvedFor && !r.firesAgain(s) {
+		if s.End != nil && now.Sub(at) <= notify.RefreshResolvedFor && !r.firesAgain(to, s) {
 			add(s, at)
 		}
 	}
@@ -64,9 +64,14 @@ func (r *Router) refreshes(to *Outbox, now time.Time) (debts []debt) {
 }
 
 // firesAgain reports whether the labels of a stage that has ended now belong to another.
-func (r *Router) firesAgain(ended *alert.Stage) bool {
+// It compares no times, since the clock may have been set back between the two.
+func (r *Router) firesAgain(to *Outbox, ended *alert.Stage) bool {
+	hasTakenOver := func(s *alert.Stage) bool {
+		isOpen := s.End == nil || to.receipt(s).Knows == alert.Heard
+		return isOpen && s.SameLabels(ended)
+	}
 	return slices.ContainsFunc(r.incidents.Of(ended.Incident().Subject), func(i *alert.Incident) bool {
-		return slices.ContainsFunc(i.Stages, func(s *alert.Stage) bool { return s.FiredAt.After(ended.FiredAt) && s.SameLabels(ended) })
+		return slices.ContainsFunc(i.Stages, hasTakenOver)
 	})
 }
 

@@ -57,7 +57,7 @@ func TestAReceiverIsLeftAloneAsLongAsItAsksEvenAfterASuccess(t *testing.T) {
 }
 
 func TestEachServiceIsSentNoFasterThanItsPace(t *testing.T) {
-	for kind, want := range map[string][]time.Duration{
+	for kind, want := range map[string][]int{
 		"slack": {1, 2, 3, 4, 5}, "webhook": {0, 0, 0, 0, 0}, "teams": {0, 0, 0, 15, 30},
 	} {
 		d := newDesk(t, kind)
@@ -70,7 +70,7 @@ func TestEachServiceIsSentNoFasterThanItsPace(t *testing.T) {
 		d.fallBehind("billing")
 		d.pass(time.Minute)
 		for i, a := range d.attempts[1:] {
-			if got := a.at.Sub(d.attempts[0].at); got != want[i]*time.Second || len(d.attempts) != 6 {
+			if got := a.at.Sub(d.attempts[0].at); got != time.Duration(want[i])*time.Second || len(d.attempts) != 6 {
 				t.Errorf("%s: message %d of %d came after %s", kind, i+2, len(d.attempts), got)
 			}
 		}
@@ -346,4 +346,21 @@ func TestTheStatusSaysSinceWhenAReceiverHasFailedAlsoAfterAKill(t *testing.T) {
 			d.t.Errorf("got %+v", s)
 		}
 	})
+}
+
+func TestAlertmanagerIsNotRemindedOfAResolveOnceTheAlertFiresAgainAfterAClockStep(t *testing.T) {
+	d := newDesk(t, "alertmanager")
+	d.watch("billing")
+	d.fallBehind("billing")
+	d.pass(20 * time.Second)
+	d.catchUp("billing")
+	d.pass(10 * time.Second)
+	d.now = d.now.Add(-50 * time.Second)
+	d.pollAt = d.now
+	d.fallBehind("billing")
+	d.attempts = nil
+	d.pass(4 * time.Minute)
+	if got := fmt.Sprint(d.attempts); len(d.attempts) == 0 || strings.Contains(got, "-billing") {
+		t.Errorf("it was sent %s", got)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/alert/notify"
 )
 
 // silences are those that have not ended.
@@ -96,7 +97,7 @@ func (r *Router) endOfSilence(id string, now time.Time) time.Time {
 }
 
 func (s *silence) describe(alertName string) string {
-	sentence := fmt.Sprintf("%s was silenced until %s by %s (silence %s).", alertName, s.EndsAt.UTC().Format(time.RFC3339), cmp.Or(s.CreatedBy, "someone"), s.ID)
+	sentence := fmt.Sprintf("%s was silenced until %s by %s (silence %s).", alertName, notify.Moment(s.EndsAt), cmp.Or(s.CreatedBy, "someone"), s.ID)
 	if s.Comment != "" {
 		sentence += " Comment: " + s.Comment
 	}

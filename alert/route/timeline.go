@@ -17,14 +17,21 @@ const (
 // timelineLines keeps one copy of each line, which the incidents of a message share.
 type timelineLines map[string]string
 
+// inWords names the message that settles a debt.
+func (d *debt) inWords() string {
+	switch d.news {
+	case alert.FiringNews:
+		return "the message that " + d.stage.Name + " is firing"
+	case alert.ReminderNews:
+		return "a reminder that " + d.stage.Name + " is firing"
+	case alert.ResolveNews:
+		return "the message that " + d.stage.Name + " has ended"
+	}
+	return "a summary of missed alerts, which counts " + d.stage.Name
+}
+
 func (lines timelineLines) logAccepted(i *alert.Incident, receipt *alert.Receipt, d *debt, now time.Time) {
-	what := map[alert.News]string{
-		alert.FiringNews:   "%s accepted the message that %s is firing.",
-		alert.ReminderNews: "%s accepted a reminder that %s is firing.",
-		alert.ResolveNews:  "%s accepted the message that %s has ended.",
-		alert.SummaryNews:  "%s accepted a summary of missed alerts, which counts %s.",
-	}[d.news]
-	lines.log(i, alert.NotifiedEntry, fmt.Sprintf(what, receipt.Name(), d.stage.Name), now)
+	lines.log(i, alert.NotifiedEntry, fmt.Sprintf("%s accepted %s.", receipt.Name(), d.inWords()), now)
 }
 
 func (lines timelineLines) logFailed(i *alert.Incident, receipt *alert.Receipt, d *debt, fate fate, now time.Time) {
@@ -32,7 +39,7 @@ func (lines timelineLines) logFailed(i *alert.Incident, receipt *alert.Receipt, 
 	if fate == givenUp {
 		prospect = "It was given up."
 	}
-	line := fmt.Sprintf("%s did not accept the message about %s: %s. %s", receipt.Name(), d.stage.Name, text.Name(receipt.Attempt.Failure), prospect)
+	line := fmt.Sprintf("%s did not accept %s: %s. %s", receipt.Name(), d.inWords(), text.Name(receipt.Attempt.Failure), prospect)
 	lines.log(i, alert.UndeliveredEntry, line, now)
 }
 
