@@ -1,6 +1,7 @@
 package statefile
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -86,6 +87,11 @@ type oldAlert struct {
 	Parked  []oldNotice `json:"parked"` // of receivers whose team file was broken
 }
 
+func (a *oldAlert) hasEnded() bool { return !a.ResolvedAt.IsZero() }
+
+// allNotices has the parked ones first, so that a notice of the receiver as it is now wins.
+func (a *oldAlert) allNotices() []oldNotice { return slices.Concat(a.Parked, a.Notices) }
+
 // isStage reports whether it is one of the built-in rules that share an incident.
 func (a *oldAlert) isStage() bool {
 	stages := []string{
@@ -100,9 +106,10 @@ type oldNotice struct {
 	Receiver string    `json:"receiver"`
 	Owner    *owner    `json:"owner"`
 	At       time.Time `json:"at"`
-	Thread   string    `json:"incident"`
-	Failure  string    `json:"failure"`
-	Owed     bool      `json:"owed"` // The firing had yet to be queued.
+	Message  string    `json:"message"`  // the key of the last message
+	Thread   string    `json:"incident"` // the key of the first
+	Failure  string    `json:"failure"`  // It is set if the last was given up.
+	Owed     bool      `json:"owed"`     // The firing had yet to be queued.
 }
 
 // owner is the team of a receiver. Format 3 has the same fields.
@@ -124,7 +131,8 @@ type oldQueue struct {
 	// Unheard has the threads whose first message was given up.
 	Unheard map[string]bool `json:"unheard"`
 
-	entries []*oldEntry // oldest first
+	entries []*oldEntry     // oldest first
+	waiting map[string]bool // the keys of their messages
 }
 
 // oldEntry is a row of outbox: a message in one queue.
@@ -140,8 +148,12 @@ type oldEntry struct {
 		Repeat   bool          `json:"repeat"`
 		Missed   int           `json:"missed"`
 		Alerts   []queuedAlert `json:"alerts"`
+		Closed   []string      `json:"closed"` // the threads whose last alert it resolves
 	} `json:"message"`
 }
+
+// key is the same for every receiver's copy of a message, and names the thread that the message begins.
+func (e *oldEntry) key() string { return cmp.Or(e.Message.CopyOf, e.Message.ID) }
 
 // queuedAlert is an alert as a queued message told it.
 type queuedAlert struct {
@@ -165,16 +177,27 @@ func loadAll[T any](old store.View, table store.Table) (all []*T, err error) {
 	return all, err
 }
 
-// loadQueues returns every queue with its entries, and every entry with its alerts.
-func loadQueues(old store.View) ([]*oldQueue, error) {
+// loadBodies returns the alerts of the queued messages, by the start of their rows' keys.
+func loadBodies(old store.View) (map[string][]queuedAlert, error) {
 	const bodyKeyLength = 26 // The number of the row's first alert follows it.
-	bodies := map[string][]queuedAlert{}
+	parts := map[string][][]queuedAlert{}
 	err := old.Each(messageBodies, func(row store.Row) {
 		var part []queuedAlert
 		if key := row.Key[:min(bodyKeyLength, len(row.Key))]; row.Decode(&part) {
-			bodies[key] = append(bodies[key], part...)
+			parts[key] = append(parts[key], part)
 		}
 	})
+	bodies := map[string][]queuedAlert{}
+	for key, lastFirst := range parts {
+		slices.Reverse(lastFirst)
+		bodies[key] = slices.Concat(lastFirst...)
+	}
+	return bodies, err
+}
+
+// loadQueues returns every queue with its entries, and every entry with its alerts.
+func loadQueues(old store.View) ([]*oldQueue, error) {
+	bodies, err := loadBodies(old)
 	if err != nil {
 		return nil, err
 	}
@@ -182,16 +205,22 @@ func loadQueues(old store.View) ([]*oldQueue, error) {
 	if err != nil {
 		return nil, err
 	}
+	byKey := map[string]*oldQueue{}
+	for _, q := range queues {
+		q.waiting, byKey[q.key()] = map[string]bool{}, q
+	}
 	entries, err := loadAll[oldEntry](old, queued)
 	for _, e := range entries {
 		if e.Body != "" {
 			e.Message.Alerts = bodies[e.Body]
 		}
-		i := slices.IndexFunc(queues, func(q *oldQueue) bool { return q.Receiver == e.Message.Receiver && q.Replica == e.Replica })
-		if i < 0 {
-			i, queues = len(queues), append(queues, &oldQueue{Receiver: e.Message.Receiver, Replica: e.Replica})
+		q := &oldQueue{Receiver: e.Message.Receiver, Replica: e.Replica, waiting: map[string]bool{}}
+		if listed := byKey[q.key()]; listed != nil {
+			q = listed
+		} else {
+			queues, byKey[q.key()] = append(queues, q), q
 		}
-		queues[i].entries = append(queues[i].entries, e)
+		q.entries, q.waiting[e.key()] = append(q.entries, e), true
 	}
 	return queues, err
 }

@@ -93,6 +93,7 @@ func convertAlert(row object, now time.Time) object {
 	switch {
 	case row["resolved_at"] != nil:
 		row["outcome"] = row["summary"]
+		delete(row, "summary") // A firing that is still queued has the words of the fault.
 		if row["cleared_at"] == nil {
 			row["cleared_at"] = row["resolved_at"]
 		}

@@ -18,7 +18,7 @@ func fromFormat2(old store.View, now time.Time) ([]store.Change, error) {
 	if err != nil {
 		return nil, err
 	}
-	incidents, err := joinIncidents(old)
+	incidents, err := joinIncidents(old, now)
 	return append(groups, incidents...), err
 }
 

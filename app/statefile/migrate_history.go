@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strings"
+	"time"
 
 	"lagwatch/internal/store"
 )
@@ -25,23 +27,79 @@ func takeRecords(old store.View, live map[string][]*stage) (records map[string]o
 		return nil, nil, err
 	}
 	var readErr error
-	err = old.Each(byBeginning, func(row store.Row) {
-		id, group, ended := readIndexEntry(row.Raw())
+	take := func(key string, entry []byte) {
+		id, group, ended := readIndexEntry(entry)
 		if live[id] == nil || records[id] != nil {
 			const groupKeyLength, timeKeyLength = 12, 11
-			key := fmt.Sprintf("%s%0*x%s", store.Key(group)[:groupKeyLength], timeKeyLength, max(0, ended), row.Key)
-			changes = append(changes, byGroup.Put(key, store.Raw(row.Raw())), byID.Put(id+"/"+row.Key, store.Raw{}))
+			groupKey := fmt.Sprintf("%s%0*x%s", store.Key(group)[:groupKeyLength], timeKeyLength, max(0, ended), key)
+			changes = append(changes, byGroup.Put(groupKey, store.Raw(entry)), byID.Put(id+"/"+key, store.Raw{}))
 			return
 		}
-		changes = append(changes, pastIncidents.Delete(row.Key), byBeginning.Delete(row.Key))
-		switch stored, found, err := old.Get(pastIncidents, row.Key); {
+		changes = append(changes, pastIncidents.Delete(key), byBeginning.Delete(key))
+		switch stored, found, err := old.Get(pastIncidents, key); {
 		case err != nil:
 			readErr = err
 		case found:
 			records[id], _ = decode(stored)
 		}
+	}
+	isIndexed := map[string]bool{}
+	indexErr := old.Each(byBeginning, func(row store.Row) {
+		isIndexed[row.Key] = true
+		take(row.Key, row.Raw())
 	})
-	return records, changes, errors.Join(err, readErr)
+	// An incident whose entry was lost to damage could be neither found nor pruned.
+	rowsErr := old.Each(pastIncidents, func(row store.Row) {
+		if isIndexed[row.Key] {
+			return
+		}
+		if record := new(indexedRecord); row.Decode(record) {
+			entry := record.indexEntry()
+			changes = append(changes, byBeginning.Put(row.Key, store.Raw(entry)))
+			take(row.Key, entry)
+		}
+	})
+	return records, changes, errors.Join(indexErr, rowsErr, readErr)
+}
+
+// indexedRecord is what an index entry holds of an incident.
+type indexedRecord struct {
+	ID, Cluster, Group, Topic, Team, Severity, Cause string
+	Alerts                                           []string
+	Began, Ended                                     time.Time
+	Lost, Skipped                                    int64
+	PossiblyLost                                     int64 `json:"possibly_lost"`
+	Losses                                           []struct {
+		Began, Updated   time.Time
+		Records, Skipped int64
+		Possible         bool
+	}
+}
+
+// indexEntry returns the entry that format 2 wrote.
+func (r *indexedRecord) indexEntry() []byte {
+	var losses []byte
+	for _, loss := range r.Losses {
+		losses = appendVarints(losses, loss.Began.UnixMilli(), loss.Updated.UnixMilli())
+		if loss.Possible {
+			losses = appendVarints(losses, 0, 0, loss.Records+loss.Skipped)
+		} else {
+			losses = appendVarints(losses, loss.Records, loss.Skipped, 0)
+		}
+	}
+	words := strings.ToLower(strings.Join(r.Alerts, " ") + " " + r.Severity + " " + r.Cause)
+	entry := appendVarints(nil, r.Began.UnixMilli(), r.Ended.UnixMilli(), r.Lost, r.Skipped, r.PossiblyLost)
+	for _, text := range []string{r.ID, r.Cluster, r.Group, r.Topic, r.Team, words, string(losses)} {
+		entry = append(binary.AppendUvarint(entry, uint64(len(text))), text...)
+	}
+	return entry
+}
+
+func appendVarints(row []byte, numbers ...int64) []byte {
+	for _, n := range numbers {
+		row = binary.AppendVarint(row, n)
+	}
+	return row
 }
 
 // readIndexEntry reads five varints, of which the second is the end in Unix milliseconds, and then texts that follow their lengths.

@@ -20,7 +20,7 @@ const (
 const checkpoints store.Table = "loss_marks"
 
 // joinIncidents makes one row of each incident's alerts, record and queued messages.
-func joinIncidents(old store.View) (changes []store.Change, _ error) {
+func joinIncidents(old store.View, now time.Time) (changes []store.Change, _ error) {
 	rows, err := loadAlerts(old)
 	if err != nil {
 		return nil, err
@@ -29,11 +29,11 @@ func joinIncidents(old store.View) (changes []store.Change, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	all, queues := newStages(rows, queues)
+	queues = withUnlistedAddresses(queues, rows)
 	for _, q := range queues {
 		changes = append(changes, outboxes.Put(q.key(), q.outbox()))
 	}
-	live := byIncident(all)
+	live := byIncident(newStages(rows, queues, now))
 	records, historyChanges, err := takeRecords(old, live)
 	if err != nil {
 		return nil, err
@@ -66,14 +66,14 @@ func loadAlerts(old store.View) ([]*oldAlert, error) {
 	}
 	// ClusterChanged is no longer pending before it fires, and an alert that ended while it was pending is nobody's concern.
 	return slices.DeleteFunc(rows, func(a *oldAlert) bool {
-		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || !a.ResolvedAt.IsZero())
+		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || a.hasEnded())
 	}), err
 }
 
 // byIncident gives an id to the stages that have none: pending ones, and all of format 1.
 func byIncident(all []*stage) map[string][]*stage {
 	incidents, openBySubject := map[string][]*stage{}, map[string]string{}
-	isOpenStage := func(s *stage) bool { return s.isStage() && s.ResolvedAt.IsZero() }
+	isOpenStage := func(s *stage) bool { return s.isStage() && !s.hasEnded() }
 	for _, s := range all {
 		if isOpenStage(s) && s.IncidentID != "" {
 			openBySubject[s.subject()] = s.IncidentID
@@ -102,7 +102,9 @@ func joinIncident(id string, record object, stages []*stage) object {
 			fired = append(fired, s)
 		}
 	}
-	slices.SortStableFunc(fired, func(a, b *stage) int { return a.FiredAt.Compare(b.FiredAt) })
+	slices.SortStableFunc(fired, func(a, b *stage) int {
+		return cmp.Or(a.FiredAt.Compare(b.FiredAt), a.ResolvedAt.Compare(b.ResolvedAt))
+	})
 	incident := object{"id": id, "cluster": first.Cluster, "group": first.Group, "topic": first.Topic, "per_topic": first.PerTopic, "pending": pending}
 	if len(fired) == 0 {
 		return incident
@@ -115,6 +117,10 @@ func joinIncident(id string, record object, stages []*stage) object {
 	var rows []object
 	for _, s := range fired {
 		rows = append(rows, s.row())
+	}
+	// The timeline has named this silence, and would name it again. With more stages or silences, it is not known which matched which.
+	if silences := slices.Collect(maps.Keys(field[object](record, "silences"))); len(silences) == 1 && len(rows) == 1 {
+		rows[0]["silenced_by"] = silences[0]
 	}
 	incident["stages"], incident["told"] = rows, told(record, fired)
 	incident["began"] = fired[0].Since // It was the startsAt of the messages, which the record had rounded.
@@ -146,7 +152,8 @@ func told(record object, fired []*stage) []string {
 	hasHeard := map[string]bool{}
 	for _, s := range fired {
 		for _, r := range s.receipts {
-			hasHeard[r.Receiver] = hasHeard[r.Receiver] || r.Knows == heard
+			isRealAddress := r.queue.Replica != otherAddresses
+			hasHeard[r.Receiver] = hasHeard[r.Receiver] || isRealAddress && r.Knows == heard
 		}
 	}
 	for _, item := range field[[]any](record, "told") {
@@ -163,7 +170,10 @@ func told(record object, fired []*stage) []string {
 // progress says whether an incident has cleared or ended, which each of its alerts used to say for itself.
 func progress(record object, fired []*stage) object {
 	byClearing := func(a, b *stage) int { return a.ClearedAt.Compare(b.ClearedAt) }
-	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return !s.ResolvedAt.IsZero() })
+	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return s.hasEnded() })
+	if ended := record["ended"]; len(firing) == 0 && ended != nil { // The stage that ended last may have had all its resolves sent.
+		return object{"cleared": ended, "ended": ended, "recovered": record["recovered"]}
+	}
 	if len(firing) == 0 {
 		last := slices.MaxFunc(fired, byClearing)
 		return object{"cleared": last.ClearedAt, "ended": last.ClearedAt, "recovered": last.Recovered}
@@ -209,7 +219,7 @@ func (s *stage) row() object {
 	if s.Lapsed {
 		row["lapsed_at"] = cmp.Or(s.ClearedAt, s.At, s.FiredAt)
 	}
-	if !s.ResolvedAt.IsZero() {
+	if s.hasEnded() {
 		row["end"] = object{"at": s.ResolvedAt, "cleared": s.ClearedAt, "outcome": s.Outcome, "recovered": s.Recovered}
 	}
 	return row

@@ -2,13 +2,9 @@ package statefile
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"time"
 )
-
-// otherAddresses is the position of an outbox that stands for each address of its receiver that has none of its own.
-const otherAddresses = -1
 
 // stage is an alert on its way to becoming a stage of an incident.
 type stage struct {
@@ -27,6 +23,8 @@ type receipt struct {
 	Fired    time.Time `json:"fired,omitzero"`
 	Repeated time.Time `json:"repeated,omitzero"`
 	Attempt  object    `json:"attempt,omitempty"`
+
+	queue *oldQueue
 }
 
 // These are the values of a receipt's knows.
@@ -35,6 +33,11 @@ const (
 	heard   = "firing"
 	missed  = "missed"
 )
+
+// heardIn returns the receipt of an address that has accepted a firing in a thread.
+func (q *oldQueue) heardIn(thread string) *receipt {
+	return &receipt{Outbox: q.key(), Receiver: q.Receiver, Knows: heard, Thread: thread, queue: q}
+}
 
 // renewals is 1 for a loss that has been followed by another. Format 2 did not count them.
 func (s *stage) renewals() int {
@@ -46,139 +49,156 @@ func (s *stage) renewals() int {
 
 // neverHeard makes a receipt say that no firing has been accepted.
 func (s *stage) neverHeard(r *receipt) {
-	r.Knows, r.Fired, r.Repeated = unheard, time.Time{}, time.Time{}
-	if !s.ResolvedAt.IsZero() {
+	r.Knows, r.InDoubt, r.Fired, r.Repeated = unheard, false, time.Time{}, time.Time{}
+	if s.hasEnded() {
 		r.Knows = missed
 	}
 }
 
-func (q *oldQueue) key() string { return fmt.Sprintf("%s/%d", q.Receiver, q.Replica) }
+// mayHaveHeard has the firing sent again in its old thread, so that PagerDuty opens no second alert and the first is resolved.
+func (s *stage) mayHaveHeard(r *receipt) {
+	s.neverHeard(r)
+	r.InDoubt = true
+}
 
-func (q *oldQueue) outbox() object {
-	position := q.Position
-	if q.Owner == nil { // The first release numbered its queues by position.
-		position = q.Replica
-	}
-	return object{
-		"key": q.key(), "receiver": q.Receiver, "owner": q.Owner, "hash": q.Address, "position": position,
-		"failing_since": q.FailingSince, "last_success": q.LastSuccess,
-	}
+// attempt lets a queued message keep its id, if the same news is owed again.
+func (s *stage) attempt(e *oldEntry, news string) object {
+	return object{"message": e.Message.ID, "stages": len(e.Message.Alerts), "news": news, "renewals": s.renewals(), "set_aside": true}
 }
 
 // stages are those of the alerts, and those that only a queued message still knew of.
+// They are indexed, since a long outage can queue thousands of firings of one alert.
 type stages struct {
 	all      []*stage
-	byLabels map[string][]*stage
+	open     map[string]*stage // by labels
+	byEnd    map[ending]*stage
+	byStart  map[beginning]*stage
+	byThread map[telling]*stage
+	threads  map[thread]bool // Each has a receipt.
+}
+
+// beginning is the start of an alert with some labels, in Unix nanoseconds.
+type beginning struct {
+	labels string
+	since  int64
+}
+
+// ending tells apart two ends of one alert. They share their start if the alert fired again before everyone had heard of the first end.
+type ending struct {
+	beginning
+	at int64
+}
+
+// thread is one of an address. To PagerDuty it is an alert.
+type thread struct {
+	queue *oldQueue
+	id    string
+}
+
+// telling is an alert with some labels in a thread.
+type telling struct {
+	labels string
+	thread
 }
 
 func (ss *stages) add(a *oldAlert) *stage {
-	s := &stage{a, map[string]*receipt{}}
-	ss.all, ss.byLabels[a.key()] = append(ss.all, s), append(ss.byLabels[a.key()], s)
+	s, began := &stage{a, map[string]*receipt{}}, beginning{a.key(), a.Since.UnixNano()}
+	ss.all = append(ss.all, s)
+	switch {
+	case a.hasEnded():
+		ss.byStart[began] = s
+		// A resolve of format 2 was dated at the recovery, and one of format 1 at the end of keep_firing_for.
+		ss.byEnd[ending{began, a.ClearedAt.UnixNano()}] = s
+		ss.byEnd[ending{began, a.ResolvedAt.UnixNano()}] = s
+	case !a.FiredAt.IsZero():
+		ss.open[began.labels] = s
+	}
 	return s
 }
 
-// newStages turns the notices and the queued messages into receipts. It also returns the queues, with any that it had to add.
-func newStages(rows []*oldAlert, queues []*oldQueue) ([]*stage, []*oldQueue) {
-	ss := &stages{byLabels: map[string][]*stage{}}
-	queues = withOtherAddresses(queues, rows)
+func (ss *stages) setReceipt(s *stage, r *receipt) {
+	in := thread{r.queue, r.Thread}
+	s.receipts[r.Outbox], ss.byThread[telling{s.key(), in}], ss.threads[in] = r, s, true
+}
+
+// newStages turns the notices and the queued messages into receipts. Now is the time of the conversion.
+func newStages(rows []*oldAlert, queues []*oldQueue, now time.Time) []*stage {
+	ss := &stages{
+		open: map[string]*stage{}, byEnd: map[ending]*stage{}, byStart: map[beginning]*stage{},
+		byThread: map[telling]*stage{}, threads: map[thread]bool{},
+	}
+	ofReceiver := byReceiver(queues)
 	for _, a := range rows {
 		s := ss.add(a)
-		for _, notice := range slices.Concat(a.Parked, a.Notices) {
-			for _, q := range queues {
-				if q.isFor(notice) {
-					s.takeNotice(q, notice)
-				}
-			}
+		for _, notice := range a.allNotices() {
+			ss.takeNotice(s, notice, ofReceiver[notice.Receiver])
+		}
+	}
+	// The resolves come first, since they bring back the stages that the firings are about.
+	for _, q := range queues {
+		for _, e := range q.entries {
+			ss.takeResolves(q, e)
 		}
 	}
 	for _, q := range queues {
-		// A later entry shows that an alert has ended, and an earlier one that it was never heard of. The earlier must win.
+		// A reminder suggests that an alert was heard of, and its first firing shows that it was not. The earlier must win.
 		for _, e := range slices.Backward(q.entries) {
-			for i := range e.Message.Alerts {
-				ss.takeQueued(q, e, &e.Message.Alerts[i])
-			}
+			ss.takeFirings(q, e)
+		}
+		for _, e := range q.entries {
+			ss.takeClosedThreads(q, e, now)
 		}
 	}
-	return ss.all, queues
+	return ss.all
 }
 
-// withOtherAddresses adds a queue for each receiver whose addresses are not known. Format 1 recorded only those that had something waiting.
-func withOtherAddresses(queues []*oldQueue, rows []*oldAlert) []*oldQueue {
-	isKnown := map[string]bool{}
+// takeNotice gives a receipt to each address of the notice's receiver. A notice says only that a firing was queued.
+func (ss *stages) takeNotice(s *stage, notice oldNotice, queues []*oldQueue) {
+	wasNeverQueued := notice.Owed && notice.Thread == ""
+	// A notice does not say at which address a message was given up. Only format 2's queues do, and only of a first firing that surely did not arrive.
+	isExplained := slices.ContainsFunc(queues, func(q *oldQueue) bool { return q.Unheard[notice.Thread] })
+	isStillNews := !s.hasEnded() || notice.Message == notice.Thread
+	mustBeRepeated := notice.Failure != "" && !isExplained && isStillNews
 	for _, q := range queues {
-		isKnown[q.Receiver] = isKnown[q.Receiver] || q.Owner != nil
-	}
-	for _, a := range rows {
-		for _, notice := range a.Notices {
-			if !isKnown[notice.Receiver] {
-				isKnown[notice.Receiver] = true
-				queues = append(queues, &oldQueue{Receiver: notice.Receiver, Replica: otherAddresses})
-			}
+		if !q.isFor(notice) {
+			continue
 		}
-	}
-	return queues
-}
-
-func (q *oldQueue) isFor(notice oldNotice) bool {
-	sameTeam := q.Owner == nil || notice.Owner == nil || *q.Owner == *notice.Owner
-	return q.Receiver == notice.Receiver && sameTeam
-}
-
-// takeNotice takes the firing to have been accepted, unless it was given up. takeQueued corrects that if it still waits.
-func (s *stage) takeNotice(q *oldQueue, notice oldNotice) {
-	r := &receipt{Outbox: q.key(), Receiver: q.Receiver, Knows: heard, Thread: notice.Thread, Fired: notice.At, Repeated: notice.At}
-	if !notice.At.Before(s.RenewedAt) {
-		r.Renewals = s.renewals()
-	}
-	// Format 1 did not record which firing had failed, so it may have been the first.
-	wasGivenUp := q.Unheard[notice.Thread] || q.Owner == nil && notice.Failure != ""
-	if wasNeverQueued := notice.Owed && notice.Thread == ""; wasGivenUp || wasNeverQueued {
-		s.neverHeard(r)
-	}
-	s.receipts[q.key()] = r
-}
-
-// takeQueued makes an alert of a queued message something that the outbox is owed, under the same id.
-func (ss *stages) takeQueued(q *oldQueue, e *oldEntry, a *queuedAlert) {
-	m := &e.Message
-	attempt := func(s *stage, news string) object {
-		return object{"message": m.ID, "stages": len(m.Alerts), "news": news, "renewals": s.renewals(), "set_aside": true}
-	}
-	if !a.EndsAt.IsZero() {
-		s := ss.ended(a)
-		r := &receipt{Outbox: q.key(), Receiver: q.Receiver, Knows: heard, Thread: a.Thread, Attempt: attempt(s, "resolve")}
-		if m.Missed > 0 || q.Unheard[a.Thread] {
-			r.Knows, r.Attempt = missed, attempt(s, "summary")
+		r := q.heardIn(notice.Thread)
+		r.Fired, r.Repeated = notice.At, notice.At
+		if !notice.At.Before(s.RenewedAt) {
+			r.Renewals = s.renewals()
 		}
-		s.receipts[q.key()] = r
-		return
+		switch {
+		case wasNeverQueued, q.Unheard[notice.Thread]:
+			s.neverHeard(r)
+		case mustBeRepeated:
+			s.mayHaveHeard(r)
+		case q.waiting[notice.Thread]: // takeFirings will know better, unless the message's alerts were lost to damage.
+			s.mayHaveHeard(r)
+		}
+		ss.setReceipt(s, r)
 	}
-	s, r := ss.inThread(q, a)
-	if s == nil {
-		return
-	}
-	if s.Summary == "" {
-		s.words = a.words
-	}
-	switch isFirst := a.Thread == cmp.Or(m.CopyOf, m.ID) || q.Unheard[a.Thread]; {
-	case isFirst:
-		s.neverHeard(r)
-		// The first release kept no record of what it was sending.
-		r.InDoubt, r.Attempt = q.InDoubt[e.Sequence] || e.QueuedAt.IsZero(), attempt(s, "firing")
-	case !s.ResolvedAt.IsZero(): // The resolve says all that a reminder would.
-	case m.Repeat:
-		r.Repeated, r.Attempt = time.Time{}, attempt(s, "reminder")
-	default: // It tells of a further loss.
-		r.Renewals, r.Attempt = 0, attempt(s, "firing")
+}
+
+// takeResolves makes the ended alerts of a queued message something that the outbox is owed.
+func (ss *stages) takeResolves(q *oldQueue, e *oldEntry) {
+	for _, a := range e.Message.Alerts {
+		if a.EndsAt.IsZero() {
+			continue
+		}
+		s, r := ss.ended(&a), q.heardIn(a.Thread)
+		r.Attempt = s.attempt(e, "resolve")
+		if e.Message.Missed > 0 || q.Unheard[a.Thread] {
+			r.Knows, r.Attempt = missed, s.attempt(e, "summary")
+		}
+		ss.setReceipt(s, r)
 	}
 }
 
 // ended finds the stage that a queued resolve is about. Its row was deleted once every resolve was queued, so it may have to be made anew.
 func (ss *stages) ended(a *queuedAlert) *stage {
-	for _, s := range ss.byLabels[a.key()] {
-		if !s.ResolvedAt.IsZero() && s.Since.Equal(a.StartsAt) {
-			return s
-		}
+	if s := ss.byEnd[ending{beginning{a.key(), a.StartsAt.UnixNano()}, a.EndsAt.UnixNano()}]; s != nil {
+		return s
 	}
 	return ss.add(&oldAlert{
 		oldLabels: a.oldLabels, IncidentID: a.IncidentID, Outcome: a.Summary, Recovered: a.Recovered,
@@ -186,12 +206,68 @@ func (ss *stages) ended(a *queuedAlert) *stage {
 	})
 }
 
-// inThread finds the stage that a queued firing is about, and the queue's receipt for it.
-func (ss *stages) inThread(q *oldQueue, a *queuedAlert) (*stage, *receipt) {
-	for _, s := range ss.byLabels[a.key()] {
-		if r := s.receipts[q.key()]; r != nil && r.Thread == a.Thread {
-			return s, r
+// takeFirings makes the firing alerts of a queued message something that the outbox is owed.
+func (ss *stages) takeFirings(q *oldQueue, e *oldEntry) {
+	for _, a := range e.Message.Alerts {
+		if !a.EndsAt.IsZero() {
+			continue
+		}
+		if s := ss.byThread[telling{a.key(), thread{q, a.Thread}}]; s != nil {
+			s.takeFiring(q, e, &a)
+		} else if s := ss.unnoticed(&a); s.receipts[q.key()] == nil { // Otherwise a later firing has taken its place.
+			ss.setReceipt(s, q.heardIn(a.Thread))
+			s.takeFiring(q, e, &a)
 		}
 	}
-	return nil, nil
+}
+
+// unnoticed finds the stage of a queued firing whose notice or resolve was lost to damage.
+// If there is none, the alert is taken to be firing, and the first poll shows whether it still is.
+func (ss *stages) unnoticed(a *queuedAlert) *stage {
+	if s := cmp.Or(ss.open[a.key()], ss.byStart[beginning{a.key(), a.StartsAt.UnixNano()}]); s != nil {
+		return s
+	}
+	return ss.add(&oldAlert{oldLabels: a.oldLabels, IncidentID: a.IncidentID, Since: a.StartsAt, FiredAt: a.StartsAt})
+}
+
+// takeFiring corrects the queue's receipt, which the stage must have.
+func (s *stage) takeFiring(q *oldQueue, e *oldEntry, a *queuedAlert) {
+	if s.Summary == "" {
+		s.words = a.words
+	}
+	r := s.receipts[q.key()]
+	isFirst := a.Thread == e.key() || q.Unheard[a.Thread]
+	isFurtherLoss := !s.RenewedAt.IsZero() && !s.hasEnded()
+	switch {
+	case isFirst:
+		s.neverHeard(r)
+		r.InDoubt, r.Attempt = q.mayHaveSent(e), s.attempt(e, "firing")
+	case e.Message.Repeat && r.Knows != heard: // The firing that it is owed says all that a reminder would.
+	case e.Message.Repeat && s.hasEnded(): // So does the resolve.
+	case e.Message.Repeat:
+		r.Repeated, r.Attempt = time.Time{}, s.attempt(e, "reminder")
+	case isFurtherLoss:
+		r.Renewals, r.Attempt = 0, s.attempt(e, "firing")
+	default: // It repeats a firing that was given up, or tells of a further loss in an incident that is over.
+		s.mayHaveHeard(r)
+		r.Attempt = s.attempt(e, "firing")
+	}
+}
+
+// takeClosedThreads keeps the resolve of a PagerDuty alert whose queued message no longer names any of its alerts. Format 2
+// took an alert out of a refused resolve once the alert had fired again. Only a stage can be owed, so one stands in
+// for them, under the name that summaries have. A receiver that follows alerts by their labels has none open under it.
+func (ss *stages) takeClosedThreads(q *oldQueue, e *oldEntry, now time.Time) {
+	for _, id := range e.Message.Closed {
+		if ss.threads[thread{q, id}] || q.Unheard[id] {
+			continue
+		}
+		at := cmp.Or(e.QueuedAt, now)
+		s := ss.add(&oldAlert{
+			oldLabels: oldLabels{Name: "MissedAlerts", Severity: "info"},
+			Outcome:   "A resolve was waiting for " + q.Receiver + " when lagwatch was upgraded. The state file no longer named its alerts.",
+			Since:     at, FiredAt: at, ClearedAt: at, ResolvedAt: at,
+		})
+		ss.setReceipt(s, q.heardIn(id))
+	}
 }
