@@ -166,6 +166,16 @@ type queuedAlert struct {
 	IncidentID string    `json:"incident_id"`
 }
 
+// oldRecord is a row of open_incidents, or of the history. Its fields stay as text until one is needed, since
+// the curves and timelines of a mass incident would take most of a conversion's memory as objects.
+type oldRecord map[string]json.RawMessage
+
+// recordField returns the zero value for a field that is missing, or of another type.
+func recordField[T any](record oldRecord, key string) (value T) {
+	_ = json.Unmarshal(record[key], &value)
+	return value
+}
+
 // loadAll returns the rows of a table that decode, in the order of their keys.
 func loadAll[T any](old store.View, table store.Table) (all []*T, err error) {
 	err = old.Each(table, func(row store.Row) {

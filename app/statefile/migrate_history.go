@@ -21,9 +21,15 @@ const (
 
 // takeRecords returns the records of the live incidents, by id, and the changes that index the rest of the history.
 // An incident went to the history once its resolves were queued. If one still waits, it comes back out.
-func takeRecords(old store.View, live map[string][]*stage) (records map[string]object, changes []store.Change, err error) {
-	records = map[string]object{}
-	if err = eachObject(old, openIncidents, func(id string, row object) { records[id] = row }); err != nil {
+func takeRecords(old store.View, live map[string][]*stage) (records map[string]oldRecord, changes []store.Change, err error) {
+	records = map[string]oldRecord{}
+	keep := func(id string, row store.Row) {
+		var record oldRecord
+		if row.Decode(&record) {
+			records[id] = record
+		}
+	}
+	if err = old.Each(openIncidents, func(row store.Row) { keep(row.Key, row) }); err != nil {
 		return nil, nil, err
 	}
 	var readErr error
@@ -40,7 +46,7 @@ func takeRecords(old store.View, live map[string][]*stage) (records map[string]o
 		case err != nil:
 			readErr = err
 		case found:
-			records[id], _ = decode(stored)
+			keep(id, stored)
 		}
 	}
 	isIndexed := map[string]bool{}

@@ -90,8 +90,14 @@ func byIncident(all []*stage) map[string][]*stage {
 	return incidents
 }
 
+// keptFields are those of a record that format 3 has as they were.
+var keptFields = []string{
+	"team", "alerts", "severity", "cause", "causes", "summary", "alerted", "peak_lag", "peak_lag_seconds",
+	"lost", "skipped", "possibly_lost", "losses", "timeline", "timeline_omitted", "curve",
+}
+
 // joinIncident takes the incident's record, which is nil if it had none.
-func joinIncident(id string, record object, stages []*stage) object {
+func joinIncident(id string, record oldRecord, stages []*stage) object {
 	first := stages[0]
 	var pending []object
 	var fired []*stage
@@ -110,16 +116,19 @@ func joinIncident(id string, record object, stages []*stage) object {
 		return incident
 	}
 	if record == nil {
-		record = newRecord(fired)
+		maps.Copy(incident, newRecord(fired))
 	}
-	maps.Copy(incident, pick(record, "team", "alerts", "severity", "cause", "causes", "summary", "alerted", "peak_lag", "peak_lag_seconds",
-		"lost", "skipped", "possibly_lost", "losses", "timeline", "timeline_omitted", "curve"))
+	for _, key := range keptFields {
+		if value, found := record[key]; found {
+			incident[key] = value
+		}
+	}
 	var rows []object
 	for _, s := range fired {
 		rows = append(rows, s.row())
 	}
 	// The timeline has named this silence, and would name it again. With more stages or silences, it is not known which matched which.
-	if silences := slices.Collect(maps.Keys(field[object](record, "silences"))); len(silences) == 1 && len(rows) == 1 {
+	if silences := slices.Collect(maps.Keys(recordField[object](record, "silences"))); len(silences) == 1 && len(rows) == 1 {
 		rows[0]["silenced_by"] = silences[0]
 	}
 	incident["stages"], incident["told"] = rows, told(record, fired)
@@ -148,7 +157,7 @@ func newRecord(fired []*stage) object {
 }
 
 // told leaves out the receivers that format 2 listed only because a message was queued for them.
-func told(record object, fired []*stage) []string {
+func told(record oldRecord, fired []*stage) []string {
 	hasHeard := map[string]bool{}
 	for _, s := range fired {
 		for _, r := range s.receipts {
@@ -156,9 +165,8 @@ func told(record object, fired []*stage) []string {
 			hasHeard[r.Receiver] = hasHeard[r.Receiver] || isRealAddress && r.Knows == heard
 		}
 	}
-	for _, item := range field[[]any](record, "told") {
+	for _, name := range recordField[[]string](record, "told") {
 		// One with no receipt has had its resolve.
-		name, _ := item.(string)
 		if _, hasReceipt := hasHeard[name]; !hasReceipt {
 			hasHeard[name] = true
 		}
@@ -168,11 +176,11 @@ func told(record object, fired []*stage) []string {
 }
 
 // progress says whether an incident has cleared or ended, which each of its alerts used to say for itself.
-func progress(record object, fired []*stage) object {
+func progress(record oldRecord, fired []*stage) object {
 	byClearing := func(a, b *stage) int { return a.ClearedAt.Compare(b.ClearedAt) }
 	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return s.hasEnded() })
-	if ended := record["ended"]; len(firing) == 0 && ended != nil { // The stage that ended last may have had all its resolves sent.
-		return object{"cleared": ended, "ended": ended, "recovered": record["recovered"]}
+	if ended := recordField[time.Time](record, "ended"); len(firing) == 0 && !ended.IsZero() { // The stage that ended last may have had all its resolves sent.
+		return object{"cleared": ended, "ended": ended, "recovered": recordField[bool](record, "recovered")}
 	}
 	if len(firing) == 0 {
 		last := slices.MaxFunc(fired, byClearing)
@@ -187,15 +195,13 @@ func progress(record object, fired []*stage) object {
 }
 
 // lastSeen is the last poll that left a trace in an open incident.
-func lastSeen(record object, firing []*stage) time.Time {
+func lastSeen(record oldRecord, firing []*stage) time.Time {
 	var times []time.Time
 	for _, s := range firing {
 		times = append(times, s.FiredAt, s.At, s.ClearedAt)
 	}
-	for _, item := range field[[]any](record, "curve") {
-		if point, _ := item.([]any); len(point) > 0 {
-			times = append(times, time.Unix(number(object{"at": point[0]}, "at"), 0).UTC())
-		}
+	for _, point := range recordField[[][1]int64](record, "curve") { // A point starts with its time in Unix seconds.
+		times = append(times, time.Unix(point[0], 0).UTC())
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
 }
