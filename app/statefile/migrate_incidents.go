@@ -72,22 +72,38 @@ func loadAlerts(old store.View) ([]*oldAlert, error) {
 
 // byIncident gives an id to the stages that have none: pending ones, and all of format 1.
 func byIncident(all []*stage) map[string][]*stage {
-	incidents, openBySubject := map[string][]*stage{}, map[string]string{}
-	isOpenStage := func(s *stage) bool { return s.isStage() && !s.hasEnded() }
+	// openSince is when each subject's open incident first fired.
+	openBySubject, openSince := map[string]string{}, map[string]time.Time{}
 	for _, s := range all {
-		if isOpenStage(s) && s.IncidentID != "" {
-			openBySubject[s.subject()] = s.IncidentID
+		if !s.isStage() || s.hasEnded() {
+			continue
+		}
+		subject := s.subject()
+		openBySubject[subject] = cmp.Or(s.IncidentID, openBySubject[subject], s.newID())
+		if since, found := openSince[subject]; !s.FiredAt.IsZero() && (!found || s.FiredAt.Before(since)) {
+			openSince[subject] = s.FiredAt
 		}
 	}
+	incidents := map[string][]*stage{}
 	for _, s := range all {
-		id := cmp.Or(s.IncidentID, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, s.key(), s.Since.UnixNano()))))
-		if isOpenStage(s) && s.IncidentID == "" {
-			id = cmp.Or(openBySubject[s.subject()], id)
-			openBySubject[s.subject()] = id
+		// A stage of format 1 could end by itself. As an incident of its own, it would be told after a later stage with its labels.
+		since, hasFired := openSince[s.subject()]
+		endedWithinOpen := hasFired && s.hasEnded() && !s.FiredAt.Before(since)
+		id := s.IncidentID
+		switch {
+		case id != "":
+		case s.isStage() && (!s.hasEnded() || endedWithinOpen):
+			id = openBySubject[s.subject()]
+		default:
+			id = s.newID()
 		}
 		incidents[id] = append(incidents[id], s)
 	}
 	return incidents
+}
+
+func (s *stage) newID() string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, s.key(), s.Since.UnixNano())))
 }
 
 // keptFields are those of a record that format 3 has as they were.
