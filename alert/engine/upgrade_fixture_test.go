@@ -24,7 +24,7 @@ import (
 // The files in testdata/upgrade were written by the releases themselves: format 1 by commit 31ab637, and
 // format 2 by commit 0fc1206. Each release ran the scene below on its own scripted cluster and fake clock,
 // in a test beside its world_test.go, and was then stopped. Each .db.gz is the state file that it left, and each
-// .json.gz is a release value. They must never be made again by later code.
+// .json.gz holds the fields of the type release. They must never be made again by later code.
 //
 // The receivers are those of upgradeReceivers. From minute 20 of the scene's 43:
 //
@@ -41,7 +41,8 @@ import (
 //
 //   - trio-a, trio-b, trio-c, over, clearing and stages stall together, and so share a PagerDuty alert. The resolve of
 //     trio-c is delivered, those of trio-b and over are queued, and clearing is within its keep_firing_for.
-//   - stages then loses records, which is a second stage of its incident. twice loses some before the outage and more during it.
+//   - stages then loses records, which is a second stage of its incident. twice loses some before the outage, and
+//     more 20 minutes later. That is a further loss of one incident in format 2, and a second alert in format 1.
 //   - late fires during the outage. brief fires and ends during it, and so does the loss of spill.
 //   - hushed is silenced, job-old has fired for over four hours, and job-pending has served 11 minutes of an hour's for.
 //   - blind reads a partition that cannot be read, so PartitionsUnknown fires.
@@ -217,13 +218,17 @@ func (u *upgrade) traffic() {
 	}
 }
 
-// recoverAll mends every fault, and waits until the last alert has ended.
-func (u *upgrade) recoverAll() {
-	u.t.Helper()
+func (u *upgrade) mendKafka() {
 	for i := range u.old.Groups {
 		u.old.Groups[i].Reads = true
 	}
 	u.orders.Partitions[2].Unread = false
+}
+
+// recoverAll mends every fault, and waits until the last alert has ended.
+func (u *upgrade) recoverAll() {
+	u.t.Helper()
+	u.mendKafka()
 	u.run(30*time.Minute, u.traffic)
 	u.expectAlerts()
 }

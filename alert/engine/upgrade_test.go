@@ -333,6 +333,19 @@ func TestAfterAnUpgradeATeamWhoseFileIsStillBrokenKeepsWhatItIsOwed(t *testing.T
 	})
 }
 
+func TestAfterAnUpgradeABrokenTeamFileKeepsNoOtherIncidentFromTheHistory(t *testing.T) {
+	inUpgrade(t, "outage-format-1", func(u *upgrade) {
+		u.breakTeamFile()
+		u.open()
+		u.mendKafka()
+		u.run(30*time.Minute, u.traffic)
+		u.expectAlerts("firing warning TeamFileBroken")
+		if live := rows[any](u.world, liveIncidents); len(live) != 1 {
+			u.t.Errorf("%d incidents are live, want only that of the team's file", len(live))
+		}
+	})
+}
+
 func TestAfterAnUpgradeAPendingAlertKeepsTheTimeThatItHasServed(t *testing.T) {
 	afterEachRelease(t, func(u *upgrade) {
 		hasFired := func() bool {
