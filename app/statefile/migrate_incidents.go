@@ -20,7 +20,7 @@ const (
 const checkpoints store.Table = "loss_marks"
 
 // joinIncidents makes one row of each incident's alerts, record and queued messages.
-func joinIncidents(old store.View) (changes []store.Change, _ error) {
+func joinIncidents(old store.View, now time.Time) (changes []store.Change, _ error) {
 	rows, err := loadAlerts(old)
 	if err != nil {
 		return nil, err
@@ -29,11 +29,11 @@ func joinIncidents(old store.View) (changes []store.Change, _ error) {
 	if err != nil {
 		return nil, err
 	}
-	all, queues := newStages(rows, queues)
+	queues = withUnlistedAddresses(queues, rows)
 	for _, q := range queues {
 		changes = append(changes, outboxes.Put(q.key(), q.outbox()))
 	}
-	live := byIncident(all)
+	live := byIncident(newStages(rows, queues, now))
 	records, historyChanges, err := takeRecords(old, live)
 	if err != nil {
 		return nil, err
@@ -66,32 +66,54 @@ func loadAlerts(old store.View) ([]*oldAlert, error) {
 	}
 	// ClusterChanged is no longer pending before it fires, and an alert that ended while it was pending is nobody's concern.
 	return slices.DeleteFunc(rows, func(a *oldAlert) bool {
-		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || !a.ResolvedAt.IsZero())
+		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || a.hasEnded())
 	}), err
 }
 
 // byIncident gives an id to the stages that have none: pending ones, and all of format 1.
 func byIncident(all []*stage) map[string][]*stage {
-	incidents, openBySubject := map[string][]*stage{}, map[string]string{}
-	isOpenStage := func(s *stage) bool { return s.isStage() && s.ResolvedAt.IsZero() }
+	// openSince is when each subject's open incident first fired.
+	openBySubject, openSince := map[string]string{}, map[string]time.Time{}
 	for _, s := range all {
-		if isOpenStage(s) && s.IncidentID != "" {
-			openBySubject[s.subject()] = s.IncidentID
+		if !s.isStage() || s.hasEnded() {
+			continue
+		}
+		subject := s.subject()
+		openBySubject[subject] = cmp.Or(s.IncidentID, openBySubject[subject], s.newID())
+		if since, found := openSince[subject]; !s.FiredAt.IsZero() && (!found || s.FiredAt.Before(since)) {
+			openSince[subject] = s.FiredAt
 		}
 	}
+	incidents := map[string][]*stage{}
 	for _, s := range all {
-		id := cmp.Or(s.IncidentID, fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, s.key(), s.Since.UnixNano()))))
-		if isOpenStage(s) && s.IncidentID == "" {
-			id = cmp.Or(openBySubject[s.subject()], id)
-			openBySubject[s.subject()] = id
+		// A stage of format 1 could end by itself. As an incident of its own, it would be told after a later stage with its labels.
+		since, hasFired := openSince[s.subject()]
+		endedWithinOpen := hasFired && s.hasEnded() && !s.FiredAt.Before(since)
+		id := s.IncidentID
+		switch {
+		case id != "":
+		case s.isStage() && (!s.hasEnded() || endedWithinOpen):
+			id = openBySubject[s.subject()]
+		default:
+			id = s.newID()
 		}
 		incidents[id] = append(incidents[id], s)
 	}
 	return incidents
 }
 
+func (s *stage) newID() string {
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Append(nil, s.key(), s.Since.UnixNano())))
+}
+
+// keptFields are those of a record that format 3 has as they were.
+var keptFields = []string{
+	"team", "alerts", "severity", "cause", "causes", "summary", "alerted", "peak_lag", "peak_lag_seconds",
+	"lost", "skipped", "possibly_lost", "losses", "timeline", "timeline_omitted", "curve",
+}
+
 // joinIncident takes the incident's record, which is nil if it had none.
-func joinIncident(id string, record object, stages []*stage) object {
+func joinIncident(id string, record oldRecord, stages []*stage) object {
 	first := stages[0]
 	var pending []object
 	var fired []*stage
@@ -102,19 +124,28 @@ func joinIncident(id string, record object, stages []*stage) object {
 			fired = append(fired, s)
 		}
 	}
-	slices.SortStableFunc(fired, func(a, b *stage) int { return a.FiredAt.Compare(b.FiredAt) })
+	slices.SortStableFunc(fired, func(a, b *stage) int {
+		return cmp.Or(a.FiredAt.Compare(b.FiredAt), a.ResolvedAt.Compare(b.ResolvedAt))
+	})
 	incident := object{"id": id, "cluster": first.Cluster, "group": first.Group, "topic": first.Topic, "per_topic": first.PerTopic, "pending": pending}
 	if len(fired) == 0 {
 		return incident
 	}
 	if record == nil {
-		record = newRecord(fired)
+		maps.Copy(incident, newRecord(fired))
 	}
-	maps.Copy(incident, pick(record, "team", "alerts", "severity", "cause", "causes", "summary", "alerted", "peak_lag", "peak_lag_seconds",
-		"lost", "skipped", "possibly_lost", "losses", "timeline", "timeline_omitted", "curve"))
+	for _, key := range keptFields {
+		if value, found := record[key]; found {
+			incident[key] = value
+		}
+	}
 	var rows []object
 	for _, s := range fired {
 		rows = append(rows, s.row())
+	}
+	// The timeline has named this silence, and would name it again. With more stages or silences, it is not known which matched which.
+	if silences := slices.Collect(maps.Keys(recordField[object](record, "silences"))); len(silences) == 1 && len(rows) == 1 {
+		rows[0]["silenced_by"] = silences[0]
 	}
 	incident["stages"], incident["told"] = rows, told(record, fired)
 	incident["began"] = fired[0].Since // It was the startsAt of the messages, which the record had rounded.
@@ -142,16 +173,16 @@ func newRecord(fired []*stage) object {
 }
 
 // told leaves out the receivers that format 2 listed only because a message was queued for them.
-func told(record object, fired []*stage) []string {
+func told(record oldRecord, fired []*stage) []string {
 	hasHeard := map[string]bool{}
 	for _, s := range fired {
 		for _, r := range s.receipts {
-			hasHeard[r.Receiver] = hasHeard[r.Receiver] || r.Knows == heard
+			isRealAddress := r.queue.Replica != otherAddresses
+			hasHeard[r.Receiver] = hasHeard[r.Receiver] || isRealAddress && r.Knows == heard
 		}
 	}
-	for _, item := range field[[]any](record, "told") {
+	for _, name := range recordField[[]string](record, "told") {
 		// One with no receipt has had its resolve.
-		name, _ := item.(string)
 		if _, hasReceipt := hasHeard[name]; !hasReceipt {
 			hasHeard[name] = true
 		}
@@ -161,9 +192,12 @@ func told(record object, fired []*stage) []string {
 }
 
 // progress says whether an incident has cleared or ended, which each of its alerts used to say for itself.
-func progress(record object, fired []*stage) object {
+func progress(record oldRecord, fired []*stage) object {
 	byClearing := func(a, b *stage) int { return a.ClearedAt.Compare(b.ClearedAt) }
-	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return !s.ResolvedAt.IsZero() })
+	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return s.hasEnded() })
+	if ended := recordField[time.Time](record, "ended"); len(firing) == 0 && !ended.IsZero() { // The stage that ended last may have had all its resolves sent.
+		return object{"cleared": ended, "ended": ended, "recovered": recordField[bool](record, "recovered")}
+	}
 	if len(firing) == 0 {
 		last := slices.MaxFunc(fired, byClearing)
 		return object{"cleared": last.ClearedAt, "ended": last.ClearedAt, "recovered": last.Recovered}
@@ -177,15 +211,13 @@ func progress(record object, fired []*stage) object {
 }
 
 // lastSeen is the last poll that left a trace in an open incident.
-func lastSeen(record object, firing []*stage) time.Time {
+func lastSeen(record oldRecord, firing []*stage) time.Time {
 	var times []time.Time
 	for _, s := range firing {
 		times = append(times, s.FiredAt, s.At, s.ClearedAt)
 	}
-	for _, item := range field[[]any](record, "curve") {
-		if point, _ := item.([]any); len(point) > 0 {
-			times = append(times, time.Unix(number(object{"at": point[0]}, "at"), 0).UTC())
-		}
+	for _, point := range recordField[[][1]int64](record, "curve") { // A point starts with its time in Unix seconds.
+		times = append(times, time.Unix(point[0], 0).UTC())
 	}
 	return slices.MaxFunc(times, time.Time.Compare)
 }
@@ -209,7 +241,7 @@ func (s *stage) row() object {
 	if s.Lapsed {
 		row["lapsed_at"] = cmp.Or(s.ClearedAt, s.At, s.FiredAt)
 	}
-	if !s.ResolvedAt.IsZero() {
+	if s.hasEnded() {
 		row["end"] = object{"at": s.ResolvedAt, "cleared": s.ClearedAt, "outcome": s.Outcome, "recovered": s.Recovered}
 	}
 	return row
