@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -140,8 +141,12 @@ func TestAlertsFlowWhileTheStateFileCannotBeWritten(t *testing.T) {
 	daemon.AwaitReady().AwaitPolls(5)
 	cluster.Commit("audit", "orders", 10)
 	receiver.Await("resolved Behind audit")
-	if got := fmt.Sprint(receiver.Alerts()); got != "[firing Behind billing resolved Behind billing firing Behind audit resolved Behind audit]" {
+	if got := fmt.Sprint(alertsNamed(receiver, "Behind")); got != "[firing Behind billing resolved Behind billing firing Behind audit resolved Behind audit]" {
 		t.Errorf("the file had not caught up: %s", got)
+	}
+	// The kill may come before the last message's receipt is saved, and that message is then sent again.
+	if got := fmt.Sprint(slices.Compact(alertsNamed(receiver, "StateFileFailing"))); got != "[firing StateFileFailing resolved StateFileFailing]" {
+		t.Errorf("of the state file, the receiver heard %s", got)
 	}
 }
 

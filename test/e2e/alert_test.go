@@ -48,6 +48,9 @@ func alertThroughFullDisk(t *testing.T, cluster *fake.Cluster, receiver *harness
 	cluster.Commit("billing", "orders", 4)
 	receiver.Await("firing Behind billing")
 	healthy(0)
+	if summary := receiver.Await("firing StateFileFailing").Annotations["summary"]; !strings.Contains(summary, "a restart would forget") || !strings.Contains(summary, "lagwatch.db") {
+		t.Errorf("the alert about the state file says %q", summary)
+	}
 	cluster.Commit("billing", "orders", 10)
 	receiver.Await("resolved Behind billing")
 	cluster.Commit("audit", "orders", 3)
@@ -58,4 +61,15 @@ func alertThroughFullDisk(t *testing.T, cluster *fake.Cluster, receiver *harness
 	}
 	makeRoom()
 	healthy(1)
+	receiver.Await("resolved StateFileFailing")
+}
+
+// alertsNamed returns what a receiver accepted of one rule, as in "firing Behind billing".
+func alertsNamed(receiver *harness.Receiver, rule string) (heard []string) {
+	for _, alert := range receiver.Alerts() {
+		if alert.Labels["alertname"] == rule {
+			heard = append(heard, alert.String())
+		}
+	}
+	return heard
 }
