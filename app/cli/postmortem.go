@@ -131,7 +131,7 @@ func told(i *view.Incident) string {
 	if len(i.Told) == 0 {
 		return strings.TrimSuffix("Nobody. "+i.Untold, ". ")
 	}
-	return strings.Join(i.Told, ", ")
+	return i.WhoWasTold()
 }
 
 func (p printer) losses(losses []*health.Event) {

@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"lagwatch/alert"
@@ -56,6 +57,34 @@ func NewIncident(i *alert.Incident) Incident {
 		return cmp.Or(cmp.Compare(a.Receiver, b.Receiver), cmp.Compare(a.Address, b.Address))
 	})
 	return row
+}
+
+// WhoWasTold lists the receivers that accepted a firing, and is empty if none did. Of one that heard
+// nothing as severe as the incident became, it says what it did hear, as in "ops (only ConsumerStopped)".
+func (i Incident) WhoWasTold() string {
+	names := make([]string, len(i.Told))
+	for n, receiver := range i.Told {
+		names[n] = receiver
+		// An incident from an earlier release may have no receipts.
+		if alerts, worst := i.heardBy(receiver); len(alerts) > 0 && worst < i.Severity {
+			names[n] += " (only " + strings.Join(alerts, " and ") + ")"
+		}
+	}
+	return strings.Join(names, ", ")
+}
+
+// heardBy returns the alerts whose firing any address of a receiver accepted, and the highest severity among them.
+func (i Incident) heardBy(receiver string) (alerts []string, worst notify.Severity) {
+	for _, r := range i.Receipts {
+		if r.Receiver != receiver || r.Firing.IsZero() {
+			continue
+		}
+		worst = max(worst, r.Severity)
+		if !slices.Contains(alerts, r.Alert) {
+			alerts = append(alerts, r.Alert)
+		}
+	}
+	return alerts, worst
 }
 
 // NewIncidentWithCurve takes one that has fired.
