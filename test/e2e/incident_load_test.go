@@ -35,7 +35,7 @@ type fullRecord struct {
 	kafka    *fake.Cluster
 	receiver *harness.Receiver
 	cgroup   *memoryCgroup // It is nil where none can be made.
-	peakMiB  float64       // It is the most private memory of the runs that were killed.
+	peakMiB  float64       // It is the most private memory that notePeak has seen.
 }
 
 func startFullRecord(t *testing.T) *fullRecord {
@@ -43,8 +43,7 @@ func startFullRecord(t *testing.T) *fullRecord {
 	dir, address := t.TempDir(), harness.FreeAddress(t)
 	data := filepath.Join(dir, "data")
 	fillRecord(t, data, engine.MaxIncidents)
-	// The test wrote the file and so pays for its cached pages. Once they are dropped, the daemon does.
-	harness.Must(t, harness.Run(t, "dd", "if="+filepath.Join(data, store.FileName), "iflag=nocache", "count=0").Err())
+	dropFromCache(t, filepath.Join(data, store.FileName))
 
 	config := fmt.Sprintf("poll_interval: 500ms\nclusters: [{name: prod, brokers: [%q]}]\nreceivers: [{name: ops, %s}]\n%s",
 		r.kafka.Brokers(), alertWebhook(r.receiver), alertBehind)
@@ -62,6 +61,12 @@ func startFullRecord(t *testing.T) *fullRecord {
 	return r
 }
 
+// dropFromCache has the daemon pay for a file's cached pages, which until then count against the test that wrote them.
+func dropFromCache(t *testing.T, path string) {
+	harness.Must(t, harness.Run(t, "sync", path).Err())
+	harness.Must(t, harness.Run(t, "dd", "if="+path, "iflag=nocache", "count=0").Err())
+}
+
 // The steps compare the daemon's CPU times with each other, since those hardly depend on how busy the machine is.
 func TestAFullRecordServesACrowdWithinASmallMemoryLimit(t *testing.T) {
 	t.Parallel()
@@ -73,6 +78,7 @@ func TestAFullRecordServesACrowdWithinASmallMemoryLimit(t *testing.T) {
 		{"group pages find their incidents without a scan", r.groupPagesDoNotScan},
 		{"abandoned reports stop", r.abandonedReportsStop},
 		{"alerts flow and a silence survives a kill under load", r.writesGoOnUnderLoad},
+		{"a flipped bit is recovered from", r.flippedBitIsRecovered},
 		{"memory stays within the limit", r.memoryHeld},
 	} {
 		if !t.Run(step.name, step.run) {
@@ -232,6 +238,23 @@ func (r *fullRecord) writesGoOnUnderLoad(t *testing.T) {
 		r.Start()
 		expectSilence(t, r.AwaitReady(), silence.ID)
 	}
+}
+
+// A recovery that outgrew the limit would be killed at every start.
+func (r *fullRecord) flippedBitIsRecovered(t *testing.T) {
+	path := filepath.Join(r.Dir, "data", store.FileName)
+	r.Stop()
+	flipABitOfTheOldestIncident(t, path)
+	dropFromCache(t, path)
+	began := time.Now()
+	r.Start()
+	r.AwaitReady()
+	t.Logf("the start took %v", time.Since(began))
+	r.notePeak(t)
+	if summary := r.receiver.Await("firing StateFileFailing").Annotations["summary"]; !strings.Contains(summary, "and lost 1.") {
+		t.Errorf("the alert says %q", summary)
+	}
+	harness.Must(t, r.openGroupPage(t.Context(), 0))
 }
 
 // notePeak leaves out the mapped pages of files, which the kernel takes back under a limit.

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,7 +49,8 @@ func newMemoryCgroup(t *testing.T, limit int) (memoryCgroup, error) {
 	if err != nil {
 		return group, err
 	}
-	if group.dir, err = os.MkdirTemp(group.dir, "lagwatch-test-"); err != nil {
+	group.dir = filepath.Join(group.dir, "lagwatch-test-"+rand.Text())
+	if err := os.Mkdir(group.dir, 0o700); err != nil {
 		return group, err
 	}
 	t.Cleanup(func() { harness.Must(t, os.Remove(group.dir)) })
