@@ -53,6 +53,7 @@ type Engine struct {
 	log       zerolog.Logger
 	startedAt time.Time
 	wake      signal
+	turns     turns                    // of the large messages
 	longReads chan struct{}            // holds one token for each that is under way
 	snapshot  atomic.Pointer[snapshot] // so that neither a poll nor a scrape waits for a step
 
@@ -69,6 +70,7 @@ type Engine struct {
 	connections map[string]*notify.Connection    // by receiver
 	workers     map[*route.Outbox]*worker
 	unsaved     unsaved
+	restUntil   time.Time       // No save begins before this.
 	recount     bool            // A stage has changed its state since the snapshot was taken.
 	read        map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
 	warnings    *warnings
@@ -77,7 +79,8 @@ type Engine struct {
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
 func New(config Config, st *store.Store, log zerolog.Logger) (*Engine, error) {
 	e := &Engine{
-		store: st, log: log, startedAt: time.Now(), wake: newSignal(), longReads: make(chan struct{}, maxLongReads),
+		store: st, log: log, startedAt: time.Now(), wake: newSignal(),
+		turns: make(turns, turnsAtOnce), longReads: make(chan struct{}, maxLongReads),
 		connector: &notify.Connector{Transport: config.Transport}, heartbeat: notify.NewHeartbeat(log, config.Transport),
 		inbox: map[string]*health.Report{}, spans: map[string]*history.SpanRecorder{},
 		workers: map[*route.Outbox]*worker{}, read: map[string]bool{},
@@ -184,7 +187,10 @@ func (e *Engine) work() time.Time {
 	e.stepTroubles(now)
 	e.takeSnapshot()
 	e.beat()
-	e.save()
+	if now.Before(e.restUntil) {
+		return e.restUntil // It is too near for anything else to suffer by waiting.
+	}
+	e.saveAndRest()
 	return next
 }
 

@@ -116,6 +116,15 @@ func (e *Engine) noteClusterRows(name string, before *alert.ClusterHistory) {
 	}
 }
 
+// saveAndRest leaves the lock to the workers for a while after a long save. In a mass incident each
+// receipt changes hundreds of incidents, and the next save then writes those once for many receivers.
+func (e *Engine) saveAndRest() {
+	const restFactor, longestRest = 2, time.Second
+	began := time.Now()
+	e.save()
+	e.restUntil = time.Now().Add(min(restFactor*time.Since(began), longestRest))
+}
+
 // save stages all that has changed. Each incident is a write of its own, so that a mass
 // incident takes little memory. What depends on the incidents follows them.
 func (e *Engine) save() {

@@ -20,7 +20,7 @@ type worker struct {
 // attempt is a message on its way.
 type attempt struct {
 	batch      *route.Batch
-	message    *notify.Message
+	message    *notify.Message // nil until it is sent
 	connection *notify.Connection
 	position   int
 	saved      *save // nil if the message need not be stored
@@ -56,11 +56,11 @@ func (w *worker) run(ctx context.Context) {
 			w.owed.wait(ctx, wakeAt)
 			continue
 		}
-		w.finish(a, a.send(ctx))
+		w.finish(a, w.send(ctx, a))
 	}
 }
 
-// begin composes the next message. With nothing to send, it returns when there will be, if it knows.
+// begin picks the next message. With nothing to send, it returns when there will be, if it knows.
 func (w *worker) begin() (*attempt, time.Time) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -75,7 +75,8 @@ func (w *worker) begin() (*attempt, time.Time) {
 	if batch == nil {
 		return nil, wakeAt
 	}
-	a := &attempt{batch: batch, message: w.router.Begin(w.outbox, batch, now), connection: w.connections[w.outbox.Receiver], position: w.outbox.Position}
+	w.router.Begin(w.outbox, batch, now)
+	a := &attempt{batch: batch, connection: w.connections[w.outbox.Receiver], position: w.outbox.Position}
 	if w.outbox.Sending != nil {
 		a.saved = w.nextSave()
 	}
@@ -83,14 +84,25 @@ func (w *worker) begin() (*attempt, time.Time) {
 }
 
 // send waits for the state file, which then has all earlier receipts too. So a kill repeats this message and no other.
-func (a *attempt) send(ctx context.Context) notify.Outcome {
+func (w *worker) send(ctx context.Context, a *attempt) notify.Outcome {
 	if a.saved != nil {
 		_ = a.saved.wait(ctx) // A disk that fails must not hold back an alert.
 	}
+	giveBack := w.turns.take(ctx, a.batch.Len())
+	defer giveBack()
+	a.message = w.compose(a.batch)
 	if ctx.Err() != nil {
 		return notify.Outcome{Result: notify.Retryable, Interrupted: true}
 	}
+	overtime := time.AfterFunc(longestTurn, giveBack)
+	defer overtime.Stop()
 	return a.connection.Send(ctx, a.position, a.message)
+}
+
+func (w *worker) compose(batch *route.Batch) *notify.Message {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.router.Compose(w.outbox, batch)
 }
 
 func (w *worker) finish(a *attempt, outcome notify.Outcome) {

@@ -25,11 +25,11 @@ type SendingItem struct {
 	Renewals int        `json:"renewals,omitzero"`
 }
 
-// Begin composes the message for what Owed has just returned. Store the outbox before the message is sent.
-func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) *notify.Message {
+// Begin starts an attempt at what Owed has just returned. Store the outbox before the message is sent.
+func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) {
 	b.ID, to.retries.lastBegan = cmp.Or(b.ID, notify.NewID()), now
 	if b.key.news == refreshNews { // It changes nothing that a restart needs to know.
-		return r.compose(to, b)
+		return
 	}
 	to.Sending = &Sending{ID: b.ID}
 	for i := range b.debts {
@@ -42,7 +42,6 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) *notify.Message {
 	}
 	r.touch(to)
 	to.markUnanswered(b)
-	return r.compose(to, b)
 }
 
 // markUnanswered gives the receipts of a message the state that they keep if no answer ever comes.

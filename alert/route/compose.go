@@ -12,8 +12,8 @@ import (
 	"lagwatch/internal/text"
 )
 
-// compose writes the message for a batch, in the newest words there are.
-func (r *Router) compose(to *Outbox, b *Batch) *notify.Message {
+// Compose writes the message for a batch that has begun, in the newest words there are.
+func (r *Router) Compose(to *Outbox, b *Batch) *notify.Message {
 	m := &notify.Message{ID: b.ID, Receiver: to.Receiver, ExternalURL: r.config.ExternalURL, Others: b.others, Team: r.teamOf(b.debts[0].stage)}
 	if slices.ContainsFunc(b.debts, func(d debt) bool { return r.teamOf(d.stage) != m.Team }) {
 		m.Team = ""
@@ -41,7 +41,7 @@ func (r *Router) compose(to *Outbox, b *Batch) *notify.Message {
 func (r *Router) render(d *debt) notify.Alert {
 	s, i := d.stage, d.stage.Incident()
 	a := notify.Alert{Identity: s.Identity(), StartsAt: i.Began, Thread: d.thread, IncidentID: i.ID, Link: r.link(i.Subject)}
-	if end := s.End; end != nil && d.news != alert.FiringNews {
+	if end := d.end; end != nil && d.news != alert.FiringNews {
 		a.Summary, a.Recovered, a.EndsAt, a.EndedAfter = end.Outcome, end.Recovered, end.Cleared, end.ClearedAfter
 		a.StartsAt = earliest(a.StartsAt, a.EndsAt) // The clock may have been set back.
 		return a

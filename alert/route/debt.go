@@ -21,8 +21,9 @@ type debt struct {
 	news    alert.News
 	receipt *alert.Receipt // as it was when the debt was found
 	thread  string         // empty if the message will begin one
-	// renewals is the stage's count as the message has it. Another loss may come while that is on its way.
+	// renewals and end are the stage's as the message has them. It may change while that is on its way.
 	renewals int
+	end      *alert.End
 	// dueAt is when it causes a message. It may go earlier along with another debt, but not before heldUntil.
 	dueAt, heldUntil time.Time
 	urgency          urgency
@@ -165,7 +166,7 @@ func (o *Outbox) goesBefore(a, b *alert.Stage) bool {
 
 // newDebt says when news is due, and how urgent it is.
 func (r *Router) newDebt(to *Outbox, s *alert.Stage, news alert.News, now time.Time) debt {
-	d := debt{stage: s, news: news, receipt: to.receipt(s), thread: to.threadOf(s), renewals: s.Renewals}
+	d := debt{stage: s, news: news, receipt: to.receipt(s), thread: to.threadOf(s), renewals: s.Renewals, end: s.End}
 	wait, interval := r.config.GroupWait, r.config.GroupInterval
 	if to.traits.Leases {
 		wait, interval = 0, 0

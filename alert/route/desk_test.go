@@ -179,7 +179,8 @@ func (d *desk) deliver(to *Outbox) time.Time {
 		if batch == nil {
 			return wakeAt
 		}
-		m, f := d.Begin(to, batch, d.now), flight{batch: batch, endsAt: d.now}
+		d.Begin(to, batch, d.now)
+		m, f := d.Compose(to, batch), flight{batch: batch, endsAt: d.now}
 		if d.answer != nil {
 			f.outcome = d.answer(m)
 		}

@@ -53,11 +53,11 @@ func TestALossThatComesWhileAMessageIsOnItsWayGetsANewIDAfterAKill(t *testing.T)
 	stage, to := d.incident("loser").Stages[0], d.byReceiver["webhook"][0]
 	stage.Renewals++
 	batch, _ := d.Owed(to, d.now)
-	onItsWay := d.Begin(to, batch, d.now)
+	d.Begin(to, batch, d.now)
 	stage.Renewals++
 	d.kill(time.Second)
 	d.pass(2 * time.Minute)
-	if last := d.expect("+loser", "+loser")[1]; last.ID == onItsWay.ID {
+	if last := d.expect("+loser", "+loser")[1]; last.ID == batch.ID {
 		t.Error("a receiver that drops known ids would miss the last loss")
 	}
 }

@@ -24,6 +24,9 @@ type Batch struct {
 	others int
 }
 
+// Len counts its alerts.
+func (b *Batch) Len() int { return len(b.debts) }
+
 // ruleKey is what a webhook's groupKey is made from.
 type ruleKey struct {
 	cluster, name string
@@ -180,7 +183,7 @@ func (b *Batch) fit(maxAlerts int, known map[ruleKey]int) *Batch {
 		return cmp.Or(cmp.Compare(i.Group, j.Group), cmp.Compare(i.Topic, j.Topic), cmp.Compare(i.ID, j.ID))
 	})
 	if maxAlerts > 0 && len(b.debts) > maxAlerts && b.key.news != alert.SummaryNews {
-		b.debts, b.left = b.debts[:maxAlerts], len(b.debts)-maxAlerts
+		b.debts, b.left = slices.Clone(b.debts[:maxAlerts]), len(b.debts)-maxAlerts
 	}
 	b.others = known[b.key.ruleKey]
 	first, isRetry := b.debts[0].attempt()

@@ -283,3 +283,18 @@ func TestAStageThatIsSilencedIsNotShownAsSentBecauseAnEarlierOneWas(t *testing.T
 		t.Errorf("got %+v", views)
 	}
 }
+
+func TestAMessageKeepsItsNewsIfTheIncidentEndsBeforeItIsWritten(t *testing.T) {
+	d := newDesk(t, "webhook")
+	d.watch("billing")
+	d.fallBehind("billing")
+	d.pass(time.Minute)
+	to, later := d.byReceiver["webhook"][0], d.now.Add(d.config.RepeatInterval)
+	reminder, _ := d.Owed(to, later)
+	d.Begin(to, reminder, later)
+	d.inFlight[to] = flight{batch: reminder, endsAt: later}
+	d.catchUp("billing")
+	if got := (tried{Message: d.Compose(to, reminder)}).String(); d.incident("billing").Ended == nil || got != "reminder +billing" {
+		t.Errorf("it says %q, which its receipt would not record", got)
+	}
+}

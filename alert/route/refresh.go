@@ -48,7 +48,10 @@ func (r *Router) refreshes(to *Outbox, now time.Time) (debts []debt) {
 		if len(to.refresh.restated) > 0 {
 			dueAt = now
 		}
-		debts = append(debts, debt{stage: s, news: refreshNews, receipt: to.receipt(s), dueAt: dueAt, heldUntil: r.awaitedUntil(s), urgency: reminderUrgency})
+		debts = append(debts, debt{
+			stage: s, news: refreshNews, receipt: to.receipt(s), end: s.End,
+			dueAt: dueAt, heldUntil: r.awaitedUntil(s), urgency: reminderUrgency,
+		})
 	}
 	for s := range r.incidents.Alerting() {
 		if to.knows(s) {

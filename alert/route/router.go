@@ -5,8 +5,9 @@
 // outage or a restart a receiver gets what is true now. A worker runs this loop:
 //
 //	batch, wakeAt := router.Owed(outbox, now) // owed.go and debt.go
-//	message := router.Begin(outbox, batch, now) // attempt.go and compose.go
-//	... store the outbox, and send the message ...
+//	router.Begin(outbox, batch, now) // attempt.go
+//	... store the outbox ...
+//	outcome := send(router.Compose(outbox, batch)) // compose.go
 //	router.Finish(outbox, batch, outcome, now)
 package route
 

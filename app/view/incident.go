@@ -45,11 +45,10 @@ func NewIncident(i *alert.Incident) Incident {
 	row.Told, row.Losses = append([]string{}, i.Told...), append([]*health.Event{}, i.Losses...)
 	for _, s := range i.Stages {
 		for _, r := range s.Receipts {
-			isBeingTried := r.Attempt.Message != "" && r.Attempt.GivenUp.IsZero() && !r.Dropped
 			row.Receipts = append(row.Receipts, Receipt{
 				Receiver: r.Receiver, Address: r.Address, Alert: s.Name, Severity: s.Severity,
 				Firing: r.Fired.UTC(), Resolved: r.Resolved.UTC(), Summary: r.Summarized.UTC(),
-				Error: r.Attempt.Failure, Owed: s.End == nil && isBeingTried || s.End != nil && r.IsOwed(),
+				Error: r.Attempt.Failure, Owed: hasMessageWaiting(s, r),
 			})
 		}
 	}
@@ -57,6 +56,14 @@ func NewIncident(i *alert.Incident) Incident {
 		return cmp.Or(cmp.Compare(a.Receiver, b.Receiver), cmp.Compare(a.Address, b.Address))
 	})
 	return row
+}
+
+// hasMessageWaiting leaves out the resolve that a stage which still fires will be owed one day.
+func hasMessageWaiting(s *alert.Stage, r *alert.Receipt) bool {
+	if s.End != nil {
+		return r.IsOwed()
+	}
+	return r.Attempt.Message != "" && r.Attempt.GivenUp.IsZero() && !r.Dropped
 }
 
 // WhoWasTold lists the receivers that accepted a firing, and is empty if none did. Of one that heard
