@@ -21,6 +21,7 @@ func (e *Evaluator) advance(i *Incident, p *poll) {
 		for s := range i.Firing() {
 			s.keepWords(p.before.target(i.Subject))
 		}
+		e.allowForGap(i, p)
 		e.withdrawAll(i, goneReason(p.after.report, i.Subject, p.expired[i.Subject]), p.time())
 	case !found:
 		for _, s := range i.Pending {
@@ -199,6 +200,20 @@ func (e *Evaluator) regainSight(i *Incident, now time.Time) {
 	}
 	i.UnseenSince = time.Time{}
 	e.incidents.Touch(i)
+}
+
+// allowForGap notes, of an incident whose subject is found to be gone, that it may have gone while it was not watched.
+func (e *Evaluator) allowForGap(i *Incident, p *poll) {
+	if i.IsOpen() && p.afterGap {
+		e.loseSight(i, p.before.PolledAt)
+	}
+	if i.UnseenSince.IsZero() {
+		return
+	}
+	if i.Cleared.IsZero() {
+		i.ClearedAfter = stamp(i.UnseenSince)
+	}
+	e.regainSight(i, p.time())
 }
 
 // clear takes the start of the time before now that was not watched, or zero.

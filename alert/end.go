@@ -37,7 +37,7 @@ func (e *Evaluator) withdrawAll(i *Incident, reason string, now time.Time) {
 
 // end ends an open incident with all its firing stages. It fills in the times of the end.
 func (e *Evaluator) end(i *Incident, end End, now time.Time) {
-	i.logEnd(end.Outcome, now)
+	i.logEnd(end, now)
 	i.Cleared = cmp.Or(i.Cleared, stamp(now))
 	i.allowForClockStep(now)
 	i.Ended, i.Recovered = new(i.Cleared), end.Recovered
@@ -56,15 +56,16 @@ func (e *Evaluator) end(i *Incident, end End, now time.Time) {
 }
 
 // logEnd dates the outcome at the recovery, which is in the timeline already if a hold followed it.
-func (i *Incident) logEnd(outcome string, now time.Time) {
+// A withdrawal is no outcome of that recovery, and keeps its own time.
+func (i *Incident) logEnd(end End, now time.Time) {
 	isRecovery := func(entry Entry) bool { return entry.Kind == ClearedEntry && entry.At.Equal(i.Cleared) }
 	recovery := slices.IndexFunc(i.Timeline, isRecovery)
 	wasHeld := recovery >= 0 && i.Hold.Running
-	if !wasHeld {
-		i.Log(now, ResolvedEntry, outcome)
+	if !wasHeld || end.Withdrawn {
+		i.Log(now, ResolvedEntry, end.Outcome)
 		return
 	}
-	i.Timeline[recovery].Text = outcome
+	i.Timeline[recovery].Text = end.Outcome
 	i.Log(now, ResolvedEntry, "The incident was closed, with no relapse seen in "+text.Span(max(0, now.Sub(i.Cleared)))+".")
 }
 

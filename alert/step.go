@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 const (
@@ -96,18 +97,18 @@ func (e *Evaluator) raise(c *cluster, subject Subject, t target) {
 		}
 		s := r.newStage(severity, t.report.Time)
 		if r.ofCluster {
-			s.Labels = overlaid(shardLabels(t.report), s.Labels)
+			s.Labels = overlaid(shardLabels(t.report.Shard), s.Labels)
 		}
 		e.add(subject, s, t.report.Time)
 	}
 }
 
 // shardLabels has the label that tells one shard's alerts about its own health from another's, if there are shards.
-func shardLabels(report *health.Report) map[string]string {
-	if report == nil || report.Shard.Count <= 1 {
+func shardLabels(shard logs.Shard) map[string]string {
+	if shard.Count <= 1 {
 		return nil
 	}
-	return map[string]string{ShardLabel: report.Shard.String()}
+	return map[string]string{ShardLabel: shard.String()}
 }
 
 // add gives a pending stage to the incident that the built-in stages share, or else to one of its own.

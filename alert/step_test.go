@@ -50,7 +50,7 @@ func (s *scene) must(err error) {
 
 func (s *scene) start(stored []*Incident, checkpoints []Checkpoint, histories []*ClusterHistory) {
 	s.evaluator = NewEvaluator(NewIncidents(stored...), checkpoints, histories, func(*health.Report, string, string) []Point { return nil })
-	s.self.StartedAt = s.Now
+	s.self.DamagedAt = s.Now
 	s.reload()
 }
 
@@ -267,7 +267,7 @@ func TestEachOfLagwatchsOwnTroublesFiresOnceAndEndsWithItsReason(t *testing.T) {
 		"the disk has room again": {func(s *scene) { s.self.WriteError = errors.New("no space left") }, func(s *scene) { s.self.WriteError = nil },
 			"0s fired StateFileFailing", "no space left", "written again"},
 		"the file was damaged": {func(s *scene) { s.self.Damage = "A row was lost." }, func(s *scene) { s.pass(eventFiresFor) },
-			"0s fired StateFileFailing", "A row was lost.", "stays lost"},
+			"0s fired StateFileFailing", "A row was lost.", "does not bring back"},
 		"the address leads elsewhere": {func(s *scene) { s.clusterID = "green" }, func(s *scene) { s.pass(eventFiresFor) },
 			"0s fired ClusterChanged", "no longer to blue", "still the one that is watched"},
 	} {

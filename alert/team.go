@@ -57,7 +57,7 @@ func (t *Team) Validate() error {
 // Consequence says what becomes of the alerts of a team with a fault.
 func (t *Team) Consequence() string {
 	if t.LastGood {
-		return "The team keeps its last good version until a restart."
+		return "For now the team runs on its last good version, which a restart would drop."
 	}
 	return "Its alerts go to the top-level receivers."
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/collector/logs"
 )
 
 // noCluster is the cluster of the incidents about lagwatch's receivers, team files and state file.
@@ -16,9 +17,10 @@ type Self struct {
 	Receivers []ReceiverStatus
 	// WriteError says why the state file cannot be written, and is nil if it can.
 	WriteError error
-	// Damage says what was wrong with the state file when lagwatch started, if anything.
+	// Damage says what has been found wrong with the state file since the start, and DamagedAt when that last grew.
 	Damage    string
-	StartedAt time.Time
+	DamagedAt time.Time
+	Shard     logs.Shard
 }
 
 // trouble is something that is wrong with lagwatch itself. No report shows it,
@@ -66,7 +68,7 @@ func (e *Evaluator) StepTroubles(self *Self, now time.Time) []Change {
 				e.continueTrouble(s, t, now)
 				delete(open, t.troubleKey)
 			} else if !t.unsure {
-				e.fireTrouble(r.name, t, now)
+				e.fireTrouble(r.name, t, self, now)
 			}
 		}
 		for _, s := range open {
@@ -103,20 +105,20 @@ func (e *Evaluator) troubleRule(name, cluster string) *rule {
 }
 
 // fireTrouble fires a trouble that has lasted for its rule's for.
-func (e *Evaluator) fireTrouble(name string, t trouble, now time.Time) {
+func (e *Evaluator) fireTrouble(name string, t trouble, self *Self, now time.Time) {
 	r := e.troubleRule(name, t.cluster)
 	if r == nil || max(0, now.Sub(t.since)) < r.forDuration {
 		return
 	}
 	s := r.newStage(cmp.Or(t.severity, r.severity), t.since)
-	s.Kind, s.Labels = t.kind, overlaid(e.troubleLabels(r, t), s.Labels)
+	s.Kind, s.Labels = t.kind, overlaid(t.labels(r, self.Shard), s.Labels)
 	s.Words = t.words(r, now)
 	e.add(Subject{Cluster: t.cluster}, s, now)
 	s.incident.Quiet = true
 	e.fire(s, t.since, now)
 }
 
-func (e *Evaluator) troubleLabels(r *rule, t trouble) map[string]string {
+func (t trouble) labels(r *rule, shard logs.Shard) map[string]string {
 	labels := map[string]string{}
 	if r.troubles.label != "" {
 		labels[r.troubles.label] = t.value
@@ -128,10 +130,7 @@ func (e *Evaluator) troubleLabels(r *rule, t trouble) map[string]string {
 	if r.name == teamFileBroken {
 		return labels
 	}
-	for _, c := range e.clusters {
-		labels = overlaid(labels, shardLabels(c.report))
-	}
-	return labels
+	return overlaid(labels, shardLabels(shard))
 }
 
 func (t trouble) words(r *rule, now time.Time) notify.Details {
@@ -148,8 +147,12 @@ func (e *Evaluator) continueTrouble(s *Stage, t trouble, now time.Time) {
 
 func (e *Evaluator) clearTrouble(s *Stage, self *Self, now time.Time) {
 	i := s.incident
+	var unseenSince time.Time
+	if !s.Confirmed { // It was over at the start, and its firing is the last that is known of it.
+		unseenSince = i.Alerted
+	}
 	e.followCondition(s, no, now)
-	e.clear(i, time.Time{}, now)
+	e.clear(i, unseenSince, now)
 	if now.Sub(i.Cleared).Abs() >= s.rule.keepFiringFor {
 		reason, recovered := s.rule.troubles.outcome(e, self, s)
 		e.end(i, End{Outcome: reason, Recovered: recovered}, now)

@@ -149,9 +149,9 @@ func stateFileTroubles(_ *Evaluator, self *Self, now time.Time) []trouble {
 	case self.WriteError != nil:
 		summary := text.Sentences(self.Damage, "Alerts are still sent, but a restart would forget them: "+self.WriteError.Error())
 		return []trouble{{since: now, summary: summary}}
-	case self.Damage != "" && now.Sub(self.StartedAt) < eventFiresFor:
+	case self.Damage != "" && now.Sub(self.DamagedAt) < eventFiresFor:
 		advice := "Look for a failing disk, and check that your silences are all still there."
-		return []trouble{{troubleKey: troubleKey{kind: damagedStateFile}, since: self.StartedAt, summary: self.Damage, advice: advice}}
+		return []trouble{{troubleKey: troubleKey{kind: damagedStateFile}, since: self.DamagedAt, summary: self.Damage, advice: advice}}
 	}
 	return nil
 }
@@ -161,7 +161,7 @@ func stateFileOutcome(_ *Evaluator, self *Self, s *Stage) (reason string, recove
 	case s.Kind != damagedStateFile:
 		return "The state file is written again.", true
 	case self.WriteError != nil:
-		return "The new state file cannot be written, which has an alert of its own.", false
+		return "The state file now cannot be written, which has an alert of its own.", false
 	}
-	return "The new state file is in use. What could not be read from the damaged one stays lost.", false
+	return "No more damage has been found. That does not bring back any row that was lost.", false
 }

@@ -22,6 +22,7 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 	"lagwatch/collector/recent"
 	"lagwatch/internal/store"
 )
@@ -37,7 +38,10 @@ type Config struct {
 	// ExternalURL is where people reach the page. Without it messages have no link.
 	ExternalURL string
 
-	// Only New reads these two.
+	// Only New reads these three.
+
+	// Shard tells this process's alerts about itself from those of the other shards.
+	Shard logs.Shard
 
 	// Recent has the start of each incident's curve. If it is nil, a curve starts when its incident fires.
 	Recent *recent.History
@@ -51,7 +55,7 @@ type Engine struct {
 	connector *notify.Connector
 	heartbeat *notify.Heartbeat
 	log       zerolog.Logger
-	startedAt time.Time
+	shard     logs.Shard
 	wake      signal
 	turns     turns                    // of the large messages
 	longReads chan struct{}            // holds one token for each that is under way
@@ -79,7 +83,7 @@ type Engine struct {
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
 func New(config Config, st *store.Store, log zerolog.Logger) (*Engine, error) {
 	e := &Engine{
-		store: st, log: log, startedAt: time.Now(), wake: newSignal(),
+		store: st, log: log, shard: config.Shard, wake: newSignal(),
 		turns: make(turns, turnsAtOnce), longReads: make(chan struct{}, maxLongReads),
 		connector: &notify.Connector{Transport: config.Transport}, heartbeat: notify.NewHeartbeat(log, config.Transport),
 		inbox: map[string]*health.Report{}, spans: map[string]*history.SpanRecorder{},
@@ -209,7 +213,10 @@ func (e *Engine) step(report *health.Report, now time.Time) {
 }
 
 func (e *Engine) stepTroubles(now time.Time) {
-	self := alert.Self{Receivers: e.router.Statuses(), WriteError: e.store.Err(), Damage: e.store.Damage(), StartedAt: e.startedAt}
+	self := alert.Self{
+		Receivers: e.router.Statuses(), Shard: e.shard,
+		WriteError: e.store.Err(), Damage: e.store.Damage(), DamagedAt: e.store.DamagedAt(),
+	}
 	e.apply(e.evaluator.StepTroubles(&self, now), now)
 }
 

@@ -48,7 +48,7 @@ func (e *Engine) restore(recentLag alert.RecentLag) error {
 	}
 	e.incidents = alert.NewIncidents(stored...)
 	e.evaluator = alert.NewEvaluator(e.incidents, marks, histories, recentLag)
-	e.router = route.New(e.incidents, storedOutboxes, storedSilences, e.evaluator.Describe, e.startedAt)
+	e.router = route.New(e.incidents, storedOutboxes, storedSilences, e.evaluator.Describe, time.Now())
 	return nil
 }
 

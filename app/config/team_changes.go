@@ -71,9 +71,17 @@ func (c *Config) RereadTeamFiles(earlier TeamFileStamps) (*Config, error) {
 		return nil, err
 	}
 	latest := c.TeamFileStamps() // They are taken last, to catch a write during the reading.
+	// A file that was renamed stays under its old path until it has settled under the new one.
+	arriving := map[string]bool{}
+	for _, f := range next.teamFiles {
+		if f.name != "" && !latest.hasSettled(f.path, earlier) && !c.hasTeamFile(f.path) {
+			arriving[f.name] = true
+		}
+	}
 	next.teamFiles = slices.DeleteFunc(next.teamFiles, func(f teamFile) bool { return !latest.hasSettled(f.path, earlier) })
 	for _, f := range c.teamFiles {
-		if !latest.hasSettled(f.path, earlier) {
+		isBeingRenamed := arriving[f.name] && !next.hasTeamFile(f.path)
+		if isBeingRenamed || !latest.hasSettled(f.path, earlier) {
 			next.insertTeamFile(next.decodeAgain(f))
 		}
 	}

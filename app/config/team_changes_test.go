@@ -140,3 +140,16 @@ func TestAFileThatHasNotSettledStaysAsItWasLoaded(t *testing.T) {
 		t.Error("the files would not be read once they have settled")
 	}
 }
+
+func TestARenamedFileThatIsStillEditedKeepsItsTeam(t *testing.T) {
+	s, running := twoTeams(t)
+	s.remove("teams/pay.yaml")
+	s.write("teams/payments.yaml", teamText("pay", "pay"))
+	earlier := running.TeamFileStamps()
+	s.write("teams/payments.yaml", teamText("pay", "pay")+"# edited\n")
+	next, err := running.RereadTeamFiles(earlier)
+	s.must(err)
+	next.KeepVanishedFiles(running, time.Now())
+	s.must(next.KeepTeams(running))
+	expectTeams(t, next, "pay [pay]", "shop [shop]")
+}

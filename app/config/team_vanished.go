@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert/route"
 	"lagwatch/internal/text"
 )
 
@@ -25,13 +26,25 @@ func (c *Config) KeepVanishedFiles(running *Config, now time.Time) {
 		present[f.path] = true
 	}
 	for _, last := range running.teamFiles {
-		if present[last.path] {
+		if present[last.path] || c.hasTakenOver(last.owned.Name, running) {
 			continue
 		}
 		if f, isKept := c.asVanished(last, now); isKept {
 			c.insertTeamFile(f)
 		}
 	}
+}
+
+// hasTakenOver reports whether a team is now in the main file or in a file that is new, which means that it was moved.
+func (c *Config) hasTakenOver(team string, running *Config) bool {
+	isInMainFile := slices.ContainsFunc(c.Teams, func(t route.Team) bool { return t.File == "" && t.Name == team })
+	return isInMainFile || slices.ContainsFunc(c.teamFiles, func(f teamFile) bool {
+		return team != "" && f.name == team && !running.hasTeamFile(f.path)
+	})
+}
+
+func (c *Config) hasTeamFile(path string) bool {
+	return slices.ContainsFunc(c.teamFiles, func(f teamFile) bool { return f.path == path })
 }
 
 // asVanished returns what stands in for a file that is no longer listed, or false if its team is removed.

@@ -164,5 +164,8 @@ func (d *Daemon) alerting(cfg *config.Config) engine.Config {
 		machine, _ := os.Hostname()
 		link = "http://" + d.Address(cmp.Or(machine, "localhost"))
 	}
-	return engine.Config{Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat, Clusters: cfg.ClusterNames(), ExternalURL: link, Recent: d.recent}
+	return engine.Config{
+		Options: cfg.Alerting, Receivers: cfg.Receivers, Teams: cfg.Teams, Heartbeat: cfg.Heartbeat,
+		Clusters: cfg.ClusterNames(), ExternalURL: link, Shard: cfg.Collector.Shard, Recent: d.recent,
+	}
 }

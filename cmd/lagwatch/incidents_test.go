@@ -82,7 +82,7 @@ func TestAlertsIncidentsAndReportPrintEachFormatAndKeepNamesAsText(t *testing.T)
 		"alerts --group other":      {"No alert", "only for --group other,"},
 		"incidents":                 {id, "open", " 60 "},
 		"incidents --team payments": {"No incident", "only for --team payments,"},
-		"incidents " + id:           {`: =a\|b\\x1b\[2J\\n\<img\> on orders`, "| 0 | lost | 40 | 100 |", "| Told | Nobody |", "Still open"},
+		"incidents " + id:           {`: =a\|b\\x1b\[2J\\n\<img\> on orders`, "| 0 | lost | 40 | 100 |", "| Told | Nobody. No receiver is configured. |", "Still open"},
 		"incidents -o json " + id:   {`"curve":`},
 		"incidents -o csv " + id:    {",orders,0,lost,40,100,2"},
 		"report --since 1h":         {"100.00%", "NOT WATCHED"},

@@ -93,6 +93,9 @@ func (s *Store) update(batch []*stagedChange) ([]*stagedChange, error) {
 // nextTransaction takes changes from the start of a batch that is sorted by first. It
 // ends only where the file would be as it was after some Write: a row that a later
 // Write replaced ties the two together.
+//
+// If Write 1 puts rows a and b, and Write 2 puts b and c, then only the second b is staged, with
+// first 1 and last 2. A file with a and that b but without c never was, so all three go together.
 func nextTransaction(batch []*stagedChange) []*stagedChange {
 	var size int
 	var last uint64
@@ -131,12 +134,15 @@ func (s *Store) keepForRetry(failed []*stagedChange) {
 	s.unstage(needless)
 }
 
+// beforeEveryWrite is a number that no Write has, since they count from 1.
+const beforeEveryWrite = 0
+
 // tieTogether makes the next transaction take the latest change of each of these rows.
 func (s *Store) tieTogether(changes []*stagedChange) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, c := range changes {
-		s.staged.find(c.rowID).first = 0
+		s.staged.find(c.rowID).first = beforeEveryWrite
 	}
 }
 

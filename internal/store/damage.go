@@ -5,12 +5,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // damage is what has been found wrong with the file since it was opened.
 type damage struct {
 	recovery   string // These are the sentences about the file as a whole.
 	unreadable map[rowID]bool
+	foundAt    time.Time
 }
 
 // Damage returns a few sentences for an alert: what was found, how many rows were kept and lost, and where
@@ -30,10 +32,17 @@ func (s *Store) Damage() string {
 	return strings.TrimSpace(s.damage.recovery + " " + leftOut)
 }
 
+// DamagedAt returns when damage was last found, or zero.
+func (s *Store) DamagedAt() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.damage.foundAt
+}
+
 // noteDamage replaces what is said of the file as a whole.
 func (s *Store) noteDamage(sentences string) {
 	s.mu.Lock()
-	s.damage.recovery = sentences
+	s.damage.recovery, s.damage.foundAt = sentences, time.Now()
 	s.mu.Unlock()
 	s.log.Error().Str("damage", sentences).Msg("the state file was damaged; lagwatch carries on with what could be read")
 }
@@ -45,7 +54,9 @@ func (s *Store) noteUnreadable(id rowID, cause error) {
 	if first {
 		s.damage.unreadable = map[rowID]bool{}
 	}
-	s.damage.unreadable[id] = true
+	if !s.damage.unreadable[id] {
+		s.damage.unreadable[id], s.damage.foundAt = true, time.Now()
+	}
 	s.mu.Unlock()
 	if first {
 		s.log.Error().Err(cause).Str("file", s.path).Str("table", id.table).Str("key", id.key).

@@ -9,6 +9,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -24,7 +25,11 @@ const (
 type file struct {
 	db   *bbolt.DB
 	rows int // Only the writer uses this.
+	// outOfUse is set after a memory fault. bbolt may still hold its locks then, so any further call could block for good.
+	outOfUse atomic.Bool
 }
+
+var errCutShort = errors.New("it is cut short, or a page points outside it")
 
 // openFile creates a file, or opens one that is known to be sound and to have so many rows.
 func openFile(path string, rows int) (*file, error) {
@@ -33,7 +38,7 @@ func openFile(path string, rows int) (*file, error) {
 		return nil, err
 	}
 	db.AllocSize = growthStep
-	return &file{db, rows}, nil
+	return &file{db: db, rows: rows}, nil
 }
 
 // mappedAtFirst has room for 50,000 alerts and their message, since each time
@@ -50,7 +55,7 @@ func (f *file) write(changes []*stagedChange, format int) error {
 	// bbolt is quadratic in any order but that of the keys. Of two changes to a row, the later must still win.
 	slices.SortStableFunc(changes, func(a, b *stagedChange) int { return strings.Compare(a.key, b.key) })
 	contents := tally{rows: f.rows}
-	err := guard(func() error {
+	err := f.use(func() error {
 		return f.db.Update(func(tx *bbolt.Tx) error {
 			meta, err := tx.CreateBucketIfNotExists([]byte(metaTable))
 			if err != nil {
@@ -115,7 +120,7 @@ func lastBelow(cursor *bbolt.Cursor, below string) (key, row []byte) {
 
 // view calls read if the file has the table.
 func (f *file) view(table string, read func(*bbolt.Bucket)) error {
-	return guard(func() error {
+	return f.use(func() error {
 		return f.db.View(func(tx *bbolt.Tx) error {
 			if bucket := tx.Bucket([]byte(table)); bucket != nil {
 				read(bucket)
@@ -125,6 +130,18 @@ func (f *file) view(table string, read func(*bbolt.Bucket)) error {
 	})
 }
 
+// use makes a call of bbolt, unless an earlier one has met a memory fault.
+func (f *file) use(call func() error) error {
+	if f.outOfUse.Load() {
+		return errCutShort
+	}
+	err := guard(call)
+	if errors.Is(err, errCutShort) {
+		f.outOfUse.Store(true)
+	}
+	return err
+}
+
 // guard turns the panics and memory faults with which bbolt meets a bad page into an error.
 func guard(use func() error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
@@ -132,7 +149,7 @@ func guard(use func() error) (err error) {
 		switch fault := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			err = errors.New("it is cut short, or a page points outside it")
+			err = errCutShort
 		default:
 			err = fmt.Errorf("%v", fault)
 		}

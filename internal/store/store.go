@@ -72,7 +72,7 @@ func (s *Store) Close() error {
 
 func (s *Store) release() (err error) {
 	if s.file != nil {
-		err = s.file.db.Close()
+		err = s.file.use(s.file.db.Close)
 	}
 	if s.unlockFolder != nil {
 		s.unlockFolder()

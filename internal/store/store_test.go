@@ -140,16 +140,22 @@ func TestWhileWritesFailStateStaysInMemoryAndThenCatchesUp(t *testing.T) {
 	})
 }
 
-func TestAFileThatIsCutShortWhileOpenIsAFailedWrite(t *testing.T) {
+func TestAFileThatIsCutShortWhileOpenFailsEveryUseAndBlocksNone(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows refuses to cut a mapped file short")
 	}
-	s := open(t, t.TempDir()) // never closed, since bbolt keeps its locks after the fault
+	s := open(t, t.TempDir())
 	<-s.Write(notes.Put("a", "x")).attempt.done
 	must(t, os.Truncate(s.path, 0))
 	<-s.Write(notes.Put("b", "x")).attempt.done
 	if err := s.Err(); err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("got %v", err)
+	}
+	if _, err := Load[string](s, notes, ""); !errors.Is(err, errCutShort) {
+		t.Errorf("a read gave %v", err)
+	}
+	if err := s.Close(); !errors.Is(err, errCutShort) {
+		t.Errorf("closing gave %v", err)
 	}
 }
 
