@@ -239,3 +239,11 @@ func (c scalingCase) study(t *testing.T, runs int) string {
 	return fmt.Sprintf("%s\t%s\t%d / %d\t%.1f / %.1f\t%.1f / %.1f\t%.1f / %.1f", c.name, inTime, ours.added, formula.added,
 		ours.memberHours/n, formula.memberHours/n, float64(ours.steps)/n, float64(formula.steps)/n, ours.lateFor.Minutes()/n, formula.lateFor.Minutes()/n)
 }
+
+// In this scene two partitions are flooded, and one's owner has yet to commit twice when the other's has.
+func TestAFloodWithNoSpeedYetIsNotTakenForAFastMember(t *testing.T) {
+	hot := scalingCase{inject: heatPartitions}
+	if a, _ := followMembersNeeded(t, hot.draw(179)); a.ups > 0 {
+		t.Errorf("members were added %d times", a.ups)
+	}
+}
