@@ -73,6 +73,11 @@ linters:
           files: ["**/collector/health/**", "!$test"]
           allow: [lagwatch/internal/setting$, lagwatch/collector/logs$, lagwatch/collector/health/]
           deny: *above
+        connect:
+          list-mode: lax
+          files: ["**/collector/connect/*.go", "!$test"]
+          allow: [lagwatch/internal/setting$, lagwatch/internal/text$, lagwatch/internal/outbound$, lagwatch/collector/logs$]
+          deny: *above
         state-and-recent:
           list-mode: lax
           files: ["**/collector/{state,recent}/*.go", "!$test"]
@@ -84,9 +89,11 @@ linters:
           allow:
             - lagwatch/internal/setting$
             - lagwatch/internal/text$
+            - lagwatch/internal/outbound$
             - lagwatch/collector/kafka$
             - lagwatch/collector/logs$
             - lagwatch/collector/health
+            - lagwatch/collector/connect$
           deny: *above
         wording:
           list-mode: lax

@@ -59,6 +59,7 @@ func (e *Evaluator) advanceFound(i *Incident, t target, p *poll) {
 	}
 	if holds != unknown {
 		e.followReminders(i, t)
+		e.followCause(i, t)
 	}
 	if holds == no && i.Hold.read(p.after.Clock) >= i.keepFiringFor() {
 		for s := range i.Firing() {
@@ -238,6 +239,21 @@ func (e *Evaluator) relapse(i *Incident, now time.Time) {
 	i.Cleared, i.ClearedAfter, i.Hold = time.Time{}, time.Time{}, Stopwatch{}
 	i.Log(now, RelapsedEntry, "The condition came back.")
 	e.incidents.Touch(i)
+}
+
+// followCause notes a change in why the group is late, for the receivers that can edit what they were told.
+func (e *Evaluator) followCause(i *Incident, t target) {
+	cause := health.NoCause
+	if t.c != nil && t.c.Diagnosis != nil && !t.c.Diagnosis.Over {
+		cause = t.c.Diagnosis.Cause
+	}
+	if cause == i.PresentCause {
+		return
+	}
+	i.PresentCause = cause
+	for s := range i.Firing() {
+		e.changes = append(e.changes, Change{s, Updated}) // There is nothing to save.
+	}
 }
 
 // followReminders notes whether the incident needs any.

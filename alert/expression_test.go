@@ -126,7 +126,7 @@ func TestCauseAndRatesCanBeCompared(t *testing.T) {
 
 func TestBadCauseOrRateIsToldWhatToWrite(t *testing.T) {
 	for text, want := range map[string]string{
-		"cause > broker": "a cause takes == or !=", "cause == slow": "the causes are no_members, topic_dropped", "cause ==": "the causes are",
+		"cause > broker": "a cause takes == or !=", "cause == slow": "the causes are task_failed, connector_paused, no_members", "cause ==": "the causes are",
 		"produce_rate > 1,5": "write records a second", "produce_rate > -1": "write records a second", "consume_rate < NaN": "write records a second",
 		"consume_rate < 5/m": "write records a second", "rate > 1": "consume_rate, cause and status",
 	} {

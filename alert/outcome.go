@@ -79,12 +79,14 @@ func lossOutcome(stages []*Stage, c *health.Consumption) string {
 func onTimeAgain(i *Incident, t target) string {
 	c := t.c
 	neverLearnsTheWait := c.Continuous && c.AllowanceSource == health.FromStallWindow
+	// No entry under delays would hold back the alert for a failed task.
+	mayBeMeant := i.LongestWait > c.Allowance && !slices.Contains(i.Causes, health.TaskFailed.String())
 	switch {
 	case t.delayAccepted:
 		return "The group is back at the delay that its rules accept."
 	case c.AllowanceSource == health.FromSchedule:
 		return "The group is on time again. " + wording.Allowance(c)
-	case i.LongestWait > c.Allowance && neverLearnsTheWait:
+	case mayBeMeant && neverLearnsTheWait:
 		return "The group is on time again. " + wording.AcceptWait(c, i.LongestWait)
 	}
 	return "The group is on time again."

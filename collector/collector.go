@@ -9,6 +9,7 @@ import (
 
 	"github.com/rs/zerolog"
 
+	"lagwatch/collector/connect"
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
 	"lagwatch/collector/logs"
@@ -24,6 +25,7 @@ type Collector struct {
 	logger  problemLogger
 	counts  requestCounts
 	pool    *pool
+	sinks   *connect.Watcher
 	started time.Time
 	busy    time.Duration // spent polling since the last sample's time
 
@@ -65,13 +67,26 @@ func (c *Collector) Reconfigure(cluster Cluster, options Options) error {
 	}
 	c.cluster, c.options = cluster, options
 	c.connect(connection)
+	c.watchSinks()
 	c.judge.Configure(options.Options, c.watches)
 	return nil
 }
 
+// watchSinks replaces the watcher of Kafka Connect. After a reload the new one asks at once, so that the next poll has an answer.
+func (c *Collector) watchSinks() {
+	earlier := c.sinks
+	c.sinks = connect.NewWatcher(c.cluster.Connect, c.options.PollInterval, c.options.RequestTimeout)
+	if earlier != nil {
+		earlier.Close()
+		c.sinks.Ask()
+	}
+}
+
 // connect replaces the pool, which ends the reads in the background.
 func (c *Collector) connect(connection kafka.Connection) {
-	c.Close()
+	if c.pool != nil {
+		c.pool.keepOnly(nil)
+	}
 	c.pool, c.configs, c.bootstrap = newPool(connection, c.options, &c.counts, &c.identity), configRefresh{}, bootstrapCheck{}
 }
 
@@ -92,15 +107,21 @@ func (c *Collector) SetTeams(teams *health.Teams) {
 }
 
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
-// Configurations and sizes that are slow to come go into a later report.
+// Configurations, sizes and Connect's answers that are slow to come go into a later report.
 // A failure is in the report's Err, and is logged once until its cause changes.
 func (c *Collector) Poll(ctx context.Context, open health.Incidents) *health.Report {
+	c.sinks.Ask()
 	return c.pollOnce(ctx, open, c.options.RequestTimeout/5, c.options.PollInterval/4)
 }
 
+// connectPatience is how long a command waits for Connect, which answers in milliseconds when it is well.
+const connectPatience = time.Second
+
 // Snapshot is for a command that polls once: it probes for up to patience,
-// whatever the interval, and waits longer for configurations and sizes.
+// whatever the interval, and waits longer for configurations, sizes and Connect.
 func (c *Collector) Snapshot(ctx context.Context, patience time.Duration) *health.Report {
+	c.sinks.Ask()
+	c.sinks.Wait(ctx, min(patience, connectPatience))
 	return c.pollOnce(ctx, nil, 2*c.options.RequestTimeout, patience)
 }
 
@@ -114,8 +135,10 @@ func (c *Collector) pollOnce(ctx context.Context, open health.Incidents, refresh
 		p.refresh(ctx, refreshWait)
 		p.sample.Tails = c.ReadTails(ctx, c.tailQuestions)
 	}
+	p.sample.Connect = c.sinks.Latest()
 	if ctx.Err() == nil {
 		c.logger.logPoll(p.sample.Err, p.problems.byCause)
+		c.logger.logConnect(p.sample.Connect)
 	}
 	p.sample.ClusterID = c.identity.get()
 	p.sample.Uptime = p.sample.Time.Sub(c.started)
@@ -152,7 +175,6 @@ func (c *Collector) Requests() []RequestCount { return c.counts.sorted() }
 
 // Close drops every connection.
 func (c *Collector) Close() {
-	if c.pool != nil {
-		c.pool.keepOnly(nil)
-	}
+	c.pool.keepOnly(nil)
+	c.sinks.Close()
 }

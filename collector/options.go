@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"lagwatch/collector/connect"
 	"lagwatch/collector/kafka"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/setting"
@@ -62,6 +63,8 @@ type Cluster struct {
 	OffsetsRetention time.Duration `koanf:"offsets_retention"`
 	// ReadTails is nil unless it was configured. ReadsTails applies the default.
 	ReadTails *bool `koanf:"read_tails"`
+	// Connect lists the Kafka Connect clusters whose sinks read this one.
+	Connect []connect.Options `koanf:"connect"`
 }
 
 // ReadsTails reports whether tails may be fetched from the topics on which Read is granted.

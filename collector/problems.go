@@ -9,6 +9,8 @@ import (
 
 	"github.com/rs/zerolog"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"lagwatch/collector/logs"
 )
 
 // problems gathers what one poll could not read: one example of each cause.
@@ -42,6 +44,8 @@ type problemLogger struct {
 	failure  string
 	problems map[string]string
 	warned   sync.Map
+	// connectFailures counts the Connect clusters that the log has as failing.
+	connectFailures int
 }
 
 func (l *problemLogger) logPoll(failure error, problems map[string]string) {
@@ -61,6 +65,20 @@ func (l *problemLogger) logPoll(failure error, problems map[string]string) {
 		l.log.Info().Msg("the whole cluster can be read again")
 	}
 	l.failure, l.problems = "", problems
+}
+
+// logConnect goes by how many clusters fail, since the words of a network error can differ at each try.
+func (l *problemLogger) logConnect(connect *logs.Connect) {
+	switch {
+	case connect == nil:
+		l.connectFailures = 0
+	case len(connect.Problems) > l.connectFailures:
+		l.log.Warn().Strs("problems", connect.Problems).Msg("Kafka Connect does not answer, so its sinks are judged by their offsets")
+		l.connectFailures = len(connect.Problems)
+	case connect.Complete() && l.connectFailures > 0:
+		l.log.Info().Msg("Kafka Connect answers again")
+		l.connectFailures = 0
+	}
 }
 
 // warnOnce warns of a lasting condition, such as a missing ACL. The cause may be nil.

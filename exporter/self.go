@@ -36,6 +36,8 @@ func selfFamilies(version string, shard logs.Shard) []selfFamily {
 			ofCluster(func(c *cluster) (float64, bool) { return float64(c.unknownPartitions), c.up })},
 		{"lagwatch_groups_vanished", "Whether all groups vanished at once, as when an ACL is withdrawn; absent while down.",
 			ofCluster(func(c *cluster) (float64, bool) { return float64(bit(c.vanished)), c.up })},
+		{"lagwatch_connect_up", "Whether every Kafka Connect of the cluster answered its last request; absent if it has none.",
+			ofCluster(connectIsUp)},
 		{"lagwatch_series", "Kafka series in a scrape.", selfSeries{[]string{clusterLabel}, writeSeriesCounts}},
 		{"lagwatch_kafka_requests_total", "Requests sent; timestamp searches count as Probe.",
 			ofAPI(func(r Requests) uint64 { return r.Sent })},
@@ -65,6 +67,15 @@ func ofCluster(value func(*cluster) (value float64, known bool)) selfSeries {
 			}
 		}
 	}}
+}
+
+// connectIsUp is unknown until the first requests have ended.
+func connectIsUp(c *cluster) (value float64, known bool) {
+	if c.report == nil || c.report.Connect == nil {
+		return 0, false
+	}
+	connect := c.report.Connect
+	return float64(bit(connect.Complete())), connect.Complete() || len(connect.Problems) > 0
 }
 
 func ofAPI(value func(Requests) uint64) selfSeries {

@@ -7,11 +7,13 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/notify/notifytest"
 	"lagwatch/alert/route"
 	"lagwatch/collector/lagtest"
 	"lagwatch/internal/setting"
@@ -27,7 +29,7 @@ func everyKind() notify.Receivers {
 	pager := pagerDuty("pagerduty")
 	pager.MinSeverity = notify.Info
 	return notify.Receivers{
-		slack("slack"), webhook("webhook"), pager,
+		slack("slack"), webhook("webhook"), pager, slackApp("slackapp"),
 		{Name: "alertmanager", Alertmanager: &notify.Alertmanager{URL: address("alertmanager")}},
 		{Name: "teams", Teams: &notify.Teams{URL: address("teams")}},
 		{Name: "discord", Discord: &notify.Discord{URL: address("discord")}},
@@ -75,7 +77,7 @@ type ordeal struct {
 }
 
 func newOrdeal(w *world, seed uint64, tally map[string]int) *ordeal {
-	h := &ordeal{world: w, random: rand.New(rand.NewPCG(seed, 0)), receivers: &standIns{byKind: map[string]*standIn{}}, tally: tally}
+	h := &ordeal{world: w, random: rand.New(rand.NewPCG(seed, 0)), receivers: &standIns{byKind: map[string]*standIn{}, workspace: newWorkspace()}, tally: tally}
 	w.config.Receivers = everyKind()
 	for i, kind := range w.config.Receivers.Names() {
 		h.receivers.byKind[kind] = &standIn{
@@ -83,6 +85,7 @@ func newOrdeal(w *world, seed uint64, tally map[string]int) *ordeal {
 			pages: map[string][]string{}, everTold: map[string]bool{}, losses: map[string]bool{}, confirmed: map[string][]firing{},
 		}
 	}
+	h.receivers.workspace.EditWindow = time.Duration(seed%3/2) * 10 * time.Minute
 	w.config.Receivers[1].Webhook.MaxAlerts = int(seed % 3)
 	w.config.GroupInterval, w.config.RepeatInterval = time.Duration(seed%2)*time.Minute, 20*time.Minute
 	critical := behind("lag > 50")
@@ -134,7 +137,47 @@ func (h *ordeal) step() {
 	default:
 		h.run(10 * time.Minute)
 	}
+	h.upsetSlack()
 	h.run(time.Duration(1+h.random.IntN(60)) * time.Second)
+}
+
+// upsetSlack now and then deletes a message of the app's, or changes how one of Slack's methods fails.
+func (h *ordeal) upsetSlack() {
+	workspace := h.receivers.workspace
+	switch n := h.random.IntN(20); {
+	case n < 1:
+		if posts := workspace.Thread(""); len(posts) > 0 {
+			workspace.Delete(posts[len(posts)-1].TS)
+		}
+	case n < 4:
+		faults := []notifytest.SlackFault{{}, {}, {}, {Error: "is_archived"}, {Error: "fatal_error"}, {Error: "rate_limited"}, {RetryAfter: time.Minute}}
+		workspace.Fail(slackMethods[h.random.IntN(2)], faults[h.random.IntN(len(faults))])
+	}
+}
+
+var slackMethods = []string{"chat.postMessage", "chat.update"}
+
+// checkSlackPosts wants no alert that is over to look as if it fired, to someone who opens no thread.
+// It goes by the newest post that names each, since a post whose answer was lost can never be edited.
+func (h *ordeal) checkSlackPosts(firing []string) {
+	h.t.Helper()
+	shown := map[string]bool{}
+	for _, post := range h.receivers.workspace.Thread("") {
+		if strings.Contains(post.Text, "began and ended") {
+			continue
+		}
+		for _, a := range alertsInText(withoutMarkup(post.Text)) {
+			if a.name == "Behind" { // Its incidents have one stage, so a post's title is true of them all.
+				shown[a.key()] = a.firing
+			}
+		}
+	}
+	for key, showsFiring := range shown {
+		if showsFiring && !slices.Contains(firing, key) {
+			h.t.Errorf("the app's newest post about %s still shows it as firing", key)
+		}
+		h.count(fmt.Sprint("posts that show firing: ", showsFiring))
+	}
 }
 
 // loseData makes a new group lose records and recover.
@@ -158,6 +201,9 @@ func (h *ordeal) settle() {
 	for _, kind := range h.config.Receivers.Names() {
 		h.receivers.with(kind, func(r *standIn) { r.mood = working })
 	}
+	for _, method := range slackMethods {
+		h.receivers.workspace.Fail(method, notifytest.SlackFault{})
+	}
 	h.run(30 * time.Minute)
 	var firing []string
 	for _, group := range h.groups {
@@ -169,6 +215,7 @@ func (h *ordeal) settle() {
 		}
 	}
 	slices.Sort(firing)
+	h.checkSlackPosts(firing)
 	for _, kind := range h.config.Receivers.Names() {
 		h.receivers.with(kind, func(r *standIn) {
 			if believed := r.belief(kind, firing); !slices.Equal(believed, firing) {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,6 +10,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"net/http/httptrace"
 	"regexp"
 	"strings"
@@ -36,6 +38,8 @@ const (
 type standIns struct {
 	mu     sync.Mutex
 	byKind map[string]*standIn
+	// workspace is behind the stand-in for a Slack app, and has faults of its own.
+	workspace *notifytest.Slack
 }
 
 // standIn keeps what a reader of its messages would believe.
@@ -114,8 +118,16 @@ var errUnreachable = errors.New("connection refused")
 func (s *standIns) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, _ := io.ReadAll(request.Body)
 	kind := request.URL.Host
+	answer := httptest.NewRecorder()
 	status, err := s.receive(request.Context(), kind, func(r *standIn) {
 		switch kind {
+		case "slackapp":
+			request.Body = io.NopCloser(bytes.NewReader(body))
+			s.workspace.ServeHTTP(answer, request)
+			// Nobody is notified of an edit, so only what is posted counts as heard.
+			if strings.HasSuffix(request.URL.Path, "chat.postMessage") && strings.Contains(answer.Body.String(), `"ok":true`) {
+				r.readText(chatText(body))
+			}
 		case "webhook", "alertmanager":
 			r.readAlerts(kind, body)
 		case "pagerduty":
@@ -129,6 +141,9 @@ func (s *standIns) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	if err != nil {
 		return nil, err
+	}
+	if status == http.StatusOK {
+		return answer.Result(), nil
 	}
 	return &http.Response{StatusCode: status, Body: http.NoBody}, nil
 }
@@ -283,5 +298,9 @@ func chatText(body []byte) string {
 			fmt.Fprintln(&text)
 		}
 	}
-	return strings.NewReplacer("`", "", "*", "", `\`, "").Replace(text.String())
+	return withoutMarkup(text.String())
+}
+
+func withoutMarkup(text string) string {
+	return strings.NewReplacer("`", "", "*", "", `\`, "").Replace(text)
 }

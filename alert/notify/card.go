@@ -52,16 +52,19 @@ func (m *Message) Title() string {
 	if m.isSummary() {
 		return m.summaryTitle()
 	}
-	first, firing := m.Alerts[0], m.firing()
+	first, firing, total := m.Alerts[0], m.firing(), len(m.Alerts)+m.Unlisted
+	if slices.ContainsFunc(m.Alerts[:firing], func(a Alert) bool { return a.Name != first.Name }) {
+		first.Name += " and others"
+	}
 	title := m.tone().word + ": " + first.ruleOnCluster()
 	var counts []string
 	if m.Repeat {
 		counts = append(counts, "reminder")
 	}
-	if firing > 0 && len(m.Alerts) > 1 {
+	if firing > 0 && total > 1 {
 		counts = append(counts, text.Count(int64(firing))+" firing")
 	}
-	if ended := len(m.Alerts) - firing; ended > 0 && len(m.Alerts) > 1 {
+	if ended := total - firing; ended > 0 && total > 1 {
 		counts = append(counts, text.Count(int64(ended))+" no longer firing")
 	}
 	if firing == 0 && m.Others > 0 { // or it would read as the all-clear
@@ -88,8 +91,8 @@ func (m *Message) lines(budget int, cost func(line) int) []line {
 	l := layout{Message: m, blocks: m.blocks(), labels: m.sharedLabels(), budget: budget, cost: cost}
 	fullest, omitted := l.fill(detailedAlerts)
 	// Details give way, if that makes room for every alert with its action.
-	for detailed := detailedAlerts - 1; omitted > 0 && detailed > 0; detailed-- {
-		if lines, omitted := l.fill(detailed); omitted == 0 {
+	for detailed := detailedAlerts - 1; omitted > m.Unlisted && detailed > 0; detailed-- {
+		if lines, omitted := l.fill(detailed); omitted == m.Unlisted {
 			return lines
 		}
 	}
@@ -113,7 +116,7 @@ func (l *layout) total(lines []line) (sum int) {
 
 // fill gives the first few blocks in detail, and counts the alerts that found no room.
 func (l *layout) fill(detailed int) (lines []line, omitted int) {
-	omitted = max(len(l.Alerts), l.Missed)
+	omitted = max(len(l.Alerts)+l.Unlisted, l.Missed)
 	room, above := l.budget-l.total(l.footer(omitted)), &Alert{}
 	for i, p := range l.blocks {
 		text := p.short(above, l.labels)

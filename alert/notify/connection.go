@@ -14,6 +14,8 @@ type Traits struct {
 	MixesTeams bool
 	// Pages says that each thread is one alert there. A message opens or repeats one thread, or else closes it.
 	Pages bool
+	// Edits says that each thread is one post there, which later messages edit and reply to.
+	Edits bool
 	// Leases says that it ends an alert which it stops hearing of, and that it does its own grouping.
 	Leases bool
 	// LossOpenFor is how long a loss that is already over must stay open there, for anyone to be told of it.
@@ -49,6 +51,11 @@ type Outcome struct {
 	Pause  time.Duration // that the receiver asks for, even after a success
 	// Interrupted says that a reload or a shutdown cut the attempt short, which is no fault of the receiver's.
 	Interrupted bool
+
+	// Post is the one that now stands for the message's thread, at a receiver that edits. It is zero if there is none.
+	Post Post
+	// PostIsStale says that the news was delivered, and its edit was not.
+	PostIsStale bool
 }
 
 // Result says whether a message arrived.

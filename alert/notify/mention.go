@@ -21,6 +21,13 @@ type Mention []string
 
 func (mention Mention) each() []string { return strings.Fields(strings.Join(mention, " ")) }
 
+// callsChannel reports whether it has one of Slack's mentions of everybody there.
+func (mention Mention) callsChannel() bool {
+	return slices.ContainsFunc(mention.each(), func(one string) bool {
+		return strings.HasPrefix(one, "<!here") || strings.HasPrefix(one, "<!channel")
+	})
+}
+
 func (mention Mention) validate(form *regexp.Regexp, example string) error {
 	for _, one := range mention.each() {
 		if !form.MatchString(one) {

@@ -19,6 +19,7 @@ import (
 )
 
 // Message tells one receiver of alerts that share a rule, a severity and a cluster.
+// Those of a post that is edited did so at first, and may since have gone on to other stages.
 type Message struct {
 	ID       string
 	Receiver string
@@ -32,6 +33,11 @@ type Message struct {
 	// Missed makes it a summary of this many alerts that ended before they could
 	// be told. Alerts then lists the most severe of them, of any rule and cluster.
 	Missed int
+
+	// Unlisted counts the alerts of a post that have ended, and that it no longer names.
+	Unlisted int
+	// Edit is nil unless the receiver has an earlier post about these incidents.
+	Edit *Edit
 }
 
 // LossName is the name of the alert that is told even after it has ended.
@@ -138,28 +144,28 @@ func (id *Identity) ruleOnCluster() string {
 	return id.Name + " on " + name(id.Cluster).text
 }
 
-// Alert is one alert as a message tells it.
+// Alert is one alert as a message tells it. The JSON of one that has ended is part of the state file's format.
 type Alert struct {
 	Identity
 	Details
-	StartsAt time.Time
-	EndsAt   time.Time // zero while it fires
+	StartsAt time.Time `json:"starts_at"`
+	EndsAt   time.Time `json:"ends_at"` // zero while it fires
 	// EndedAfter is set if the end was not watched, and came at some time between this and EndsAt.
-	EndedAfter time.Time
+	EndedAfter time.Time `json:"ended_after,omitzero"`
 	// Recovered says that it ended because all is well, and not because data was lost or its group or rule went away.
-	Recovered bool
+	Recovered bool `json:"recovered,omitzero"`
 
 	// Thread is the id of the receiver's first message about the incident.
-	Thread string
+	Thread string `json:"-"`
 	// IncidentID is the same for every stage of an incident, whoever hears of it.
-	IncidentID string
+	IncidentID string `json:"incident"`
 	// Earlier counts the like incidents in the day before, and PreviousLink is the page of the last.
-	Earlier      int
-	PreviousLink string
+	Earlier      int    `json:"-"`
+	PreviousLink string `json:"-"`
 
-	RunbookURL  string
-	Link        string
-	Annotations map[string]string // from the configuration
+	RunbookURL  string            `json:"-"`
+	Link        string            `json:"link,omitempty"`
+	Annotations map[string]string `json:"-"` // from the configuration
 
 	description string // replaces the annotation of that name
 }

@@ -144,6 +144,9 @@ func (r Receiver) validate() error {
 	if r.Timeout < 0 {
 		return errors.New("timeout: write a positive duration, such as 15s")
 	}
+	if r.CAFile != "" && r.Slack != nil && r.Slack.usesSharedApp() && r.Slack.shared.IsSet() {
+		return errors.New("ca_file: the token of slack_app goes only to a server that the system trusts; leave this out, or give a bot_token here")
+	}
 	if _, err := outbound.Authorities(r.CAFile); err != nil {
 		return err
 	}

@@ -2,6 +2,8 @@ package notify
 
 import (
 	"cmp"
+	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,20 +15,68 @@ const (
 	slackBody    = 8000 // far inside 50 blocks, and about as much as anyone reads
 )
 
-// Slack is an incoming webhook.
+// Slack is an incoming webhook, or a channel to which an app posts.
 type Slack struct {
 	URL     setting.Secret `koanf:"url"`
+	App     SlackApp       `koanf:",squash"`
+	Channel string         `koanf:"channel"`
 	Mention Mention        `koanf:"mention"`
+
+	// shared is the app of the main file, which a receiver with no token of its own posts as.
+	shared SlackApp
+}
+
+func (s *Slack) isWebhook() bool { return s.Channel == "" && !s.App.IsSet() }
+
+func (s *Slack) usesSharedApp() bool { return !s.isWebhook() && !s.App.BotToken.IsSet() }
+
+func (s *Slack) validateAddress() error {
+	switch {
+	case s.isWebhook():
+		return urlEndpoint(s.URL).Validate()
+	case s.URL.IsSet():
+		return errors.New("url: a webhook has its own channel and needs no token; give either url, or channel with bot_token")
+	case strings.TrimSpace(s.Channel) == "":
+		return errors.New(`channel: missing; write its id, such as C0123456789, or its name in quotes, such as "#alerts"`)
+	case !s.usesSharedApp():
+		return s.App.Validate()
+	case !s.shared.IsSet():
+		return errors.New("bot_token: missing; give it as bot_token or bot_token_file, or under slack_app in the main file")
+	case s.App.APIURL.IsSet():
+		return errors.New("api_url: the token of slack_app goes only to its own api_url; leave this out, or give a bot_token here")
+	}
+	return nil
 }
 
 func (s *Slack) validate() error {
-	return cmp.Or(urlEndpoint(s.URL).Validate(), s.Mention.validate(slackMention, `"<!subteam^S012345>" for a group, "<@U012345>" for a person, or "<!here>"`))
+	return cmp.Or(s.validateAddress(), s.Mention.validate(slackMention, `"<!subteam^S012345>" for a group, "<@U012345>" for a person, or "<!here>"`))
 }
 
-func (s *Slack) traits() Traits { return Traits{MixesTeams: true, Pace: Pace{Interval: time.Second}} }
+func (s *Slack) traits() Traits {
+	return Traits{MixesTeams: true, Edits: !s.isWebhook(), Pace: Pace{Interval: time.Second}}
+}
 
 func (s *Slack) notifiers(n *network) []notifier {
-	return []notifier{&poster{Endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(s.Mention.on(slackMessage, mentionInSlack))}}
+	if s.isWebhook() {
+		return []notifier{&poster{Endpoint: urlEndpoint(s.URL), network: n, encode: asJSON(s.Mention.on(slackMessage, mentionInSlack))}}
+	}
+	bot := &slackBot{app: s.App, channel: strings.TrimSpace(s.Channel), mention: s.Mention, network: n}
+	if s.usesSharedApp() {
+		bot.app = s.shared
+	}
+	return []notifier{bot}
+}
+
+// WithSlackApp returns a copy of the receivers, in which those that name only a channel post as the given app.
+func (rs Receivers) WithSlackApp(app SlackApp) Receivers {
+	rs = slices.Clone(rs)
+	for i := range rs {
+		if rs[i].Slack != nil {
+			rs[i].Slack = new(*rs[i].Slack)
+			rs[i].Slack.shared = app
+		}
+	}
+	return rs
 }
 
 func slackMessage(m *Message) object {

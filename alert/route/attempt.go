@@ -32,6 +32,11 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) {
 		return
 	}
 	to.Sending = &Sending{ID: b.ID}
+	to.beginEdit(b, now)
+	r.touch(to)
+	if b.key.news == editNews {
+		return
+	}
 	for i := range b.debts {
 		d := &b.debts[i]
 		d.thread = cmp.Or(d.thread, b.ID)
@@ -40,7 +45,6 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) {
 			Incident: incident.ID, Stage: slices.Index(incident.Stages, d.stage), News: d.news, Thread: d.thread, Renewals: d.renewals,
 		})
 	}
-	r.touch(to)
 	to.markUnanswered(b)
 }
 
@@ -100,6 +104,12 @@ func (r *Router) Finish(to *Outbox, b *Batch, outcome notify.Outcome, now time.T
 	if to.Removed {
 		return Verdict{}
 	}
+	if b.key.news == editNews {
+		to.finishEdit(b, outcome, now)
+		to.Sending = nil
+		r.touch(to)
+		return Verdict{}
+	}
 	hadFailed, failingSince := to.retries.lastError != "", to.FailingSince
 	fate := to.judge(b, outcome, now)
 	if b.key.news == refreshNews {
@@ -139,6 +149,9 @@ func (r *Router) record(to *Outbox, b *Batch, fate fate, outcome notify.Outcome,
 		if isWorthSaving(*d.receipt, receipt) || IsSettled(incident) {
 			r.incidents.Touch(incident)
 		}
+	}
+	if fate == accepted {
+		to.notePost(b, outcome, now)
 	}
 	if fate == accepted && b.left == 0 && b.key.news != alert.ReminderNews {
 		r.noteSent(to, b, now)

@@ -14,7 +14,16 @@ import (
 
 // Compose writes the message for a batch that has begun, in the newest words there are.
 func (r *Router) Compose(to *Outbox, b *Batch) *notify.Message {
-	m := &notify.Message{ID: b.ID, Receiver: to.Receiver, ExternalURL: r.config.ExternalURL, Others: b.others, Team: r.teamOf(b.debts[0].stage)}
+	var edit *notify.Edit
+	if to.keepsPost(b) {
+		edit = r.composeEdit(to, b)
+	}
+	if edit != nil && edit.Only {
+		m := *edit.Whole
+		m.Edit = edit
+		return &m
+	}
+	m := &notify.Message{ID: b.ID, Receiver: to.Receiver, ExternalURL: r.config.ExternalURL, Others: b.others, Team: r.teamOf(b.debts[0].stage), Edit: edit}
 	if slices.ContainsFunc(b.debts, func(d debt) bool { return r.teamOf(d.stage) != m.Team }) {
 		m.Team = ""
 	}
@@ -83,7 +92,7 @@ func (r *Router) link(s alert.Subject) string {
 }
 
 // worstFirst puts firing alerts first, then those that ended without recovering,
-// and orders each by the time left and the lag.
+// and orders each by severity, the time left and the lag.
 func worstFirst(a, b notify.Alert) int {
 	order := func(a *notify.Alert) int {
 		switch {
@@ -95,7 +104,7 @@ func worstFirst(a, b notify.Alert) int {
 		return 2
 	}
 	return cmp.Or(
-		cmp.Compare(order(&a), order(&b)),
+		cmp.Compare(order(&a), order(&b)), cmp.Compare(b.Severity, a.Severity),
 		cmp.Compare(valueOr(a.Headroom, math.MaxInt64), valueOr(b.Headroom, math.MaxInt64)),
 		cmp.Compare(valueOr(b.Lag, 0), valueOr(a.Lag, 0)),
 		cmp.Compare(a.Group, b.Group), cmp.Compare(a.Topic, b.Topic),

@@ -239,9 +239,11 @@ func (r *Router) awaitedUntil(s *alert.Stage) time.Time {
 	return r.startedAt.Add(startGrace)
 }
 
+// isOpen reports whether a receiver takes a stage to be firing, or may do so.
+func isOpen(receipt *alert.Receipt) bool { return receipt.Knows == alert.Heard || receipt.InDoubt }
+
 // threadOf returns the thread in which an outbox has heard of a stage or of its incident, or "".
 func (o *Outbox) threadOf(s *alert.Stage) string {
-	isOpen := func(receipt *alert.Receipt) bool { return receipt.Knows == alert.Heard || receipt.InDoubt }
 	if own := o.receipt(s); isOpen(own) {
 		return own.Thread
 	}

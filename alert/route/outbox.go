@@ -26,6 +26,8 @@ type Outbox struct {
 
 	// Sending is the message that is on its way. After a kill it is in doubt.
 	Sending *Sending `json:"sending,omitempty"`
+	// Posts has those of the open threads, by thread, if the receiver edits.
+	Posts map[string]*post `json:"posts,omitempty"`
 	// FailingSince is the time of the first failure since a message last got through.
 	FailingSince time.Time `json:"failing_since,omitzero"`
 	LastSuccess  time.Time `json:"last_success,omitzero"`

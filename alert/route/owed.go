@@ -22,6 +22,8 @@ type Batch struct {
 	left int
 	// others counts the stages of its rule that the receiver knows to be firing, and that are not in it.
 	others int
+	// post is how the thread's post will stand once the message is accepted. Compose sets it for a receiver that edits.
+	post *post
 }
 
 // Len counts its alerts.
@@ -80,6 +82,10 @@ func (r *Router) Owed(to *Outbox, now time.Time) (next *Batch, wakeAt time.Time)
 		}
 	}
 	r.noteBacklog(to, due, l.hasUndecided)
+	if len(due) == 0 {
+		next, editAt := r.owedEdit(to, now)
+		return next, earliest(wakeAt, editAt)
+	}
 	next, retryAt := to.choose(due, now)
 	return next, earliest(wakeAt, retryAt)
 }
@@ -164,7 +170,7 @@ func (r *Router) batchOf(to *Outbox, d *debt) batchKey {
 	if d.news == alert.SummaryNews {
 		return key
 	}
-	if to.traits.Pages {
+	if to.traits.Pages || to.traits.Edits {
 		key.thread = d.thread
 	}
 	if attempt, wasTried := d.attempt(); wasTried && attempt.SetAside {

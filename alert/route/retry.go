@@ -60,14 +60,13 @@ func (r *retries) refusalOf(b *Batch) refusal {
 	return refusal{}
 }
 
-// choose returns the batch to send now, or nil and when one may go.
+func (r *retries) notBefore() time.Time { return latest(r.pacedUntil, r.pausedUntil) }
+
+// choose returns which of some batches to send now, or nil and when one may go.
 func (o *Outbox) choose(due []*Batch, now time.Time) (*Batch, time.Time) {
 	r := &o.retries
-	if len(due) == 0 {
-		return nil, time.Time{}
-	}
-	if notBefore := latest(r.pacedUntil, r.pausedUntil); notBefore.After(now) {
-		return nil, notBefore
+	if r.notBefore().After(now) {
+		return nil, r.notBefore()
 	}
 	slices.SortFunc(due, func(a, b *Batch) int {
 		// A message that alone is refused must not hold up the others.

@@ -35,8 +35,10 @@ func causeEvidence(c *health.Consumption) string {
 	}
 	atFault := PartitionList(d.Partitions)
 	switch d.Cause {
+	case health.TaskFailed, health.ConnectorPaused:
+		return Connector(c.Group.Connector)
 	case health.NoMembers:
-		return fmt.Sprintf("The group has no members and no commit that moves; records have waited since %s.", since)
+		return text.Sentences(fmt.Sprintf("The group has no members and no commit that moves; records have waited since %s.", since), Connector(c.Group.Connector))
 	case health.TopicDropped:
 		return fmt.Sprintf("The group runs, but no member subscribes to this topic any more; records have waited since %s.", since)
 	case health.RebalanceLoop:

@@ -56,6 +56,9 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 	case health.AtRisk:
 		return riskEvidence(c)
 	case health.Stopped:
+		if c.Group.ConnectorCrashed() {
+			return fmt.Sprintf("The group has had no members since its connector failed, and the oldest of %s has waited %s.", backlog, text.Span(c.Wait))
+		}
 		if c.Subscription == health.Dropped {
 			return fmt.Sprintf("No member subscribes to this topic any more, and %s.", late.standing(c))
 		}

@@ -15,6 +15,13 @@ import (
 
 // Allowance says how long the group's data may wait, and why.
 func Allowance(c *health.Consumption) string {
+	if c.Group.ConnectorCrashed() {
+		return usualAllowance(c) + " That does not hold while its connector has failed."
+	}
+	return usualAllowance(c)
+}
+
+func usualAllowance(c *health.Consumption) string {
 	allowance := "Data may wait " + text.Span(c.Allowance)
 	switch c.AllowanceSource {
 	case health.FromSchedule:

@@ -27,6 +27,7 @@ func Clusters(ctx context.Context, clusters []collector.Cluster, timeout time.Du
 		c.clients = &clients{connection, timeout, make(map[string]*broker)}
 		defer c.clients.close()
 		c.run(ctx)
+		c.checkConnect(ctx, c.kafkaID, timeout)
 		return c.Section
 	})
 }
@@ -35,6 +36,7 @@ type clusterCheck struct {
 	Section
 	cluster collector.Cluster
 	clients *clients
+	kafkaID string // empty until a broker has answered
 }
 
 // advertisedBroker is an advertised broker, and the groups that it coordinates.
@@ -52,6 +54,7 @@ func (c *clusterCheck) run(ctx context.Context) {
 	if metadata == nil {
 		return
 	}
+	c.kafkaID = clusterID(metadata)
 	reached := c.checkBrokers(ctx, metadata)
 	if len(reached) == 0 {
 		return

@@ -54,6 +54,9 @@ type consumption struct {
 // newCluster presents a report.
 func newCluster(report *health.Report) cluster {
 	out := cluster{name: report.Cluster, problems: report.Problems, groups: make([]group, len(report.Groups))}
+	if report.Connect != nil {
+		out.problems = slices.Concat(out.problems, report.Connect.Problems)
+	}
 	for i := range report.Groups {
 		g := &report.Groups[i]
 		out.groups[i] = group{view.NewGroup(report, g), make([]consumption, len(g.Topics))}

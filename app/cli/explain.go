@@ -30,6 +30,7 @@ func (c Console) explain(clusters []cluster, resets bool) error {
 			p.put(separator)
 			separator = "\n"
 			p.groupSummary(g)
+			p.connector(g.Connector)
 			for _, topic := range g.topicsWorstFirst() {
 				p.topicSummary(topic)
 				p.guesses(topic)
@@ -80,6 +81,31 @@ func (p printer) groupSummary(g *group) {
 		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, text.Span(g.OffsetExpiry.Value)))
 	}
 	p.paragraph(facts...)
+}
+
+// connector shows a sink's tasks. It may be nil.
+func (p printer) connector(c *view.Connector) {
+	if c == nil {
+		return
+	}
+	p.put("\n")
+	p.paragraph(c.Summary)
+	if len(c.Tasks) == 0 {
+		return
+	}
+	t := newTable(figures("TASK"), words("STATE"), words("WORKER"), words("EXCEPTION"))
+	for _, task := range c.FailedFirst() {
+		style := normal
+		if task.Failed() {
+			style = red
+		}
+		t.number(normal, logs.Some(int64(task.ID)))
+		t.text(style, cmp.Or(task.State.Value, unknown))
+		t.text(normal, cmp.Or(task.Worker.Value, unknown))
+		t.text(normal, cmp.Or(task.Exception.Value, unknown))
+	}
+	p.put("\n")
+	p.table(4, t)
 }
 
 // topicSummary gives the symptom, the cause and the action.

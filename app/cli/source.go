@@ -32,6 +32,7 @@ type Query struct {
 	Groups, Topics []string
 	Team           string        // only what it owns; view.NoTeam for what nobody does
 	WatchFor       time.Duration // how long explain may watch a late group, or wait for a tail to be read
+	AskConnect     bool          // Only the commands that show verdicts have a use for its answer.
 	Log            zerolog.Logger
 }
 
@@ -55,7 +56,9 @@ func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
 	q.Options.Shard = logs.Shard{} // a command answers for the whole cluster, also inside a shard's pod
 	source := &Source{query: q}
 	for _, cluster := range q.Clusters {
-		narrow(&cluster)
+		if narrow(&cluster); !q.AskConnect {
+			cluster.Connect = nil
+		}
 		c, err := collector.New(cluster, q.Options, health.Memory{}, q.Log)
 		if err != nil {
 			source.Close()

@@ -31,6 +31,7 @@ type Config struct {
 	Clusters  []collector.Cluster      `koanf:"clusters"`
 	Metrics   exporter.Options         `koanf:"metrics"`
 	Receivers notify.Receivers         `koanf:"receivers"`
+	SlackApp  notify.SlackApp          `koanf:"slack_app"`
 	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
 	Alerting  route.Options            `koanf:"alerting"`
 	Delays    []health.Delay           `koanf:"delays"`
@@ -101,6 +102,22 @@ func (c *Config) ClusterNames() []string {
 // AllReceivers lists the top-level receivers, and then each team's.
 func (c *Config) AllReceivers() notify.Receivers { return c.Teams.Receivers(c.Receivers) }
 
+// withSlackApp returns a copy in which every receiver may post as slack_app.
+func (c *Config) withSlackApp() *Config {
+	shared := *c
+	shared.Receivers, shared.Teams = c.Receivers.WithSlackApp(c.SlackApp), nil
+	for _, team := range c.Teams {
+		shared.Teams = append(shared.Teams, *c.teamWithSlackApp(team))
+	}
+	return &shared
+}
+
+// teamWithSlackApp is the same for one team. Its file never holds the token, and so cannot read it.
+func (c *Config) teamWithSlackApp(team route.Team) *route.Team {
+	team.Receivers = team.Receivers.WithSlackApp(c.SlackApp)
+	return &team
+}
+
 // validate reports the first setting of the given parts that cannot work.
 func (c *Config) validate(parts Parts, offline bool) error {
 	if err := cmp.Or(c.Collector.Validate(), health.ValidateDelays(c.Delays)); err != nil {
@@ -108,6 +125,11 @@ func (c *Config) validate(parts Parts, offline bool) error {
 	}
 	if parts&Clusters != 0 {
 		if err := c.validateClusters(offline); err != nil {
+			return err
+		}
+	}
+	if parts&Daemon != 0 {
+		if err := c.validateConnect(); err != nil {
 			return err
 		}
 	}
@@ -119,6 +141,11 @@ func (c *Config) validate(parts Parts, offline bool) error {
 	}
 	if err := c.Metrics.Validate(); err != nil {
 		return fmt.Errorf("metrics.%w", err)
+	}
+	if c.SlackApp.IsSet() {
+		if err := c.SlackApp.Validate(); err != nil {
+			return fmt.Errorf("slack_app.%w", err)
+		}
 	}
 	if err := c.Receivers.Validate(); err != nil {
 		return fmt.Errorf("receivers%w", err)
@@ -135,6 +162,18 @@ func (c *Config) validate(parts Parts, offline bool) error {
 	for i := range c.Teams {
 		if err := c.Teams[i].Validate(c.Receivers); err != nil {
 			return fmt.Errorf("teams[%d].%w", i, err)
+		}
+	}
+	return nil
+}
+
+// validateConnect is left to the daemon and check. Another command does without a Connect whose secrets it cannot read.
+func (c *Config) validateConnect() error {
+	for i := range c.Clusters {
+		for j, options := range c.Clusters[i].Connect {
+			if err := options.Validate(); err != nil {
+				return fmt.Errorf("clusters[%d].connect[%d].%w", i, j, err)
+			}
 		}
 	}
 	return nil

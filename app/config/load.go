@@ -84,13 +84,14 @@ func Load(defaults Config, sources Sources, parts Parts) (*Config, error) {
 }
 
 func (d decoder) load(config *Config, tree map[string]any, parts Parts) error {
-	validate := func() error { return config.validate(parts, d.offline) }
+	validate := func() error { return config.withSlackApp().validate(parts, d.offline) }
 	if err := d.decodeFile(tree, config, validate); err != nil {
 		return err
 	}
 	if err := validate(); err != nil {
 		return err
 	}
+	*config = *config.withSlackApp()
 	if len(config.TeamFiles) > 0 && !d.offline {
 		config.indirectFiles = append(config.indirectFiles, config.credentialFiles()...)
 	}
@@ -157,7 +158,7 @@ func (s Sources) merge(written map[string]any) (map[string]any, error) {
 // narrow takes out of the tree the parts and the clusters that are not asked for.
 func (s Sources) narrow(tree map[string]any, parts Parts) error {
 	for key, part := range map[string]Parts{
-		"clusters": Clusters, "web": Web, "receivers": Alerting, "alerting": Alerting,
+		"clusters": Clusters, "web": Web, "receivers": Alerting, "slack_app": Alerting, "alerting": Alerting,
 		"metrics": Daemon, "shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon, "teams": Clusters | Alerting, "team_files": Clusters | Alerting,
 	} {
 		if parts&part == 0 {

@@ -78,7 +78,8 @@ func (c *Config) decodeTeamFile(path string, tree map[string]any, parts Parts, o
 		}
 	}
 	f.team.File = f.path
-	f.err = d.decodeFile(tree, &f.team, func() error { return f.team.Validate(c.Receivers) })
+	f.err = d.decodeFile(tree, &f.team, func() error { return c.teamWithSlackApp(f.team).Validate(c.Receivers) })
+	f.team = *c.teamWithSlackApp(f.team)
 	if f.owned = f.team.Team.Team; f.err != nil {
 		f.owned = d.readOwnership(tree)
 	}

@@ -147,7 +147,7 @@ func (s *teamSet) addFile(f *teamFile, lastGood *teamFile) route.Team {
 	}
 	fault := f.path + ": " + strings.TrimPrefix(err.Error(), f.path+": ")
 	if lastGood != nil {
-		team = lastGood.team
+		team = *s.config.teamWithSlackApp(lastGood.team) // The main file may have another app by now, or none.
 		if team.Fault, team.LastGood = fault, true; s.add(&team) == nil {
 			s.inUse[f.path] = lastGood
 			return team

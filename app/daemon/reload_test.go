@@ -2,6 +2,8 @@ package daemon
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strings"
@@ -154,8 +156,13 @@ func timeless(scrape exportertest.Scrape) exportertest.Scrape {
 
 func TestDocsListExactlyTheSelfMetricsServed(t *testing.T) {
 	t.Parallel()
-	p := start(t, watching(behind(t))+newInbox(t).receiver)
-	p.await("readiness", p.ready)
+	connect := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(connect.Close)
+	p := start(t, fmt.Sprintf("clusters: [{brokers: '%s', connect: {url: '%s'}}]\n", behind(t).Brokers(), connect.URL)+newInbox(t).receiver)
+	p.await("the failure of Connect to show", func() bool {
+		_, served := p.get("/metrics")
+		return strings.Contains(served, `lagwatch_connect_up{kafka_cluster="default"} 0`)
+	})
 	names := func(pattern, text string) (found []string) {
 		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
 			found = append(found, match[1])

@@ -32,6 +32,7 @@ type Group struct {
 	Replaced       bool               `json:"replaced"`
 	LeftBehind     bool               `json:"left_behind"`
 	NeedsAttention bool               `json:"needs_attention"`
+	Connector      *Connector         `json:"connector"`
 
 	Status     health.Status      `json:"status"`
 	Evidence   string             `json:"evidence"`
@@ -51,7 +52,7 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 	t := g.Totals()
 	row := Group{
 		Cluster: report.Cluster, Group: g.Name, Team: unlessZero(g.Team), Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
-		Members: g.Members, NeedsAttention: g.NeedsAttention(),
+		Members: g.Members, NeedsAttention: g.NeedsAttention(), Connector: newConnector(g.Connector),
 		Dormant: g.Dormant(), DormantReason: unlessZero(wording.Dormancy(g)), Replaced: g.Activity == health.Replaced,
 		LeftBehind: g.Activity == health.LongDead && g.Dormancy.Sibling != "",
 		Status:     g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),

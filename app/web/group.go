@@ -20,6 +20,7 @@ type groupDetail struct {
 	Rebalances    int64
 	Why           *consumptionRow // the topic whose cause is shown; nil if none has one
 	MemberRows    section[view.Member]
+	TaskRows      section[view.Task] // of its connector
 	TopicRows     []consumptionRow
 	TopicPager    pager
 	Shown         *consumptionDetail // nil if the group has no topic
@@ -64,6 +65,9 @@ func (s *Site) groupPage(req request) (any, error) {
 	page.TopicPager = newPager(req.query, "topics", sideRows, len(topics))
 	page.TopicRows = s.consumptionRows(topics, page.TopicPager, req.query)
 	page.MemberRows = newSection(req.query, "members", sideRows, memberRows(g, req.query))
+	if page.Connector != nil {
+		page.TaskRows = newSection(req.query, "tasks", sideRows, page.Connector.FailedFirst())
+	}
 	if g.Topic(req.topic) == nil {
 		page.MissingTopic = req.topic
 	}

@@ -70,11 +70,12 @@ func newCheckCommand() *cobra.Command {
 		Short: "Check the configuration, the connection to each broker, and the ACLs",
 		Long: `Check validates the configuration, connects to every broker that each cluster
 advertises, and lists each feature as on or off, with the kafka-acls command
-that grants what is missing. It names patterns that match nothing, and teams
-that overlap.
+that grants what is missing. It tries each Kafka Connect, and names patterns
+that match nothing and teams that overlap.
 
-It exits 1 if a broker cannot be reached, lag cannot be measured or a test
-message is refused, and 2 if the configuration or a team file is not valid.
+It exits 1 if a broker or a Connect cannot be reached, lag cannot be measured
+or a test message is refused, and 2 if the configuration or a team file is not
+valid.
 With --strict, a warning also makes it exit 1.`,
 		Example: `  lagwatch check --bootstrap-server kafka-1:9093 --command-config client.properties
   lagwatch check --config lagwatch.yaml --notify

@@ -20,6 +20,7 @@ type selection struct {
 	groups, topics []string
 	pollInterval   time.Duration // 0 for the configuration's
 	watchFor       time.Duration
+	askConnect     bool
 	url, team      singleValue
 }
 
@@ -63,7 +64,7 @@ func (s *selection) query(cmd *cobra.Command) (cli.Query, error) {
 	if s.pollInterval > 0 {
 		cfg.Collector.PollInterval = s.pollInterval
 	}
-	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, Log: log}, nil
+	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, AskConnect: s.askConnect, Log: log}, nil
 }
 
 // daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.
@@ -87,6 +88,7 @@ func (s *selection) read(cmd *cobra.Command, use func(cli.Console, cli.Reader) e
 	case daemon != nil:
 		return use(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon)
 	}
+	s.askConnect = true
 	return s.run(cmd, func(console cli.Console, source *cli.Source) error { return use(console, source) })
 }
 

@@ -8,6 +8,8 @@ type Cause uint8
 // The causes. The table in causes.go says which counts where two fit.
 const (
 	NoCause Cause = iota // it is not late
+	TaskFailed
+	ConnectorPaused
 	NoMembers
 	TopicDropped
 	RebalanceLoop
@@ -27,11 +29,15 @@ const (
 )
 
 var causeNames = [...]string{
-	"", "no_members", "topic_dropped", "rebalance_loop", "rewind_loop", "open_transaction", "broker", "all_stuck", "stuck_member",
-	"stuck_partition", "hot_partition", "slow_member", "producer_surge", "consumer_slowdown", "under_capacity", "steady_delay", "unknown",
+	"", "task_failed", "connector_paused", "no_members", "topic_dropped", "rebalance_loop", "rewind_loop", "open_transaction",
+	"broker", "all_stuck", "stuck_member", "stuck_partition", "hot_partition", "slow_member",
+	"producer_surge", "consumer_slowdown", "under_capacity", "steady_delay", "unknown",
 }
 
 func (c Cause) String() string { return causeNames[c] }
+
+// isOfConnector reports whether it rests on what Kafka Connect says.
+func (c Cause) isOfConnector() bool { return c == TaskFailed || c == ConnectorPaused }
 
 // MarshalText writes the cause's name.
 func (c Cause) MarshalText() ([]byte, error) { return []byte(c.String()), nil }

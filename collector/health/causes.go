@@ -33,6 +33,14 @@ const (
 // then ask for a scene, a line in docs/causes.md and a section of the runbook. Give it sentences in package wording.
 var causes = []causeRule{
 	{
+		cause: TaskFailed, remedy: repair, halts: true, atFault: (*symptoms).leftByFailedTasks,
+		when: "Every task of its connector has failed, or some have and the connector is not paused",
+	},
+	{
+		cause: ConnectorPaused, remedy: repair, halts: true, atFault: (*symptoms).leftByPausedConnector,
+		when: "Its connector is paused or stopped",
+	},
+	{
 		cause: UnknownCause, atFault: (*symptoms).unseenSinceRestart,
 		when: "lagwatch has just restarted, and has yet to see which partitions keep up; a cause that it had found stays",
 	},

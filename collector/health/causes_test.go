@@ -18,6 +18,10 @@ func TestEachRowOfCausesDecidesItsScene(t *testing.T) {
 }
 
 var causeScenes = map[string]rowScene[health.Cause]{
+	"Every task of its connector has failed, or some have and the connector is not paused": {health.TaskFailed, func() *pipeline {
+		return crashedSink().then(30 * time.Second)
+	}},
+	"Its connector is paused or stopped": {health.ConnectorPaused, func() *pipeline { return pausedSink().then(11 * time.Minute) }},
 	"lagwatch has just restarted, and has yet to see which partitions keep up; a cause that it had found stays": {health.StuckPartition, func() *pipeline {
 		p := scripted("a record keeps failing").build()
 		p.Restart()

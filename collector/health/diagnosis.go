@@ -82,7 +82,9 @@ func (s *symptoms) nextDiagnosis(last *Diagnosis, rule *causeRule, atFault parti
 // replaces reports whether the cause that the table has just given takes the place of the last one.
 func (s *symptoms) replaces(last *Diagnosis, found Cause) bool {
 	switch {
-	case len(s.unseenSinceRestart()) > 0:
+	case last.Cause.isOfConnector() && !s.out.Group.Connector.IsKnown(): // The offsets are all that is left to judge by.
+		return true
+	case len(s.unseenSinceRestart()) > 0 && !found.isOfConnector():
 		return false
 	case s.out.Status.Faulty(): // A known cause always does, and unknown only once the last is out of date.
 		return found != UnknownCause || last.Cause == UnknownCause || s.movesAgain(last)
@@ -190,6 +192,10 @@ func (s *symptoms) showsOver(d *Diagnosis) bool {
 		return atFault && e.Place != d.Places[i] && !e.isRewinding()
 	})
 	switch d.Cause {
+	case TaskFailed:
+		return !s.out.Group.Connector.AnyFailed()
+	case ConnectorPaused:
+		return !s.out.Group.Connector.Paused()
 	case NoMembers:
 		return moved > 0 || s.out.Group.Occupied.Value
 	case TopicDropped:

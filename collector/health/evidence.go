@@ -64,8 +64,8 @@ func (e *Evidence) measure(w *bookmark, backlog *Backlog, topic *topicEvidence) 
 // Waiting reports whether offsets that are surely records wait on the consumer.
 func (e *Evidence) Waiting() bool { return e.Change != NotRead && e.window.Waiting() }
 
-// Late reports whether the oldest record has waited for the allowance, or the commit is in a loop.
-func (e *Evidence) Late() bool { return e.Wait >= e.limits.Late || e.Looping() }
+// Late reports whether the oldest record has waited for the allowance, or it is plain that waiting will not help.
+func (e *Evidence) Late() bool { return e.Wait >= e.limits.Late || e.Looping() || e.Stranded() }
 
 // Overdue reports whether records wait and the group's usual commit has not come.
 func (e *Evidence) Overdue() bool { return e.Stood > min(e.limits.Overdue, e.limits.Grace) }

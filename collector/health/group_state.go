@@ -42,6 +42,8 @@ type groupMemory struct {
 	ActiveAt time.Duration `json:"active_at"`
 	Members  memberHistory `json:"members"`
 	Expiry   expiryClock   `json:"expiry,omitzero"`
+
+	Connector *Connector `json:"connector,omitempty"`
 }
 
 func (j *Judge) blankGroup(name string) *groupState {
@@ -109,8 +111,12 @@ func (g *groupState) observe(sample *logs.GroupSample, j *Judge) {
 		}
 	}
 	if g.occupied.Value || g.moved() {
-		g.Activity, g.Dormancy, g.ActiveAt = Active, Dormancy{}, j.now.Watched
+		g.noteActive(j.now)
 	}
+}
+
+func (g *groupState) noteActive(now *Clock) {
+	g.Activity, g.Dormancy, g.ActiveAt = Active, Dormancy{}, now.Watched
 }
 
 func occupancy(sample *logs.GroupSample) logs.Maybe[bool] {
@@ -177,7 +183,7 @@ func (g *groupState) observeMissingTopic(c *consumptionState, j *Judge) *consump
 func (g *groupState) report(out *Group, topics []Consumption, j *Judge) {
 	*out = Group{
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
-		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "",
+		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "", Connector: g.Connector,
 		Status: OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(),
 	}
 	if g.sample != nil {

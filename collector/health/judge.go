@@ -11,6 +11,7 @@
 //	verdict.go    how a topic's status follows from those of its partitions
 //	causes.go     the table of causes, whose words are in symptoms.go
 //	diagnosis.go  when that table is asked, and when an earlier cause is kept
+//	connector.go  which groups are sinks of Kafka Connect, and what its word counts for
 //	window.go     what is remembered of a group on a partition, and how a reading changes it
 //	lessons.go    what the windows teach of a group's cadence and habit
 package health
@@ -120,6 +121,7 @@ func (j *Judge) Observe(sample *logs.Sample) {
 		func(g *groupState) string { return g.name },
 		func(s *logs.GroupSample) string { return s.Name },
 		j.observeGroup)
+	j.linkConnectors()
 }
 
 // vanished reports whether we may no longer describe the groups. Kafka then hides them, with no error.
@@ -169,7 +171,7 @@ func (j *Judge) Report(open Incidents) *Report {
 	report := &Report{
 		Report: j.logs.Report(), Cluster: j.cluster, Watched: j.now.Watched, Teams: j.teams,
 		Vanished: j.vanished(), Listed: j.listings > 0, Settled: j.settled,
-		Groups: make([]Group, len(j.groups)), LeftOut: j.sample.LeftOut,
+		Groups: make([]Group, len(j.groups)), LeftOut: j.sample.LeftOut, Connect: j.sample.Connect,
 	}
 	j.reportGroups(report.Groups)
 	j.findReplaced(report)

@@ -29,6 +29,8 @@ type Report struct {
 	Events  []Event   // those that this poll began or updated
 	Teams   *Teams    // nil if none is configured
 	Traffic []Traffic // of the followed topics, sorted
+	// Connect is nil unless the cluster has a Kafka Connect configured. Its problems are not the poll's, since they change no verdict.
+	Connect *logs.Connect
 
 	// TailQuestions are for the collector, which puts the answers in the next Sample.
 	TailQuestions []logs.TailQuestion
@@ -74,6 +76,9 @@ type Group struct {
 	Dormancy Dormancy // the evidence, if it is dormant
 	// RandomName says that its name has a random token, as when each pod makes a group of its own.
 	RandomName bool
+
+	// Connector is nil unless the group is that of a sink connector.
+	Connector *Connector
 
 	Topics []Consumption // sorted by topic
 

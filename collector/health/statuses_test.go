@@ -22,6 +22,9 @@ func TestEachRowOfStatusesDecidesItsScene(t *testing.T) {
 }
 
 var statusScenes = map[string]rowScene[health.Status]{
+	"Records wait, and the group has been empty since every task of its connector failed": {health.Stopped, func() *pipeline {
+		return crashedSink().then(30 * time.Second)
+	}},
 	"Records wait, and their age is not known yet": {health.Unknown, func() *pipeline {
 		p := newPipeline(1, 1)
 		p.fill(time.Hour)

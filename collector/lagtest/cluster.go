@@ -45,6 +45,7 @@ type Cluster struct {
 
 	judge                      *health.Judge
 	teams                      *health.Teams
+	connect                    *logs.Connect
 	started                    time.Time
 	clockError                 time.Duration
 	topicRecords, groupRecords map[string][]byte
@@ -194,6 +195,7 @@ func (c *Cluster) Sample() *logs.Sample {
 		return &logs.Sample{Time: wall, Uptime: uptime, Busy: c.PollTakes, Err: c.Down}
 	}
 	sample := &logs.Sample{Time: wall, Uptime: uptime, Busy: c.PollTakes, Tails: c.readTails(), GroupsListed: true, GroupsHidden: c.GroupsHidden, Probing: c.ProbeBudget > 0, OffsetsRetention: c.OffsetsRetention}
+	sample.Connect = c.connect
 	for id := range int32(brokers) {
 		sample.Brokers = append(sample.Brokers, logs.Broker{ID: id, Address: fmt.Sprintf("kafka-%d:9092", id)})
 	}

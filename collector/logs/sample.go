@@ -37,6 +37,8 @@ type Sample struct {
 	OffsetsRetention Maybe[time.Duration]
 	// Tails has the answers to the previous report's questions.
 	Tails map[TailQuestion]TailAnswer
+	// Connect is nil unless the cluster has a Kafka Connect configured.
+	Connect *Connect
 	// Problems has one sentence for each part that could not be read.
 	Problems []string
 }
