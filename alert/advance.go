@@ -252,7 +252,8 @@ func (e *Evaluator) followCause(i *Incident, t target) {
 	}
 	i.PresentCause = cause
 	for s := range i.Firing() {
-		e.changes = append(e.changes, Change{s, Updated}) // There is nothing to save.
+		s.keepWords(t, !s.FiredAt.Equal(t.report.Time)) // One that has just fired has these words.
+		e.note(s, Updated)
 	}
 }
 

@@ -52,7 +52,7 @@ type Incident struct {
 	// Causes are those that the timeline has named.
 	Causes []string `json:"causes,omitempty"`
 	// PresentCause is the one that held at the last poll that could tell.
-	PresentCause health.Cause `json:"-"`
+	PresentCause health.Cause `json:"present_cause,omitzero"`
 	// LongestWait is the most that data has waited during a stall that may be meant.
 	// Its growth causes no save of its own.
 	LongestWait time.Duration `json:"longest_wait,omitzero"`

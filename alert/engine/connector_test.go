@@ -27,10 +27,11 @@ func TestAFailedSinkIsToldAtOnceAndResolvedOnlyWhenItReadsAgain(t *testing.T) {
 
 		w.ConnectIsDown()
 		w.crash()
+		w.run(time.Minute, w.produce)
+		sink.Join(w.orders) // Its task is restarted, and reads nothing.
 		w.run(20*time.Minute, w.produce)
 		w.expect("warning ConsumerStopped +connect-stock")
 
-		sink.Join(w.orders)
 		w.run(15*time.Minute, w.produce, keepUp)
 		w.expect("warning ConsumerStopped +connect-stock", "warning ConsumerStopped -connect-stock")
 		if outcome := w.last().Annotations["summary"]; !strings.HasSuffix(outcome, "The group is on time again.") {

@@ -48,6 +48,9 @@ func (e *Engine) logChange(change alert.Change) {
 }
 
 func (e *Engine) logAttempt(m *notify.Message, outcome notify.Outcome, verdict route.Verdict) {
+	if verdict.EditsFail {
+		e.log.Warn().Str("receiver", m.Receiver).Str("reason", outcome.Edit.Reason).Msg("an earlier message could not be edited")
+	}
 	isPowerOfTwo := verdict.Failures > 0 && verdict.Failures&(verdict.Failures-1) == 0
 	switch {
 	case verdict.WorksAgain:

@@ -148,13 +148,18 @@ func TestACriticalThatCallsTheWholeChannelIsNotPutInAThread(t *testing.T) {
 		w.config.Receivers[0].Slack.Mention = notify.Mention{"<!here>"}
 		w.reload()
 		w.orders.Retention.Time = logs.Some(time.Hour)
-		w.stalled()
+		billing := w.stalled()
 		w.run(45*time.Minute, w.produce)
 		critical := "🔴 Critical: RetentionImminent on default"
 		w.expectChannel(critical, "  🟠 Warning: RetentionRisk on default", critical)
 		if posts := w.slack.Thread(""); strings.Contains(posts[0].Text, "<!here>") || !strings.Contains(posts[1].Text, "<!here>") {
 			t.Errorf("only the new message should call the channel: %v", posts)
 		}
+		w.run(4*time.Hour, w.produce)
+		w.recover(billing)
+		ended := func(mark, name string) string { return mark + " 🟢 Resolved: " + name + " on default" }
+		w.expectChannel("🟢 Resolved: RetentionImminent on default", "  🟠 Warning: RetentionRisk on default",
+			ended("!", "RetentionImminent"), ended(" ", "RetentionRisk"), ended(" ", "ConsumerStalled"), critical, critical+" (reminder)")
 	})
 }
 
@@ -202,7 +207,7 @@ func TestTheEndOfAnIncidentIsSeenWhateverHappensToItsSlackMessage(t *testing.T) 
 	}{
 		"it is deleted":          {func(w *slackWorld) { w.slack.Delete(w.firstPost().TS) }, []string{resolvedTitle}},
 		"the edit window closes": {func(w *slackWorld) { w.slack.EditWindow = time.Second }, []string{stalledTitle, resolvedTitle}},
-		"edits are forbidden":    {fail("chat.update", notifytest.SlackFault{Error: "restricted_action"}), []string{stalledTitle, resolvedTitle}},
+		"edits are forbidden":    {fail("chat.update", notifytest.SlackFault{Error: "restricted_action"}), []string{stalledTitle, "! " + resolvedTitle}},
 		"its blocks are refused": {
 			fail("chat.update", notifytest.SlackFault{Error: "invalid_blocks", OnlyWithBlocks: true}),
 			[]string{"Resolved: ConsumerStalled on default: `billing` on `orders`: The group is on time again.", "  " + resolvedTitle},
@@ -274,10 +279,11 @@ func TestSlacksRateLimitIsWaitedOut(t *testing.T) {
 
 		w.slack.Fail("chat.update", notifytest.SlackFault{RetryAfter: 30 * time.Second})
 		w.recover(billing)
-		w.expectChannel(stalledTitle)
+		w.expectChannel(stalledTitle, "! "+resolvedTitle)
+		w.crash()
 		w.slack.Fail("chat.update", notifytest.SlackFault{})
-		w.run(time.Minute)
-		w.expectChannel(resolvedTitle, "  "+resolvedTitle)
+		w.run(20 * time.Minute)
+		w.expectChannel(resolvedTitle, "! "+resolvedTitle)
 	})
 }
 
@@ -285,15 +291,64 @@ func TestANewCriticalDoesNotWaitForAnEditThatFails(t *testing.T) {
 	inSlack(t, nil, func(w *slackWorld) {
 		w.orders.Retention.Time = logs.Some(time.Hour)
 		w.stalled()
-		w.slack.Fail("chat.update", notifytest.SlackFault{Error: "update_failed"})
+		w.slack.Fail("chat.update", notifytest.SlackFault{RetryAfter: 30 * time.Minute})
 		w.run(45*time.Minute, w.produce)
 		replies := []string{"  🟠 Warning: RetentionRisk on default", "! 🔴 Critical: RetentionImminent on default"}
 		w.expectChannel(stalledTitle, replies[0], replies[1])
 		if status := w.Receivers()[0]; !status.FailingSince.IsZero() {
 			t.Errorf("all its news has arrived, and the receiver is %+v", status)
 		}
+		if calls := w.slack.Calls("chat.update"); calls != 1 || strings.Count(w.logs.String(), "could not be edited") != 1 {
+			t.Errorf("it called %d times within Retry-After, and logged %s", calls, &w.logs)
+		}
 		w.slack.Fail("chat.update", notifytest.SlackFault{})
-		w.run(2*time.Minute, w.produce)
+		w.run(15*time.Minute, w.produce)
 		w.expectChannel("🔴 Critical: RetentionImminent on default", replies[0], replies[1])
+	})
+}
+
+func TestEditsThatAlwaysFailHoldBackNoNewsAndAreGivenUp(t *testing.T) {
+	inSlack(t, nil, func(w *slackWorld) {
+		billing := w.stalled()
+		w.slack.Fail("chat.update", notifytest.SlackFault{Error: "update_failed"})
+		w.recover(billing)
+		w.expectChannel(stalledTitle, "! "+resolvedTitle)
+		w.run(6*time.Hour, w.produce, func() { billing.CatchUp(w.orders) })
+		if calls := w.slack.Calls("chat.update"); calls != 10 {
+			t.Errorf("it tried %d edits", calls)
+		}
+	})
+}
+
+func TestARestartWithNoPollLeavesASlackMessageAsItIs(t *testing.T) {
+	inSlack(t, nil, func(w *slackWorld) {
+		w.stalled().Leave()
+		w.run(7*time.Minute, w.produce)
+		before := w.firstPost()
+		w.crash()
+		w.wait(10 * time.Minute)
+		if after := w.firstPost(); after != before {
+			t.Errorf("it was\n%s\nand is\n%s", before.Text, after.Text)
+		}
+	})
+}
+
+func TestASlackMessageInAnArchivedChannelIsReplacedOnce(t *testing.T) {
+	inSlack(t, nil, func(w *slackWorld) {
+		billing := w.stalled()
+		w.slack.Archive("alerts", "C3")
+		w.run(9*time.Hour, w.produce)
+		w.recover(billing)
+		w.expectChannel(stalledTitle, resolvedTitle, "  "+stalledTitle+" (reminder)", "  "+resolvedTitle)
+	})
+}
+
+func TestASlackMessageSaysWhenARuleOfTheUsersHasCleared(t *testing.T) {
+	inSlack(t, []alert.Rule{{Name: "Behind", When: []string{"lag > 50"}, KeepFiringFor: new(10 * time.Minute)}}, func(w *slackWorld) {
+		billing := w.healthy("billing")
+		w.run(3*time.Minute, w.produce)
+		billing.CatchUp(w.orders)
+		w.run(2 * time.Minute)
+		w.contains(w.firstPost().Text, "Warning: Behind", "Clear since 2000-01-01 00:04:15 UTC. Before that: ")
 	})
 }

@@ -52,10 +52,10 @@ type Outcome struct {
 	// Interrupted says that a reload or a shutdown cut the attempt short, which is no fault of the receiver's.
 	Interrupted bool
 
-	// Post is the one that now stands for the message's thread, at a receiver that edits. It is zero if there is none.
+	// Post is the one that stands for the thread of a message that was delivered, at a receiver that edits.
 	Post Post
-	// PostIsStale says that the news was delivered, and its edit was not.
-	PostIsStale bool
+	// Edit is about the message's edit, if it had one. The other fields are about its news alone.
+	Edit EditOutcome
 }
 
 // Result says whether a message arrived.

@@ -23,7 +23,7 @@ import (
 type Message struct {
 	ID       string
 	Receiver string
-	Alerts   []Alert // never empty; firing ones come first, and the worst at the top
+	Alerts   []Alert // empty only for an edit alone; firing ones come first, and the worst at the top
 
 	Team   string // empty unless all its alerts are this team's
 	Repeat bool   // Nothing has changed.

@@ -69,41 +69,57 @@ type slackBot struct {
 	network *network
 }
 
-func (b *slackBot) notify(ctx context.Context, m *Message) Outcome {
-	edit := m.Edit
-	if edit == nil || edit.Post.SentTo != b.channel && !edit.Only {
+// notify edits before it gives the news, since an edit can be repeated unnoticed. But no news waits for an edit that fails.
+func (b *slackBot) notify(ctx context.Context, m *Message) (o Outcome) {
+	if m.Edit == nil {
 		return b.post(ctx, m, nil).Outcome
 	}
-	edited := b.send(ctx, "chat.update", edit.Whole, nil, object{"channel": edit.Post.Channel, "ts": edit.Post.ID})
-	isLastEdit, mayPass := edit.Whole.firing() == 0, edited.Result == Retryable || edited.Result == Unconfirmed
-	switch {
-	case edit.Only && edited.postIsClosed():
-		return Outcome{Result: Delivered} // It has no post, so the next news makes a new one.
-	case edit.Only, isLastEdit && mayPass:
-		edited.Post = edit.Post
-		return edited.Outcome
-	case edited.postIsClosed(), isLastEdit && edited.Result != Delivered:
-		// A reply under a post that is gone, or that will never turn green, would not be seen.
-		return b.post(ctx, m, nil).Outcome
+	edited := slackAnswer{Outcome: Outcome{Result: Retryable}}
+	if whole, post := m.Edit.Whole, m.Edit.Post; whole != nil {
+		edited = b.send(ctx, "chat.update", whole, nil, object{"channel": post.Channel, "ts": post.ID})
 	}
-	// News does not wait for an edit that can be made up for later.
-	o := b.reply(ctx, m, edit.Post)
-	o.Post, o.PostIsStale, o.Pause = edit.Post, edited.Result != Delivered, max(o.Pause, edited.Pause)
+	if !m.Edit.Only {
+		o = b.follow(ctx, m, edited)
+	}
+	o.Edit = EditOutcome{Made: edited.Result == Delivered, Closed: edited.postIsClosed(), Reason: edited.Reason, Pause: edited.Pause}
 	return o
 }
 
-// reply also shows a new critical or a loss in the channel, since nobody is notified of an edit or a thread.
-func (b *slackBot) reply(ctx context.Context, m *Message, to Post) Outcome {
-	isUrgent := !m.Repeat && m.firing() > 0 && (m.maxSeverity() == Critical || m.Alerts[0].Name == LossName)
-	if isUrgent && m.maxSeverity() == Critical && b.mention.callsChannel() { // That calls nobody from a thread.
-		return b.post(ctx, m, nil).Outcome
+// follow gives news of the incidents in an earlier post. It goes in that post's thread if it can, and else in the channel.
+func (b *slackBot) follow(ctx context.Context, m *Message, edited slackAnswer) Outcome {
+	earlier := m.Edit.Post
+	// A mention of the whole channel calls nobody from a thread.
+	callsChannel := m.maxSeverity() == Critical && b.mention.callsChannel()
+	isSameChannel := b.channel == earlier.SentTo || b.channel == earlier.Channel
+	if !edited.postIsClosed() && !callsChannel && isSameChannel {
+		echoes := showsInChannel(m, edited)
+		reply := b.post(ctx, m, object{"channel": earlier.Channel, "thread_ts": earlier.ID, "reply_broadcast": echoes})
+		// A refusal may be for that thread alone, or for an archived channel whose name another now has.
+		if !reply.postIsClosed() && reply.Result != Refused {
+			reply.Post = earlier
+			reply.Post.Echoed = (earlier.Echoed || echoes) && !isLastWord(m)
+			return reply.Outcome
+		}
 	}
-	sent := b.post(ctx, m, object{"channel": to.Channel, "thread_ts": to.ID, "reply_broadcast": isUrgent})
-	if sent.postIsClosed() || sent.Result == Refused { // The post's channel may be archived, and another have its name.
-		sent = b.post(ctx, m, nil)
+	o := b.post(ctx, m, nil).Outcome
+	if takesItsPlace := edited.postIsClosed() || edited.Result == Refused; !takesItsPlace {
+		o.Post = earlier
+		o.Post.Echoed = true
 	}
-	return sent.Outcome
+	return o
 }
+
+// showsInChannel reports whether a reply is also sent to the channel, since nobody is notified of an edit or a thread.
+// That is for a new critical or a loss, and for an end that the channel would otherwise not show.
+func showsInChannel(m *Message, edited slackAnswer) bool {
+	if isLastWord(m) {
+		return m.Edit.Post.Echoed || edited.Result != Delivered
+	}
+	return !m.Repeat && m.firing() > 0 && (m.maxSeverity() == Critical || m.Alerts[0].Name == LossName)
+}
+
+// isLastWord reports whether a message is a resolve after which nothing in its post fires.
+func isLastWord(m *Message) bool { return m.firing() == 0 && m.Edit.Ends }
 
 // post goes to the channel, unless it is given a thread.
 func (b *slackBot) post(ctx context.Context, m *Message, thread object) slackAnswer {

@@ -32,11 +32,6 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) {
 		return
 	}
 	to.Sending = &Sending{ID: b.ID}
-	to.beginEdit(b, now)
-	r.touch(to)
-	if b.key.news == editNews {
-		return
-	}
 	for i := range b.debts {
 		d := &b.debts[i]
 		d.thread = cmp.Or(d.thread, b.ID)
@@ -45,6 +40,8 @@ func (r *Router) Begin(to *Outbox, b *Batch, now time.Time) {
 			Incident: incident.ID, Stage: slices.Index(incident.Stages, d.stage), News: d.news, Thread: d.thread, Renewals: d.renewals,
 		})
 	}
+	b.post = to.beginPost(b, now)
+	r.touch(to)
 	to.markUnanswered(b)
 }
 
@@ -97,6 +94,8 @@ type Verdict struct {
 	GivenUp bool
 	// WorksAgain says that this attempt succeeded, and the one before it did not.
 	WorksAgain bool
+	// EditsFail says that the edit of a post has failed, and the one before it did not.
+	EditsFail bool
 }
 
 // Finish records how the attempt that Begin started went.
@@ -104,11 +103,10 @@ func (r *Router) Finish(to *Outbox, b *Batch, outcome notify.Outcome, now time.T
 	if to.Removed {
 		return Verdict{}
 	}
-	if b.key.news == editNews {
-		to.finishEdit(b, outcome, now)
-		to.Sending = nil
+	if b.key.news == editNews { // It counts as no failure and no success, since nobody's news hangs on it.
+		to.retries.pacedUntil, to.Sending = to.traits.Pace.Next(to.retries.pacedUntil, now), nil
 		r.touch(to)
-		return Verdict{}
+		return Verdict{EditsFail: to.finishPost(b, outcome, false, now)}
 	}
 	hadFailed, failingSince := to.retries.lastError != "", to.FailingSince
 	fate := to.judge(b, outcome, now)
@@ -122,6 +120,9 @@ func (r *Router) Finish(to *Outbox, b *Batch, outcome notify.Outcome, now time.T
 		r.touch(to)
 	}
 	verdict := Verdict{GivenUp: fate == givenUp, WorksAgain: fate == accepted && hadFailed}
+	if b.post != nil {
+		verdict.EditsFail = to.finishPost(b, outcome, fate == accepted, now)
+	}
 	if fate == stillOwed && !outcome.Interrupted {
 		verdict.Failures = to.retries.failures
 	}
@@ -149,9 +150,6 @@ func (r *Router) record(to *Outbox, b *Batch, fate fate, outcome notify.Outcome,
 		if isWorthSaving(*d.receipt, receipt) || IsSettled(incident) {
 			r.incidents.Touch(incident)
 		}
-	}
-	if fate == accepted {
-		to.notePost(b, outcome, now)
 	}
 	if fate == accepted && b.left == 0 && b.key.news != alert.ReminderNews {
 		r.noteSent(to, b, now)

@@ -15,13 +15,11 @@ import (
 // Compose writes the message for a batch that has begun, in the newest words there are.
 func (r *Router) Compose(to *Outbox, b *Batch) *notify.Message {
 	var edit *notify.Edit
-	if to.keepsPost(b) {
-		edit = r.composeEdit(to, b)
+	if b.post != nil {
+		edit = r.composePost(to, b)
 	}
-	if edit != nil && edit.Only {
-		m := *edit.Whole
-		m.Edit = edit
-		return &m
+	if b.key.news == editNews {
+		return &notify.Message{ID: b.ID, Receiver: to.Receiver, Edit: cmp.Or(edit, &notify.Edit{Only: true})}
 	}
 	m := &notify.Message{ID: b.ID, Receiver: to.Receiver, ExternalURL: r.config.ExternalURL, Others: b.others, Team: r.teamOf(b.debts[0].stage), Edit: edit}
 	if slices.ContainsFunc(b.debts, func(d debt) bool { return r.teamOf(d.stage) != m.Team }) {

@@ -39,11 +39,12 @@ type Outbox struct {
 	traits   notify.Traits
 	label    string
 
-	lastSent map[groupKey]time.Time
-	retries  retries
-	refresh  refresh
-	counts   counts
-	queued   int
+	lastSent         map[groupKey]time.Time
+	editsPausedUntil time.Time // as the service has asked
+	retries          retries
+	refresh          refresh
+	counts           counts
+	queued           int
 
 	unsaved, outdated bool
 }

@@ -22,12 +22,17 @@ type Batch struct {
 	left int
 	// others counts the stages of its rule that the receiver knows to be firing, and that are not in it.
 	others int
-	// post is how the thread's post will stand once the message is accepted. Compose sets it for a receiver that edits.
-	post *post
+	// post is nil unless the receiver edits.
+	post *postWork
 }
 
-// Len counts its alerts.
-func (b *Batch) Len() int { return len(b.debts) }
+// Len counts its alerts, or those of the post that it edits.
+func (b *Batch) Len() int {
+	if b.post != nil {
+		return max(len(b.debts), b.post.last.Incidents)
+	}
+	return len(b.debts)
+}
 
 // ruleKey is what a webhook's groupKey is made from.
 type ruleKey struct {

@@ -47,13 +47,13 @@ func Action(c *health.Consumption) string {
 	if d == nil || d.Over {
 		return ""
 	}
-	connector := c.Group.Connector
-	if isEmpty := c.Group.Occupied == logs.Some(false); connector != nil && isEmpty {
-		return connectorAction(connector)
+	isEmptySink := isOfConnector(c.Group) && c.Group.Occupied == logs.Some(false)
+	if isEmptySink && (d.Cause == health.NoMembers || d.Cause == health.UnknownCause) {
+		return connectorAction(c.Group.Connector)
 	}
 	switch d.Cause {
 	case health.TaskFailed, health.ConnectorPaused:
-		return connectorAction(connector)
+		return connectorAction(c.Group.Connector)
 	case health.NoMembers:
 		return "Start the consumer. If it was retired, delete its group."
 	case health.TopicDropped:

@@ -2,6 +2,7 @@ package wording
 
 import (
 	"fmt"
+	"strings"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -19,10 +20,10 @@ func Connector(c *health.Connector) string {
 		return fmt.Sprintf("Connect no longer lists the connector %s.", name)
 	case !c.IsKnown():
 		return fmt.Sprintf("The group belongs to the connector %s. %s", name, silenceOf(c))
-	case c.AllFailed():
-		return text.Sentences(failureOf(c), pauseOf(c), silenceOf(c))
 	case c.Paused(), c.AnyFailed():
 		return text.Sentences(pauseOf(c), failureOf(c), silenceOf(c))
+	case c.State == logs.ConnectFailed:
+		return fmt.Sprintf("The connector %s has failed%s, and none of its tasks has.", name, whereAndHow(c.Instance))
 	case len(c.Tasks) == 0:
 		return fmt.Sprintf("Connect lists no task of the connector %s.", name)
 	}
@@ -84,9 +85,17 @@ func silenceOf(c *health.Connector) string {
 	return fmt.Sprintf("lagwatch has had no answer from Connect since %s.", since)
 }
 
+// isOfConnector reports whether a group is linked to a connector, or has the name that Connect gives its sinks' groups.
+func isOfConnector(g *health.Group) bool {
+	return g.Connector != nil || strings.HasPrefix(g.Name, "connect-")
+}
+
 // connectorAction says where to look for the group of a connector that has failed, is paused, or has left it empty.
+// The connector is nil if only the group's name suggests one.
 func connectorAction(c *health.Connector) string {
 	switch {
+	case c == nil:
+		return "By its name, this group is a sink of Kafka Connect. Look at the connector's status, and at Connect's workers."
 	case c.Deleted:
 		return "Find out whether the connector was meant to be deleted."
 	case !c.IsKnown():

@@ -57,7 +57,7 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 		return riskEvidence(c)
 	case health.Stopped:
 		if c.Group.ConnectorCrashed() {
-			return fmt.Sprintf("The group has had no members since its connector failed, and the oldest of %s has waited %s.", backlog, text.Span(c.Wait))
+			return fmt.Sprintf("The group has committed nothing since its connector failed, and the oldest of %s has waited %s.", backlog, text.Span(c.Wait))
 		}
 		if c.Subscription == health.Dropped {
 			return fmt.Sprintf("No member subscribes to this topic any more, and %s.", late.standing(c))

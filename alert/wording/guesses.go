@@ -15,8 +15,8 @@ import (
 
 // Allowance says how long the group's data may wait, and why.
 func Allowance(c *health.Consumption) string {
-	if c.Group.ConnectorCrashed() {
-		return usualAllowance(c) + " That does not hold while its connector has failed."
+	if c.Group.ConnectorCrashed() && c.Late > 0 && c.Wait < c.Allowance {
+		return usualAllowance(c) + " It is late sooner because its connector failed."
 	}
 	return usualAllowance(c)
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/collector/connect"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -27,7 +28,7 @@ func tryConnect(ctx context.Context, options connect.Options, kafkaID string, ti
 	}
 	var failed []string
 	for i := range sinks {
-		if sinks[i].AnyFailed() {
+		if sinks[i].AnyFailed() || sinks[i].State == logs.ConnectFailed {
 			failed = append(failed, sinks[i].Name)
 		}
 	}

@@ -53,10 +53,7 @@ type consumption struct {
 
 // newCluster presents a report.
 func newCluster(report *health.Report) cluster {
-	out := cluster{name: report.Cluster, problems: report.Problems, groups: make([]group, len(report.Groups))}
-	if report.Connect != nil {
-		out.problems = slices.Concat(out.problems, report.Connect.Problems)
-	}
+	out := cluster{name: report.Cluster, problems: slices.Concat(report.Problems, connectProblems(report.Connect)), groups: make([]group, len(report.Groups))}
 	for i := range report.Groups {
 		g := &report.Groups[i]
 		out.groups[i] = group{view.NewGroup(report, g), make([]consumption, len(g.Topics))}
@@ -65,6 +62,17 @@ func newCluster(report *health.Report) cluster {
 		}
 	}
 	return out
+}
+
+// connectProblems takes nil for a cluster that has no Kafka Connect.
+func connectProblems(connect *logs.Connect) []string {
+	switch {
+	case connect == nil, connect.Complete():
+		return nil
+	case len(connect.Problems) == 0:
+		return []string{"Kafka Connect has not answered yet, so its sinks are judged by their offsets"}
+	}
+	return connect.Problems
 }
 
 func newConsumption(report *health.Report, c *health.Consumption) consumption {

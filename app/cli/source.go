@@ -56,7 +56,8 @@ func (q Query) open(narrow func(*collector.Cluster)) (*Source, error) {
 	q.Options.Shard = logs.Shard{} // a command answers for the whole cluster, also inside a shard's pod
 	source := &Source{query: q}
 	for _, cluster := range q.Clusters {
-		if narrow(&cluster); !q.AskConnect {
+		narrow(&cluster)
+		if !q.AskConnect {
 			cluster.Connect = nil
 		}
 		c, err := collector.New(cluster, q.Options, health.Memory{}, q.Log)

@@ -182,13 +182,26 @@ func TestOnlyAFreshAnswerCounts(t *testing.T) {
 	}
 }
 
-func TestOfTwoSinksWithOneNameTheBusierCounts(t *testing.T) {
+func TestAStandbySpeaksNeitherForAFailedSinkNorForASilentOne(t *testing.T) {
 	standby := `{"stock": {"status": {"type": "sink", "connector": {"state": "STOPPED"}, "tasks": []}}}`
-	w := NewWatcher([]Options{serve(t, says(standby)), serve(t, says(statuses))}, time.Hour, time.Hour)
+	var down atomic.Bool
+	active := func(w http.ResponseWriter, _ *http.Request) {
+		if !down.Load() {
+			fmt.Fprint(w, `{"stock": {"status": {"type": "sink", "connector": {"state": "RUNNING"}, "tasks": [{"id": 0, "state": "FAILED"}]}}}`)
+		}
+	}
+	w := NewWatcher([]Options{serve(t, says(standby)), serve(t, active)}, time.Hour, time.Hour)
 	defer w.Close()
-	w.Ask()
-	w.Wait(t.Context(), time.Hour)
-	if sinks := w.Latest().Sinks; len(sinks) != 1 || sinks[0].Paused() {
+	ask := func() []logs.Connector {
+		w.Ask()
+		w.Wait(t.Context(), time.Hour)
+		return w.Latest().Sinks
+	}
+	if sinks := ask(); len(sinks) != 1 || !sinks[0].AllFailed() {
+		t.Errorf("got %+v", sinks)
+	}
+	down.Store(true)
+	if sinks := ask(); len(sinks) > 0 {
 		t.Errorf("got %+v", sinks)
 	}
 }

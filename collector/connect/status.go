@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,14 +22,17 @@ type listing struct {
 
 type instance struct {
 	ID       int // of a task
-	State    logs.ConnectState
+	State    string
 	WorkerID string `json:"worker_id"`
 	Trace    string
 }
 
 func (i *instance) withoutTrace() logs.Instance {
-	return logs.Instance{State: i.State, Worker: i.WorkerID, Exception: innermostException(i.Trace)}
+	return logs.Instance{State: logs.ConnectState(shortened(i.State)), Worker: shortened(i.WorkerID), Exception: innermostException(i.Trace)}
 }
+
+// shortened bounds what reaches messages and the state file. No host name is longer.
+func shortened(text string) string { return fmt.Sprintf("%.300s", text) }
 
 // Sinks returns the sink connectors, in no order.
 func (c *Client) Sinks(ctx context.Context) (sinks []logs.Connector, err error) {

@@ -27,7 +27,7 @@ type cluster struct {
 	ended chan struct{} // It is closed unless a request is under way.
 
 	mu      sync.Mutex
-	sinks   []logs.Connector
+	sinks   []logs.Connector // of the last request that succeeded
 	err     error
 	endedAt time.Time // of the last request; zero if none has ended
 }
@@ -62,7 +62,10 @@ func (c *cluster) ask(ctx context.Context, ended chan<- struct{}) {
 	sinks, err := c.Sinks(ctx)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.sinks, c.err, c.endedAt = sinks, err, time.Now()
+	c.err, c.endedAt = err, time.Now()
+	if err == nil {
+		c.sinks = sinks
+	}
 }
 
 // Wait returns once the requests under way have ended, or after a time.
@@ -82,27 +85,34 @@ func (w *Watcher) Latest() *logs.Connect {
 	if len(w.clusters) == 0 {
 		return nil
 	}
-	latest := &logs.Connect{Answered: make([]bool, len(w.clusters))}
+	latest, unheardOf := &logs.Connect{Answered: make([]bool, len(w.clusters))}, map[string]bool{}
 	for i, c := range w.clusters {
 		c.mu.Lock()
-		switch {
-		case c.err != nil:
+		latest.Answered[i] = c.err == nil && time.Since(c.endedAt) <= w.maxAge
+		if c.err != nil {
 			latest.Problems = append(latest.Problems, fmt.Sprintf("Could not read Kafka Connect at connect[%d]: %s", i, c.err))
-		case time.Since(c.endedAt) <= w.maxAge:
-			latest.Answered[i], latest.Sinks = true, append(latest.Sinks, c.sinks...)
+		}
+		for _, sink := range c.sinks {
+			if latest.Answered[i] {
+				latest.Sinks = append(latest.Sinks, sink)
+			} else {
+				unheardOf[sink.Name] = true
+			}
 		}
 		c.mu.Unlock()
 	}
-	// Two clusters can have a sink of one name, as when one stands by for the other. The busier one is the group's.
-	running := func(sink *logs.Connector) int { return len(sink.TasksThatAre(logs.ConnectRunning)) }
-	slices.SortStableFunc(latest.Sinks, func(a, b logs.Connector) int {
-		if a.Name != b.Name {
-			return cmp.Compare(a.Name, b.Name)
-		}
-		return cmp.Compare(running(&b), running(&a))
-	})
-	latest.Sinks = slices.CompactFunc(latest.Sinks, func(a, b logs.Connector) bool { return a.Name == b.Name })
+	latest.Sinks = withoutStandbys(latest.Sinks, unheardOf)
 	return latest
+}
+
+// withoutStandbys sorts the sinks, and keeps one of each name. A cluster that stands by for another has the same
+// sinks, paused or stopped. Such a copy speaks neither for the active one, nor for one whose cluster is silent.
+func withoutStandbys(sinks []logs.Connector, unheardOf map[string]bool) []logs.Connector {
+	sinks = slices.DeleteFunc(sinks, func(sink logs.Connector) bool { return sink.Paused() && unheardOf[sink.Name] })
+	slices.SortStableFunc(sinks, func(a, b logs.Connector) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), logs.FalseFirst(a.Paused(), b.Paused()))
+	})
+	return slices.CompactFunc(sinks, func(a, b logs.Connector) bool { return a.Name == b.Name })
 }
 
 // Close ends the requests under way, and closes the sockets.

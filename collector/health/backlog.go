@@ -152,12 +152,13 @@ func (w *Window) endedWait(before *Window, r *Reading, now *Clock) (wait time.Du
 }
 
 // longWaitSoFar returns the long wait that has ended and that the cadence has yet to learn, or 0.
-// A wait that ends in a loss or in a loop teaches nothing.
+// A wait that ends in a loss or in a loop teaches nothing, and nor does one that Kafka Connect has explained.
 func (w *Window) longWaitSoFar(before *Window, r *Reading, now *Clock) time.Duration {
 	was := before.backlog()
 	wait, ended := w.endedWait(before, r, now)
+	wasExplained := before.Waiting() && r.HaltedAt >= before.Since
 	switch {
-	case ended && (before.Place() < r.Log.Start || was.Rewinds != nil):
+	case ended && (before.Place() < r.Log.Start || was.Rewinds != nil || wasExplained):
 		return 0
 	case ended && wait >= r.Limits.LongWait():
 		return wait

@@ -76,8 +76,8 @@ func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy r
 	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
 	curable := remedy == moreMembers && out.Wait >= limits.Deploy() && out.StuckFor <= limits.Overdue
 	switch {
-	case remedy == repair:
-		return members
+	case remedy == repair: // A figure of 0 would have an autoscaler take away the workers of a failed connector.
+		return logs.Maybe[int]{Value: members.Value, Known: started}
 	case c.Speed == 0:
 		return logs.Maybe[int]{}
 	case started && keepsUp:

@@ -34,7 +34,7 @@ const (
 var causes = []causeRule{
 	{
 		cause: TaskFailed, remedy: repair, halts: true, atFault: (*symptoms).leftByFailedTasks,
-		when: "Every task of its connector has failed, or some have and the connector is not paused",
+		when: "Every task of its connector has failed; or some have, it is not paused, and no commit is stuck",
 	},
 	{
 		cause: ConnectorPaused, remedy: repair, halts: true, atFault: (*symptoms).leftByPausedConnector,

@@ -18,7 +18,7 @@ func TestEachRowOfCausesDecidesItsScene(t *testing.T) {
 }
 
 var causeScenes = map[string]rowScene[health.Cause]{
-	"Every task of its connector has failed, or some have and the connector is not paused": {health.TaskFailed, func() *pipeline {
+	"Every task of its connector has failed; or some have, it is not paused, and no commit is stuck": {health.TaskFailed, func() *pipeline {
 		return crashedSink().then(30 * time.Second)
 	}},
 	"Its connector is paused or stopped": {health.ConnectorPaused, func() *pipeline { return pausedSink().then(11 * time.Minute) }},

@@ -18,15 +18,15 @@ type Connector struct {
 	Deleted bool `json:"deleted,omitzero"`
 	// UnansweredSince is the first poll that had no answer from Connect. It is zero while Connect answers.
 	UnansweredSince time.Time `json:"unanswered_since,omitzero"`
-	// Crashed says that every task was seen to have failed, and that the group has had no member and no commit since.
-	// It outlasts that status, so that stopping or deleting a failed connector does not pass for a recovery.
+	// Crashed says that every task was seen to have failed, and that the group has not been seen to read since.
+	// It outlasts that status, so that restarting, stopping or deleting a failed connector does not pass for a recovery.
 	Crashed bool `json:"crashed,omitzero"`
 }
 
 // IsKnown reports whether it has a status. The connector may be nil.
 func (c *Connector) IsKnown() bool { return c != nil && c.State != "" }
 
-// ConnectorCrashed reports whether the group has been empty since every task of its connector failed.
+// ConnectorCrashed reports whether the group has read nothing since every task of its connector failed.
 func (g *Group) ConnectorCrashed() bool { return g.Connector != nil && g.Connector.Crashed }
 
 func (c *Connector) equal(other *Connector) bool {
@@ -43,10 +43,10 @@ type claim struct {
 // The strengths of claims. A connector has one group, but the one that it had before its
 // group.id was changed may still exist. So only the strongest claims to a connector count.
 const (
-	noClaim        = iota
-	byNameAlone    // The group is empty, and has the name that Connect would give it.
-	byEarlierLink  // It is empty, and was the connector's until now.
-	byItsOwnMember // It has members, and either their client ids or its name are the connector's.
+	noClaim       = iota
+	byNameAlone   // The group is empty, and has the name that Connect would give it.
+	byEarlierLink // It is empty, and was the connector's until now.
+	whileRunning  // It has members, and either their client ids or its name are the connector's.
 )
 
 // linkConnectors gives each group its connector, once the groups have been observed.
@@ -72,12 +72,27 @@ func (j *Judge) linkConnectors() {
 			continue
 		}
 		g.Connector = g.nextConnector(claims[i].connector, connect, j.sample.Time.UTC())
-		if g.Connector.Crashed { // Connect is meant to run it, however long it has been dead.
-			g.noteActive(j.now)
-		}
+		g.weighActivity(j)
 	}
 }
 
+// weighActivity takes a failed connector's group as active however long it has been dead, since Connect is meant to run it.
+// A group that has never had a member, and gets none once the tasks run again, was only left over from an earlier group.id.
+func (g *groupState) weighActivity(j *Judge) {
+	c := g.Connector
+	runsElsewhere := g.Members.OccupiedAt == never && len(c.TasksThatAre(logs.ConnectRunning)) > 0
+	switch {
+	case c.Crashed && c.AllFailed():
+		g.noteActive(j.now)
+	case c.Crashed && runsElsewhere && j.now.ago(g.ActiveAt) > j.options.StallWindow/2:
+		g.Connector, g.Activity = nil, Unjudged
+	}
+}
+
+// isHalted reports whether it explains why the group's records wait. The connector may be nil.
+func (c *Connector) isHalted() bool { return c != nil && (c.Crashed || c.Paused()) }
+
+// claim goes by the members' client ids first, since a renamed connector often keeps the group of its old name.
 func (g *groupState) claim(connect *logs.Connect) claim {
 	mayExist := func(name string) bool {
 		wasLinked := g.Connector != nil && g.Connector.Name == name
@@ -91,7 +106,7 @@ func (g *groupState) claim(connect *logs.Connect) claim {
 	usualName, hasUsualName := strings.CutPrefix(g.name, "connect-")
 	switch {
 	case len(named) == 1 && mayExist(named[0]):
-		return claim{named[0], byItsOwnMember}
+		return claim{named[0], whileRunning}
 	case len(named) > 0: // They are another Connect cluster's, or several connectors share the group.
 		return claim{}
 	case len(members) == 0 && g.Connector != nil:
@@ -101,7 +116,7 @@ func (g *groupState) claim(connect *logs.Connect) claim {
 	case len(members) == 0:
 		return claim{usualName, byNameAlone}
 	}
-	return claim{usualName, byItsOwnMember}
+	return claim{usualName, whileRunning}
 }
 
 // connectorsOf returns the names in client ids such as connector-consumer-stock-0, which end in the number of a task.
@@ -121,48 +136,72 @@ func connectorsOf(members []logs.Member) (names []string) {
 
 // nextConnector returns the last one if nothing has changed.
 func (g *groupState) nextConnector(name string, connect *logs.Connect, now time.Time) *Connector {
-	unknown := logs.Connector{Name: name}
-	last, next := g.Connector, &Connector{Connector: unknown}
+	last := g.Connector
 	if last == nil || last.Name != name {
-		last = &Connector{Connector: unknown}
+		last = &Connector{Connector: logs.Connector{Name: name}}
 	}
-	noSignOfLife := !g.moved() && !g.occupied.Value
-	switch listed := connect.Sink(name); {
-	case listed != nil:
-		next.Connector = *listed
-	case connect.Complete():
-		next.Deleted = true
-	default:
-		next.UnansweredSince = cmp.Or(last.UnansweredSince, now)
-		// Connect's silence must change no verdict, so what halted the group stands for as long as Kafka bears it out.
-		if last.AllFailed() && noSignOfLife || last.Paused() && !g.moved() {
-			next.Connector = last.Connector
-		}
-	}
+	next := g.nextStatus(last, connect, now)
 	// Connect's answer may be a poll old, so Kafka must show too that the tasks have left.
-	hasCrashed := next.AllFailed() && g.occupied == logs.Some(false)
-	next.Crashed = hasCrashed || last.Crashed && noSignOfLife
+	crashesNow := next.AllFailed() && g.occupied == logs.Some(false)
+	next.Crashed = crashesNow || last.Crashed && !g.readsAgain()
 	if next.equal(last) {
 		return last
 	}
 	return next
 }
 
-// Stranded reports whether records wait on a connector that has crashed. Nothing will read them until someone restarts it.
+func (g *groupState) nextStatus(last *Connector, connect *logs.Connect, now time.Time) *Connector {
+	if listed := connect.Sink(last.Name); listed != nil {
+		return &Connector{Connector: *listed}
+	}
+	next := &Connector{Connector: logs.Connector{Name: last.Name}}
+	if connect.Complete() {
+		next.Deleted = true
+		return next
+	}
+	next.UnansweredSince = cmp.Or(last.UnansweredSince, now)
+	// Connect's silence must change no verdict, so what halted the group stands for as long as Kafka bears it out.
+	stillFailed := last.AllFailed() && !g.occupied.Value
+	if !g.moved() && (stillFailed || last.Paused()) {
+		next.Connector = last.Connector
+	}
+	return next
+}
+
+// readsAgain reports whether the group has committed, or has members and nothing to read.
+func (g *groupState) readsAgain() bool {
+	waits := slices.ContainsFunc(g.topics, func(c *consumptionState) bool {
+		return slices.ContainsFunc(c.windows.bookmarks, func(w bookmark) bool { return w.Waiting() })
+	})
+	return g.moved() || g.occupied.Value && !waits
+}
+
+// Stranded reports whether records wait on a connector that has crashed, and has yet to read again.
 func (e *Evidence) Stranded() bool { return e.connectorCrashed && e.Waiting() && !e.Held }
 
 // These are the rows of the table of causes for a connector.
 
-// leftByFailedTasks leaves a paused connector to the next row, unless resuming it would not help.
+// leftByFailedTasks blames some tasks only for a group that is too slow. The others have taken their
+// partitions, so a commit that is stuck has another cause.
 func (s *symptoms) leftByFailedTasks() partitions {
-	c := s.out.Group.Connector
-	if !c.IsKnown() {
+	switch c := s.out.Group.Connector; {
+	case !c.IsKnown():
 		return nil
+	case c.AllFailed():
+		return s.readableAndInTrouble()
+	default:
+		return s.readableAndInTrouble().when(c.AnyFailed() && !c.Paused() && len(s.stuck) == 0)
 	}
-	return s.all.where((*Evidence).inTrouble).when(c.AllFailed() || c.AnyFailed() && !c.Paused())
 }
 
 func (s *symptoms) leftByPausedConnector() partitions {
-	c := s.out.Group.Connector
-	return s.all.when(c.IsKnown() && c.Paused()).where((*Evidence).inTrouble)
+	if c := s.out.Group.Connector; !c.IsKnown() || !c.Paused() {
+		return nil
+	}
+	return s.readableAndInTrouble()
+}
+
+// readableAndInTrouble leaves out what an open transaction holds, which no task could read.
+func (s *symptoms) readableAndInTrouble() partitions {
+	return s.all.where(func(e *Evidence) bool { return e.inTrouble() && !e.Held })
 }

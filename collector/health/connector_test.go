@@ -37,6 +37,14 @@ func (p *pipeline) crash() *pipeline {
 
 func crashedSink() *pipeline { return runningSink().crash() }
 
+// restartTasks has both tasks run again, and read up to so many records in a poll.
+func (p *pipeline) restartTasks(reads int64) *pipeline {
+	p.billing.Join(p.orders).RunTasks("stock", 0, 1)
+	p.ConnectLists(lagtest.Sink("stock", running, running, running))
+	set(p.reads, reads)
+	return p
+}
+
 func pausedSink() *pipeline {
 	p := runningSink()
 	set(p.reads, 0)
@@ -109,10 +117,7 @@ func TestAPausedOrStoppedSinkWaitsForItsAllowance(t *testing.T) {
 	p.ConnectLists(lagtest.Sink("stock", logs.ConnectStopped))
 	expectVerdict(t, p.run(time.Minute), health.Stopped, health.ConnectorPaused, "The connector `stock` is stopped.")
 
-	p.billing.Join(p.orders).RunTasks("stock", 0, 1)
-	p.ConnectLists(lagtest.Sink("stock", running, running, running))
-	set(p.reads, 3*usualInput)
-	if c := p.run(time.Minute); c.Cause() != health.ConnectorPaused || wording.Cause(c)+wording.Advice(c) != "" {
+	if c := p.restartTasks(3 * usualInput).run(time.Minute); c.Cause() != health.ConnectorPaused || wording.Cause(c)+wording.Advice(c) != "" {
 		t.Errorf("while it catches up, its cause is %q: %s %s", c.Cause(), wording.Cause(c), wording.Advice(c))
 	}
 }
@@ -128,7 +133,7 @@ func TestTheSinkOfAKilledWorkerIsNotToldToStartItsConsumer(t *testing.T) {
 		"The group belongs to the connector `stock`. lagwatch has had no answer from Connect since 2 Mar 09:41 UTC.", "Look at Connect's workers.")
 }
 
-func TestNothingButAMemberOrACommitEndsACrash(t *testing.T) {
+func TestNothingButACommitEndsACrash(t *testing.T) {
 	for name, script := range map[string]struct {
 		event func(*pipeline)
 		cause health.Cause
@@ -139,13 +144,16 @@ func TestNothingButAMemberOrACommitEndsACrash(t *testing.T) {
 		"Kafka goes down":     {func(p *pipeline) { p.Down = os.ErrDeadlineExceeded; p.Poll(); p.Down = nil }, health.TaskFailed, lagtest.Exception},
 		"it is stopped":       {func(p *pipeline) { p.ConnectLists(lagtest.Sink("stock", logs.ConnectStopped)) }, health.ConnectorPaused, "is stopped"},
 		"it is deleted":       {func(p *pipeline) { p.ConnectLists() }, health.UnknownCause, "meant to be deleted"},
-		"it is to start over": {func(p *pipeline) { p.ConnectLists(lagtest.Sink("stock", running, "RESTARTING")) }, health.TaskFailed, "no members since its connector failed"},
+		"it is to start over": {func(p *pipeline) { p.ConnectLists(lagtest.Sink("stock", running, "RESTARTING")) }, health.TaskFailed, "committed nothing since its connector failed"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := crashedSink().then(time.Minute)
 			script.event(p)
 			expectVerdict(t, p.run(time.Minute), health.Stopped, script.cause, script.words)
-			p.billing.Join(p.orders).RunTasks("stock", 0, 1)
+			if c := p.restartTasks(0).run(time.Minute); c.OnTime() != logs.Some(false) || c.Status.Faulty() {
+				t.Errorf("with members that have yet to commit, it is %s and on time is %v", c.Status, c.OnTime())
+			}
+			set(p.reads, 100*usualInput)
 			expectVerdict(t, p.run(p.Options.PollInterval), health.OK, health.NoCause)
 		})
 	}
@@ -165,6 +173,12 @@ func TestASinkThatFailedLongBeforeFirstSightIsNotDormant(t *testing.T) {
 	v := s.poll()
 	if expectVerdict(t, v.Consumption, health.Stopped, health.TaskFailed, "The connector `stock` has failed on `connect-0:8083`"); v.Group.Dormant() {
 		t.Error("it is still dormant")
+	}
+
+	// The tasks run again, and never join it. So they read as another group, and this one is left over.
+	s.ConnectLists(lagtest.Sink("stock", running, running))
+	if v := s.idle(10 * time.Minute); !v.Group.Dormant() {
+		t.Errorf("it is %s, and not dormant", v.Status)
 	}
 }
 
@@ -239,4 +253,52 @@ func TestAConnectThatSaysRunningOrNothingChangesNoVerdict(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOneSilentPollLeavesTheCauseOfASinkThatIsCatchingUp(t *testing.T) {
+	p := crashedSink().then(time.Hour).restartTasks(3 * usualInput).then(5 * time.Minute)
+	p.ConnectIsDown()
+	p.Restart()
+	p.run(p.Options.PollInterval)
+	expectVerdict(t, p.restartTasks(3*usualInput).run(2*time.Minute), health.CatchingUp, health.TaskFailed)
+}
+
+func TestWaitsThatConnectExplainsTeachNoSchedule(t *testing.T) {
+	for name, halt := range map[string]func(*pipeline){
+		"crashes": func(p *pipeline) { p.crash() },
+		"pauses":  func(p *pipeline) { set(p.reads, 0); p.ConnectLists(lagtest.Sink("stock", paused, paused, paused)) },
+	} {
+		p := newPipeline(4, 2)
+		for range 3 {
+			halt(p.restartTasks(1000 * usualInput).then(10 * time.Minute))
+			p.run(2 * time.Hour)
+		}
+		if c := p.restartTasks(1000 * usualInput).run(5 * time.Minute); c.AllowanceSource != health.FromStallWindow {
+			t.Errorf("after three %s: %s", name, wording.Allowance(c))
+		}
+	}
+}
+
+func TestAnAutoscalerIsNeverToldThatAFailedSinkNeedsNoMembers(t *testing.T) {
+	if needed := crashedSink().run(20 * time.Minute).MembersNeeded; needed.Known {
+		t.Errorf("it needs %d", needed.Value)
+	}
+}
+
+func TestOneOldFailedTaskIsNotBlamedForACommitThatIsStuck(t *testing.T) {
+	p := runningSink()
+	p.billing.RunTasks("stock", 0)
+	p.ConnectLists(lagtest.Sink("stock", running, running, failed))
+	p.run(time.Hour)
+	p.orders.Partitions[0].Open = logs.Some(p.orders.Partitions[0].End)
+	expectVerdict(t, p.run(15*time.Minute), health.Blocked, health.OpenTransaction)
+}
+
+func TestAGroupThatIsNamedAsASinkIsNotToldToStartItsConsumer(t *testing.T) {
+	s := newScene(t)
+	s.group = s.Group("connect-stock")
+	s.commit(0)
+	s.produce(100)
+	s.Advance(time.Hour)
+	expectVerdict(t, s.idle(11*time.Minute).Consumption, health.Stopped, health.NoMembers, "Look at the connector's status")
 }

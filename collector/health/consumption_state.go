@@ -158,7 +158,7 @@ func (c *consumptionState) advanceWindows(readings []Reading, j *Judge) (poll le
 
 func (c *consumptionState) topicReading(g *groupState, limits Limits, now *Clock) topicReading {
 	return topicReading{
-		Topic: c.topic, ShareLag: c.shareLag, Limits: limits, Habit: c.Habit, ReadBefore: c.readAt,
+		Topic: c.topic, ShareLag: c.shareLag, Limits: limits, Habit: c.Habit, ReadBefore: c.readAt, HaltedAt: g.haltedAt,
 		Share:        g.protocol == logs.Share,
 		Down:         g.empty() || g.Members.keepsChanging(now, limits.StallWindow),
 		Running:      c.running,

@@ -82,12 +82,11 @@ func (s *symptoms) nextDiagnosis(last *Diagnosis, rule *causeRule, atFault parti
 // replaces reports whether the cause that the table has just given takes the place of the last one.
 func (s *symptoms) replaces(last *Diagnosis, found Cause) bool {
 	switch {
-	case last.Cause.isOfConnector() && !s.out.Group.Connector.IsKnown(): // The offsets are all that is left to judge by.
-		return true
 	case len(s.unseenSinceRestart()) > 0 && !found.isOfConnector():
 		return false
 	case s.out.Status.Faulty(): // A known cause always does, and unknown only once the last is out of date.
-		return found != UnknownCause || last.Cause == UnknownCause || s.movesAgain(last)
+		lostSightOfConnector := last.Cause.isOfConnector() && !s.out.Group.Connector.IsKnown()
+		return found != UnknownCause || last.Cause == UnknownCause || s.movesAgain(last) || lostSightOfConnector
 	case s.out.Status == Unknown: // So far there is only a first impression, or the group was halted and may be recovering.
 		return !last.Halted && !s.out.Lag.Partial && !s.out.InIncident
 	}
@@ -191,11 +190,11 @@ func (s *symptoms) showsOver(d *Diagnosis) bool {
 		i, atFault := slices.BinarySearch(d.Partitions, e.Partition)
 		return atFault && e.Place != d.Places[i] && !e.isRewinding()
 	})
-	switch d.Cause {
+	switch connector := s.out.Group.Connector; d.Cause {
 	case TaskFailed:
-		return !s.out.Group.Connector.AnyFailed()
+		return !connector.IsKnown() || !connector.AnyFailed()
 	case ConnectorPaused:
-		return !s.out.Group.Connector.Paused()
+		return !connector.IsKnown() || !connector.Paused()
 	case NoMembers:
 		return moved > 0 || s.out.Group.Occupied.Value
 	case TopicDropped:

@@ -21,6 +21,7 @@ type groupState struct {
 	coordinator int32
 	fetchedAt   logs.Instant
 	firstSeen   time.Duration // the watched time at which it first had a topic
+	haltedAt    time.Duration // the watched time until which its connector was crashed or paused, or never
 	commits     bool          // It has a commit on some partition.
 	saved       *groupMemory  // as last stored, or nil
 	lostATopic  bool          // since then
@@ -47,7 +48,7 @@ type groupMemory struct {
 }
 
 func (j *Judge) blankGroup(name string) *groupState {
-	g := &groupState{name: name, baseName: baseName(name), firstSeen: never}
+	g := &groupState{name: name, baseName: baseName(name), firstSeen: never, haltedAt: never}
 	g.ActiveAt, g.Members = never, newMemberHistory(j.now)
 	return g
 }
@@ -97,6 +98,9 @@ func (g *groupState) observe(sample *logs.GroupSample, j *Judge) {
 	g.sample, g.occupied = sample, occupancy(sample)
 	if g.team == nil {
 		g.team = j.teams.OfGroup(j.cluster, g.name)
+	}
+	if g.Connector.isHalted() {
+		g.haltedAt = j.now.Watched
 	}
 	g.restarted = g.occupied.Value && g.Members.emptyFor() >= j.options.StallWindow
 	g.Members.observe(sample, g.occupied, j.now, j.options.StallWindow)

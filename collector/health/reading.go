@@ -2,6 +2,7 @@ package health
 
 import (
 	"slices"
+	"time"
 
 	"lagwatch/collector/health/tail"
 	"lagwatch/collector/logs"
@@ -24,7 +25,8 @@ type topicReading struct {
 	ShareLag   logs.ShareLag
 	Limits     Limits
 	Habit      tail.Habit
-	ReadBefore logs.Instant // the last poll that read these commits, or Never
+	HaltedAt   time.Duration // the watched time until which the group's connector was crashed or paused, or never
+	ReadBefore logs.Instant  // the last poll that read these commits, or Never
 
 	Share        bool  // It is a share group.
 	Down         bool  // The group is empty or keeps rebalancing.

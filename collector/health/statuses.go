@@ -10,7 +10,9 @@ type statusRule struct {
 // statuses is the table of a partition's statuses. The first row that fits decides, so each
 // row may take it that none above it did. Retention is judged apart, in risk.go and loss.go.
 var statuses = []statusRule{
-	{Stopped, "Records wait, and the group has been empty since every task of its connector failed", (*Evidence).Stranded},
+	{Stopped, "Records wait, the group is empty, and it has read nothing since every task of its connector failed", func(e *Evidence) bool {
+		return e.Stranded() && !e.out.Group.Occupied.Value
+	}},
 	{Unknown, "Records wait, and their age is not known yet", func(e *Evidence) bool {
 		return !e.Late() && e.Waiting() && !e.Age.Known
 	}},

@@ -22,7 +22,7 @@ func TestEachRowOfStatusesDecidesItsScene(t *testing.T) {
 }
 
 var statusScenes = map[string]rowScene[health.Status]{
-	"Records wait, and the group has been empty since every task of its connector failed": {health.Stopped, func() *pipeline {
+	"Records wait, the group is empty, and it has read nothing since every task of its connector failed": {health.Stopped, func() *pipeline {
 		return crashedSink().then(30 * time.Second)
 	}},
 	"Records wait, and their age is not known yet": {health.Unknown, func() *pipeline {

@@ -18,7 +18,7 @@ type topicEvidence struct {
 	nobodyReads      bool // No member is on the topic, and no commit has moved for half an allowance.
 	neverSeenReading bool // Nothing is reading as far as one poll shows, and we have not seen otherwise.
 	stopsAtAborts    bool // It has members, and has shown that it would not commit past aborted records.
-	connectorCrashed bool // It has been empty since every task of its connector failed.
+	connectorCrashed bool // It has read nothing since every task of its connector failed.
 	wasAtRisk        bool // at the last poll that could tell
 	// justRestarted says that the last run left out the windows that kept up, and ended only a brief wait ago.
 	justRestarted bool

@@ -26,6 +26,7 @@ type Slack struct {
 	messages []*SlackMessage
 	faults   map[string]SlackFault // by method
 	calls    map[string]int
+	archived []string // the ids of channels
 }
 
 // SlackMessage is a message as a reader sees it now.
@@ -66,6 +67,13 @@ func (s *Slack) Delete(ts string) {
 	for _, m := range s.messages {
 		m.deleted = m.deleted || m.TS == ts
 	}
+}
+
+// Archive closes a channel, and gives its name to a new one.
+func (s *Slack) Archive(name, newID string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.archived, s.Channels[name] = append(s.archived, s.Channels[name]), newID
 }
 
 // Calls counts the requests for a method, failed ones included.
@@ -138,6 +146,8 @@ func (s *Slack) answer(method string, r *http.Request) (*SlackMessage, string) {
 		return nil, "ratelimited"
 	case fault.Error != "" && (len(call.Blocks) > 0 || !fault.OnlyWithBlocks):
 		return nil, fault.Error
+	case slices.Contains(s.archived, call.Channel):
+		return nil, "is_archived"
 	case call.shown() == "":
 		return nil, "no_text"
 	case len(call.Blocks) > maxBlocks:
