@@ -54,7 +54,7 @@ func (e *Evaluator) advanceFound(i *Incident, t target, p *poll) {
 	}
 	holds := i.holds(t)
 	e.followRecovery(i, holds, p)
-	if t.c != nil && i.measure(t.c, p.time()) {
+	if t.c != nil && i.measure(t.c, p.after.Gaps, p.time()) {
 		e.incidents.Touch(i)
 	}
 	if holds != unknown {

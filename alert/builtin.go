@@ -2,7 +2,6 @@ package alert
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -71,23 +70,23 @@ func builtin(name string) *rule {
 func stages() []rule {
 	return []rule{{
 		name: dataLost, rank: 8, severity: notify.Critical, keepFiringFor: lossKeepFiring,
-		advice:    "Replay what is missing from its source.",
+		advice:    wording.AdviceOnLoss,
 		condition: condition{stage: true, test: func(t target) truth { return max(losing(t), certain(newLoss(t) != 0)) }, severityOf: lossSeverity},
 	}, {
 		name: "RetentionImminent", rank: 7, severity: notify.Critical, forDuration: time.Minute, keepFiringFor: defaultKeepFiring,
-		advice:    "Raise the topic's retention now, which buys time.",
+		advice:    wording.AdviceOnImminentLoss,
 		condition: condition{stage: true, test: retentionImminent, evidence: evidenceOf(health.AtRisk), timeLeft: headroom},
 	}, {
 		name: offsetOutOfRange, rank: 6, severity: notify.Warning, forDuration: 5 * time.Minute, keepFiringFor: warningKeepFiring,
-		advice:    "Find out whether the topic was recreated or truncated, then reset the group's offsets to where it should resume.",
+		advice:    wording.AdviceOnOutOfRange,
 		condition: condition{stage: true, test: func(t target) truth { return t.is(health.OutOfRange) }, evidence: evidenceOf(health.OutOfRange)},
 	}, {
 		name: "RetentionRisk", rank: 5, severity: notify.Warning, forDuration: 5 * time.Minute, keepFiringFor: warningKeepFiring,
-		advice:    "Raise the topic's retention if the fix will take long.",
+		advice:    wording.AdviceOnRisk,
 		condition: condition{stage: true, test: func(t target) truth { return t.is(health.AtRisk) }, evidence: riskEvidence, timeLeft: headroom},
 	}, {
 		name: "OffsetsExpiring", rank: 4, severity: notify.Warning, keepFiringFor: warningKeepFiring,
-		advice:    "Start the consumer, or save its offsets, before Kafka forgets where it was.",
+		advice:    wording.AdviceOnExpiry,
 		condition: condition{stage: true, test: offsetsExpiring, evidence: expiryEvidence, timeLeft: offsetExpiry},
 	},
 		{name: "ConsumerStopped", rank: 3, severity: notify.Warning, keepFiringFor: warningKeepFiring, mayBeMeant: true, condition: progressIs(health.Stopped)},
@@ -101,17 +100,15 @@ func stages() []rule {
 func oneShotRules() []rule {
 	return []rule{{
 		name: "OldTimestamps", severity: notify.Warning, once: true, notOfDelay: true,
-		advice: "Stamp records when they are sent, set the topic's message.timestamp.type to LogAppendTime, or raise its retention.",
-		condition: condition{test: oldTimestamps, evidence: func(target) string {
-			return "Records arrive with timestamps older than the topic's retention, so the broker deletes them at its next check."
-		}},
+		advice:    wording.AdviceOnOldTimestamps,
+		condition: condition{test: oldTimestamps, evidence: func(target) string { return wording.OldTimestamps }},
 	}, {
 		name: "TopicAbandoned", rank: 2, severity: notify.Info, forDuration: 10 * time.Minute, once: true, notOfDelay: true, forAbandoned: true,
-		advice:    "If the group is meant to have left this topic, delete its offsets for it. If not, check its subscription.",
+		advice:    wording.AdviceOnAbandonedTopic,
 		condition: condition{test: func(t target) truth { return certain(t.c.LeftBehind) }, evidence: evidenceOf(health.Abandoned), severityOf: abandonedSeverity},
 	}, {
 		name: "NeverCommits", rank: 1, severity: notify.Info, forDuration: 30 * time.Minute, once: true, notOfDelay: true,
-		advice:    "Have the consumer commit its offsets. Until it does, its lag cannot be measured.",
+		advice:    wording.AdviceOnNoCommits,
 		condition: condition{test: neverCommits, evidence: evidenceOf(health.Uncommitted)},
 	}}
 }
@@ -225,16 +222,7 @@ func offsetsExpiring(t target) truth {
 	return min(waiting, unknown, certain(group.OffsetExpiry.Partial))
 }
 
-func expiryEvidence(t target) string {
-	when := "in " + text.Span(t.c.Group.OffsetExpiry.Value)
-	switch {
-	case t.c.Group.OffsetExpiry.Value < time.Second:
-		when = "at any moment"
-	case t.c.Group.ExpiryAtMost:
-		when += " at most"
-	}
-	return fmt.Sprintf("The group is inactive with %s unread, and Kafka can drop its commits %s.", text.Records(t.c.Backlog.Value), when)
-}
+func expiryEvidence(t target) string { return wording.Expiry(t.c) }
 
 func oldTimestamps(t target) truth {
 	if t.c.Logs == nil {

@@ -1,7 +1,6 @@
 package alert
 
 import (
-	"fmt"
 	"time"
 	"unique"
 
@@ -33,13 +32,13 @@ func (e *Evaluator) Describe(s *Stage) notify.Details {
 }
 
 // keepWords keeps a stage's description for the time when no report shows it. It
-// leaves out the commands and partitions, which are most of the bytes and soon out of date.
+// leaves out the commands, partitions and observations, which are most of the bytes and soon out of date.
 func (s *Stage) keepWords(t target, found bool) {
 	if !found {
 		return
 	}
 	if details, shown := s.describe(t); shown {
-		details.Steps, details.Partitions = nil, nil
+		details.Steps, details.Partitions, details.Observations = nil, nil, nil
 		details.Advice = unique.Make(details.Advice).Value() // The stages of a mass incident share it.
 		s.Words = details
 	}
@@ -73,6 +72,7 @@ func (s *Stage) describe(t target) (d notify.Details, shown bool) {
 		return d, true
 	}
 	d.Lag, d.Age, d.Headroom = whole(t.c.Lag), whole(t.c.Age), whole(t.c.Headroom)
+	d.Unclaimed = t.c.Unclaimed
 	if d.Headroom != nil {
 		isNear := t.c.Used.Value > nearShare || *d.Headroom < nearHeadroom
 		isSaid := t.c.Risk != nil && d.Summary == wording.EvidenceOf(t.c, health.AtRisk)
@@ -95,6 +95,10 @@ func (s *Stage) explain(d *notify.Details, t target) {
 	if t.c.Late > 0 {
 		d.Wait = t.c.Wait
 	}
+	d.Observations = wording.Observations(t.c, s.incident.Changes)
+	if together := t.c.Group.Together; together != nil {
+		d.Together = together.Groups
+	}
 	isAboutProgress := s.IsBuiltInStage() && s.rule.advice == ""
 	switch cause := wording.Cause(t.c); {
 	case cause == "":
@@ -114,9 +118,9 @@ func partitionsAtFault(c *health.Consumption) (partitions []notify.Partition) {
 		if c.Late > 0 && isFine {
 			continue
 		}
-		partition := notify.Partition{Number: p.Partition, State: partitionState(&p)}
+		partition := notify.Partition{Number: p.Partition, State: wording.PartitionState(&p)}
 		if p.Owner != nil {
-			partition.Client, partition.Host = p.Owner.ClientID, p.Owner.Host
+			partition.Client, partition.Host = wording.MemberName(p.Owner), p.Owner.Host
 		}
 		partitions = append(partitions, partition)
 	}
@@ -131,7 +135,7 @@ func (r *rule) adviceOn(t target) string {
 	caution := wording.Caution(t.c)
 	switch {
 	case t.c.Group.Dormant() && (r.builtin || len(r.source.Groups) == 0):
-		return text.Sentences(caution, "Nothing has consumed as this group lately. If it is no longer used, delete it; if it is, start it.")
+		return text.Sentences(caution, wording.AdviceOnDormantGroup)
 	case r.once:
 		return r.advice
 	case r.name == dataLost && passedOver(t.c) != nil: // No source needs to replay what the log still has.
@@ -160,22 +164,6 @@ func whole[T logs.Number](total logs.Total[T]) *T {
 		return &figure.Value
 	}
 	return nil
-}
-
-func partitionState(p *health.Position) string {
-	state := "lag " + text.Count(p.Lag.Value)
-	switch {
-	case p.OutOfRange():
-		return fmt.Sprintf("commit %s is past the end at %s", text.Count(p.Committed.Value), text.Count(p.End.Value))
-	case p.Uncommitted:
-		state = "no commit, and at least " + text.Records(p.Unread) + " unread"
-	case p.Lost.Value > 0:
-		state += ", up to " + text.Count(p.Lost.Value) + " lost"
-	}
-	if p.Age.Value >= time.Second {
-		state += ", waiting for " + text.Span(p.Age.Value)
-	}
-	return state
 }
 
 // lossEvidence words the losses since the stage fired, or else the newest one that is possible.

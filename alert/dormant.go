@@ -6,7 +6,6 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
-	"lagwatch/internal/text"
 )
 
 const dormantLoss = "DormantGroupLostData"
@@ -18,7 +17,7 @@ func dormantRules() []rule {
 		// A client that uses assign has no members, so it gets a minute to show a commit.
 		name: "DormantGroup", severity: notify.Warning, forDuration: time.Minute, once: true,
 		condition: condition{test: isDormant, severityOf: longDeadSeverity, evidence: func(t target) string {
-			return wording.Dormancy(t.c.Group) + " It has " + text.Records(t.c.Backlog.Value) + " left to read."
+			return wording.DormantBacklog(t.c)
 		}},
 	}, {
 		name: dormantLoss, severity: notify.Warning, once: true,

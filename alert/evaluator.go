@@ -5,6 +5,7 @@ import (
 
 	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // Evaluator applies rules to reports. It is not safe for concurrent use.
@@ -57,6 +58,9 @@ type Checkpoint struct {
 	Clock time.Duration `json:"clock,omitzero"`
 	// PolledAt is the time of the last report. After a restart it is where the time that was not watched begins.
 	PolledAt time.Time `json:"polled_at,omitzero"`
+	// ReadAt is that of the last report that read the cluster, and Gaps are the latest times in which none did.
+	ReadAt time.Time         `json:"read_at,omitzero"`
+	Gaps   logs.ChangeEvents `json:"gaps,omitempty"`
 }
 
 // Urgency says how soon a checkpoint must be saved.
@@ -64,8 +68,7 @@ type Urgency int
 
 // The urgencies, from the least.
 const (
-	NotNeeded     Urgency = iota // No incident depends on it.
-	WithNextWrite                // A kill would only make a long incident's gap look a few minutes longer.
+	WithNextWrite Urgency = iota // A kill would only make a gap look a few minutes longer.
 	AtOnce
 )
 

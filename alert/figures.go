@@ -38,9 +38,13 @@ func (l Loss) Minus(other Loss) Loss {
 }
 
 // measure takes in a report's figures. It reports whether they must be saved at once.
-func (i *Incident) measure(c *health.Consumption, now time.Time) (isNews bool) {
+func (i *Incident) measure(c *health.Consumption, gaps logs.ChangeEvents, now time.Time) (isNews bool) {
 	i.plot(Point{now, c.Lag.Whole(), c.Age.Whole()})
-	isNews = i.noteCause(c, now)
+	if c.Unclaimed > 0 && c.Late > 0 {
+		i.Unclaimed = c.Unclaimed
+	}
+	isNews = i.noteChanges(c, gaps)
+	isNews = i.noteCause(c, now) || isNews
 	for _, event := range [...]*health.Event{c.Loss, c.PossibleLoss} {
 		if event != nil && i.concerns(event) && i.noteLoss(event) {
 			isNews = true

@@ -53,6 +53,8 @@ type Incident struct {
 	Causes []string `json:"causes,omitempty"`
 	// PresentCause is the one that held at the last poll that could tell.
 	PresentCause health.Cause `json:"present_cause,omitzero"`
+	// Unclaimed is how many records were last seen to wait on partitions with no commit, while the group was late.
+	Unclaimed int64 `json:"unclaimed,omitzero"`
 	// LongestWait is the most that data has waited during a stall that may be meant.
 	// Its growth causes no save of its own.
 	LongestWait time.Duration `json:"longest_wait,omitzero"`

@@ -11,8 +11,6 @@ import (
 	"lagwatch/internal/text"
 )
 
-const noRecovery = "This is not a recovery: auto.offset.reset decides where it starts next."
-
 // outcome words the end of an incident whose conditions have cleared, and says whether that is a recovery.
 func outcome(i *Incident, t target) (reason string, recovered bool) {
 	c, stages := t.c, slices.Collect(i.Firing())
@@ -31,6 +29,8 @@ func outcome(i *Incident, t target) (reason string, recovered bool) {
 		return reason, !i.IsStaged() && first.rule.timeLeft == nil
 	}
 	switch {
+	case i.IsStaged() && i.Unclaimed > 0 && c.Unclaimed == 0:
+		return wording.MayHaveSkipped(i.Unclaimed), false
 	case i.IsStaged():
 		return onTimeAgain(i, t), true
 	case first.rule.test(t) == yes:
@@ -49,11 +49,11 @@ func falseRecovery(stages []*Stage, c *health.Consumption) string {
 	hadAnotherTopic := func(s *Stage) bool { return s.Baseline.TopicID != logs.TopicID{} && s.Baseline.TopicID != c.TopicID }
 	switch hasNoCommit := !c.Committed.Any && !c.Committed.Partial; {
 	case hasNoCommit && slices.ContainsFunc(stages, hadCommits):
-		return "The group's commits on this topic are gone. " + noRecovery
+		return wording.CommitsGone
 	case slices.ContainsFunc(stages, wasOvertaken):
-		return "The log has grown past the commit, which has not moved. Unless it is reset, the records before it will be skipped."
+		return wording.LogPassedCommit
 	case slices.ContainsFunc(stages, hadAnotherTopic):
-		return "The topic was recreated, and what was unread went with the old one."
+		return wording.TopicRecreated
 	}
 	return ""
 }
@@ -68,10 +68,10 @@ func lossOutcome(stages []*Stage, c *health.Consumption) string {
 	switch {
 	case cameDuring(c.LastLoss):
 		earliest := slices.MinFunc(stages, func(a, b *Stage) int { return cmp.Compare(a.Baseline.Lost, b.Baseline.Lost) })
-		prospect := cmp.Or(wording.PassedOver(c.Loss), "What was deleted stays lost.")
+		prospect := cmp.Or(wording.PassedOver(c.Loss), wording.StaysLost)
 		return text.Sentences(lossInWords(c, c.LostTotal-earliest.Baseline.Lost), prospect, wording.Ranges(c.Loss))
 	case cameDuring(c.LastPossibleLoss), slices.ContainsFunc(stages, (*Stage).IsLoss):
-		return text.Sentences(wording.Event(c.PossibleLoss), "No more is being lost.", wording.PassedOver(c.PossibleLoss), wording.Ranges(c.PossibleLoss))
+		return text.Sentences(wording.Event(c.PossibleLoss), wording.NoMoreLost, wording.PassedOver(c.PossibleLoss), wording.Ranges(c.PossibleLoss))
 	}
 	return ""
 }
@@ -83,28 +83,28 @@ func onTimeAgain(i *Incident, t target) string {
 	mayBeMeant := i.LongestWait > c.Allowance && !slices.Contains(i.Causes, health.TaskFailed.String())
 	switch {
 	case t.delayAccepted:
-		return "The group is back at the delay that its rules accept."
+		return wording.BackAtItsDelay
 	case c.AllowanceSource == health.FromSchedule:
-		return "The group is on time again. " + wording.Allowance(c)
+		return wording.OnTimeAgain + " " + wording.Allowance(c)
 	case mayBeMeant && neverLearnsTheWait:
-		return "The group is on time again. " + wording.AcceptWait(c, i.LongestWait)
+		return wording.OnTimeAgain + " " + wording.AcceptWait(c, i.LongestWait)
 	}
-	return "The group is on time again."
+	return wording.OnTimeAgain
 }
 
 // goneReason words the end of an alert whose commits are gone.
 func goneReason(report *health.Report, s Subject, expired *health.Event) string {
 	switch {
 	case expired != nil:
-		return wording.Event(expired) + " " + noRecovery
+		return wording.Event(expired) + " " + wording.NoRecovery
 	case s.PerTopic && !report.Shard.Owns(s.Topic):
 		return "The topic is now watched by another shard."
 	case s.PerTopic:
 		return "The topic was deleted, or is no longer watched."
 	case !report.Shard.Owns(s.Group):
-		return "The group is now watched by another shard."
+		return wording.GroupOnAnother
 	case report.Group(s.Group) == nil:
-		return "The group was deleted, or is no longer watched."
+		return wording.GroupGone
 	}
-	return "The topic or the group's commits on it were deleted, or it is no longer watched."
+	return wording.TopicOrCommitsGone
 }

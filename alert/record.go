@@ -42,6 +42,9 @@ type Record struct {
 	Loss
 	Losses []*health.Event `json:"losses"` // at most maxLosses, with the oldest merged
 
+	// Changes are what changed from shortly before it began, oldest first. Each has an entry of its kind in the timeline.
+	Changes logs.ChangeEvents `json:"changes,omitempty"`
+
 	// Told names the receivers that accepted a firing. If there is none, Untold says why.
 	Told   []string `json:"told"`
 	Untold string   `json:"untold,omitempty"`
@@ -60,7 +63,7 @@ type Entry struct {
 // EntryKind says what an entry is about.
 type EntryKind string
 
-// The kinds of entry.
+// The kinds of entry, beside those of the changes.
 const (
 	BeganEntry        EntryKind = "began"
 	FiredEntry        EntryKind = "fired"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 )
@@ -170,9 +171,9 @@ func (r *rule) exemption(c *health.Consumption) string {
 	case c == nil:
 		return ""
 	case r.builtin && c.Group.Activity == health.Replaced:
-		return "Another group has taken this one's place."
+		return wording.GroupReplaced
 	case !r.forAbandoned && c.Status == health.Abandoned:
-		return "The group no longer subscribes to this topic."
+		return wording.GroupLeftTopic
 	}
 	return ""
 }

@@ -41,7 +41,8 @@ func (e *Evaluator) Step(report *health.Report) []Change {
 		c.Clock += max(0, report.Watched-last.Watched)
 		p.afterGap = !report.Follows(last.Time, last.Watched)
 	}
-	c.report, c.PolledAt, c.urgency = report, report.Time, NotNeeded
+	c.report, c.PolledAt, c.urgency = report, report.Time, WithNextWrite
+	c.noteGap(p)
 
 	e.raiseAll(c)
 	saveEvery := figuresInterval * time.Duration(1+len(e.incidents.bySubject)/(incidentsPerInterval+1))
@@ -158,11 +159,8 @@ func (i *Incident) hasTurn(before, now time.Time, interval time.Duration) bool {
 // checkpointUrgency says how much the incident would lose if a kill forgot this poll.
 func (i *Incident) checkpointUrgency(now time.Time) Urgency {
 	isCounting := i.Hold.Running || slices.ContainsFunc(i.Pending, func(s *Stage) bool { return s.For.Running })
-	switch {
-	case isCounting, i.IsOpen() && now.Sub(i.Alerted) < youngFor:
+	if isYoung := i.IsOpen() && now.Sub(i.Alerted) < youngFor; isCounting || isYoung {
 		return AtOnce
-	case i.IsOpen():
-		return WithNextWrite
 	}
-	return NotNeeded
+	return WithNextWrite
 }

@@ -14,7 +14,7 @@ import (
 func decodeMember(subscription, assignment []byte) *logs.GroupSample {
 	group := &logs.GroupSample{State: "Stable", Topics: []logs.TopicCommits{{Topic: "orders", Commits: []logs.Commit{{Partition: 2, Owner: logs.NoOwner, Offset: 9}}}}}
 	r := &memberBuilder{group: group, watchedTopic: func(name string) (string, int32) { return name, map[string]int32{"orders": 4, "new": 2}[name] }}
-	r.addMember("id", "client", "host")
+	r.addMember("id", "client", "host", nil)
 	r.incomplete = !new(memberDecoder).decode(slices.Clone(subscription), assignment, r)
 	r.finish()
 	return group

@@ -13,13 +13,28 @@ type memberBuilder struct {
 	group        *logs.GroupSample
 	watchedTopic topicLookup
 
-	subscribed  []string
-	incomplete  bool                     // a member's subscription could not be read
-	uncommitted map[string][]logs.Commit // owned partitions with no commit, by topic
+	subscribed   []string
+	incomplete   bool                     // a member's subscription could not be read
+	uncommitted  map[string][]logs.Commit // owned partitions with no commit, by topic
+	unsubscribed map[string][]int32       // owners that do not subscribe, by topic
 }
 
-func (r *memberBuilder) addMember(id, clientID, host string) {
-	r.group.Members = append(r.group.Members, logs.Member{ID: validUTF8(id), ClientID: validUTF8(clientID), Host: validUTF8(host)})
+// addMember takes a nil instance id for one that is not static.
+func (r *memberBuilder) addMember(id, clientID, host string, instanceID *string) {
+	member := logs.Member{ID: validUTF8(id), ClientID: validUTF8(clientID), Host: validUTF8(host)}
+	if instanceID != nil {
+		member.InstanceID = validUTF8(*instanceID)
+	}
+	r.group.Members = append(r.group.Members, member)
+}
+
+// noteUnsubscribed says that the member added last owns partitions of a topic that it did not ask for.
+// Some clients' assignors hand out the leader's topics to every member, and the others ignore them.
+func (r *memberBuilder) noteUnsubscribed(topic string) {
+	if r.unsubscribed == nil {
+		r.unsubscribed = map[string][]int32{}
+	}
+	r.unsubscribed[topic] = append(r.unsubscribed[topic], int32(len(r.group.Members)-1))
 }
 
 func (r *memberBuilder) subscribe(topics ...string) { r.subscribed = append(r.subscribed, topics...) }
@@ -79,15 +94,43 @@ func (r *memberBuilder) finish() {
 			r.group.Subscribed[i] = r.ownCopy(topic)
 		}
 	}
-	if r.uncommitted == nil {
+	for topic, owned := range r.uncommitted {
+		commits := r.commitsOn(topic)
+		commits.Commits = append(commits.Commits, owned...)
+	}
+	if r.uncommitted != nil {
+		r.group.Topics = sortCommits(r.group.Topics)
+	}
+	for topic, members := range r.unsubscribed {
+		if i, found := r.find(topic); found {
+			r.group.Topics[i].Unsubscribed = members
+		}
+	}
+	r.addOrphanedTopics()
+}
+
+// addOrphanedTopics adds those that the group subscribes to, and neither owns nor has committed on.
+func (r *memberBuilder) addOrphanedTopics() {
+	if r.group.Protocol == logs.Share || !r.group.Fetched {
 		return
 	}
-	for topic, owned := range r.uncommitted {
-		i, found := r.find(topic)
-		if !found {
-			r.group.Topics = slices.Insert(r.group.Topics, i, logs.TopicCommits{Topic: topic})
+	for _, topic := range r.group.Subscribed {
+		_, partitions := r.watchedTopic(topic)
+		if _, found := r.find(topic); found || partitions == 0 {
+			continue
 		}
-		r.group.Topics[i].Commits = append(r.group.Topics[i].Commits, owned...)
+		commits := r.commitsOn(topic)
+		for partition := range partitions {
+			commits.Commits = append(commits.Commits, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: logs.NoCommit})
+		}
 	}
-	r.group.Topics = sortCommits(r.group.Topics)
+}
+
+// commitsOn adds the topic if the group has nothing on it yet.
+func (r *memberBuilder) commitsOn(topic string) *logs.TopicCommits {
+	i, found := r.find(topic)
+	if !found {
+		r.group.Topics = slices.Insert(r.group.Topics, i, logs.TopicCommits{Topic: topic})
+	}
+	return &r.group.Topics[i]
 }

@@ -3,6 +3,7 @@ package collector
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -35,7 +36,7 @@ func (p *poll) describeClassic(ctx context.Context, to kmsg.Requestor, asked bat
 			continue
 		}
 		for _, member := range group.Members {
-			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
+			r.addMember(member.MemberID, member.ClientID, member.ClientHost, member.InstanceID)
 			// Connect workers and others put their own formats in these fields.
 			if group.ProtocolType != "consumer" || !decoder.decode(member.ProtocolMetadata, member.MemberAssignment, r) {
 				r.incomplete = true
@@ -68,6 +69,9 @@ func (d *memberDecoder) decode(subscription, assignment []byte, r *memberBuilder
 	}
 	for _, topic := range d.assignment.Topics {
 		r.assign(topic.Topic, topic.Partitions)
+		if subscribed && len(topic.Partitions) > 0 && !slices.Contains(d.subscription.Topics, topic.Topic) {
+			r.noteUnsubscribed(topic.Topic)
+		}
 	}
 	return subscribed
 }
@@ -85,7 +89,7 @@ func (p *poll) describeConsumer(ctx context.Context, to kmsg.Requestor, asked ba
 			continue
 		}
 		for _, member := range group.Members {
-			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
+			r.addMember(member.MemberID, member.ClientID, member.ClientHost, member.InstanceID)
 			r.subscribe(member.SubscribedTopics...)
 			for _, topic := range member.Assignment.TopicPartitions {
 				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
@@ -110,7 +114,7 @@ func (p *poll) describeShare(ctx context.Context, to kmsg.Requestor, asked batch
 			continue
 		}
 		for _, member := range group.Members {
-			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
+			r.addMember(member.MemberID, member.ClientID, member.ClientHost, nil)
 			r.subscribe(member.SubscribedTopicNames...)
 			for _, topic := range member.Assignment.TopicPartitions {
 				r.assign(p.topicNames()[topic.TopicID], topic.Partitions)
@@ -140,7 +144,7 @@ func (p *poll) describeStreams(ctx context.Context, to kmsg.Requestor, asked bat
 			r.subscribe(topics...)
 		}
 		for _, member := range group.Members {
-			r.addMember(member.MemberID, member.ClientID, member.ClientHost)
+			r.addMember(member.MemberID, member.ClientID, member.ClientHost, member.InstanceID)
 			for _, tasks := range member.Assignment.ActiveTasks {
 				for _, topic := range sources[tasks.SubtopologyID] {
 					r.assign(topic, tasks.Partitions)

@@ -62,7 +62,7 @@ func (r *commitsReply) eachGroup(lookUp topicLookup, take func(group string, top
 		for _, topic := range r.Topics {
 			found.beginTopic(lookUp, topic.Topic, len(topic.Partitions))
 			for _, partition := range topic.Partitions {
-				found.add(partition.Partition, partition.Offset, partition.ErrorCode)
+				found.add(partition.Partition, partition.Offset, partition.Metadata != nil && *partition.Metadata != "", partition.ErrorCode)
 			}
 		}
 		take(r.firstGroup, found.topics, cmp.Or(r.ErrorCode, found.code))
@@ -95,8 +95,8 @@ func readCommits(in *wireReader, lookUp topicLookup) (found commitList) {
 			if fixed == nil {
 				break
 			}
-			in.CompactNullableBytes() // the client's metadata
-			found.add(int32(binary.BigEndian.Uint32(fixed)), int64(binary.BigEndian.Uint64(fixed[4:])), in.Int16())
+			hasMetadata := len(in.CompactNullableBytes()) > 0
+			found.add(int32(binary.BigEndian.Uint32(fixed)), int64(binary.BigEndian.Uint64(fixed[4:])), hasMetadata, in.Int16())
 			in.skipTags()
 		}
 		in.skipTags()
@@ -118,12 +118,13 @@ func (l *commitList) beginTopic(lookUp topicLookup, name string, commits int) {
 }
 
 // add passes over partitions that do not exist, as after a topic is recreated smaller.
-func (l *commitList) add(partition int32, offset int64, code int16) {
+func (l *commitList) add(partition int32, offset int64, hasMetadata bool, code int16) {
 	if partition < 0 || partition >= l.partitions {
 		return
 	}
 	if l.code = cmp.Or(l.code, code); offset >= 0 {
 		topic := &l.topics[len(l.topics)-1]
+		topic.HasMetadata = topic.HasMetadata || hasMetadata
 		topic.Commits = append(topic.Commits, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: offset})
 	}
 }

@@ -61,7 +61,7 @@ func (p *poll) takeShareOffsets(group *listedGroup, answer kmsg.DescribeShareGro
 		found.beginTopic(p.watchedTopic, topic.Topic, len(topic.Partitions))
 		lags := logs.ShareLag{}
 		for _, partition := range topic.Partitions {
-			if found.add(partition.Partition, partition.StartOffset, partition.ErrorCode); partition.Lag >= 0 {
+			if found.add(partition.Partition, partition.StartOffset, false, partition.ErrorCode); partition.Lag >= 0 {
 				lags[partition.Partition] = partition.Lag
 			}
 		}

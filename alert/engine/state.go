@@ -108,7 +108,6 @@ func (e *Engine) noteClusterRows(name string, before *alert.ClusterHistory) {
 		u.clusterRows = append(u.clusterRows, checkpoints.Put(store.Key(name), checkpoint))
 	case alert.WithNextWrite:
 		u.lazyRows = append(u.lazyRows, checkpoints.Put(store.Key(name), checkpoint))
-	case alert.NotNeeded:
 	}
 	if after := e.evaluator.ClusterHistory(name); after != before {
 		u.clusterRows = append(u.clusterRows, clusterHistories.Put(store.Key(name), after))

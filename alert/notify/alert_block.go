@@ -93,7 +93,11 @@ func (p alertBlock) short(above *Alert, shared map[string]string) []line {
 
 // detailed says what is wrong and why, what to do, with which commands, and where to read more.
 func (p alertBlock) detailed(above *Alert, shared map[string]string) []line {
-	lines := append(p.groupList(), p.heading(), p.summary(maxSummary), line{words(p.figures())})
+	lines := append(p.groupList(), p.heading(), p.summary(maxSummary))
+	for _, observation := range p.Observations {
+		lines = append(lines, sentence(observation, maxSummary))
+	}
+	lines = append(lines, line{words(p.figures())})
 	if recurrence := p.recurrence(); recurrence != nil {
 		lines = append(lines, recurrence)
 	}

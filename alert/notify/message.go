@@ -181,6 +181,13 @@ type Details struct {
 	Headroom   *time.Duration `json:"headroom,omitempty"`
 	Partitions []Partition    `json:"partitions,omitempty"` // the worst few, where no cause names them
 
+	// Unclaimed counts the records that wait on partitions with no commit, which Lag leaves out.
+	Unclaimed int64 `json:"unclaimed,omitzero"`
+	// Observations are sentences about what else was seen, each with its own time.
+	Observations []string `json:"observations,omitempty"`
+	// Together counts the groups that stopped or slowed at the same moment, this one included. It is 0 if none did.
+	Together int `json:"together,omitzero"`
+
 	Cause string        `json:"cause,omitempty"`
 	Wait  time.Duration `json:"wait,omitzero"` // how late it is, or 0
 	// RetentionNear says that people should be told the headroom, and that the summary does not.
@@ -264,8 +271,11 @@ func (a *Alert) figures() string {
 }
 
 func (a *Alert) facts() (facts []string) {
-	if a.Lag != nil {
+	if a.Lag != nil && (*a.Lag > 0 || a.Unclaimed == 0) {
 		facts = append(facts, "lag is "+text.Records(*a.Lag))
+	}
+	if a.Unclaimed > 0 {
+		facts = append(facts, "partitions with no commit hold at least "+text.Records(a.Unclaimed))
 	}
 	if a.Wait == 0 && a.Age != nil && *a.Age >= time.Second {
 		facts = append(facts, "the oldest has waited "+text.Span(*a.Age))
@@ -299,7 +309,11 @@ func (p Partition) line() line {
 // Alertmanager's templates commonly use.
 func (a *Alert) annotations() map[string]string {
 	summary := a.summary(maxAnnotation).String()
-	description := []string{summary, a.figures()}
+	description := []string{summary}
+	for _, observation := range a.Observations {
+		description = append(description, sentence(observation, maxAnnotation).String())
+	}
+	description = append(description, a.figures())
 	if recurrence := a.recurrence(); recurrence != nil {
 		description = append(description, recurrence.String())
 	}
@@ -318,6 +332,9 @@ func (a *Alert) annotations() map[string]string {
 		"incident":    a.IncidentID,
 		"cause":       a.Cause,
 		"runbook_url": a.RunbookURL,
+	}
+	if a.Together > 0 {
+		notes["together"] = strconv.Itoa(a.Together)
 	}
 	if a.Lag != nil {
 		notes["lag"] = strconv.FormatInt(*a.Lag, 10)

@@ -1,4 +1,7 @@
 // Package wording has every sentence about a group: its evidence, its cause, and what to do.
+//
+// A sentence states something that was observed, or says where to look. It promises no outcome that was not
+// measured, and never suggests skipping records or deleting offsets. Those steps are in the runbook, with their dangers.
 package wording
 
 import (
@@ -9,24 +12,43 @@ import (
 	"lagwatch/internal/text"
 )
 
-// Advice gives the one action that fits the cause, after any Caution. It may be "".
+// Advice says where to look, after any Caution. It may be "".
 func Advice(c *health.Consumption) string { return text.Sentences(Caution(c), Action(c)) }
 
-// PassedOver says how to get at the records that a group skipped after a truncation. It is "" for any other loss.
-func PassedOver(e *health.Event) string {
-	if e == nil || !e.PassedOver {
-		return ""
-	}
-	return "The offsets that it passed over were written after the truncation, and may still be in the log. " +
-		"Resetting the group to the first listed offset of each partition would read them, and read again what follows."
+// Caution says what starting the consumer could skip, and how to prevent it. It may be "", and goes before any other advice.
+func Caution(c *health.Consumption) string {
+	return text.Sentences(cautionAfterLoss(c), cautionWithNoCommit(c))
 }
 
-// Caution says what starting the consumer could skip, or is "". It goes before any other advice.
-func Caution(c *health.Consumption) string {
-	if _, readable := belowStart(c); readable > 0 {
-		return fmt.Sprintf("First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read.", text.Records(readable))
+func cautionAfterLoss(c *health.Consumption) string {
+	_, readable := belowStart(c)
+	if readable == 0 {
+		return ""
 	}
-	return ""
+	raise, reset := "", "First reset"
+	if _, canRaise := higherRetention(c); canRaise {
+		raise, reset = "First raise the topic's retention, or it may overtake a reset.", "Then reset"
+	}
+	if ClientOf(c.Group) == Assigner {
+		return text.Sentences(raise, fmt.Sprintf("A client like this one usually keeps its own offsets and ignores a reset. Before it restarts, see that it will not skip the %s that can still be read.", text.Records(readable)))
+	}
+	reset = fmt.Sprintf("%s the partitions that lost data to earliest: with auto.offset.reset=latest, a restart would also skip %s that can still be read.", reset, text.Records(readable))
+	return text.Sentences(raise, reset, MetadataCaveat(c.HasMetadata))
+}
+
+// MetadataCaveat says what a reset does to a client whose commits carry metadata. It is "" for any other.
+func MetadataCaveat(hasMetadata bool) string {
+	if !hasMetadata {
+		return ""
+	}
+	return "Its commits carry metadata, which a reset drops, so it may repeat work."
+}
+
+func cautionWithNoCommit(c *health.Consumption) string {
+	if c.Unclaimed == 0 || c.Late == 0 {
+		return ""
+	}
+	return fmt.Sprintf("With auto.offset.reset=latest, the consumer would skip the %s on partitions that have no commit.", text.Records(c.Unclaimed))
 }
 
 // belowStart returns the partitions on which auto.offset.reset would apply, and what they still hold. A share group has no such setting.
@@ -41,59 +63,88 @@ func belowStart(c *health.Consumption) (partitions []int32, readable int64) {
 	return partitions, readable
 }
 
-// Action gives the one action that fits the cause, or "".
+// Action says where to look for the cause, or is "".
 func Action(c *health.Consumption) string {
-	d := c.Diagnosis
-	if d == nil || d.Over {
+	switch d := c.Diagnosis; {
+	case d == nil || d.Over:
 		return ""
+	case c.Group.Together != nil && mayShareADependency(d.Cause):
+		return "Look for something that these groups share, such as a database, a network or a deploy, before you restart any of them."
 	}
-	isEmptySink := isOfConnector(c.Group) && c.Group.Occupied == logs.Some(false)
-	if isEmptySink && (d.Cause == health.NoMembers || d.Cause == health.UnknownCause) {
-		return connectorAction(c.Group.Connector)
+	return actionForCause(c)
+}
+
+// mayShareADependency is false for the causes that already point away from the group's own process.
+func mayShareADependency(cause health.Cause) bool {
+	switch cause {
+	case health.TaskFailed, health.ConnectorPaused, health.Unassigned, health.OpenTransaction, health.Broker, health.ProducerSurge, health.HotPartition:
+		return false
+	default:
+		return true
 	}
-	switch d.Cause {
+}
+
+func actionForCause(c *health.Consumption) string {
+	switch d := c.Diagnosis; d.Cause {
 	case health.TaskFailed, health.ConnectorPaused:
 		return connectorAction(c.Group.Connector)
 	case health.NoMembers:
-		return "Start the consumer. If it was retired, delete its group."
+		return actionWithNoMembers(c.Group)
 	case health.TopicDropped:
-		return "Find the listener that left, and restart it. If it was meant to go, delete the group's offsets for this topic."
+		return "Find out why the listener for this topic left. Its last log lines should say."
 	case health.RebalanceLoop:
 		return "Look for batches that take longer than max.poll.interval.ms, and for members that crash or are evicted."
+	case health.Unassigned:
+		return "See that every member subscribes to the same topics, and that the members have noticed any new partitions."
 	case health.RewindLoop:
 		return "Look for a crash loop that restores old offsets, or for two jobs that share this group id."
 	case health.OpenTransaction:
-		return "The producer is at fault, not the consumer. Find it, and restart it or abort its transaction."
+		return "Find the producer that holds the transaction open. The consumer can read no further until it ends."
 	case health.Broker:
 		return fmt.Sprintf("Look at broker %d: its load, its disks and its network.", d.Leader)
 	case health.AllStuck:
 		return "Look at what the members share downstream, such as a database or an API."
 	case health.StuckMember:
-		return fmt.Sprintf("Read the log of %s, then restart it.", Members(d.Members))
+		return fmt.Sprintf("Read the log of %s, and see what it is waiting for.", Members(d.Members))
 	case health.StuckPartition:
-		return fmt.Sprintf("One record probably keeps failing. Read the log of %s.", Members(d.Members))
+		return actionOnStuckPartition(d)
 	case health.HotPartition:
-		return "Find the key that skews the topic, and spread it. More members will not help."
+		return "Look for a key that skews the topic. More members will not help, since only one can read a partition."
 	case health.SlowMember:
 		return fmt.Sprintf("Look at %s, and at its host.", Members(d.Members))
+	case health.FewerMembers:
+		return text.Sentences("Find out why the members left.", scaling(c))
 	case health.ConsumerSlowdown:
-		return "Find what changed in the consumer or downstream of it. " + scaling(c)
-	case health.ProducerSurge, health.UnderCapacity:
-		return scaling(c)
+		return text.Sentences("Find what changed in the consumer or downstream of it.", howMuchSlower(c), scaling(c))
+	case health.ProducerSurge:
+		return text.Sentences("Find out whether the rise will last.", scaling(c))
+	case health.UnderCapacity:
+		return text.Sentences("Look at what limits the members' speed.", scaling(c))
 	case health.SteadyDelay:
 		return "If this delay is meant, accept it " + delayEntry(c, c.Wait) + "."
+	}
+	if c.Group.Occupied == logs.Some(false) {
+		return actionWithNoMembers(c.Group)
+	}
+	return "Read the consumer's log."
+}
+
+func actionWithNoMembers(g *health.Group) string {
+	switch ClientOf(g) {
+	case Sink:
+		return connectorAction(g.Connector)
+	case Assigner:
+		return "See whether the job is running, and whether its checkpoints succeed. It may be reading, and only failing to commit."
 	default:
-		return "Read the consumer's log."
+		return "See whether the application is running. If it is, it may be blocked: a consumer that stops polling is evicted from its group."
 	}
 }
 
-func scaling(c *health.Consumption) string {
-	have, needed, partitions := c.Readers(), c.MembersNeeded, c.Partitions()
-	switch {
-	case have >= partitions && c.Group.Protocol != logs.Share:
-		return "Every partition already has a member of its own, so add partitions or make each member faster."
-	case needed.Value > c.Group.Members.Value:
-		return fmt.Sprintf("Scale from %d to %s to catch up.", have, text.Plural(needed.Value, "member"))
+// actionOnStuckPartition suggests a bad record only if the owner shows that it can work. Otherwise it may as well be waiting for a dead API.
+func actionOnStuckPartition(d *health.Diagnosis) string {
+	owner := Members(d.Members[:min(1, len(d.Members))])
+	if d.OwnerKeepsUp {
+		return fmt.Sprintf("Read the log of %s, for a record that keeps failing.", owner)
 	}
-	return "Add consumers, up to one for each partition."
+	return fmt.Sprintf("Read the log of %s, and see what it is waiting for.", owner)
 }

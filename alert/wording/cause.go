@@ -2,15 +2,15 @@ package wording
 
 import (
 	"fmt"
-	"strings"
+	"math"
+	"slices"
 	"time"
 
 	"lagwatch/collector/health"
-	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
-// Cause describes why a group is late, with the evidence. It is "" if that is not known, or the cause is over.
+// Cause says what was seen that shows why a group is late. It is "" if that is not known, or the cause is over.
 func Cause(c *health.Consumption) string {
 	switch d := c.Diagnosis; {
 	case d == nil || d.Over:
@@ -29,45 +29,44 @@ func hasStuckCause(c *health.Consumption) bool {
 
 func causeEvidence(c *health.Consumption) string {
 	d := c.Diagnosis
-	since, rate := d.Since.UTC().Format("15:04 UTC"), func(r float64) string { return text.Rate(r) + "/s" }
-	if c.Wait > 20*time.Hour {
-		since = d.Since.UTC().Format("2 Jan 15:04 UTC")
+	since, latest, atFault := clock(c, d.Since), clock(c, d.Latest), PartitionList(d.Partitions)
+	if d.Latest.IsZero() { // An earlier release stored this diagnosis.
+		latest = since
 	}
-	atFault := PartitionList(d.Partitions)
 	switch d.Cause {
 	case health.TaskFailed, health.ConnectorPaused:
 		return Connector(c.Group.Connector)
 	case health.NoMembers:
-		return text.Sentences(fmt.Sprintf("The group has no members and no commit that moves; records have waited since %s.", since), Connector(c.Group.Connector))
+		return noMembers(c, since)
 	case health.TopicDropped:
 		return fmt.Sprintf("The group runs, but no member subscribes to this topic any more; records have waited since %s.", since)
 	case health.RebalanceLoop:
-		return fmt.Sprintf("The group has kept rebalancing since %s, with no progress between.", since)
+		return fmt.Sprintf("The group keeps rebalancing, and has made no progress on %s since %s.", atFault, latest)
+	case health.Unassigned:
+		return unassigned(d, since)
 	case health.RewindLoop:
-		return fmt.Sprintf("The commit on %s has kept going back since %s.", atFault, since)
+		return fmt.Sprintf("The commit on %s keeps going back, and has done so since about %s.", atFault, since)
 	case health.OpenTransaction:
-		return fmt.Sprintf("A transaction has been open on %s since %s, from offset %s.", atFault, since, text.Count(d.Offset))
+		return fmt.Sprintf("An open transaction has held back partition %d since %s, from offset %s.", d.LongestPartition(), since, text.Count(d.Offset)) + others(c, "held back")
 	case health.Broker:
-		return fmt.Sprintf("All %s that broker %d leads are late, whoever reads them, and other brokers' are on time.", text.Partitions(len(d.Partitions)), d.Leader)
+		return fmt.Sprintf("The %s that broker %d leads are behind, whoever reads them, while partitions on other brokers keep up.", text.Partitions(len(d.Partitions)), d.Leader)
 	case health.AllStuck:
-		return fmt.Sprintf("All %s have stood still since %s.", text.Plural(c.Readers(), "member"), since)
+		return allStuck(c, latest)
 	case health.StuckMember:
-		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), since, atFault)
+		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), latest, atFault)
 	case health.StuckPartition:
-		return stuckPartition(d, since)
+		return stuckPartition(c, since)
 	case health.HotPartition:
-		return fmt.Sprintf("The input of %s is %s, against %s on each of the others, and only %s are read.", atFault, rate(d.Written), rate(d.Compared), rate(d.Read))
+		return fmt.Sprintf("The input of %s is %s, against a mean of %s on the others, and only %s are read.", atFault, rate(d.Written), rate(d.Compared), rate(d.Read))
 	case health.SlowMember:
-		return fmt.Sprintf("%s reads %s on %s, while another member keeps up with %s.", Members(d.Members), rate(d.Read), atFault, rate(d.Compared))
+		return fmt.Sprintf("%s reads %s on %s, while another member reads %s.", Members(d.Members), rate(d.Read), atFault, rate(d.Compared))
 	case health.ProducerSurge:
-		return fmt.Sprintf("Input rose from %s to %s at about %s, and the group reads %s.", rate(d.Compared), rate(d.Written), since, rate(d.Read))
-	case health.ConsumerSlowdown:
-		return slowdown(d, since)
+		return fmt.Sprintf("%s rose from a usual %s to %s, and the group reads %s. It has been behind since %s.",
+			whereBehind(c, "Input"), rate(d.Compared), rate(d.Written), rate(d.Read), since)
+	case health.FewerMembers, health.ConsumerSlowdown:
+		return slowdown(c, since)
 	case health.UnderCapacity:
-		if d.Read > d.Written {
-			return fmt.Sprintf("The group reads %s and %s arrive, which leaves too little to clear the backlog soon.", rate(d.Read), rate(d.Written))
-		}
-		return fmt.Sprintf("The group reads %s, and %s arrive.", rate(d.Read), rate(d.Written))
+		return underCapacity(c)
 	case health.SteadyDelay:
 		return fmt.Sprintf("The group keeps pace, a steady %s behind.", text.Span(c.Wait.Round(max(time.Second, c.Wait/20).Truncate(time.Second))))
 	default:
@@ -75,70 +74,111 @@ func causeEvidence(c *health.Consumption) string {
 	}
 }
 
-// sameInput is the most that input may change, as a share, and still be as it was.
-const sameInput = 0.15
+func rate(perSecond float64) string { return text.Rate(perSecond) + "/s" }
 
-func slowdown(d *health.Diagnosis, since string) string {
-	input := "Input is as it was, but"
-	switch change := d.Written - d.Compared; {
-	case change > sameInput*d.Compared:
-		input = fmt.Sprintf("Input rose from %s/s to %s/s, and", text.Rate(d.Compared), text.Rate(d.Written))
-	case change < -sameInput*d.Compared:
-		input = fmt.Sprintf("Input fell from %s/s to %s/s, and", text.Rate(d.Compared), text.Rate(d.Written))
+// clock writes a time to the minute. It adds the date once the time alone could be taken for today's.
+func clock(c *health.Consumption, t time.Time) string {
+	if c.Group.Now().Sub(t) > 20*time.Hour {
+		return t.UTC().Format("2 Jan 15:04 UTC")
 	}
-	members := "Its members did not change."
-	if d.Rebalances > 0 {
-		members = "Its members changed then."
-	}
-	return fmt.Sprintf("%s reading fell from %s/s to %s/s at about %s. %s", input, text.Rate(d.Compared), text.Rate(d.Read), since, members)
+	return t.UTC().Format("15:04 UTC")
 }
 
-func stuckPartition(d *health.Diagnosis, since string) string {
-	sentence := fmt.Sprintf("Partition %d has been stuck at offset %s since %s.", d.Partitions[0], text.Count(d.Offset), since)
-	if len(d.Partitions) > 1 {
-		sentence = fmt.Sprintf("The commits on %s have been stuck since %s, the first at offset %s.", PartitionList(d.Partitions), since, text.Count(d.Offset))
+func noMembers(c *health.Consumption, since string) string {
+	if ClientOf(c.Group) == Assigner {
+		return fmt.Sprintf("No commit moves, and records have waited since %s. The group's client commits without joining it, as Flink, Spark and assign do, so it may still be running.", since)
+	}
+	return text.Sentences(fmt.Sprintf("The group has no members, and records have waited since %s.", since), Connector(c.Group.Connector))
+}
+
+func unassigned(d *health.Diagnosis, since string) string {
+	waiting := fmt.Sprintf("%s waiting there, the first since %s.", text.Records(d.Unread), since)
+	if len(d.Members) == 0 {
+		return fmt.Sprintf("The group is stable, but no member owns %s. It has %s", PartitionList(d.Partitions), waiting)
+	}
+	return fmt.Sprintf("No member that subscribes to this topic owns %s. %s was given a part, and does not subscribe to it. The group has %s",
+		PartitionList(d.Partitions), Members(d.Members), waiting)
+}
+
+func allStuck(c *health.Consumption, latest string) string {
+	if stuck, all := c.Diagnosis.Owners, c.Readers(); 0 < stuck && stuck < all {
+		return fmt.Sprintf("%d of its %d members have made no progress since %s.", stuck, all, latest)
+	}
+	return fmt.Sprintf("None of its %s has made progress since %s.", text.Plural(c.Readers(), "member"), latest)
+}
+
+// stuckPartition says "at or after", since a client that commits in batches may be failing on a later record.
+func stuckPartition(c *health.Consumption, since string) string {
+	d := c.Diagnosis
+	longest := fmt.Sprintf("Partition %d has been stuck at or after offset %s since %s.", d.LongestPartition(), text.Count(d.Offset), since)
+	if p, found := positionOf(c, d.LongestPartition()); found && p.Uncommitted {
+		longest = fmt.Sprintf("Partition %d has no commit, and its records have waited since %s.", p.Partition, since)
 	}
 	switch {
 	case len(d.Members) == 0:
-		return sentence
-	case d.OwnerKeepsUp && len(d.Members) == 1:
-		return fmt.Sprintf("%s Its owner, %s, keeps up elsewhere.", sentence, Members(d.Members))
+	case d.OwnerKeepsUp:
+		longest += fmt.Sprintf(" Its owner, %s, keeps up elsewhere.", Members(d.Members[:1]))
+	default:
+		longest += fmt.Sprintf(" Its owner is %s.", Members(d.Members[:1]))
 	}
-	return fmt.Sprintf("%s Owned by %s.", sentence, Members(d.Members))
+	return longest + others(c, "stuck")
 }
 
-// Members names the first, and counts the rest.
-func Members(all []logs.Member) string {
-	if len(all) == 0 {
-		return "its owner"
+// others adds the partitions at fault beside the longest, with a time of their own.
+func others(c *health.Consumption, state string) string {
+	d := c.Diagnosis
+	rest := slices.Delete(slices.Clone(d.Partitions), d.Longest, d.Longest+1)
+	if len(rest) == 0 {
+		return ""
 	}
-	first := text.Name(all[0].ClientID) + " on " + text.Name(strings.TrimPrefix(all[0].Host, "/"))
-	if len(all) > 1 {
-		return first + " (and " + text.Plural(len(all)-1, "other member") + ")"
+	verb := "are"
+	if len(rest) == 1 {
+		verb = "is"
 	}
-	return first
+	sentence := fmt.Sprintf(" P%s %s %s too", PartitionList(rest)[1:], verb, state)
+	if d.Latest.Sub(d.Since) < time.Minute {
+		return sentence + "."
+	}
+	if len(rest) == 1 {
+		return fmt.Sprintf("%s, since %s.", sentence, clock(c, d.Latest))
+	}
+	return fmt.Sprintf("%s, the latest since %s.", sentence, clock(c, d.Latest))
 }
 
-// PartitionList writes "partition 3" or "partitions 0-2, 5" for sorted partitions, and counts those past the first few runs.
-func PartitionList(partitions []int32) string {
-	const most = 8
-	if len(partitions) == 1 {
-		return fmt.Sprintf("partition %d", partitions[0])
+// whereBehind begins a sentence whose rates are those of the partitions at fault.
+func whereBehind(c *health.Consumption, subject string) string {
+	if behind := c.Diagnosis.Partitions; len(behind) < c.Partitions() {
+		return subject + " on " + PartitionList(behind)
 	}
-	var runs []string
-	for first := 0; first < len(partitions); {
-		if len(runs) == most {
-			return fmt.Sprintf("partitions %s and %s more", strings.Join(runs, ", "), text.Count(int64(len(partitions)-first)))
-		}
-		last := first
-		for last+1 < len(partitions) && partitions[last+1] == partitions[last]+1 {
-			last++
-		}
-		run := fmt.Sprint(partitions[first])
-		if last > first {
-			run += fmt.Sprint("-", partitions[last])
-		}
-		runs, first = append(runs, run), last+1
+	return subject
+}
+
+// sameInput is the most that input may change, as a share, and still be called steady.
+const sameInput = 0.15
+
+func slowdown(c *health.Consumption, since string) string {
+	d := c.Diagnosis
+	input := "Input is steady at " + rate(d.Written)
+	if math.Abs(d.Written-d.Compared) > sameInput*d.Compared {
+		input = "Input is now " + rate(d.Written)
 	}
-	return "partitions " + strings.Join(runs, ", ")
+	return fmt.Sprintf("%s fell from %s to %s, and the group has been behind since %s. %s.", whereBehind(c, "Reading"), rate(d.Compared), rate(d.Read), since, input)
+}
+
+func underCapacity(c *health.Consumption) string {
+	d := c.Diagnosis
+	rates := fmt.Sprintf("%s is %s, and the group reads %s", whereBehind(c, "Input"), rate(d.Written), rate(d.Read))
+	if d.Read > d.Written {
+		return rates + ", which leaves too little to clear the backlog soon."
+	}
+	return rates + "."
+}
+
+func positionOf(c *health.Consumption, partition int32) (p health.Position, found bool) {
+	for p := range c.Positions() {
+		if p.Partition == partition {
+			return p, true
+		}
+	}
+	return p, false
 }

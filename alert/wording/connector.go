@@ -2,7 +2,6 @@ package wording
 
 import (
 	"fmt"
-	"strings"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -83,11 +82,6 @@ func silenceOf(c *health.Connector) string {
 		return fmt.Sprintf("That was Connect's last answer, and lagwatch has had none since %s.", since)
 	}
 	return fmt.Sprintf("lagwatch has had no answer from Connect since %s.", since)
-}
-
-// isOfConnector reports whether a group is linked to a connector, or has the name that Connect gives its sinks' groups.
-func isOfConnector(g *health.Group) bool {
-	return g.Connector != nil || strings.HasPrefix(g.Name, "connect-")
 }
 
 // connectorAction says where to look for the group of a connector that has failed, is paused, or has left it empty.

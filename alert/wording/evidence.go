@@ -33,6 +33,9 @@ func EvidenceOf(c *health.Consumption, status health.Status) string {
 	return evidence
 }
 
+// unread counts the records that wait, also on partitions with no commit.
+func unread(c *health.Consumption) string { return text.Records(c.Backlog.Value + c.Unclaimed) }
+
 // abortNote warns that all that is late may not be records at all, or is "".
 func abortNote(c *health.Consumption) string {
 	if c.MayBeAborted == 0 || c.MayBeAborted < c.Late {
@@ -42,7 +45,7 @@ func abortNote(c *health.Consumption) string {
 }
 
 func statusEvidence(c *health.Consumption, status health.Status) string {
-	backlog, late := text.Records(c.Backlog.Value), summarizeLate(c, status)
+	backlog, late := unread(c), summarizeLate(c, status)
 	switch status {
 	case health.Abandoned:
 		return fmt.Sprintf("The group no longer subscribes to this topic, and has left %s unread.", backlog)
@@ -67,7 +70,7 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 		if c.Group.Occupied.Value {
 			return fmt.Sprintf("The group has members, but %s.", late.standing(c))
 		}
-		return fmt.Sprintf("The group commits, but %s.", late.standing(c))
+		return fmt.Sprintf("The group has no members to be seen, and %s.", late.standing(c))
 	case health.Blocked:
 		return fmt.Sprintf("An open transaction has held back %s for at least %s, with %s behind it.", text.Partitions(late.count), text.Span(late.stood), backlog)
 	case health.FallingBehind:
@@ -149,18 +152,18 @@ func unknownEvidence(c *health.Consumption) string {
 	case c.Unreadable > 0:
 		return fmt.Sprintf("The log of %s could not be read.", text.Partitions(int(c.Unreadable)))
 	case c.Age.Partial:
-		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", text.Records(c.Backlog.Value))
+		return fmt.Sprintf("The backlog is %s, and the age of the oldest is not known yet.", unread(c))
 	case c.UnsureLate && c.Late == 0:
 		return UnsureTail(c)
 	case !c.Group.Occupied.Known:
 		return fmt.Sprintf("The group's members could not be read, and the oldest unread record has waited %s.", text.Span(c.Wait))
 	}
 	return fmt.Sprintf("The oldest of %s unread has waited %s, and the commit has not been watched long enough to tell how it moves.",
-		text.Records(c.Backlog.Value), text.Span(c.Wait))
+		unread(c), text.Span(c.Wait))
 }
 
 func backlogEvidence(c *health.Consumption) string {
-	backlog := text.Records(c.Backlog.Value)
+	backlog := unread(c)
 	switch {
 	case c.Behind == 0 && c.OnTxnMarker > 0:
 		return fmt.Sprintf("The group is caught up; the last offsets on %s are taken for transaction markers.", text.Partitions(int(c.OnTxnMarker)))

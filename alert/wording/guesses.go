@@ -90,11 +90,19 @@ func AcceptWait(c *health.Consumption, wait time.Duration) string {
 	return "If that wait was meant, accept it " + delayEntry(c, wait) + "."
 }
 
-// delayEntry gives the line of configuration that accepts a wait, with half as much again to spare.
+// delayEntry gives the line of configuration that accepts a wait.
 func delayEntry(c *health.Consumption, wait time.Duration) string {
-	accepted := text.Span((wait + wait/2 + time.Minute).Truncate(time.Minute))
+	return allowanceEntry(c, withRoom(wait))
+}
+
+// withRoom adds half as much again to a wait.
+func withRoom(wait time.Duration) time.Duration {
+	return (wait + wait/2 + time.Minute).Truncate(time.Minute)
+}
+
+func allowanceEntry(c *health.Consumption, allowance time.Duration) string {
 	pattern := func(name string) string { return strconv.Quote(regexp.QuoteMeta(name)) }
-	entry := text.Name(fmt.Sprintf("{groups: %s, topics: %s, max_delay: %s}", pattern(c.Group.Name), pattern(c.Topic), accepted))
+	entry := text.Name(fmt.Sprintf("{groups: %s, topics: %s, max_delay: %s}", pattern(c.Group.Name), pattern(c.Topic), text.Span(allowance)))
 	if c.Group.Team != "" {
 		return "under the delays of the team " + text.Name(c.Group.Team) + " with " + entry
 	}

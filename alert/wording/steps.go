@@ -2,8 +2,10 @@ package wording
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -18,8 +20,8 @@ type Step struct {
 
 const consoleConsumer = "kafka-console-consumer.sh"
 
-// Steps returns the commands of Kafka's own tools that fit the cause. None changes
-// anything, because people paste them unread. Connection has their flags, as in --bootstrap-server kafka:9092.
+// Steps returns the commands of Kafka's own tools that fit the cause, in the order in which to run them. People paste
+// them unread, so each only looks or saves data. Connection has their flags, as in --bootstrap-server kafka:9092.
 func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 	add := func(purpose, tool string, arguments ...string) {
 		words := slices.Concat([]string{tool}, connection, arguments)
@@ -28,39 +30,78 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		}
 		steps = append(steps, Step{purpose, text.Command(words...)})
 	}
-	onGroup := func(purpose, topic string, arguments ...string) {
-		if c.Group.Protocol == logs.Classic || c.Group.Protocol == logs.Consumer {
-			add(purpose, "kafka-consumer-groups.sh", append([]string{"--group", c.Group.Name, "--topic", topic}, arguments...)...)
-		}
+	if raise, canRaise := higherRetention(c); canRaise {
+		purpose := fmt.Sprintf("If the brokers have the disk, raise %s from %s to %s%s",
+			raise.Setting, retentionValue(raise.Setting, raise.From), retentionValue(raise.Setting, raise.To), needs("AlterConfigs"))
+		add(purpose, "kafka-configs.sh", "--alter", "--topic", c.Topic, "--add-config", fmt.Sprintf("%s=%d", raise.Setting, raise.To))
 	}
-
-	lost, readable := belowStart(c)
-	if readable > 0 {
-		numbers := make([]string, len(lost))
-		for i, partition := range lost {
-			numbers[i] = fmt.Sprint(partition)
+	if lost, readable := belowStart(c); readable > 0 && takesAReset(c.Group) {
+		stopped := "group"
+		if ClientOf(c.Group) == Sink {
+			stopped = "connector" // A paused one stays in its group.
 		}
-		onGroup("With the group stopped, try the reset", c.Topic+":"+strings.Join(numbers, ","), "--reset-offsets", "--to-earliest", "--dry-run")
+		numbers := strings.Trim(strings.ReplaceAll(fmt.Sprint(lost), " ", ","), "[]")
+		add("With the "+stopped+" stopped, try the reset, and then run it with --execute"+needs("Read"), "kafka-consumer-groups.sh",
+			"--group", c.Group.Name, "--topic", c.Topic+":"+numbers, "--reset-offsets", "--to-earliest", "--dry-run")
 	}
 	switch d := c.Diagnosis; {
 	case d == nil || d.Over:
-	case c.Cause() == health.StuckPartition && standsOnRecord(c, d.Partitions[0], d.Offset):
-		partition := fmt.Sprint(d.Partitions[0])
-		add("See the record", consoleConsumer, "--topic", c.Topic, "--partition", partition, "--offset", fmt.Sprint(d.Offset), "--max-messages", "1")
-		// A client that commits in batches may be failing on a later one.
-		onGroup("If the log blames it, stop the group and try skipping it", c.Topic+":"+partition, "--reset-offsets", "--to-offset", fmt.Sprint(d.Offset+1), "--dry-run")
+	case c.Cause() == health.StuckPartition && standsOnRecord(c, d.LongestPartition(), d.Offset):
+		add("See the records from there"+needs("Read"), consoleConsumer,
+			"--topic", c.Topic, "--partition", fmt.Sprint(d.LongestPartition()), "--offset", fmt.Sprint(d.Offset), "--max-messages", "20",
+			"--timeout-ms", "10000", "--isolation-level", "read_committed", "--property", "print.offset=true")
 	case c.Cause() == health.OpenTransaction:
-		add("Find the producer", "kafka-transactions.sh", "describe-producers", "--topic", c.Topic, "--partition", fmt.Sprint(d.Partitions[0]))
+		add("Find the producer"+needs("Read"), "kafka-transactions.sh", "describe-producers", "--topic", c.Topic, "--partition", fmt.Sprint(d.LongestPartition()))
 	}
 	return steps
 }
 
+func needs(right string) string { return " (needs " + right + ", beyond lagwatch's own rights)" }
+
+// takesAReset is false for a client that keeps its own offsets, and for the kinds of group that have a tool of their own.
+func takesAReset(g *health.Group) bool {
+	return ClientOf(g) != Assigner && (g.Protocol == logs.Classic || g.Protocol == logs.Consumer)
+}
+
 // standsOnRecord reports whether the group is still at an offset, and retention has not taken it.
 func standsOnRecord(c *health.Consumption, partition int32, offset int64) bool {
-	for p := range c.Positions() {
-		if p.Partition == partition {
-			return p.Place == offset && offset >= p.Start.Value
+	p, found := positionOf(c, partition)
+	return found && p.Place == offset && offset >= p.Start.Value
+}
+
+// retentionRaise is a change to one of a topic's settings.
+type retentionRaise struct {
+	Setting  string
+	From, To int64
+}
+
+// leastRaised is the least retention worth setting, since a fix takes about so long.
+const leastRaised = time.Hour
+
+// higherRetention doubles the limit that endangers a group's data, and so the disk that the topic takes.
+// It goes further only where the oldest record is already past that.
+func higherRetention(c *health.Consumption) (raise retentionRaise, canRaise bool) {
+	worst := c.Risk
+	if c.AwaitsReset() && c.Loss != nil && !c.Loss.Truncated {
+		if losing := c.WorstPartitions(1); len(losing) > 0 {
+			worst = &losing[0]
 		}
 	}
-	return false
+	if worst == nil || c.Logs == nil || c.Group.Dormant() {
+		return raise, false
+	}
+	switch retention := c.Logs.Retention; {
+	case retention.Bytes.Known && (worst.BySize || !retention.Time.Known):
+		raise = retentionRaise{Setting: logs.RetentionBytes, From: retention.Bytes.Value}
+	case retention.Time.Known:
+		raise = retentionRaise{Setting: logs.RetentionMillis, From: retention.Time.Value.Milliseconds(), To: leastRaised.Milliseconds()}
+	}
+	// Some topics stand for no limit with a huge one, which cannot be doubled.
+	const hugeValue, mostTimes = 1 << 42, 10
+	if raise.From <= 0 || raise.From > hugeValue {
+		return raise, false
+	}
+	times := min(mostTimes, max(2, int64(math.Floor(worst.Used.Value+0.5))+1))
+	raise.To = max(raise.To, times*raise.From)
+	return raise, true
 }

@@ -11,11 +11,13 @@ import (
 // Explanation says why a group is late, and what to do. All of it is null while
 // the group is on time. In the sentences, names stand between backticks.
 type Explanation struct {
-	Cause     logs.Maybe[string]    `json:"cause"`
-	Diagnosis logs.Maybe[string]    `json:"diagnosis"`
-	Advice    logs.Maybe[string]    `json:"advice"`
-	Commands  []wording.Step        `json:"commands"`
-	LateSince logs.Maybe[time.Time] `json:"late_since"`
+	Cause     logs.Maybe[string] `json:"cause"`
+	Diagnosis logs.Maybe[string] `json:"diagnosis"`
+	// Observations say what else was seen, each with its own time.
+	Observations []string              `json:"observations"`
+	Advice       logs.Maybe[string]    `json:"advice"`
+	Commands     []wording.Step        `json:"commands"`
+	LateSince    logs.Maybe[time.Time] `json:"late_since"`
 }
 
 // NewExplanation presents c's diagnosis. C may be nil.
@@ -23,14 +25,12 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 	if c == nil || c.Diagnosis == nil {
 		return Explanation{}
 	}
-	since := c.Diagnosis.Since
-	if since.IsZero() {
-		since = report.Time.Add(-c.Wait)
-	}
+	since := c.Onset()
 	return Explanation{
 		Cause: logs.Some(c.Cause().String()), Diagnosis: unlessZero(wording.Cause(c)), Advice: unlessZero(wording.Advice(c)),
-		Commands:  append([]wording.Step{}, wording.Steps(c, "--bootstrap-server", brokerAddress(report))...),
-		LateSince: logs.Some(since.UTC().Truncate(time.Second)),
+		Observations: append([]string{}, wording.Observations(c, c.ChangesSince(since))...),
+		Commands:     append([]wording.Step{}, wording.Steps(c, "--bootstrap-server", brokerAddress(report))...),
+		LateSince:    logs.Some(since.UTC().Truncate(time.Second)),
 	}
 }
 

@@ -32,6 +32,8 @@ type Group struct {
 	Replaced       bool               `json:"replaced"`
 	LeftBehind     bool               `json:"left_behind"`
 	NeedsAttention bool               `json:"needs_attention"`
+	Client         wording.Client     `json:"client"`
+	Together       logs.Maybe[int]    `json:"together"`
 	Connector      *Connector         `json:"connector"`
 
 	Status     health.Status      `json:"status"`
@@ -52,13 +54,16 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 	t := g.Totals()
 	row := Group{
 		Cluster: report.Cluster, Group: g.Name, Team: unlessZero(g.Team), Protocol: unlessZero(string(g.Protocol)), State: unlessZero(g.State),
-		Members: g.Members, NeedsAttention: g.NeedsAttention(), Connector: newConnector(g.Connector),
+		Members: g.Members, NeedsAttention: g.NeedsAttention(), Connector: newConnector(g.Connector), Client: wording.ClientOf(g),
 		Dormant: g.Dormant(), DormantReason: unlessZero(wording.Dormancy(g)), Replaced: g.Activity == health.Replaced,
 		LeftBehind: g.Activity == health.LongDead && g.Dormancy.Sibling != "",
 		Status:     g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),
 		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
 		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
 		Explanation: NewExplanation(report, WorstDiagnosed(g)), MembersNeeded: g.MembersNeeded(),
+	}
+	if g.Together != nil {
+		row.Together = logs.Some(g.Together.Groups)
 	}
 	if worst := g.Worst(); worst != nil {
 		row.WorstTopic, row.Patience = logs.Some(worst.Topic), logs.Some(worst.Allowance)
@@ -80,6 +85,8 @@ type Consumption struct {
 	MembersNeeded    logs.Maybe[int]           `json:"members_needed"`
 	Consumed         logs.Maybe[float64]       `json:"consumed"`
 	Uncommitted      logs.Maybe[int]           `json:"uncommitted_partitions"`
+	Unclaimed        int64                     `json:"uncommitted_records"`
+	HasMetadata      bool                      `json:"commits_have_metadata"`
 	ProduceRate      logs.Maybe[float64]       `json:"produce_rate"`
 	ConsumeRate      logs.Maybe[float64]       `json:"consume_rate"`
 	CatchUp          logs.Maybe[time.Duration] `json:"catch_up_seconds"`
@@ -97,7 +104,7 @@ func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 	return Consumption{
 		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: wording.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
-		Consumed: c.Consumed, Uncommitted: c.Uncommitted,
+		Consumed: c.Consumed, Uncommitted: c.Uncommitted, Unclaimed: c.Unclaimed, HasMetadata: c.HasMetadata,
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: logs.Some(c.Allowance),
 		PatienceSource: c.AllowanceSource, PatienceReason: wording.Allowance(c),
 		UnsureTails: c.Unsure, UnsureTailReason: unlessZero(wording.UnsureTail(c)),

@@ -23,8 +23,9 @@ type Backlog struct {
 // Onset is how things stood when records began to wait. It stands for as long as the trouble
 // does, so neither a restart nor a later change can rewrite it.
 type Onset struct {
-	At      logs.Instant `json:"at"`
-	Members int          `json:"members,omitzero"`
+	At logs.Instant `json:"at"`
+	// Members is the most that the group had had in the trend window before, since a backlog takes a while to show.
+	Members int `json:"members,omitzero"`
 	// Input is the offsets a second that the group had kept up with, or 0 if we did not see that.
 	Input float64 `json:"input,omitzero"`
 }

@@ -30,7 +30,7 @@ func (s *symptoms) memberSpeed() float64 {
 	if s.isShareGroup() {
 		members, readers = []partitions{s.all}, max(1, s.out.Group.Members.Value)
 	}
-	since := s.now.Now.Add(s.limits.Prompt - s.now.ago(s.members.lastRebalance()))
+	since := s.sinceLastRebalance()
 	var speeds []float64
 	for _, owned := range members {
 		if speed, measured := speedOf(owned, since); measured && speed > 0 && owned.any((*Evidence).Lags) {
@@ -42,6 +42,11 @@ func (s *symptoms) memberSpeed() float64 {
 	}
 	slices.Sort(speeds)
 	return speeds[len(speeds)/2] / float64(readers)
+}
+
+// sinceLastRebalance returns the time from which the members have read the partitions that they now own.
+func (s *symptoms) sinceLastRebalance() logs.Instant {
+	return s.now.Now.Add(s.limits.Prompt - s.now.ago(s.members.lastRebalance()))
 }
 
 // speedOf sums what is read of some partitions. It is not measured if one is behind and has no speed since then.
@@ -62,27 +67,27 @@ func speedOf(owned partitions, since logs.Instant) (speed float64, measured bool
 // membersNeeded is how many would keep pace and clear the backlog in time. It rises only
 // for a backlog that more members would cure, and falls only once there is none, since
 // each change costs a rebalance. The symptoms are nil if no partition has a backlog that moves.
-func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, remedy remedy, topic *topicEvidence) logs.Maybe[int] {
+func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, rule *causeRule, topic *topicEvidence) logs.Maybe[int] {
 	members, limits := out.Group.Members, &topic.limits
 	if !members.Known || out.Group.Standalone || out.Lag.Partial || out.Logs == nil || !out.ProduceRate.Known {
 		return logs.Maybe[int]{}
 	}
 	keepsUp := out.Wait <= limits.Overdue && (s == nil || len(s.crawling) == 0)
 	if keepsUp {
-		c.scaling = scaling{}
+		c.scaling, c.Trial = scaling{}, trial{}
 	}
 	w := workToShare{logs: out.Logs.Partitions, speed: c.Speed / capacityMargin, anyMember: out.Group.Protocol == logs.Share}
 	started := members.Value > 0
 	// A short wait may be the start of a hot partition, and an overdue commit that of a stuck one.
-	curable := remedy == moreMembers && out.Wait >= limits.Deploy() && out.StuckFor <= limits.Overdue
+	curable := rule.remedy == moreMembers && out.Wait >= limits.Deploy() && out.StuckFor <= limits.Overdue
 	switch {
-	case remedy == repair: // A figure of 0 would have an autoscaler take away the workers of a failed connector.
+	case rule.remedy == repair: // A figure of 0 would have an autoscaler take away the workers of a failed connector.
 		return logs.Maybe[int]{Value: members.Value, Known: started}
 	case c.Speed == 0:
 		return logs.Maybe[int]{}
 	case started && keepsUp:
 		return logs.Some(min(members.Value, w.fewestMembers(1)))
-	case started && !curable:
+	case started && (!curable || out.Outlook.rulesOutMoreMembers(rule.cause)):
 		return members
 	case s != nil:
 		w.addBacklog(s.all, c.scaling.horizon(out, members.Value, topic.now, limits.Poll))

@@ -13,6 +13,7 @@ const (
 	NoMembers
 	TopicDropped
 	RebalanceLoop
+	Unassigned
 	RewindLoop
 	OpenTransaction
 	Broker
@@ -22,6 +23,7 @@ const (
 	HotPartition
 	SlowMember
 	ProducerSurge
+	FewerMembers
 	ConsumerSlowdown
 	UnderCapacity
 	SteadyDelay
@@ -29,9 +31,9 @@ const (
 )
 
 var causeNames = [...]string{
-	"", "task_failed", "connector_paused", "no_members", "topic_dropped", "rebalance_loop", "rewind_loop", "open_transaction",
+	"", "task_failed", "connector_paused", "no_members", "topic_dropped", "rebalance_loop", "unassigned", "rewind_loop", "open_transaction",
 	"broker", "all_stuck", "stuck_member", "stuck_partition", "hot_partition", "slow_member",
-	"producer_surge", "consumer_slowdown", "under_capacity", "steady_delay", "unknown",
+	"producer_surge", "fewer_members", "consumer_slowdown", "under_capacity", "steady_delay", "unknown",
 }
 
 func (c Cause) String() string { return causeNames[c] }

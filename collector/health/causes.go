@@ -61,6 +61,10 @@ var causes = []causeRule{
 		when: "Commits are stuck, with rebalances over 75 seconds or more, the last within five minutes",
 	},
 	{
+		cause: Unassigned, remedy: repair, halts: true, atFault: (*symptoms).unassigned, details: nameOwners,
+		when: "The group is stable, and a stuck partition has no owner, or one that does not subscribe to its topic",
+	},
+	{
 		cause: UnknownCause, atFault: (*symptoms).haltedTooBrieflyToTell,
 		when: "No commit moves, and five minutes have yet to pass without a rebalance",
 	},
@@ -85,7 +89,7 @@ var causes = []causeRule{
 		when: "Several commits are stuck, and a rebalance hides their owners",
 	},
 	{
-		cause: AllStuck, remedy: repair, halts: true, atFault: (*symptoms).stuckOnEveryMember,
+		cause: AllStuck, remedy: repair, halts: true, atFault: (*symptoms).stuckOnEveryMember, details: countOwners,
 		when: "No commit has moved for five minutes, on two or more members",
 	},
 	{
@@ -127,6 +131,10 @@ var causes = []causeRule{
 	{
 		cause: ProducerSurge, remedy: moreMembers, atFault: (*symptoms).flooded, details: compareWithOnset,
 		when: "Input rose 15% above what the group kept up with, and by more than reading fell",
+	},
+	{
+		cause: FewerMembers, remedy: moreMembers, atFault: (*symptoms).leftToFewerMembers, details: compareWithOnset,
+		when: "Reading fell when members left, and each that remains reads at least as fast as before",
 	},
 	{
 		cause: ConsumerSlowdown, remedy: moreMembers, atFault: (*symptoms).slowed, details: compareWithOnset,

@@ -46,7 +46,7 @@ func (c *consumptionState) memoryChange(periods cadence.Periods) change {
 // noteChangeFrom compares the topic's memory with how it stood earlier in the poll, leaving out what changes at every poll.
 func (c *consumptionState) noteChangeFrom(before topicMemory) {
 	now := &c.topicMemory
-	before.MovedAt, before.Members, before.Cadence, before.Speed = now.MovedAt, now.Members, now.Cadence, now.Speed
+	before.MovedAt, before.Cadence, before.Speed, before.Trial.Read = now.MovedAt, now.Cadence, now.Speed, now.Trial.Read
 	if now.Diagnosis.resembles(before.Diagnosis) {
 		before.Diagnosis = now.Diagnosis
 	}
@@ -55,7 +55,7 @@ func (c *consumptionState) noteChangeFrom(before topicMemory) {
 	}
 	c.saved.lossesChanged = c.saved.lossesChanged || now.Losses != before.Losses
 	// These change for many groups at once, after a start or in a mass incident, and later polls show most of it again.
-	before.Diagnosis, before.Habit = now.Diagnosis, now.Habit
+	before.Diagnosis, before.Habit, before.Trial = now.Diagnosis, now.Habit, now.Trial
 	if now.grewFrom(before.Losses) {
 		before.Losses = now.Losses
 	}

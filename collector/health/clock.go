@@ -31,6 +31,3 @@ func (c *Clock) next(moment logs.Moment, busy, longestPause time.Duration) *Cloc
 
 // ago returns the watched time that has passed since another.
 func (c *Clock) ago(then time.Duration) time.Duration { return c.Watched - then }
-
-// wallTime returns what the wall clock would call an instant, in UTC.
-func (c *Clock) wallTime(at logs.Instant) time.Time { return (at + c.Skew).Time() }

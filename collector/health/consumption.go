@@ -24,6 +24,8 @@ type Consumption struct {
 	Consumed    logs.Maybe[float64] // share of the retained log that is behind the commits
 	NeverRead   int64               // offsets on the partitions that have no commit
 	Uncommitted logs.Maybe[int]     // owned partitions with no commit
+	// Unclaimed counts the records that wait on partitions with no commit, which Lag leaves out. auto.offset.reset=latest would skip them.
+	Unclaimed int64
 
 	ProduceRate, ConsumeRate logs.Maybe[float64] // offsets a second
 
@@ -45,6 +47,7 @@ type Consumption struct {
 	LeftBehind   bool // The topic is abandoned, and records have arrived since.
 	NeverCommits bool // Records arrive on a partition that it owns, and it commits nowhere.
 	Searching    bool // Age is Partial, and a search for it is open.
+	HasMetadata  bool // Its commits carry text of the client's own.
 	Moved        bool // A commit appeared or changed since the last poll.
 
 	Status     Status
@@ -68,6 +71,8 @@ type Consumption struct {
 
 	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
 	MembersNeeded logs.Maybe[int]
+	Outlook       *Outlook  // nil unless it is behind for want of speed, and that speed is known
+	AfterRecovery *Recovery // nil unless its input rose just as another group recovered
 
 	Verdicts []Partition // on the partitions that are late, overdue or have a backlog; sorted
 	Risk     *Position   // the partition at risk that has used most of its retention
@@ -104,7 +109,7 @@ func (c *Consumption) Partition(number int32) Partition {
 func (c *Consumption) ConsumeRateOf(p *Position) logs.Maybe[float64] {
 	switch verdict := c.Partition(p.Partition); {
 	case !p.Lag.Known:
-	case verdict.StuckFor > 0 || c.Status == Abandoned:
+	case verdict.StuckFor > 0 || verdict.Status == Stopped || c.Status == Abandoned:
 		return logs.Some(0.0)
 	case verdict.Read > 0:
 		return logs.Some(float64(verdict.Read))
@@ -112,6 +117,17 @@ func (c *Consumption) ConsumeRateOf(p *Position) logs.Maybe[float64] {
 		return p.Log.Rate
 	}
 	return logs.Maybe[float64]{}
+}
+
+// readRateOfPartitions is their sum. It is unknown unless each has one.
+func (c *Consumption) readRateOfPartitions(all partitions) logs.Maybe[float64] {
+	var sum logs.Total[float64]
+	for _, e := range all {
+		if !e.Uncommitted {
+			sum.Include(c.ConsumeRateOf(&e.Position))
+		}
+	}
+	return sum.Whole()
 }
 
 // Window returns how long the topic keeps a record, by time or by size at today's rate.

@@ -33,13 +33,16 @@ type consumptionState struct {
 	shownLost int64
 
 	// These describe the poll under way.
-	topic      *logs.TopicHistory // nil if the cluster has no such topic
-	nearLoss   []lossSuspect
-	withoutLog map[int32]int64 // the commits that were read where the log was not
-	shareLag   logs.ShareLag
-	read       bool
-	moved      bool // A commit appeared or changed.
-	running    bool // Something may be reading.
+	topic        *logs.TopicHistory // nil if the cluster has no such topic
+	nearLoss     []lossSuspect
+	withoutLog   map[int32]int64 // the commits that were read where the log was not
+	shareLag     logs.ShareLag
+	unsubscribed []int32 // the members that own a partition and do not subscribe
+	setback      setback
+	hasMetadata  bool
+	read         bool
+	moved        bool // A commit appeared or changed.
+	running      bool // Something may be reading.
 }
 
 // topicMemory is the part of a consumptionState that outlives a restart. Its JSON is part of the state file's format.
@@ -51,11 +54,11 @@ type topicMemory struct {
 	Rewinds    int64           `json:"rewinds,omitzero"`
 	Habit      tail.Habit      `json:"habit,omitzero"`
 	Cadence    cadence.Cadence `json:"cadence,omitzero"`
-	Speed      float64         `json:"speed,omitzero"`  // of one member, in offsets a second
+	Speed      float64         `json:"speed,omitzero"` // of one member, in offsets a second
+	Trial      trial           `json:"trial,omitzero"`
 	Purges     uint8           `json:"purges,omitzero"` // how often S was seen to follow its commits
 
-	MovedAt time.Duration `json:"moved_at"`         // the watched time at which a commit last did, or never
-	Members int           `json:"members,omitzero"` // how many the group had then
+	MovedAt time.Duration `json:"moved_at"` // the watched time at which a commit last did, or never
 
 	Consumed     bool              `json:"consumed,omitzero"` // We have seen a subscription or a moving commit.
 	Subscription Subscription      `json:"subscription,omitzero"`
@@ -125,6 +128,7 @@ func (c *consumptionState) observe(sample *logs.TopicCommits, g *groupState, j *
 
 	limits := c.limits(j.options)
 	c.running, c.shareLag = c.mayBeRunning(readings, g, &limits, j.now), sample.ShareLag
+	c.unsubscribed, c.hasMetadata = sample.Unsubscribed, sample.HasMetadata
 	j.topicReading = c.topicReading(g, limits, j.now)
 	c.read, c.readAt = true, j.now.Now
 
@@ -168,7 +172,7 @@ func (c *consumptionState) topicReading(g *groupState, limits Limits, now *Clock
 		NeedsCommits: g.needsCommits(),
 		LongWatched:  now.ago(c.firstSeen) >= limits.Trend,
 		Continuous:   c.Cadence.Continuous,
-		Members:      c.Members,
+		Members:      g.Members.Roster.mostSince(now.WallTime(now.Now.Add(-limits.Trend - limits.Commits))),
 		Partitions:   c.Partitions,
 	}
 }

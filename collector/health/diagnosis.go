@@ -8,31 +8,42 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// Diagnosis is a cause with its evidence. Members, OwnerKeepsUp and Compared are set only for the causes that need them.
+// Diagnosis is a cause with its evidence. Much of it is set only for the causes that need it.
 // It is replaced, never changed, and its JSON is part of the state file's format.
 type Diagnosis struct {
-	Cause      Cause         `json:"cause"`
-	Since      time.Time     `json:"since,omitzero"`       // when the first of the partitions at fault fell behind, or halted
-	Partitions []int32       `json:"partitions,omitempty"` // at fault, sorted
-	Places     []int64       `json:"places,omitempty"`     // of those partitions, when the cause was found
-	Members    []logs.Member `json:"members,omitempty"`    // at fault
-	Fine       int           `json:"fine,omitzero"`        // partitions that are not behind
+	Cause Cause `json:"cause"`
+	// Since is when the first of the partitions at fault fell behind, or halted. Latest is when the last of the busy ones did.
+	Since  time.Time `json:"since,omitzero"`
+	Latest time.Time `json:"latest,omitzero"`
 
-	Offset       int64 `json:"offset,omitzero"`         // where the first partition at fault is stuck
-	Leader       int32 `json:"leader,omitzero"`         // of the partitions at fault
-	OwnerKeepsUp bool  `json:"owner_keeps_up,omitzero"` // on its other partitions
-	Rebalances   int   `json:"rebalances,omitzero"`     // polls that showed one, since it began
+	Partitions []int32 `json:"partitions,omitempty"` // at fault, sorted
+	Places     []int64 `json:"places,omitempty"`     // of those partitions, when the cause was found
+	Longest    int     `json:"longest,omitzero"`     // the index of the one that has been at fault since Since
+	Fine       int     `json:"fine,omitzero"`        // partitions that are not behind
+
+	Members      []logs.Member `json:"members,omitempty"`       // at fault, with the owner of the longest first
+	Owners       int           `json:"owners,omitzero"`         // of the partitions at fault, where they are too many to name
+	OwnerKeepsUp bool          `json:"owner_keeps_up,omitzero"` // That of the longest does, on its other partitions.
+	Offset       int64         `json:"offset,omitzero"`         // where the longest is stuck
+	Leader       int32         `json:"leader,omitzero"`         // of the partitions at fault
+	Unread       int64         `json:"unread,omitzero"`         // offsets that wait on them
 
 	// Offsets a second on the partitions at fault, and what they are compared with:
-	// their earlier input, another partition's input, or a peer's speed.
+	// their earlier input, the mean input of the other partitions, or a peer's speed.
 	Written  float64 `json:"written,omitzero"`
 	Read     float64 `json:"read,omitzero"`
 	Compared float64 `json:"compared,omitzero"`
+	// EachKeptUpWith is the mean of what a member did before the onset.
+	EachKeptUpWith float64 `json:"each_kept_up_with,omitzero"`
 
-	// Halted says that the cause left commits with no progress, and Over that it no longer does. The backlog remains.
+	// Halted says that the cause left commits with no progress.
 	Halted bool `json:"halted,omitzero"`
-	Over   bool `json:"over,omitzero"`
+	// Over says that the cause no longer holds the group back. The backlog remains.
+	Over bool `json:"over,omitzero"`
 }
+
+// LongestPartition returns the one that has been at fault for longest. There must be one.
+func (d *Diagnosis) LongestPartition() int32 { return d.Partitions[d.Longest] }
 
 // explain finds the cause and the members needed.
 func (c *consumptionState) explain(out *Consumption, all partitions, topic *topicEvidence) {
@@ -51,14 +62,18 @@ func (c *consumptionState) explain(out *Consumption, all partitions, topic *topi
 		s = newSymptoms(all, topic)
 		rule, atFault = s.causeRule()
 		if atFullSpeed := rule.remedy == moreMembers; atFullSpeed {
-			c.Speed = cmp.Or(s.memberSpeed(), c.Speed)
+			c.measureFullSpeed(s)
+			out.Outlook = c.outlook(s)
 		}
 		if troubled {
 			c.Diagnosis = s.nextDiagnosis(c.Diagnosis, rule, atFault)
 			out.Diagnosis = cmp.Or(c.Diagnosis, &Diagnosis{Cause: UnknownCause})
 		}
 	}
-	out.MembersNeeded = c.membersNeeded(out, s, rule.remedy, topic)
+	out.MembersNeeded = c.membersNeeded(out, s, rule, topic)
+	if out.Outlook != nil && out.MembersNeeded.Value > 0 {
+		out.Outlook.NeededCatchUp = s.wouldCatchUp(out.MembersNeeded.Value, c.Speed)
+	}
 }
 
 // nextDiagnosis keeps the last one for a group that is catching up, or whose evidence is
@@ -106,20 +121,23 @@ func (s *symptoms) diagnose(rule *causeRule, atFault partitions) *Diagnosis {
 	}
 	atFault = slices.SortedFunc(slices.Values(atFault), func(a, b *Evidence) int { return cmp.Compare(a.Partition, b.Partition) })
 	d := &Diagnosis{Cause: rule.cause, Halted: rule.halts, Written: atFault.written(), Read: atFault.read()}
-	began := s.now.Now
-	for _, e := range atFault {
-		d.Partitions, d.Places = append(d.Partitions, e.Partition), append(d.Places, e.Place)
-		if rule.halts {
-			began = min(began, e.HaltedAt())
-		} else {
-			began = min(began, e.Began())
+	began := (*Evidence).Began
+	if rule.halts {
+		began = (*Evidence).HaltedAt
+	}
+	for i, e := range atFault {
+		d.Partitions, d.Places, d.Unread = append(d.Partitions, e.Partition), append(d.Places, e.Place), d.Unread+e.Unread
+		if began(e) < began(atFault[d.Longest]) {
+			d.Longest = i
 		}
 	}
 	if len(atFault) > 0 {
-		d.Offset, d.Leader = atFault[0].Place, atFault[0].Log.Leader
-		d.Since = s.now.wallTime(began)
+		longest := atFault[d.Longest]
+		// On a sparse partition, records begin to wait long after its reader has stopped.
+		busy := atFault.where(func(e *Evidence) bool { return e == longest || !e.Sparse() })
+		d.Offset, d.Leader = longest.Place, longest.Log.Leader
+		d.Since, d.Latest = s.now.WallTime(began(longest)), s.now.WallTime(busy.last(began))
 	}
-	d.Rebalances = len(s.members.rebalancesSince(s.now.Watched - s.now.Now.Since(began) - s.limits.Overdue))
 	d.Fine = s.all.count(func(e *Evidence) bool {
 		_, blamed := slices.BinarySearch(d.Partitions, e.Partition)
 		return !e.inTrouble() && !s.isStuck(e) && !blamed
@@ -136,17 +154,23 @@ func nameOwners(s *symptoms, atFault partitions, d *Diagnosis) {
 		return
 	}
 	for _, owned := range atFault.byOwner() {
-		d.Members = append(d.Members, *owned[0].Owner)
+		place := len(d.Members)
+		if owned[0].Owner == atFault[d.Longest].Owner {
+			place = 0
+		}
+		d.Members = slices.Insert(d.Members, place, *owned[0].Owner)
 	}
 }
 
+func countOwners(_ *symptoms, atFault partitions, d *Diagnosis) { d.Owners = len(atFault.byOwner()) }
+
 func nameStuckOwners(s *symptoms, atFault partitions, d *Diagnosis) {
 	nameOwners(s, atFault, d)
-	d.OwnerKeepsUp = atFault.any(s.ownerKeepsUp)
+	d.OwnerKeepsUp = s.ownerKeepsUp(atFault[d.Longest])
 }
 
 func nameTransaction(_ *symptoms, atFault partitions, d *Diagnosis) {
-	d.Offset = atFault[0].Log.Stable.Value
+	d.Offset = atFault[d.Longest].Log.Stable.Value
 }
 
 func compareWithOtherPartitions(s *symptoms, atFault partitions, d *Diagnosis) {
@@ -161,9 +185,11 @@ func compareWithFastestMember(s *symptoms, atFault partitions, d *Diagnosis) {
 	}
 }
 
-func compareWithOnset(s *symptoms, _ partitions, d *Diagnosis) {
-	known := s.withOnset()
-	d.Written, d.Read, d.Compared = known.written(), known.read(), known.sum((*Evidence).EarlierInput)
+func compareWithOnset(s *symptoms, atFault partitions, d *Diagnosis) {
+	d.Compared = atFault.sum((*Evidence).EarlierInput)
+	if members := s.membersAtOnset(); members > 0 {
+		d.EachKeptUpWith = s.keptUpWith() / float64(members)
+	}
 }
 
 // shareLists takes the last diagnosis's where they are the same, as they are all through a stall.
@@ -181,14 +207,14 @@ func (d *Diagnosis) resembles(other *Diagnosis) bool {
 	return d.Cause == other.Cause && d.Halted == other.Halted && d.Over == other.Over && (d.Cause == UnknownCause || d.Since.Equal(other.Since))
 }
 
-// showsOver reports whether a cause that halted the group has stopped doing so.
+// showsOver reports whether a cause has stopped holding the group back.
 func (s *symptoms) showsOver(d *Diagnosis) bool {
 	if !d.Halted {
-		return false
+		return s.out.Progress() == CatchingUp
 	}
 	moved := s.all.count(func(e *Evidence) bool {
 		i, atFault := slices.BinarySearch(d.Partitions, e.Partition)
-		return atFault && e.Place != d.Places[i] && !e.isRewinding()
+		return atFault && e.hasGotGoingFrom(d.Places[i])
 	})
 	switch connector := s.out.Group.Connector; d.Cause {
 	case TaskFailed:
@@ -204,4 +230,13 @@ func (s *symptoms) showsOver(d *Diagnosis) bool {
 	default:
 		return moved > 0 && moved == len(d.Partitions)
 	}
+}
+
+// hasGotGoingFrom reports whether a commit that was stuck at a place moves again. It
+// takes more than a few offsets, since someone may only have skipped a record by hand.
+func (e *Evidence) hasGotGoingFrom(place int64) bool {
+	if e.Place == place || e.isRewinding() || e.Overdue() {
+		return false
+	}
+	return !e.Late() || float64(e.Place-place) > e.Written()*e.limits.Poll.Seconds()
 }

@@ -45,6 +45,8 @@ type groupMemory struct {
 	Expiry   expiryClock   `json:"expiry,omitzero"`
 
 	Connector *Connector `json:"connector,omitempty"`
+	// ResumedAt is when it last committed after a halt that had made it late.
+	ResumedAt time.Time `json:"resumed_at,omitzero"`
 }
 
 func (j *Judge) blankGroup(name string) *groupState {
@@ -103,7 +105,7 @@ func (g *groupState) observe(sample *logs.GroupSample, j *Judge) {
 		g.haltedAt = j.now.Watched
 	}
 	g.restarted = g.occupied.Value && g.Members.emptyFor() >= j.options.StallWindow
-	g.Members.observe(sample, g.occupied, j.now, j.options.StallWindow)
+	g.Members.observe(sample, g.occupied, j.now, j.options)
 	if sample != nil {
 		g.protocol = sample.Protocol
 	}
@@ -188,7 +190,8 @@ func (g *groupState) report(out *Group, topics []Consumption, j *Judge) {
 	*out = Group{
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
 		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "", Connector: g.Connector,
-		Status: OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(),
+		MemberChanges: g.Members.Roster.Changes,
+		Status:        OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(),
 	}
 	if g.sample != nil {
 		out.State, out.Standalone, out.MemberList = g.sample.State, g.sample.Standalone, g.sample.Members

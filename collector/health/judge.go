@@ -11,6 +11,8 @@
 //	verdict.go    how a topic's status follows from those of its partitions
 //	causes.go     the table of causes, whose words are in symptoms.go
 //	diagnosis.go  when that table is asked, and when an earlier cause is kept
+//	capacity.go   members_needed; outlook.go says whether more members would help
+//	together.go   what other groups did at the same moment; roster.go says how its own members changed
 //	connector.go  which groups are sinks of Kafka Connect, and what its word counts for
 //	window.go     what is remembered of a group on a partition, and how a reading changes it
 //	lessons.go    what the windows teach of a group's cadence and habit
@@ -175,6 +177,8 @@ func (j *Judge) Report(open Incidents) *Report {
 	}
 	j.reportGroups(report.Groups)
 	j.findReplaced(report)
+	j.findTogether(report.Groups)
+	j.findRecoveries(report.Groups)
 	for i, g := range j.groups {
 		report.Groups[i].Activity, report.Groups[i].Dormancy = g.Activity, g.Dormancy
 	}

@@ -83,7 +83,10 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 // conclude takes in the poll's lessons.
 func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState, j *Judge) {
 	if c.moved {
-		c.MovedAt, c.Members = j.now.Watched, len(g.sample.Members)
+		if wasHalted := c.Diagnosis != nil && j.now.ago(c.MovedAt) >= limits.Late; wasHalted {
+			g.ResumedAt = j.sample.Time.UTC()
+		}
+		c.MovedAt = j.now.Watched
 	}
 	c.inputSeen = c.inputSeen || poll.arrived
 

@@ -193,7 +193,7 @@ func (l *lossCheck) add(list *[]Range, kind RangeKind, from, to int64) bool {
 	}
 	r := Range{Partition: l.Partition, Kind: kind, From: from, To: to, ToTime: l.arrivalOf(to)}
 	if arrived := l.arrivalBefore(); from == l.before.Place() && arrived != logs.Never {
-		r.FromTime = logs.Some(l.now.wallTime(arrived))
+		r.FromTime = logs.Some(l.now.WallTime(arrived))
 	}
 	*list = append(*list, r)
 	return true
@@ -203,9 +203,9 @@ func (l *lossCheck) add(list *[]Range, kind RangeKind, from, to int64) bool {
 func (l *lossCheck) arrivalOf(offset int64) logs.Maybe[time.Time] {
 	switch {
 	case offset == l.End.Value:
-		return logs.Some(l.now.wallTime(l.now.Now))
+		return logs.Some(l.now.WallTime(l.now.Now))
 	case offset == max(l.Place, l.Start.Value) && l.window.Oldest.Known():
-		return logs.Some(l.now.wallTime(l.window.Oldest.Arrived))
+		return logs.Some(l.now.WallTime(l.window.Oldest.Arrived))
 	}
 	return logs.Maybe[time.Time]{}
 }

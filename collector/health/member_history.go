@@ -24,9 +24,12 @@ type memberHistory struct {
 	IDs       uint64 `json:"ids,omitzero"` // a sum of the hashes of the members' ids
 	Epoch     int32  `json:"epoch,omitzero"`
 
-	assigning  bool          // Its state was then between assignments.
-	newTopicAt time.Duration // when it last took up a topic beside those that it had
-	count      int64         // of the rebalances in this run; several between two polls count as one
+	Roster roster `json:"roster,omitzero"`
+
+	describedAt logs.Instant  // in this run
+	assigning   bool          // Its state was then between assignments.
+	newTopicAt  time.Duration // when it last took up a topic beside those that it had
+	count       int64         // of the rebalances in this run; several between two polls count as one
 }
 
 const (
@@ -47,7 +50,7 @@ func (m *memberHistory) occupied() bool { return m.OccupiedAt > m.EmptyAt }
 func (m *memberHistory) emptyFor() time.Duration { return m.EmptyAt - m.OccupiedAt }
 
 // observe notices a rebalance by the epoch where the protocol has one, and else by the members' ids and the state.
-func (m *memberHistory) observe(sample *logs.GroupSample, occupied logs.Maybe[bool], now *Clock, stallWindow time.Duration) {
+func (m *memberHistory) observe(sample *logs.GroupSample, occupied logs.Maybe[bool], now *Clock, options logs.Options) {
 	switch occupied {
 	case logs.Some(true):
 		m.OccupiedAt = now.Watched
@@ -69,9 +72,11 @@ func (m *memberHistory) observe(sample *logs.GroupSample, occupied logs.Maybe[bo
 		m.count++
 	}
 	if changed || assigning {
-		m.noteRebalance(now.Watched, stallWindow/rebalancesPerWindow)
+		m.noteRebalance(now.Watched, options.StallWindow/rebalancesPerWindow)
 	}
+	idsChanged := ids != m.IDs
 	m.Described, m.IDs, m.Epoch, m.assigning = true, ids, sample.Epoch, assigning
+	m.observeRoster(len(sample.Members), idsChanged, now, options)
 }
 
 func (m *memberHistory) noteRebalance(at, spacing time.Duration) {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"lagwatch/collector/logs"
 )
 
 // partitions is some of a topic's partitions, as evidence.
@@ -84,4 +86,13 @@ func put[K comparable, V any](into *map[K]V, key K, value V) {
 		*into = map[K]V{}
 	}
 	(*into)[key] = value
+}
+
+// first returns the earliest of their times, and last the latest. There must be a partition.
+func (all partitions) first(of func(*Evidence) logs.Instant) logs.Instant {
+	return of(slices.MinFunc(all, func(a, b *Evidence) int { return cmp.Compare(of(a), of(b)) }))
+}
+
+func (all partitions) last(of func(*Evidence) logs.Instant) logs.Instant {
+	return of(slices.MaxFunc(all, func(a, b *Evidence) int { return cmp.Compare(of(a), of(b)) }))
 }

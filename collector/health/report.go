@@ -77,6 +77,10 @@ type Group struct {
 	// RandomName says that its name has a random token, as when each pod makes a group of its own.
 	RandomName bool
 
+	// MemberChanges are its latest, oldest first.
+	MemberChanges logs.ChangeEvents
+	// Together is nil unless it stopped or slowed at the same moment as other groups.
+	Together *Together
 	// Connector is nil unless the group is that of a sink connector.
 	Connector *Connector
 
@@ -85,6 +89,9 @@ type Group struct {
 	now         logs.Moment
 	showsOwners bool // This poll saw who owns what, so a partition with no Owner truly has none.
 }
+
+// Now is the time of the poll.
+func (g *Group) Now() time.Time { return g.now.WallTime(g.now.Now) }
 
 // Dormant reports whether the group is one that nobody expects to run.
 func (g *Group) Dormant() bool { return g.Activity.dormant() }

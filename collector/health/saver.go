@@ -116,7 +116,8 @@ func (g *groupState) memoryChanged(j *Judge) bool {
 	idleForLong := g.Expiry.Since != logs.Never && j.now.Now.Since(g.Expiry.Since) > j.options.StallWindow
 	newExpiry := idleForLong && g.Expiry.Since != saved.Expiry.Since
 	newMembers := g.Members.occupied() != saved.Members.occupied() || g.Members.lastRebalance() != saved.Members.lastRebalance()
-	return g.Activity != saved.Activity || g.Connector != saved.Connector || newExpiry || newMembers
+	newRoster := g.Members.Roster.Pending != saved.Members.Roster.Pending
+	return g.Activity != saved.Activity || newRoster || g.Connector != saved.Connector || newExpiry || newMembers
 }
 
 func (g *groupState) markSaved(options logs.Options) {

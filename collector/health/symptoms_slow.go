@@ -156,10 +156,36 @@ func (s *symptoms) changeSinceOnset() (rise, fall float64) {
 
 func (s *symptoms) flooded() partitions {
 	rise, fall := s.changeSinceOnset()
-	return s.crawling.when(rise >= risen && rise >= fall)
+	return s.withOnset().when(rise >= risen && rise >= fall)
+}
+
+// membersAtOnset counts those that can have had a partition of this topic. It is 0 if that is not known.
+func (s *symptoms) membersAtOnset() (most int) {
+	for _, e := range s.withOnset() {
+		most = max(most, e.window.backlog().Onset.Members)
+	}
+	if s.isShareGroup() {
+		return most
+	}
+	return min(most, len(s.all))
+}
+
+// keptUpWith is the offsets a second that the whole group kept up with before its onset.
+func (s *symptoms) keptUpWith() float64 {
+	known := s.withOnset()
+	return known.sum((*Evidence).EarlierInput) + s.all.written() - known.written()
+}
+
+func (s *symptoms) leftToFewerMembers() partitions {
+	before, now := s.membersAtOnset(), s.out.Group.Members.Value
+	if now == 0 || now >= before {
+		return nil
+	}
+	eachReads, eachKeptUpWith := s.all.read()/float64(now), s.keptUpWith()/float64(before)
+	return s.slowed().when(fallen*eachReads >= eachKeptUpWith)
 }
 
 func (s *symptoms) slowed() partitions {
 	_, fall := s.changeSinceOnset()
-	return s.crawling.when(fall >= fallen)
+	return s.withOnset().when(fall >= fallen)
 }

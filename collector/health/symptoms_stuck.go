@@ -1,5 +1,7 @@
 package health
 
+import "slices"
+
 // These are the rows of the table of causes for a commit that makes no progress.
 // Each returns the partitions at fault, or none if it does not fit.
 
@@ -56,6 +58,18 @@ func (s *symptoms) keepsRebalancing() bool {
 	}
 	first, last := changes[0], changes[len(changes)-1]
 	return last-first > loop/loopRounds && s.now.ago(last) <= loop+s.limits.Prompt
+}
+
+// unassigned waits out the moment between the two rounds of a cooperative rebalance, when a stable group leaves partitions unowned.
+func (s *symptoms) unassigned() partitions {
+	group := s.out.Group
+	isStable := group.State == "Stable" && group.showsOwners && s.now.ago(s.members.lastRebalance()) > s.limits.Prompt
+	if !isStable || s.isShareGroup() || s.out.Subscription != Subscribed {
+		return nil
+	}
+	nobodyReads := func(e *Evidence) bool { return e.Owner == nil || slices.Contains(s.unsubscribed, e.window.Owner) }
+	unassigned := s.stuck.where(nobodyReads)
+	return unassigned.when(unassigned.any((*Evidence).inTrouble))
 }
 
 // haltedTooBrieflyToTell is for a rebalance loop, which looks like a hang until it has come round.

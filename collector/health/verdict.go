@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -23,6 +24,8 @@ type topicEvidence struct {
 	// justRestarted says that the last run left out the windows that kept up, and ended only a brief wait ago.
 	justRestarted bool
 
+	unsubscribed []int32 // the members, by Window.Owner, that own a partition and do not subscribe to the topic
+
 	draining  map[*logs.Member]draining
 	drainedAt map[int32]time.Duration // by Window.Owner
 }
@@ -35,7 +38,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
 		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
 		MaxDelay: c.maxDelay.Value, LongestWait: c.Cadence.Longest(), Continuous: c.Cadence.Continuous,
-		bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
+		HasMetadata: c.hasMetadata, bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil {
 		out.Logs = c.topic.Current
@@ -59,7 +62,11 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 	opensIncident := g.Activity == Active && c.LastPossibleLoss.Equal(j.sample.Time)
 	out.InIncident = opensIncident || j.incidents[Subject{Group: g.name, Topic: c.Topic}]
 	out.conclude()
+	if out.Late > 0 { // The mean of the last minutes would disagree with its partitions, whose speeds are from commit to commit.
+		out.ConsumeRate = cmp.Or(out.readRateOfPartitions(all), out.ConsumeRate)
+	}
 	c.explain(out, all, topic)
+	c.setback = c.setbackOn(all, topic)
 	c.rememberVerdict(out, &limits, j.now)
 }
 
@@ -78,6 +85,7 @@ func (c *consumptionState) topicEvidence(out *Consumption, limits Limits, g *gro
 		wasAtRisk:        c.WasAtRisk,
 		justRestarted:    c.partlyStored && j.now.ago(c.firstSeen) < limits.Brief(),
 		drainedAt:        c.drainedAt,
+		unsubscribed:     c.unsubscribed,
 	}
 	return &j.topic
 }
@@ -120,6 +128,9 @@ func (c *Consumption) judge(all partitions) {
 func (c *Consumption) includeWait(e *Evidence) {
 	c.Wait, c.StuckFor = max(c.Wait, e.Wait), max(c.StuckFor, e.Stood)
 	c.holds.addIf(e.status, e.status != OK)
+	if e.Uncommitted && e.Waiting() {
+		c.Unclaimed += e.Unread
+	}
 	if e.status == Unknown {
 		c.undecided |= lateStatuses
 	}

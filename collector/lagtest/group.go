@@ -13,8 +13,12 @@ type Group struct {
 	Protocol   logs.Protocol
 	Standalone bool
 	Members    []logs.Member // they share the subscribed topics' partitions in turn
-	// Owner, if set, picks each partition's index in Members instead.
+	// Owner, if set, picks each partition's index in Members instead, or logs.NoOwner.
 	Owner func(topic string, partition int32) int32
+
+	// Unsubscribed has the members, by index, that own partitions of topics which they do not subscribe to.
+	Unsubscribed    []int32
+	CommitsMetadata bool
 
 	Coordinator int32
 
@@ -114,7 +118,7 @@ func (g *Group) sample() logs.GroupSample {
 }
 
 func (g *Group) commitsOn(topic *Topic, owned bool) logs.TopicCommits {
-	commits := logs.TopicCommits{Topic: topic.Name}
+	commits := logs.TopicCommits{Topic: topic.Name, Unsubscribed: g.Unsubscribed, HasMetadata: g.CommitsMetadata}
 	for partition := range int32(len(topic.Partitions)) {
 		commit := logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: logs.NoCommit}
 		if owned {

@@ -1,6 +1,7 @@
 package logs
 
 import (
+	"cmp"
 	"math"
 	"time"
 )
@@ -22,24 +23,48 @@ type storedRates struct {
 	Rates []float32 `json:"rates"`
 }
 
-// EarlierRate is the offsets a second that arrived over a longer past.
-func (h *LogHistory) EarlierRate() float64 { return h.earlierRate }
+// earlierRate follows the offsets a second that a log usually gets. There may be a million, so it is small.
+type earlierRate struct {
+	mean float32 // up to this poll
+	// The mean as it was at the last two marks, which are a trend window apart. A backlog takes
+	// minutes to show, so by its onset the mean has taken in some of the flood that caused it.
+	atLastMark, atMarkBefore float32
+	// flowing is for how many seconds each poll has found new records. It stands while none come.
+	flowing float32
+}
+
+// EarlierRate is the offsets a second that usually arrived, as of one or two trend windows ago if that was watched.
+func (h *LogHistory) EarlierRate() float64 {
+	return float64(cmp.Or(h.earlier.atMarkBefore, h.earlier.atLastMark, h.earlier.mean))
+}
 
 // RateRestored reports whether EarlierRate goes back into an earlier run.
 func (h *LogHistory) RateRestored() bool { return h.rateRestored }
 
-// averageEarlierRate takes in the offsets that were written in a span of time.
+// averageEarlierRate takes in the offsets that were written in a span of time. It passes over the
+// silence of a log that was flowing, since that says that its producer has stalled, and not what is usual.
 func (h *LogHistory) averageEarlierRate(written int64, span time.Duration, t *Tracker) {
+	r, trend := &h.earlier, t.options.TrendWindow
+	if wasFlowing := float64(r.flowing) >= trend.Seconds(); written == 0 && wasFlowing {
+		return
+	}
+	r.flowing += float32(span.Seconds())
+	if written == 0 {
+		r.flowing = 0
+	}
 	watched := t.Now.Since(h.FirstSeen)
 	if h.rateRestored {
 		watched = Forever
 	}
-	h.earlierRate = Average(h.earlierRate, written, span, watched, earlierTrends*t.options.TrendWindow)
+	if crossesMark := t.Now.Since(t.firstPoll)/trend != t.Previous.Since(t.firstPoll)/trend; crossesMark {
+		r.atMarkBefore, r.atLastMark = r.atLastMark, r.mean
+	}
+	r.mean = float32(Average(float64(r.mean), written, span, watched, earlierTrends*trend))
 }
 
 func (h *TopicHistory) earlierRate() (sum float64) {
 	for i := range h.logs {
-		sum += h.logs[i].earlierRate
+		sum += h.logs[i].EarlierRate()
 	}
 	return sum
 }
@@ -61,7 +86,7 @@ func (h *TopicHistory) ratesToStore(t *Tracker) *storedRates {
 		if !log.rateRestored && log.At.Since(log.FirstSeen) < t.options.TrendWindow {
 			return nil
 		}
-		stored.Ends, stored.Rates = append(stored.Ends, log.End), append(stored.Rates, float32(log.earlierRate))
+		stored.Ends, stored.Rates = append(stored.Ends, log.End), append(stored.Rates, float32(log.EarlierRate()))
 	}
 	h.storedRate = h.earlierRate()
 	return stored
@@ -71,9 +96,10 @@ func (h *TopicHistory) ratesToStore(t *Tracker) *storedRates {
 func (h *TopicHistory) restoreRates(stored *storedRates, t *Tracker) {
 	for i := range min(len(stored.Ends), len(stored.Rates), len(h.logs)) {
 		if log := &h.logs[i]; log.Read && log.End >= stored.Ends[i] {
-			log.earlierRate, log.rateRestored = float64(stored.Rates[i]), true
-			h.storedRate += log.earlierRate
-			log.averageEarlierRate(log.End-stored.Ends[i], t.Wall().Since(stored.At), t)
+			rate := float64(stored.Rates[i])
+			mean := Average(rate, log.End-stored.Ends[i], t.Wall().Since(stored.At), Forever, earlierTrends*t.options.TrendWindow)
+			log.earlier, log.rateRestored = earlierRate{mean: float32(mean), atLastMark: stored.Rates[i]}, true
+			h.storedRate += rate
 		}
 	}
 }

@@ -18,6 +18,10 @@ type TopicHistory struct {
 	readers    []Reader // in this poll
 	timestamps timestampCheck
 
+	readAt    Instant   // the last poll that read it
+	retention Retention // as last known
+	changes   ChangeEvents
+
 	followed bool           // Its Traffic is reported.
 	newest   []newestRecord // by partition, while it is followed
 
@@ -90,8 +94,9 @@ type LogHistory struct {
 	epoch    Maybe[int32] // the last leader epoch that is known to have cut nothing off
 	epochEnd int64        // E when it was last read in that epoch
 
-	rate, earlierRate float64     // offsets a second
-	growth            *sizeGrowth // where a size limit applies
+	rate    float64 // offsets a second
+	earlier earlierRate
+	growth  *sizeGrowth // where a size limit applies
 
 	storedEnd int64 // Its record dates the offsets below this.
 	needed    int64 // the lowest offset that a group may yet ask the age of
@@ -108,8 +113,12 @@ func (h *TopicHistory) observe(topic *Topic, t *Tracker) {
 		h.logs, h.newest = h.logs[:len(topic.Partitions)], nil
 	}
 	if missing := len(topic.Partitions) - len(h.logs); missing > 0 {
+		if len(h.logs) > 0 && !recreated {
+			h.noteChange(ChangeEvent{Kind: PartitionsAdded, From: int64(len(h.logs)), To: int64(len(topic.Partitions))}, t)
+		}
 		h.logs = append(h.logs, make([]LogHistory, missing)...)
 	}
+	h.noteRetention(topic.Retention, t)
 	for i := range h.logs {
 		history := &h.logs[i]
 		if recreated {

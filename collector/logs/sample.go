@@ -66,6 +66,8 @@ type Topic struct {
 	Window Maybe[time.Duration]
 	// FirstSeen is the poll of this run that first listed it. The Tracker fills it in.
 	FirstSeen Instant
+	// Changes are its latest. The Tracker fills them in.
+	Changes ChangeEvents
 }
 
 // Retention is what a topic's configuration lets the broker delete. Time and
@@ -154,13 +156,20 @@ type GroupSample struct {
 // Member is one consumer in a group. Its fields are untrusted text.
 type Member struct {
 	ID, ClientID, Host string
+	// InstanceID is empty unless it is a static member.
+	InstanceID string `json:",omitempty"`
 }
 
-// TopicCommits lists the partitions of a topic that a group owns or has committed on.
+// TopicCommits lists the partitions of a topic that a group owns or has committed on. If
+// there is none and a stable group subscribes to the topic, it lists them all.
 type TopicCommits struct {
 	Topic    string
 	Commits  []Commit // sorted by partition
 	ShareLag ShareLag
+	// HasMetadata says that a commit carries text of the client's own, such as a list of the records that it has finished.
+	HasMetadata bool
+	// Unsubscribed has the members, by index, that own a partition of the topic and do not subscribe to it.
+	Unsubscribed []int32
 }
 
 // ShareLag is a share group's lag by partition, as the broker counts it: without

@@ -26,7 +26,8 @@ type Record struct {
 	Logs    []byte  `json:"logs,omitempty"`   // see packer
 	Epochs  []int32 `json:"epochs,omitempty"` // the leader epochs, by partition
 
-	Rates *storedRates `json:"rates,omitempty"`
+	Rates   *storedRates `json:"rates,omitempty"`
+	Changes ChangeEvents `json:"changes,omitempty"`
 }
 
 // noEpoch stands in a Record for one that is not known.
@@ -104,7 +105,7 @@ func (h *TopicHistory) record(t *Tracker) Record {
 		log.storedEnd = log.End
 	}
 	h.changed, h.storedAt = false, t.polls
-	return Record{Topic: h.Current.Name, TopicID: h.ID, Logs: packed.bytes, Epochs: epochs, Rates: h.ratesToStore(t)}
+	return Record{Topic: h.Current.Name, TopicID: h.ID, Logs: packed.bytes, Epochs: epochs, Rates: h.ratesToStore(t), Changes: h.changes}
 }
 
 // restore takes in an earlier run's record, after this run's first reading of the logs.
@@ -112,6 +113,7 @@ func (h *TopicHistory) restore(record Record, t *Tracker) {
 	if h.storedAt = t.polls; record.TopicID != h.ID {
 		return
 	}
+	h.changes = record.Changes
 	if record.Rates != nil {
 		h.restoreRates(record.Rates, t)
 	}

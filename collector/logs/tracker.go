@@ -141,7 +141,9 @@ func (t *Tracker) observeTopic(topic *Topic) {
 	if history.followed {
 		history.observeNewest(t)
 	}
-	topic.FirstSeen = history.firstSeen
+	history.noteTruncations(t)
+	history.readAt = t.Now
+	topic.FirstSeen, topic.Changes = history.firstSeen, history.changes
 }
 
 // Report returns what the poll has shown of the topics. Call it after EndSearches.

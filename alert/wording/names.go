@@ -1,0 +1,49 @@
+package wording
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"lagwatch/collector/logs"
+	"lagwatch/internal/text"
+)
+
+// MemberName prefers the instance id of a static member, since all the members of an application often share a client id.
+func MemberName(m *logs.Member) string { return cmp.Or(m.InstanceID, m.ClientID) }
+
+// Members names the first, and counts the rest.
+func Members(all []logs.Member) string {
+	if len(all) == 0 {
+		return "its owner"
+	}
+	first := text.Name(MemberName(&all[0])) + " on " + text.Name(strings.TrimPrefix(all[0].Host, "/"))
+	if len(all) > 1 {
+		return first + " (and " + text.Plural(len(all)-1, "other member") + ")"
+	}
+	return first
+}
+
+// PartitionList writes "partition 3" or "partitions 0-2, 5" for sorted partitions, and counts those past the first few runs.
+func PartitionList(partitions []int32) string {
+	const most = 8
+	if len(partitions) == 1 {
+		return fmt.Sprintf("partition %d", partitions[0])
+	}
+	var runs []string
+	for first := 0; first < len(partitions); {
+		if len(runs) == most {
+			return fmt.Sprintf("partitions %s and %s more", strings.Join(runs, ", "), text.Count(int64(len(partitions)-first)))
+		}
+		last := first
+		for last+1 < len(partitions) && partitions[last+1] == partitions[last]+1 {
+			last++
+		}
+		run := fmt.Sprint(partitions[first])
+		if last > first {
+			run += fmt.Sprint("-", partitions[last])
+		}
+		runs, first = append(runs, run), last+1
+	}
+	return "partitions " + strings.Join(runs, ", ")
+}

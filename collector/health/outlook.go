@@ -1,0 +1,83 @@
+package health
+
+import "lagwatch/collector/logs"
+
+// Outlook says what more members would do for a group that reads as fast as it can.
+type Outlook struct {
+	// Speed is what one member has been measured to read, in offsets a second.
+	Speed float64
+	// NeededCatchUp says that at this speed, MembersNeeded would read more than arrives.
+	NeededCatchUp bool
+	// OutOfReach says that not even one member for each partition would.
+	OutOfReach bool
+	// AddedInVainTo is how many members the group had before more were added that did not raise its rate, or 0.
+	AddedInVainTo int
+}
+
+// trial remembers how fast a group read with its backlog, to tell whether members that are added
+// later help. They do not where all share a bottleneck. Its JSON is part of the state file's format.
+type trial struct {
+	Members int     `json:"members"`
+	Read    float64 `json:"read"` // offsets a second
+	InVain  bool    `json:"in_vain,omitzero"`
+}
+
+// clearlyMore is the factor by which members must have been added, for their effect to stand out from the noise.
+const clearlyMore = 1.25
+
+// after takes in a rate that was measured wholly since the last rebalance.
+func (t trial) after(members int, read float64) trial {
+	added := float64(members) / float64(max(1, t.Members))
+	expected := min(risen, 1+(added-1)/3) // A third of their share will do, since partitions do not divide evenly.
+	if members <= t.Members || read >= expected*t.Read {
+		return trial{Members: members, Read: read}
+	}
+	t.InVain = added >= clearlyMore
+	return t
+}
+
+// measureFullSpeed takes in a poll at which the group is behind for want of speed.
+func (c *consumptionState) measureFullSpeed(s *symptoms) {
+	if speed := s.memberSpeed(); speed > 0 {
+		c.Speed = speed
+	}
+	if read, measured := speedOf(s.all, s.sinceLastRebalance()); measured && s.readers() > 0 {
+		c.Trial = c.Trial.after(s.readers(), read)
+	}
+}
+
+// readers counts the members that own a partition of the topic. Any member of a share group may read any.
+func (s *symptoms) readers() int {
+	if s.isShareGroup() {
+		return s.out.Group.Members.Value
+	}
+	return len(s.byMember)
+}
+
+// outlook returns nil until a member's speed has been measured. It leaves NeededCatchUp to its caller.
+func (c *consumptionState) outlook(s *symptoms) *Outlook {
+	if c.Speed == 0 || s.out.Logs == nil {
+		return nil
+	}
+	o := &Outlook{Speed: c.Speed, OutOfReach: !s.isShareGroup() && !s.wouldCatchUp(len(s.out.Logs.Partitions), c.Speed)}
+	if c.Trial.InVain {
+		o.AddedInVainTo = c.Trial.Members
+	}
+	return o
+}
+
+// rulesOutMoreMembers reports whether members_needed must hold. Members that have slowed so much that none could
+// keep up with a partition of its own are waiting on something, and more would only add to its load. The outlook may be nil.
+func (o *Outlook) rulesOutMoreMembers(cause Cause) bool {
+	return o != nil && (o.AddedInVainTo > 0 || o.OutOfReach && cause == ConsumerSlowdown)
+}
+
+// wouldCatchUp reports whether so many members of a speed would each read clearly more than arrives on its partitions.
+func (s *symptoms) wouldCatchUp(members int, speed float64) bool {
+	w := workToShare{logs: s.out.Logs.Partitions}
+	w.addBacklog(s.all, logs.Forever)
+	if s.isShareGroup() {
+		return fallen*s.all.written() < float64(members)*speed
+	}
+	return fallen*w.busiestOf(min(members, len(w.logs))) < speed
+}
