@@ -2,6 +2,7 @@ package alert
 
 import (
 	"slices"
+	"time"
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
@@ -23,20 +24,28 @@ func (c *cluster) noteGap(p *poll) {
 	c.ReadAt = stamp(p.time())
 }
 
-// noteChanges copies in what has changed since shortly before the incident began, and reports whether any of it is new.
-// A gap after it fired is in its timeline already.
+// noteChanges copies in what has changed since shortly before the group fell behind, and reports whether any of it is new.
+// A slow group does so long before it is late, and so before its incident begins.
 func (i *Incident) noteChanges(c *health.Consumption, gaps logs.ChangeEvents) (isNews bool) {
-	for _, e := range slices.Concat(c.ChangesSince(i.Began), health.ChangesSince(gaps, i.Began)) {
-		isSame := func(other logs.ChangeEvent) bool {
-			return other.Kind == e.Kind && other.At.Equal(e.At) && other.Setting == e.Setting
-		}
-		wasDropped := len(i.Changes) == maxChanges && !e.At.After(i.Changes[maxChanges-1].At)
-		if slices.ContainsFunc(i.Changes, isSame) || wasDropped || e.Kind == logs.NotWatched && !e.At.Before(i.Alerted) {
+	onset := slices.MinFunc([]time.Time{i.Began, c.Onset()}, time.Time.Compare)
+	for _, e := range health.ChangesSince(slices.Concat(c.ChangesSince(onset), gaps), onset) {
+		if !i.lacks(&e) {
 			continue
 		}
-		i.Changes = health.ChangesSince(append(slices.Clone(i.Changes[:min(len(i.Changes), maxChanges-1)]), e), i.Began)
+		i.Changes = append(slices.Clone(i.Changes[:min(len(i.Changes), maxChanges-1)]), e)
+		slices.SortStableFunc(i.Changes, func(a, b logs.ChangeEvent) int { return a.At.Compare(b.At) })
 		i.Log(e.At, EntryKind(e.Kind), wording.Change(&e))
 		isNews = true
 	}
 	return isNews
+}
+
+// lacks is false for a change that has been dropped to make room, and for a gap after the alert, which has an entry of its own.
+func (i *Incident) lacks(e *logs.ChangeEvent) bool {
+	hasIt := slices.ContainsFunc(i.Changes, func(other logs.ChangeEvent) bool {
+		return other.Kind == e.Kind && other.At.Equal(e.At) && other.Setting == e.Setting
+	})
+	wasDropped := len(i.Changes) == maxChanges && !e.At.After(i.Changes[maxChanges-1].At)
+	isLaterGap := e.Kind == logs.NotWatched && !e.At.Before(i.Alerted)
+	return !hasIt && !wasDropped && !isLaterGap
 }

@@ -37,6 +37,25 @@ func TestASubscriptionThatClaimsFieldsItLacksIsRead(t *testing.T) {
 	}
 }
 
+func TestAnOwnerThatDoesNotSubscribeIsNoted(t *testing.T) {
+	group := decodeMember(sampleMember())
+	if unasked, asked := group.Topics[0], group.Topics[1]; !slices.Equal(unasked.Unsubscribed, []int32{0}) || asked.Unsubscribed != nil {
+		t.Errorf("%+v", group)
+	}
+}
+
+func TestASubscribedTopicWithNoOwnerAndNoCommitIsListed(t *testing.T) {
+	group := &logs.GroupSample{State: "Stable", Fetched: true}
+	r := &memberBuilder{group: group, watchedTopic: func(name string) (string, int32) { return name, map[string]int32{"refunds": 2}[name] }}
+	r.addMember("id", "rdkafka", "host", new("billing-0"))
+	r.subscribe("refunds", "not-watched")
+	r.finish()
+	want := []logs.Commit{{Owner: logs.NoOwner, Offset: logs.NoCommit}, {Partition: 1, Owner: logs.NoOwner, Offset: logs.NoCommit}}
+	if len(group.Topics) != 1 || !slices.Equal(group.Topics[0].Commits, want) || group.Members[0].InstanceID != "billing-0" {
+		t.Errorf("%+v", group)
+	}
+}
+
 func TestAMalformedMemberAbandonsNoTopic(t *testing.T) {
 	subscription, assignment := sampleMember()
 	for _, group := range []*logs.GroupSample{decodeMember(subscription[:9], assignment), decodeMember(subscription, assignment[:20])} {

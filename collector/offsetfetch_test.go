@@ -45,6 +45,7 @@ func drawGroup(t *rapid.T) (kmsg.OffsetFetchResponseGroup, decodedGroup) {
 			answer.UnknownTags.Set(300, []byte{1})
 			topic.Partitions, want.Code = append(topic.Partitions, answer), cmp.Or(want.Code, answer.ErrorCode)
 			if answer.Offset >= 0 {
+				commits.HasMetadata = commits.HasMetadata || answer.Metadata != nil && *answer.Metadata != ""
 				commits.Commits = append(commits.Commits, logs.Commit{Partition: partition, Owner: logs.NoOwner, Offset: answer.Offset})
 			}
 		}

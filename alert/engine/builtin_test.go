@@ -62,10 +62,10 @@ func TestAMessageSaysWhatWhenWhereAndWhatNext(t *testing.T) {
 		w.run(40*time.Minute, w.produce)
 		w.expect("warning ConsumerStalled +billing", "warning RetentionRisk +billing")
 		got := w.last()
-		w.contains(got.Annotations["description"], "of the topic's time limit", "As of 2000-01-01 00:3", "can be deleted in 24m", "Partition 0 has been stuck at offset 0", "`consumer-1` on `10.0.0.7`")
+		w.contains(got.Annotations["description"], "of the topic's time limit", "As of 2000-01-01 00:3", "can be deleted in 24m", "Partition 0 has been stuck at or after offset 0", "`consumer-1` on `10.0.0.7`")
 		w.contains(fmt.Sprint(got.Labels), "map[alertname:RetentionRisk consumergroup:billing kafka_cluster:default severity:warning team:pay topic:orders]")
 		w.contains(got.GeneratorURL, "http://lagwatch/group?cluster=default&name=billing&topic=orders")
-		w.contains(got.Annotations["runbook_url"]+got.Annotations["advice"], "https://wiki.example.com/risk", "One record probably keeps failing")
+		w.contains(got.Annotations["runbook_url"]+got.Annotations["advice"], "https://wiki.example.com/risk", "Read the log of `consumer-1`")
 	})
 }
 

@@ -19,10 +19,10 @@ func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
 			billing.Commit(w.orders, 1, w.orders.Partitions[1].End-5)
 		})
 		notes := w.last().Annotations
-		w.contains(notes["summary"], "`it's billing` is 10m late on `orders`: Partition 0 has been stuck at offset 0")
+		w.contains(notes["summary"], "`it's billing` is 10m late on `orders`: Partition 0 has been stuck at or after offset 0")
 		w.contains(notes["description"], "2 of 3 partitions are fine.")
 		w.contains(notes["runbook_url"], "http://lagwatch/runbook#stuck_partition")
-		w.contains(notes["commands"], "# See the record\nkafka-console-consumer.sh --bootstrap-server kafka-0:9092 --topic orders --partition 0 --offset 0 --max-messages 1\n",
+		w.contains(notes["commands"], "# See the records from there", "\nkafka-console-consumer.sh --bootstrap-server kafka-0:9092 --topic orders --partition 0 --offset 0 ",
 			`lagwatch explain --url http://lagwatch --cluster default --group 'it'\''s billing'`)
 		if text := notes["description"]; strings.Contains(text, "deleted") || strings.Contains(text, "Partition 1") || notes["retention_headroom_seconds"] == "" {
 			t.Errorf("a week of retention is a figure for programs alone, and partition 1 is fine: %v", notes)

@@ -89,8 +89,8 @@ func TestAnIncidentIsRecordedWithItsTrueTimesThroughCrashes(t *testing.T) {
 			w.expectNear("it began", record.Began, began)
 			w.expectNear("it ended", *record.Ended, ended)
 			w.expectTimeline(record, map[bool]string{
-				false: "began fired cause notified cleared resolved notified",
-				true:  "began fired cause notified not_watched cleared not_watched resolved notified",
+				false: "began members_changed fired cause notified cleared members_changed resolved notified",
+				true:  "began members_changed fired cause notified not_watched cleared members_changed not_watched resolved notified",
 			}[crashes])
 			if record.Cause != "no_members" || !record.Recovered || record.PeakLag.Value != 8900 || !slices.Equal(record.Told, []string{"ops"}) {
 				t.Errorf("the record is %+v", record.Record)

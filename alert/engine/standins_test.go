@@ -252,7 +252,7 @@ func (r *standIn) readText(text string) {
 var (
 	titleInText = regexp.MustCompile(`(?:Critical|Warning|Info|Resolved|Ended): (\w+)`)
 	alikeInText = regexp.MustCompile(`One cause in .*?: (.*)\. The worst:`)
-	alertInText = regexp.MustCompile(`(?m)^(Resolved: |Ended: )?(?:([\w-]+)(?: is \w+ late)? on [a-z][\w-]*|receiver (\w+))(?:: |\n.*\n(?:(?:Since|It began at) (\S+ \S+)|As of))`)
+	alertInText = regexp.MustCompile(`(?m)^(Resolved: |Ended: )?(?:([\w-]+)(?: is \w+ late)? on [a-z][\w-]*|receiver (\w+))(?:: |\n.*(?:\n(?:At |Between |lagwatch has|The group has not|\d+ groups).*)*\n(?:(?:Since|It began at) (\S+ \S+)|As of))`)
 )
 
 func alertsInText(text string) (alerts []told) {

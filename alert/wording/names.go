@@ -17,7 +17,10 @@ func Members(all []logs.Member) string {
 	if len(all) == 0 {
 		return "its owner"
 	}
-	first := text.Name(MemberName(&all[0])) + " on " + text.Name(strings.TrimPrefix(all[0].Host, "/"))
+	first := text.Name(MemberName(&all[0]))
+	if host := strings.TrimPrefix(all[0].Host, "/"); host != "" {
+		first += " on " + text.Name(host)
+	}
 	if len(all) > 1 {
 		return first + " (and " + text.Plural(len(all)-1, "other member") + ")"
 	}

@@ -83,7 +83,9 @@ const leastRaised = time.Hour
 func higherRetention(c *health.Consumption) (raise retentionRaise, canRaise bool) {
 	worst := c.Risk
 	if c.AwaitsReset() && c.Loss != nil && !c.Loss.Truncated {
-		if losing := c.WorstPartitions(1); len(losing) > 0 {
+		// What remains is far from the limit if someone deleted the rest by hand.
+		isShort := c.Window().Known && c.Window().Value < leastRaised
+		if losing := c.WorstPartitions(1); len(losing) > 0 && (isShort || losing[0].Used.Value > logs.RiskyUsed) {
 			worst = &losing[0]
 		}
 	}

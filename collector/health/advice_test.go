@@ -54,17 +54,17 @@ func TestAGroupWithMembersIsNotToldToStart(t *testing.T) {
 	p := newPipeline(12, 4)
 	p.run(30 * time.Minute)
 	causeScripts["the members die"].fault(p)
-	expectText(t, wording.Action(p.run(20*time.Minute)), "Start the consumer")
+	expectText(t, wording.Action(p.run(20*time.Minute)), "See whether the application is running")
 	p.billing.Join(p.orders)
 	expectNoAdvice(t, p.run(time.Minute))
 }
 
-func TestTheSkipIsOfferedOnlyAtTheStuckOffset(t *testing.T) {
+func TestTheRecordsAreShownOnlyFromTheStuckOffset(t *testing.T) {
 	p := newPipeline(12, 4)
 	p.run(30 * time.Minute)
 	set(p.reads, 0, 3)
 	c := *p.run(20 * time.Minute)
-	expectText(t, fmt.Sprint(wording.Steps(&c)), "--to-offset 18001")
+	expectText(t, fmt.Sprint(wording.Steps(&c)), "--partition 3 --offset 18000")
 
 	earlier := *c.Diagnosis
 	earlier.Offset, c.Diagnosis = 17000, &earlier
@@ -80,7 +80,7 @@ func TestAStuckPartitionBelowTheLogStartNamesItsCommit(t *testing.T) {
 	p.run(20 * time.Minute)
 	p.orders.DeleteBefore(3, 20000)
 	c := p.run(time.Minute)
-	expectText(t, wording.Cause(c), "Partition 3 has been stuck at offset 18,000")
+	expectText(t, wording.Cause(c), "Partition 3 has been stuck at or after offset 18,000")
 	if steps := wording.Steps(c); len(steps) != 1 || !strings.Contains(steps[0].Command, "--to-earliest") {
 		t.Errorf("the steps are %v, want only the reset to earliest", steps)
 	}
@@ -116,11 +116,11 @@ func newListeners() *pipeline {
 func TestSentencesCountTheTopicsOwners(t *testing.T) {
 	p := newListeners()
 	set(p.input, 900)
-	expectText(t, wording.Action(p.run(20*time.Minute)), "Add consumers, up to one for each partition.")
+	expectText(t, wording.Action(p.run(20*time.Minute)), "not even one for each partition")
 
 	p = newListeners()
 	set(p.reads, 0)
-	expectText(t, wording.Cause(p.run(20*time.Minute)), "All 4 members have stood still")
+	expectText(t, wording.Cause(p.run(20*time.Minute)), "None of its 4 members has made progress")
 }
 
 func TestAGroupWhoseTopicsHaveDifferentOwnersKeepsItsMembers(t *testing.T) {

@@ -115,6 +115,8 @@ var causeScripts = map[string]struct {
 		p.run(5 * time.Minute)
 		p.billing.Join(refunds)
 	}, health.TopicDropped, nil},
+	"three members of four are evicted": {func(p *pipeline) { p.resize(1); set(p.reads, usualInput/3) }, health.FewerMembers, nil},
+	"an owner does not subscribe":       {func(p *pipeline) { p.billing.Unsubscribed = []int32{1}; set(p.reads, 0, 1, 5, 9) }, health.Unassigned, []int32{1, 5, 9}},
 	"members are evicted again and again": {func(p *pipeline) {
 		set(p.reads, 0)
 		p.everyNthPoll(16, func() { p.resize(4) })
