@@ -98,6 +98,7 @@ func newClusterInDepth(report, first *health.Report, tools kafkaTools) cluster {
 			if measured.Diagnosis != nil {
 				c.basis = basisOf(&measured, first, report.Time.Sub(first.Time))
 				c.Commands = wording.Steps(&measured, tools.flags()...)
+				c.Observations = wording.ObservationsOfShortWatch(&measured)
 			}
 			if topic := report.Topic(c.Topic); topic != nil {
 				c.compacted = topic.Retention.Compacted

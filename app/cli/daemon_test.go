@@ -73,15 +73,12 @@ Topic orders: stalled
   The group has members, but the commit has not moved on 1 partition for at least 13m45s, where the
   oldest record has waited 13m45s.
 
-  Cause: stuck_partition. Partition 1 has been stuck at offset 7 since 09:00 UTC. Its owner,
-  'consumer-1' on '10.0.0.7', keeps up elsewhere.
-  Next: One record probably keeps failing. Read the log of 'consumer-1' on '10.0.0.7'.
+  Cause: stuck_partition. Partition 1 has been stuck at or after offset 7 since 09:00 UTC. Its
+  owner, 'consumer-1' on '10.0.0.7', keeps up elsewhere.
+  Next: Read the log of 'consumer-1' on '10.0.0.7', for a record that keeps failing.
 
-    # See the record
-    kafka-console-consumer.sh --bootstrap-server kafka-0:9092 --topic orders --partition 1 --offset 7 --max-messages 1
-
-    # If the log blames it, stop the group and try skipping it
-    kafka-consumer-groups.sh --bootstrap-server kafka-0:9092 --group billing --topic orders:1 --reset-offsets --to-offset 8 --dry-run
+    # See the records from there (needs Read, beyond lagwatch's own rights)
+    kafka-console-consumer.sh --bootstrap-server kafka-0:9092 --topic orders --partition 1 --offset 7 --max-messages 20 --timeout-ms 10000 --isolation-level read_committed --property print.offset=true
 
   Data may wait 10m, which is stall_window.
 

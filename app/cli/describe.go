@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -41,7 +43,7 @@ func (c Console) unreadGroups(clusters []cluster) {
 	for _, cluster := range clusters {
 		for i := range cluster.groups {
 			if g := &cluster.groups[i]; g.Topics == 0 && g.Status == health.Unknown {
-				c.note("Group %s has no row: its commits could not be read.", orEmpty(g.Group.Group))
+				c.note("%s", wording.HasNoRow(orEmpty(g.Group.Group)))
 			}
 		}
 	}
@@ -68,7 +70,7 @@ func writeLagTable(p printer, listings []*consumption, manyClusters bool) (hidde
 		column{title: "CLUSTER", hidden: !manyClusters},
 		words("GROUP"), words("TOPIC"), figures("PARTITION"),
 		figures("CURRENT-OFFSET"), figures("LOG-END-OFFSET"), figures("LAG"),
-		words("CONSUMER-ID"), words("HOST"), words("CLIENT-ID"),
+		words("CONSUMER-ID"), words("HOST"), words("CLIENT-ID"), words("INSTANCE-ID"),
 		figures("AGE"), figures("LOST"), figures("HEADROOM"), words("STATUS"), figures("CONSUMED"),
 	)
 	rows := len(listings)
@@ -76,16 +78,27 @@ func writeLagTable(p printer, listings []*consumption, manyClusters bool) (hidde
 		rows += l.rows
 	}
 	t.reserve(rows)
+	anyStatic := false
 	for _, l := range listings {
 		for position := range l.partitions {
 			addPartitionRow(t, l, &position.Partition)
+			anyStatic = anyStatic || position.InstanceID.Known
 		}
 		addTotalRow(t, l)
 	}
-	hidden = t.fit(p.columns, "CONSUMER-ID", "CLIENT-ID", "HOST", "LOG-END-OFFSET", "CURRENT-OFFSET", "CONSUMED")
+	spare := []string{"CONSUMER-ID", "CLIENT-ID", "HOST", "LOG-END-OFFSET", "CURRENT-OFFSET", "CONSUMED"}
+	if anyStatic {
+		spare = append(spare, "INSTANCE-ID")
+	} else {
+		t.hide("INSTANCE-ID")
+	}
+	hidden = t.fit(p.columns, spare...)
 	p.table(0, t)
 	return hidden
 }
+
+// ownerColumns counts those from CONSUMER-ID to INSTANCE-ID.
+const ownerColumns = 4
 
 func addPartitionRow(t *table, l *consumption, p *view.Partition) {
 	t.text(normal, l.Cluster)
@@ -99,8 +112,9 @@ func addPartitionRow(t *table, l *consumption, p *view.Partition) {
 		t.text(normal, orEmpty(p.ConsumerID.Value))
 		t.text(normal, orEmpty(p.Host.Value))
 		t.text(normal, orEmpty(p.ClientID.Value))
+		t.text(normal, cmp.Or(p.InstanceID.Value, unknown))
 	} else {
-		addUnknown(t, 3)
+		addUnknown(t, ownerColumns)
 	}
 	t.span(normal, p.Age)
 	t.number(lossStyle(p.Lost, normal), p.Lost)
@@ -116,7 +130,7 @@ func addTotalRow(t *table, l *consumption) {
 	t.text(bold, "total")
 	addUnknown(t, 2)
 	t.number(bold, l.Lag)
-	addUnknown(t, 3)
+	addUnknown(t, ownerColumns)
 	t.span(bold, l.Age)
 	t.number(lossStyle(l.Lost, bold), l.Lost)
 	t.span(bold, l.Headroom)
@@ -160,6 +174,7 @@ func (c Console) footnotes(listings []*consumption, hidden []string, fromDaemon 
 		c.note("No consumer group has a commit or an assigned partition here.")
 		return
 	}
+	c.unclaimedRecords(listings)
 	if len(hidden) > 0 {
 		c.note("No room for %s: widen the terminal or pipe the output.", strings.Join(hidden, ", "))
 	}
@@ -171,6 +186,18 @@ func (c Console) footnotes(listings []*consumption, hidden []string, fromDaemon 
 	}
 	if worst := listings[0]; worst.Status.Faulty() || worst.Cause.Known {
 		c.note("For the cause and what to do, with the same connection flags: %s", text.Command("lagwatch", "explain", "--group", worst.Group))
+	}
+}
+
+// unclaimedRecords names the worst few groups whose LAG, which is counted as Kafka's tool counts it, is less than what waits.
+func (c Console) unclaimedRecords(listings []*consumption) {
+	const most = 5
+	understated := slices.DeleteFunc(slices.Clone(listings), func(l *consumption) bool { return l.Unclaimed == 0 })
+	for _, l := range understated[:min(most, len(understated))] {
+		c.note("%s", wording.LagLeavesOut(orEmpty(l.Group), l.Topic, l.Unclaimed))
+	}
+	if more := len(understated) - most; more > 0 {
+		c.note("The same holds for %s.", text.Plural(more, "more total"))
 	}
 }
 

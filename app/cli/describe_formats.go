@@ -31,7 +31,7 @@ func writeJSON(p printer, listings []*consumption) error {
 
 // The columns are the fields of the JSON.
 const csvHeader = "cluster,group,topic,partition,committed_offset,log_start_offset,log_end_offset," +
-	"lag,lost,backlog,lag_seconds,retention_headroom_seconds,status,consumer_id,host,client_id\n"
+	"lag,lost,backlog,lag_seconds,retention_headroom_seconds,status,consumer_id,host,client_id,instance_id\n"
 
 // writeCSV leaves a field empty where JSON has null.
 func writeCSV(p printer, listings []*consumption) {
@@ -41,7 +41,7 @@ func writeCSV(p printer, listings []*consumption) {
 			line = appendTexts(line[:0], row.Cluster, row.Group, row.Topic)
 			line = appendNumbers(line, logs.Some(int64(row.Partition.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
 			line = appendSeconds(line, row.Age, row.Headroom)
-			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value)
+			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value, row.InstanceID.Value)
 			line[len(line)-1] = '\n'
 			_, _ = p.Write(line)
 		}

@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
-	"lagwatch/internal/text"
 )
 
 // Explain says in plain words how each group stands and why it is late.
@@ -59,26 +59,21 @@ func (p printer) groupSummary(g *group) {
 	p.heading(fmt.Sprintf("Group %s on cluster %s", orEmpty(g.Group.Group), g.Cluster), g.Status, &g.Explanation)
 	var facts []string
 	if g.Team.Known {
-		facts = append(facts, "It belongs to team "+g.Team.Value+".")
+		facts = append(facts, wording.OwnedByTeam(g.Team.Value))
 	}
 	if g.Members.Known {
-		facts = append(facts, fmt.Sprintf("Kafka lists it as %s, with %s (%s protocol).",
-			g.State.Value, counted(g.Members.Value, "member"), g.Protocol.Value))
+		facts = append(facts, wording.ListedAs(g.State.Value, g.Members.Value, g.Protocol.Value))
 	}
 	if g.Topics == 0 && g.Status == health.Unknown {
 		facts = append(facts, g.Evidence)
 	} else if len(g.topics) == 0 {
-		facts = append(facts, "It has no commit and no partition on the topics that were asked for.")
+		facts = append(facts, wording.NothingOnTopics)
 	}
 	if g.DormantReason.Known {
 		facts = append(facts, g.Dormancy())
 	}
 	if g.OffsetExpiry.Known {
-		within := "in"
-		if g.ExpiryAtMost {
-			within = "in at most"
-		}
-		facts = append(facts, fmt.Sprintf("If it stays inactive, Kafka can drop its commits %s %s.", within, text.Span(g.OffsetExpiry.Value)))
+		facts = append(facts, wording.IfItStaysInactive(g.OffsetExpiry.Value, g.ExpiryAtMost))
 	}
 	p.paragraph(facts...)
 }
@@ -108,28 +103,27 @@ func (p printer) connector(c *view.Connector) {
 	p.table(4, t)
 }
 
-// topicSummary gives the symptom, the cause and the action.
+// topicSummary gives the symptom, the cause, what else was seen, and the action.
 func (p printer) topicSummary(c *consumption) {
 	p.put("\n")
 	p.heading("Topic "+c.Topic, c.Status, &c.Explanation)
 	if needsHistory(c) && c.Cause.Known && c.Age.Value > 0 {
-		p.paragraph(fmt.Sprintf("The oldest of %s unread has waited %s.", text.Records(c.Backlog.Value), text.Span(c.Age.Value)))
+		p.paragraph(wording.OldestHasWaited(c.Readable().Value, c.Age.Value))
 	} else {
 		p.paragraph(c.Evidence)
 	}
-	if !c.Cause.Known || c.Status == health.CatchingUp && !c.Diagnosis.Known {
+	hasNothingToAdd := c.CauseIsUnknown() && len(c.Observations) == 0
+	if !c.Cause.Known || c.Status == health.CatchingUp && hasNothingToAdd {
 		return
 	}
 	p.put("\n")
-	switch {
-	case c.Diagnosis.Known:
-		p.paragraph("Cause: "+c.Cause.Value+".", c.Diagnosis.Value, c.basis)
-	case c.Cause.Value != health.UnknownCause.String():
-		p.paragraph("Cause: " + c.Cause.Value + ". It no longer halts the group.")
-	case c.basis != "":
-		p.paragraph("Cause: unknown.", c.basis, "A daemon has the history: ask it with --url.")
-	default:
-		p.paragraph("Cause: unknown. The offsets and members show no clear one.")
+	if cause := "Cause: " + c.Cause.Value + "."; c.CauseIsUnknown() && c.basis != "" {
+		p.paragraph(cause, c.basis, wording.AskTheDaemon)
+	} else {
+		p.paragraph(cause, c.Account(), c.basis)
+	}
+	for _, observation := range c.Observations {
+		p.paragraph(observation)
 	}
 	if c.Advice.Known {
 		p.paragraph("Next:", c.Advice.Value)
@@ -154,10 +148,14 @@ func (p printer) guesses(c *consumption) {
 
 func (p printer) figures(c *consumption) {
 	p.put("\n")
-	t := newTable(figures("LAG"), figures("LOST"), figures("READABLE"), figures("AGE"), figures("HEADROOM"), figures("RETENTION-USED"))
-	t.number(normal, c.Lag)
+	t := newTable(
+		figures("LAG"), column{title: "WITH-NO-COMMIT", figure: true, hidden: c.Unclaimed == 0},
+		figures("LOST"), figures("READABLE"), figures("AGE"), figures("HEADROOM"), figures("RETENTION-USED"),
+	)
+	t.number(normal, c.Waiting())
+	t.number(normal, logs.Some(c.Unclaimed))
 	t.number(lossStyle(c.Lost, normal), c.Lost)
-	t.number(normal, c.Backlog)
+	t.number(normal, c.Readable())
 	t.span(normal, c.Age)
 	t.span(normal, c.Headroom)
 	t.text(normal, orUnknown(c.Used, percent))
@@ -170,6 +168,9 @@ func (p printer) bars(c *consumption) {
 	var pictures []string
 	for _, row := range worstPartitions(c) {
 		picture := bar(row.Start.Value, row.Committed.Value, row.End.Value)
+		if !row.Committed.Known {
+			picture = barWithNoCommit()
+		}
 		pictures = append(pictures, picture)
 		t.number(normal, logs.Some(int64(row.Partition.Partition)))
 		t.text(lossStyle(row.Lost, normal), picture)
@@ -178,7 +179,7 @@ func (p printer) bars(c *consumption) {
 		t.number(normal, row.End)
 		t.span(normal, row.Age)
 		if row.ClientID.Known {
-			t.text(normal, row.ClientID.Value+" on "+strings.TrimPrefix(row.Host.Value, "/"))
+			t.text(normal, row.OwnerName()+" on "+strings.TrimPrefix(row.Host.Value, "/"))
 		} else {
 			t.text(normal, unknown)
 		}
@@ -213,12 +214,4 @@ func worstPartitions(c *consumption) []view.WatchedPartition {
 		)
 	})
 	return troubled
-}
-
-// counted writes "no members", "1 member" or "2 members".
-func counted(n int, noun string) string {
-	if n == 0 {
-		return "no " + noun + "s"
-	}
-	return text.Plural(n, noun)
 }

@@ -31,6 +31,9 @@ func bar(start, commit, end int64) string {
 	return "S" + read + "C" + unread + "E"
 }
 
+// barWithNoCommit has no C, and leaves the log blank, since nothing says how much of it was read.
+func barWithNoCommit() string { return "S" + strings.Repeat(" ", barCells+len("C")) + "E" }
+
 // share divides the cells between two stretches, of which one may be empty.
 // However short the other is, it gets a cell.
 func share(left, right int64, leftFill, rightFill string) (string, string) {

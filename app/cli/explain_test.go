@@ -1,11 +1,13 @@
 package cli
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/kafka"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
@@ -34,7 +36,7 @@ Topic orders: losing_data
   Next: First reset the partitions that lost data to earliest: with auto.offset.reset=latest, a
   restart would also skip 400 records that can still be read. Read the consumer's log.
 
-    # With the group stopped, try the reset
+    # With the group stopped, try the reset, and then run it with --execute (needs Read, beyond lagwatch's own rights)
     kafka-consumer-groups.sh --bootstrap-server kafka:9092 --group billing --topic orders:0 --reset-offsets --to-earliest --dry-run
 
   Data may wait 10m, which is stall_window.
@@ -61,11 +63,12 @@ Topic orders: losing_data
     --to-earliest    500          75        0    60
     --to-latest        0           0      425    60
 
-  Stop the group first: it has 1 member, and Kafka resets only a group with none. These commands
-  change nothing until --dry-run is replaced with --execute:
+  Stop the group first: it has 1 member, and Kafka resets only a group with none. This command
+  changes nothing until --dry-run is replaced with --execute:
 
     kafka-consumer-groups.sh --bootstrap-server kafka:9092 --group billing --topic orders --reset-offsets --to-earliest --dry-run
-    kafka-consumer-groups.sh --bootstrap-server kafka:9092 --group billing --topic orders --reset-offsets --to-latest --dry-run
+
+  Steps that skip records are in the runbook, with their dangers.
 `)
 }
 
@@ -103,8 +106,23 @@ func TestExplainSuitsTheSituation(t *testing.T) {
 		},
 		"a topic that the group has left": {
 			change: func(c *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Join(c.Topic("refunds", 1)) },
-			says:   []string{"Topic orders: abandoned", "--delete-offsets"},
+			says:   []string{"Topic orders: abandoned", "Find out whether the group was meant to leave this topic."},
 			omits:  "--topic orders",
+		},
+		"a client that commits without joining": {
+			change: func(_ *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { g.Leave().Standalone = true },
+			says:   []string{"Nothing is predicted for a restart or a reset.", "checkpoint or savepoint"},
+			omits:  "earliest",
+		},
+		"a running connector": {
+			change: func(c *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { renameAsSink(c, g) },
+			says:   []string{"The connector must first be stopped, and not paused.", "With the connector stopped"},
+			omits:  "Stop the group",
+		},
+		"a connector with no members": {
+			change: func(c *lagtest.Cluster, g *lagtest.Group, _ *lagtest.Topic) { renameAsSink(c, g.Leave()) },
+			says:   []string{"see that the connector is stopped, and not paused"},
+			omits:  "uses assign",
 		},
 		"compaction": {
 			change: func(_ *lagtest.Cluster, _ *lagtest.Group, orders *lagtest.Topic) { orders.Retention.Compacted = true },
@@ -136,7 +154,29 @@ func TestExplainSuitsTheSituation(t *testing.T) {
 			if strings.Contains(explanation, test.omits) {
 				t.Errorf("%q has no place in:\n%s", test.omits, explanation)
 			}
+			if harm := harmfulStep.FindString(explanation); harm != "" {
+				t.Errorf("%q skips or deletes, in:\n%s", harm, explanation)
+			}
 		})
+	}
+}
+
+var harmfulStep = regexp.MustCompile(`--delete|(?i:delete (its|the) )|\.sh .*--(to-latest|to-offset|shift-by)`)
+
+func renameAsSink(c *lagtest.Cluster, g *lagtest.Group) {
+	delete(c.Groups, g.Name)
+	g.Name = "connect-" + g.Name
+	c.Groups[g.Name] = g
+}
+
+func TestExplainWarnsOnceThatAResetDropsMetadata(t *testing.T) {
+	for name, commit := range map[string]int64{"after a loss": 40, "with no loss": 200} {
+		cluster := shop()
+		cluster.Groups["billing"].Commit(cluster.Topics["orders"], 0, commit).CommitsMetadata = true
+		explanation := strings.Join(strings.Fields(explain(t, cluster, kafka.Options{})), " ")
+		if got := strings.Count(explanation, wording.MetadataCaveat(true)); got != 1 {
+			t.Errorf("%s, the warning comes %d times in: %s", name, got, explanation)
+		}
 	}
 }
 

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
-	"lagwatch/internal/text"
 )
 
 // ExplainInterval is the time between the polls with which explain watches a late group.
@@ -20,21 +18,14 @@ func basisOf(c *health.Consumption, first *health.Report, watched time.Duration)
 	case c.Status == health.CatchingUp:
 		return ""
 	case watched < ExplainInterval && c.Cause() != health.UnknownCause:
-		return "This rests on one reading."
+		return wording.RestsOnOneReading
 	case watched < ExplainInterval:
-		return "The group was not watched for long enough to show a cause."
+		return wording.WatchedTooBriefly
 	case c.Cause() != health.UnknownCause:
-		return "This rests on " + text.Span(watched) + " of watching."
+		return wording.RestsOnWatching(watched)
 	}
 	unmoved, owners := unmovedSince(c, first)
-	if len(unmoved) == 0 {
-		return fmt.Sprintf("In %s of watching, its commits showed no clear cause.", text.Span(watched))
-	}
-	where := wording.PartitionList(unmoved)
-	if len(owners) > 0 {
-		where += ", owned by " + wording.Members(owners)
-	}
-	return fmt.Sprintf("In %s of watching, no commit moved on %s. So short a time cannot tell a stuck consumer from a slow one.", text.Span(watched), where)
+	return wording.SeenInPlaceOfCause(watched, unmoved, owners)
 }
 
 // unmovedSince returns the partitions in trouble whose commit is as an earlier report read it, and their owners.

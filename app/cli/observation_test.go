@@ -83,7 +83,7 @@ func TestAShortWatchNamesWhatItShows(t *testing.T) {
 	}{
 		"nobody runs": {
 			trouble{input, evenly(0), 5, 0, 0, func(_ int, g *lagtest.Group, _ *lagtest.Topic) { g.Leave() }},
-			"no_members", []string{"Topic orders: late", "Next: Start the consumer.", "This rests on 20s of watching."},
+			"no_members", []string{"Topic orders: late", "Next: See whether the application is running.", "This rests on 20s of watching."},
 		},
 		"members come and go, as in a loop or a deploy": {
 			trouble{input, evenly(0), 5, 0, 0, func(second int, g *lagtest.Group, _ *lagtest.Topic) { g.Rebalancing = second%6 == 1 }},
@@ -99,11 +99,11 @@ func TestAShortWatchNamesWhatItShows(t *testing.T) {
 		},
 		"one record fails": {
 			trouble{input, except(fast, 0, 4), 5, 0, 0, nil},
-			"stuck_partition", []string{"Partition 4 has been stuck at offset 0", "`biller-1`", "--partition 4 --offset 0", "--topic orders:4 --reset-offsets --to-offset 1 --dry-run"},
+			"stuck_partition", []string{"Partition 4 has been stuck at or after offset 0", "`biller-1`", "--partition 4 --offset 0", "--isolation-level read_committed"},
 		},
-		"one key is hot":     {trouble{except(input, 2000, 0), evenly(500), 5, 0, 0, nil}, "hot_partition", []string{"partition 0 is 2,000/s, against 100/s"}},
+		"one key is hot":     {trouble{except(input, 2000, 0), evenly(500), 5, 0, 0, nil}, "hot_partition", []string{"partition 0 is 2,000/s, against a mean of 100/s"}},
 		"one member is slow": {trouble{input, except(fast, 30, 2, 5), 5, 0, 0, nil}, "slow_member", []string{"`biller-2` on `10.0.0.7` reads 60/s"}},
-		"all are too slow":   {trouble{input, evenly(40), 5, 0, 0, nil}, "under_capacity", []string{"reads 240/s, and 600/s arrive"}},
+		"all are too slow":   {trouble{input, evenly(40), 5, 0, 0, nil}, "under_capacity", []string{"Input is 600/s, and the group reads 240/s"}},
 		"one member may be stuck": {
 			trouble{input, except(fast, 0, 0, 3), 5, 0, 0, nil},
 			"unknown", []string{"no commit moved on partitions 0, 3, owned by `biller-0`", "ask it with --url"},

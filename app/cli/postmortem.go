@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -14,6 +15,7 @@ import (
 	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
@@ -39,7 +41,7 @@ func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format For
 		p.overview(&record.Incident)
 		p.losses(record.Losses)
 		p.timeline(&record.Incident)
-		p.curve(record.Curve)
+		p.curve(record.Curve, record.Changes)
 	}
 	if err != nil {
 		return fmt.Errorf("the daemon's answer cannot be read: %w", err)
@@ -155,7 +157,7 @@ func (p printer) losses(losses []*health.Event) {
 func (p printer) timeline(i *view.Incident) {
 	p.put("\n## Timeline\n")
 	p.markdownTable("Time", "What happened")
-	for _, entry := range i.Timeline {
+	for _, entry := range i.TimelineRows() {
 		p.markdownRow(utc(entry.At), entry.Text)
 	}
 	if i.Omitted > 0 {
@@ -163,9 +165,8 @@ func (p printer) timeline(i *view.Incident) {
 	}
 }
 
-// curve draws the lag as one line of bars, evenly spaced in time.
-func (p printer) curve(points []alert.Point) {
-	const width = 48
+// curve draws the lag as one line of bars, evenly spaced in time, and marks the changes under it.
+func (p printer) curve(points []alert.Point, changes logs.ChangeEvents) {
 	bars := []rune("▁▂▃▄▅▆▇█")
 	if len(points) < 2 {
 		return
@@ -175,9 +176,9 @@ func (p printer) curve(points []alert.Point) {
 		peak = max(peak, point.Lag.Value)
 	}
 	first, last := points[0].At, points[len(points)-1].At
-	line := []rune(strings.Repeat(" ", width))
+	line := []rune(strings.Repeat(" ", curveWidth))
 	for i := range line {
-		at := first.Add(last.Sub(first) / (width - 1) * time.Duration(i)).Round(time.Second)
+		at := first.Add(last.Sub(first) / (curveWidth - 1) * time.Duration(i)).Round(time.Second)
 		for len(points) > 1 && !points[1].At.After(at) {
 			points = points[1:]
 		}
@@ -186,4 +187,23 @@ func (p printer) curve(points []alert.Point) {
 		}
 	}
 	p.markdown("\n## Lag\n\nFrom %s to %s.\n\n    %s", utc(first), utc(last), string(line))
+	if marks := changeMarks(changes, first, last); marks != "" {
+		p.put("    " + marks + "\n\nEach ^ marks a change in the timeline.\n")
+	}
+}
+
+// curveWidth counts the bars of a curve.
+const curveWidth = 48
+
+// changeMarks returns a line with a mark under the bar nearest to each change. It is "" if none falls within the curve.
+func changeMarks(changes logs.ChangeEvents, first, last time.Time) string {
+	line := []byte(strings.Repeat(" ", curveWidth))
+	for i := range changes {
+		at := changes[i].At.Truncate(time.Second) // A curve's times are no finer.
+		if isWithin := !at.Before(first) && !at.After(last); isWithin && last.After(first) {
+			share := float64(at.Sub(first)) / float64(last.Sub(first))
+			line[int(math.Round(share*(curveWidth-1)))] = '^'
+		}
+	}
+	return strings.TrimRight(string(line), " ")
 }

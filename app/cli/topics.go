@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
@@ -42,7 +43,7 @@ func (c Console) topics(reports []*health.Report) error {
 		readers := readersByTopic(report)
 		for i := range report.Topics {
 			topic := &report.Topics[i]
-			p.line(bold, "Topic %s: %s", topic.Name, counted(len(topic.Partitions), "partition"))
+			p.line(bold, "Topic %s: %s", topic.Name, wording.Counted(len(topic.Partitions), "partition"))
 			p.line(normal, "  Size: %s   Retention: %s", orUnknown(topic.Size(), size), retentionWords(topic.Retention))
 			p.line(normal, "  Groups: %s", readerList(readers[topic.Name], len(report.Problems) > 0))
 			p.table(2, partitionTable(topic))
@@ -59,7 +60,11 @@ func readersByTopic(report *health.Report) map[string][]string {
 		group := &report.Groups[i]
 		for j := range group.Topics {
 			c := &group.Topics[j]
-			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), orUnknown(c.Lag.Whole(), text.Count))
+			lag := orUnknown(c.Lag.Whole(), text.Count)
+			if c.Unclaimed > 0 {
+				lag += ", and " + wording.WithNoCommit(c.Unclaimed)
+			}
+			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), lag)
 			readers[c.Topic] = append(readers[c.Topic], reader)
 		}
 	}
@@ -177,7 +182,7 @@ func (p printer) leaders(report *health.Report) {
 		t.number(normal, logs.Some(preferred[broker.ID]))
 	}
 	p.line(bold, "%s, %s: %d %s, %d with %s, %d not on the preferred leader",
-		counted(len(report.Topics), "topic"), counted(partitions, "partition"), outOfSync, underReplicated, leads[logs.NoLeader], noLeader, displaced)
+		wording.Counted(len(report.Topics), "topic"), wording.Counted(partitions, "partition"), outOfSync, underReplicated, leads[logs.NoLeader], noLeader, displaced)
 	p.table(2, t)
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
@@ -77,9 +78,9 @@ func (c Console) Wait(ctx context.Context, source *Source, timeout time.Duration
 // failure says why the wait ends without success.
 func (w *waiter) failure(t waitSummary, after time.Duration) error {
 	if t.inDoubt() {
-		return fmt.Errorf("cannot tell whether %s has caught up after %s: %s. %s", text.Shell(w.group), text.Span(after), w.remaining(t), t.doubtAdvice())
+		return errors.New(wording.MayHaveCaughtUp(w.group, after, w.remaining(t), t.tailsAreOff()))
 	}
-	return fmt.Errorf("%s has not caught up after %s: %s", text.Shell(w.group), text.Span(after), w.remaining(t))
+	return errors.New(wording.HasNotCaughtUp(w.group, after, w.remaining(t)))
 }
 
 // warnOfDoubt says once what would end the wait, well before it fails.
@@ -89,7 +90,7 @@ func (w *waiter) warnOfDoubt(t waitSummary) {
 	}
 	w.warnedOfDoubt = true
 	w.erase()
-	w.note("Warning: %s. %s. Still waiting.", listPartitions(t.waiting), t.doubtAdvice())
+	w.note("%s", wording.StillWaitingInDoubt(listPartitions(t.waiting), t.tailsAreOff()))
 }
 
 // poll fails only if the first reading shows that a named topic does not exist.
@@ -167,7 +168,7 @@ func (w *waiter) progressLine(t waitSummary, now time.Time) string {
 	share := float64(w.most-t.left) / float64(max(1, w.most))
 	filled := int(share * cells)
 	line := fmt.Sprintf("[%s%s] %d%%  %s left on %s", strings.Repeat(fillRead, filled), strings.Repeat(fillUnread, cells-filled),
-		int(share*100), text.Count(t.left), counted(len(t.waiting), "partition"))
+		int(share*100), text.Count(t.left), wording.Counted(len(t.waiting), "partition"))
 	estimate := logs.TimeToCover(float64(t.left), float64(w.most-t.left)/max(now.Sub(w.mostAt), time.Millisecond).Seconds())
 	switch {
 	case w.readError != "":
@@ -183,10 +184,9 @@ func (w *waiter) progressLine(t waitSummary, now time.Time) string {
 func (w *waiter) succeed(t waitSummary) error {
 	w.erase()
 	if t.lostRecords > 0 {
-		w.note("Warning: on %s, records were deleted before it committed them, and may have gone unread.", counted(t.lostRecords, "partition"))
+		w.note("%s", wording.DeletedDuringWait(t.lostRecords))
 	}
-	_, err := fmt.Fprintln(w.Out, text.Line(fmt.Sprintf("%s has caught up on %s of %s, after %s.",
-		text.Shell(w.group), counted(t.partitions, "partition"), counted(len(w.waitTargets.topics), "topic"), text.Span(time.Since(w.began)))))
+	_, err := fmt.Fprintln(w.Out, text.Line(wording.HasCaughtUp(w.group, t.partitions, len(w.waitTargets.topics), time.Since(w.began))))
 	return err
 }
 
@@ -219,7 +219,7 @@ func listPartitions(all []waitedPartition) string {
 		parts = append(parts, fmt.Sprintf("%s/%d %s", text.Shell(p.topic), p.partition, p.describe()))
 	}
 	if more := len(all) - len(parts); more > 0 {
-		parts = append(parts, "and "+counted(more, "more partition"))
+		parts = append(parts, "and "+wording.Counted(more, "more partition"))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -114,11 +114,5 @@ func (w *waitTargets) shouldGiveUp(t waitSummary) bool {
 	return !anyLong && t.shortestRest() >= longestWork
 }
 
-// doubtAdvice is for a wait that is in doubt.
-func (t waitSummary) doubtAdvice() string {
-	const doubt = "Those offsets may be unread records, or only transaction markers and aborted records. "
-	if t.waiting[0].tail.is(logs.TailsOff) {
-		return doubt + "Removing read_tails: false and granting Read on the topic would settle it"
-	}
-	return doubt + "Granting Read on the topic would settle it"
-}
+// tailsAreOff is for a wait that is in doubt.
+func (t waitSummary) tailsAreOff() bool { return t.waiting[0].tail.is(logs.TailsOff) }

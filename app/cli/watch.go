@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 	"time"
+
+	"lagwatch/alert/wording"
 )
 
 // Watch describes the groups at each interval until ctx ends. Only the
@@ -78,7 +80,7 @@ func overwriteScreen(frame string, columns, rows int) string {
 		// A long line wraps, since a figure that is cut short is a wrong one.
 		cells := displayWidth(colours.ReplaceAllString(line, ""))
 		if room -= 1 + (cells-1)/columns; room < 0 {
-			lines = append(lines[:i], "... and "+counted(len(lines)-i, "more row")+eraseRight)
+			lines = append(lines[:i], "... and "+wording.Counted(len(lines)-i, "more row")+eraseRight)
 			break
 		}
 		if cells%columns > 0 { // at the margin it would erase the last character

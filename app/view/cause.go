@@ -34,6 +34,20 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 	}
 }
 
+// CauseIsUnknown reports whether the group is late, and nothing shows why.
+func (e Explanation) CauseIsUnknown() bool { return e.Cause == logs.Some(health.UnknownCause.String()) }
+
+// Account is what stands after the name of the cause: its evidence, or why there is none. It is "" for a group that is on time.
+func (e Explanation) Account() string {
+	switch {
+	case !e.Cause.Known, e.Diagnosis.Known:
+		return e.Diagnosis.Value
+	case e.CauseIsUnknown():
+		return wording.NoClearCause
+	}
+	return wording.CauseIsOver
+}
+
 func brokerAddress(report *health.Report) string {
 	if len(report.Brokers) == 0 {
 		return "HOST:PORT"

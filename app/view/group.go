@@ -17,6 +17,30 @@ type Figures struct {
 	Age      logs.Maybe[time.Duration] `json:"lag_seconds"`
 	Headroom logs.Maybe[time.Duration] `json:"retention_headroom_seconds"`
 	Used     logs.Maybe[float64]       `json:"retention_used"`
+	// Unclaimed counts the records that wait on partitions with no commit, which Lag and Backlog leave out.
+	Unclaimed int64 `json:"uncommitted_records"`
+}
+
+// Waiting is the lag as people are shown it. It includes the records on partitions with no commit, as the sentences do.
+func (f Figures) Waiting() logs.Maybe[int64] { return plus(f.Lag, f.Unclaimed) }
+
+// Readable is the part of Waiting that is still in the log.
+func (f Figures) Readable() logs.Maybe[int64] { return plus(f.Backlog, f.Unclaimed) }
+
+func plus(figure logs.Maybe[int64], more int64) logs.Maybe[int64] {
+	sum := logs.Total[int64]{Value: figure.Value, Any: figure.Known, Partial: !figure.Known}
+	sum.Include(logs.Some(more))
+	return sum.Whole()
+}
+
+// Unclaimed sums that figure over the topics that count in a group's totals.
+func Unclaimed(g *health.Group) (records int64) {
+	for i := range g.Topics {
+		if c := &g.Topics[i]; c.Counts() {
+			records += c.Unclaimed
+		}
+	}
+	return records
 }
 
 // Group is a consumer group, with its figures over all its topics.
@@ -58,7 +82,7 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 		Dormant: g.Dormant(), DormantReason: unlessZero(wording.Dormancy(g)), Replaced: g.Activity == health.Replaced,
 		LeftBehind: g.Activity == health.LongDead && g.Dormancy.Sibling != "",
 		Status:     g.Status, Evidence: wording.GroupEvidence(g), Topics: len(g.Topics),
-		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole()},
+		Figures:      Figures{t.Lag.Whole(), t.Lost.Whole(), t.Backlog.Whole(), t.Age.Whole(), t.Headroom.Whole(), t.Used.Whole(), Unclaimed(g)},
 		OffsetExpiry: g.OffsetExpiry.Whole(), ExpiryAtMost: g.ExpiryAtMost,
 		Explanation: NewExplanation(report, WorstDiagnosed(g)), MembersNeeded: g.MembersNeeded(),
 	}
@@ -85,7 +109,6 @@ type Consumption struct {
 	MembersNeeded    logs.Maybe[int]           `json:"members_needed"`
 	Consumed         logs.Maybe[float64]       `json:"consumed"`
 	Uncommitted      logs.Maybe[int]           `json:"uncommitted_partitions"`
-	Unclaimed        int64                     `json:"uncommitted_records"`
 	HasMetadata      bool                      `json:"commits_have_metadata"`
 	ProduceRate      logs.Maybe[float64]       `json:"produce_rate"`
 	ConsumeRate      logs.Maybe[float64]       `json:"consume_rate"`
@@ -103,8 +126,8 @@ type Consumption struct {
 func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 	return Consumption{
 		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: wording.Evidence(c),
-		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole()},
-		Consumed: c.Consumed, Uncommitted: c.Uncommitted, Unclaimed: c.Unclaimed, HasMetadata: c.HasMetadata,
+		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole(), c.Unclaimed},
+		Consumed: c.Consumed, Uncommitted: c.Uncommitted, HasMetadata: c.HasMetadata,
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: logs.Some(c.Allowance),
 		PatienceSource: c.AllowanceSource, PatienceReason: wording.Allowance(c),
 		UnsureTails: c.Unsure, UnsureTailReason: unlessZero(wording.UnsureTail(c)),

@@ -8,6 +8,7 @@ import (
 
 	"lagwatch/alert"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 )
 
@@ -92,6 +93,15 @@ func (i Incident) heardBy(receiver string) (alerts []string, worst notify.Severi
 		}
 	}
 	return alerts, worst
+}
+
+// TimelineRows returns the timeline for a table with a column of times, where the text of a change need not repeat its own.
+func (i Incident) TimelineRows() []alert.Entry {
+	rows := slices.Clone(i.Timeline)
+	for n := range rows {
+		rows[n].Text = wording.WithoutItsTime(rows[n].Text, rows[n].At)
+	}
+	return rows
 }
 
 // NewIncidentWithCurve takes one that has fired.

@@ -5,6 +5,7 @@ package view
 import (
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 )
@@ -31,6 +32,7 @@ type Partition struct {
 	ConsumerID logs.Maybe[string] `json:"consumer_id"`
 	Host       logs.Maybe[string] `json:"host"`
 	ClientID   logs.Maybe[string] `json:"client_id"`
+	InstanceID logs.Maybe[string] `json:"instance_id"`
 }
 
 // NewPartition presents one of c's positions.
@@ -43,8 +45,14 @@ func NewPartition(cluster string, c *health.Consumption, p health.Position) Part
 	}
 	if owner := p.Owner; owner != nil {
 		row.ConsumerID, row.Host, row.ClientID = logs.Some(owner.ID), logs.Some(owner.Host), logs.Some(owner.ClientID)
+		row.InstanceID = unlessZero(owner.InstanceID)
 	}
 	return row
+}
+
+// OwnerName is the name that sentences give its owner.
+func (p *Partition) OwnerName() string {
+	return wording.MemberName(&logs.Member{ClientID: p.ClientID.Value, InstanceID: p.InstanceID.Value})
 }
 
 // OutOfRange reports whether the commit is past the end of the log.

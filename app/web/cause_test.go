@@ -53,7 +53,7 @@ func TestListsSayWhyAGroupIsLate(t *testing.T) {
 		}
 	}
 	for _, target := range []string{"groups", "groups/topics"} {
-		r.expect("/api/v1/"+target+"?group=billing", 200, `"diagnosis":"Partition 3 has been stuck at offset 3,000`, "`biller-3`", `"late_since":"2`,
+		r.expect("/api/v1/"+target+"?group=billing", 200, `"diagnosis":"Partition 3 has been stuck at or after offset 3,000`, "`biller-3`", `"late_since":"2`,
 			"kafka-console-consumer.sh --bootstrap-server kafka-0:9092 --topic orders --partition 3 --offset 3000")
 	}
 	r.expect("/api/v1/groups/partitions?group=billing&offset=3", 200, `"stuck_seconds":8`)
@@ -88,7 +88,7 @@ func TestPartitionThatWasNotReadIsNeitherLateNorOnTime(t *testing.T) {
 
 func TestPagesLeadWithTheCause(t *testing.T) {
 	r, _ := poisoned(t, 200, 10)
-	r.expect("/", 200, "<b>Stuck partition.</b> Partition 3 has been stuck at offset 3,000")
+	r.expect("/", 200, "<b>Stuck partition.</b> Partition 3 has been stuck at or after offset 3,000")
 	page := r.expect("/group?name=billing", 200, `href="./runbook#stuck_partition"`, "<strong>Next:</strong>", `<code class="name">biller-3</code>`,
 		"--partition 3 --offset 3000", defaultAllowance, "<dt>Members needed</dt><dd>10<", ">Stuck 15m", "1 late</span> of 20")
 	for pattern, want := range map[string]string{

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/alert/history"
+	"lagwatch/collector/logs"
 	"lagwatch/collector/recent"
 )
 
@@ -16,6 +17,9 @@ type chart struct {
 	Ticks     []tick
 	Incidents []axisRange
 	Readings  []axisRange // for the pointer, one at each sample
+	Changes   changeMarks
+	// LeavesOut counts the records that wait now on partitions with no commit, which its lines do not show.
+	LeavesOut int64
 }
 
 type panel struct {
@@ -38,9 +42,9 @@ type axisRange struct {
 
 // newChart takes at least one sample, in order. Lines break at a sample
 // with neither lag nor age, and where samples are further apart than gap.
-func newChart(samples []recent.Sample, incidents []history.IndexEntry, gap time.Duration, now time.Time) chart {
+func newChart(samples []recent.Sample, incidents []history.IndexEntry, changes logs.ChangeEvents, gap time.Duration, now time.Time) chart {
 	axis := timeAxis{samples[0].Time, samples[len(samples)-1].Time}
-	c := chart{Ticks: axis.ticks()}
+	c := chart{Ticks: axis.ticks(), Changes: newChangeMarks(changes, axis)}
 	for _, shown := range [][]*figure{{lagFigure}, {ageFigure}, {produceFigure, consumeFigure}} {
 		if slices.ContainsFunc(samples, shown[0].isKeptIn) {
 			c.Panels = append(c.Panels, newPanel(samples, shown, axis, gap))

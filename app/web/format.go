@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/common/model"
 
 	"lagwatch/alert/wording"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
@@ -31,6 +32,7 @@ func templateFuncs() template.FuncMap {
 		"number":    func(n int) string { return text.Count(int64(n)) },
 		"plural":    text.Plural[int],
 		"event":     wording.Event,
+		"member":    view.MemberName,
 		"total":     text.Count,
 		"count":     orUnknown(text.Count),
 		"span":      orUnknown(text.Span),
@@ -45,6 +47,11 @@ func templateFuncs() template.FuncMap {
 		"duration":  text.Span,
 		"exact":     exactSpan,
 		"ids":       ids,
+
+		"withNoCommit": wording.WithNoCommit,
+		"noRanges":     func() string { return wording.NoRanges },
+		"nothingOn":    wording.NothingOnTopic,
+		"mayBeDeleted": func() string { return wording.TopicMayBeDeleted },
 
 		"eventLabel":    eventLabel,
 		"eventSeverity": eventSeverity,

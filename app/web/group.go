@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
@@ -42,6 +43,15 @@ type consumptionDetail struct {
 	Picture    ownerPicture
 	Partitions []*partitionRow
 	Pager      pager
+}
+
+// ShowsOnlyCommits is true of a client that commits without joining. It may be reading while its commits stand still.
+func (page groupDetail) ShowsOnlyCommits() bool { return page.Client == wording.Assigner }
+
+// ShowsCatchUp is false where the status says that the group is not catching up, which a forecast would contradict.
+func (d *consumptionDetail) ShowsCatchUp() bool {
+	isNotCatchingUp := d.Status == health.Lagging || d.Status == health.FallingBehind
+	return d.CatchUp.Value >= time.Second && !isNotCatchingUp
 }
 
 func (s *Site) groupPage(req request) (any, error) {
@@ -103,7 +113,7 @@ func (req request) missing(kind, name string) error {
 // consumptionRows shows one page of them, by default worst first.
 func (s *Site) consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
-	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value, c.Age.Value })
+	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value + c.Unclaimed, c.Age.Value })
 	return present(cut(all, p.window), func(c consumptionRef) consumptionRow {
 		trend := s.trend(c.cluster, c.Group.Name, []string{c.Topic}, c.Lag.Whole())
 		return consumptionRow{view.NewConsumption(c.cluster.report, c.Consumption), c.Group.Dormant(), trend}
@@ -116,7 +126,9 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 	if req.query.Get("sort") != "partition" {
 		slices.SortFunc(partitions, atFaultFirst)
 	}
-	sortByFigure(partitions, req.query, func(p **partitionRow) (int64, time.Duration) { return (*p).Lag.Value, (*p).Age.Value })
+	sortByFigure(partitions, req.query, func(p **partitionRow) (int64, time.Duration) {
+		return (*p).Lag.Value + (*p).Unclaimed(), (*p).Age.Value
+	})
 	p := newPager(req.query, "page", pageRows, len(partitions))
 	return &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
@@ -133,6 +145,6 @@ func memberRows(g groupRef, query url.Values) []view.Member {
 	slices.SortStableFunc(members, func(a, b view.Member) int {
 		return cmp.Or(logs.FalseFirst(b.LatePartitions.Value > 0, a.LatePartitions.Value > 0), cmp.Compare(b.Age.Value, a.Age.Value), cmp.Compare(b.Lag.Value, a.Lag.Value))
 	})
-	sortByFigure(members, query, func(m *view.Member) (int64, time.Duration) { return m.Lag.Value, m.Age.Value })
+	sortByFigure(members, query, func(m *view.Member) (int64, time.Duration) { return m.Waiting().Value, m.Age.Value })
 	return members
 }

@@ -58,7 +58,7 @@ func (s *Site) incidentPage(req request) (any, error) {
 	}
 	page := incidentDetail{Incident: view.NewIncident(record)}
 	if len(record.Curve) > 1 {
-		page.Chart = new(newChart(curveSamples(record.Curve), []history.IndexEntry{history.EntryOf(record)}, math.MaxInt64, req.now))
+		page.Chart = new(newChart(curveSamples(record.Curve), []history.IndexEntry{history.EntryOf(record)}, record.Changes, math.MaxInt64, req.now))
 	}
 	var ranges []rangeRow
 	for _, loss := range record.Losses {

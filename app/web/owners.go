@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
@@ -60,8 +61,11 @@ func byOwner(g *health.Group, partitions []*partitionRow) (owners []owner) {
 	index := map[*logs.Member]int{}
 	for _, p := range partitions {
 		member, label := p.Owner, "No owner"
-		if g.Protocol == logs.Share {
+		switch {
+		case g.Protocol == logs.Share:
 			member, label = nil, "Any member"
+		case wording.ClientOf(g) == wording.Assigner:
+			label = "Assigned by the client"
 		}
 		i, seen := index[member]
 		if !seen {

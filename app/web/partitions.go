@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
@@ -79,8 +80,13 @@ func atFaultFirst(a, b *partitionRow) int {
 // State words the mark.
 func (r *partitionRow) State() string {
 	stood := r.of.Partition(r.Partition).StuckFor
+	isStanding := r.Mark.StuckOrAtFault() && stood > 0
 	switch {
-	case r.Mark.StuckOrAtFault() && stood > 0:
+	case isStanding && r.Uncommitted:
+		return "No commit"
+	case isStanding && wording.ClientOf(r.of.Group) == wording.Assigner:
+		return "Unmoved " + text.Span(stood) // The client may be reading, and only failing to commit.
+	case isStanding:
 		return "Stuck " + text.Span(stood)
 	case r.Mark == atFault:
 		return "At fault"
@@ -94,6 +100,14 @@ func (r *partitionRow) State() string {
 		return "No commit"
 	}
 	return "Unknown"
+}
+
+// Unclaimed counts the records that wait on it if it has no commit, and so no lag.
+func (r *partitionRow) Unclaimed() int64 {
+	if !r.Uncommitted || r.of.Unclaimed == 0 {
+		return 0
+	}
+	return r.Unread
 }
 
 // ConsumeRate is in offsets a second.

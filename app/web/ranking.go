@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 )
 
@@ -55,7 +56,7 @@ func pickGroups(groups []groupRef, query url.Values) ([]groupRef, error) {
 	case "name":
 		sortBy(groups, func(g *groupRef) string { return g.Name }, strings.Compare)
 	case "lag":
-		sortBy(groups, func(g *groupRef) int64 { return -g.Totals().Lag.Value }, cmp.Compare)
+		sortBy(groups, func(g *groupRef) int64 { return -(g.Totals().Lag.Value + view.Unclaimed(g.Group)) }, cmp.Compare)
 	case "age":
 		sortBy(groups, func(g *groupRef) int64 { return -int64(g.Totals().Age.Value) }, cmp.Compare)
 	}

@@ -33,7 +33,9 @@ func (s *Site) dayChart(req request, c consumptionRef) (chart, error) {
 
 	// Rows from an earlier release mark no gaps, so lines also break where two samples in a row are missing.
 	step := max(recent.Step(report), req.pollInterval)
-	return newChart(samples, incidents, 2*step+step/2, req.now), nil
+	drawn := newChart(samples, incidents, c.ChangesSince(since), 2*step+step/2, req.now)
+	drawn.LeavesOut = c.Unclaimed
+	return drawn, nil
 }
 
 func (s *Site) latestCurve(ctx context.Context, incidents []history.IndexEntry) []recent.Sample {

@@ -101,7 +101,11 @@ func shop(tb testing.TB, receivers ...notify.Receiver) (rig, *lagtest.Cluster) {
 	c.Group("analytics").Join(orders).Commit(orders, 0, 500).Commit(orders, 1, 28_696_375_242)
 	c.Group("warehouse").Join(orders).CatchUp(orders).Commit(orders, 0, 40)
 	c.Group("ancient").Commit(refunds, 0, 1)
-	for range 4 {
+	// The engine skips polls when it is busy. It never gets the first, so the dormant group's alert is pending whichever it sees.
+	first := c.Poll()
+	r.sources.Store.Save(first)
+	r.show(first)
+	for range 3 {
 		r.poll(c)
 	}
 	orders.DeleteBefore(0, 100)

@@ -23,8 +23,9 @@ that time it also checks whether a few offsets left after a commit are records.
 
 With --resets, or where a commit is no longer in the log, it predicts what
 auto.offset.reset earliest, latest and none would do on the next start, previews
-a reset to either end, and prints Kafka's command for it. It never runs that
-command, and changes nothing.`,
+a reset to either end, and prints Kafka's command for the reset to earliest. It
+never runs that command, and changes nothing. It predicts nothing for a client
+that commits without joining its group, as Flink and Spark do.`,
 		Example: `  lagwatch explain --url http://127.0.0.1:9308 --group payments
   lagwatch explain --bootstrap-server localhost:9092 --group payments
   lagwatch explain --config lagwatch.yaml --cluster prod --group payments --topic orders`,

@@ -49,6 +49,7 @@ func TestScripts(t *testing.T) {
 //	kafka purge TOPIC PARTITION START
 //	kafka commit GROUP TOPIC OFFSET...
 //	kafka join GROUP TOPIC CLIENT-ID
+//	kafka visit GROUP TOPIC
 func scriptKafka(ts *testscript.TestScript, _ bool, args []string) {
 	cluster := ts.Value("kafka").(*fake.Cluster)
 	number := func(i int) int64 {
@@ -75,6 +76,8 @@ func scriptKafka(ts *testscript.TestScript, _ bool, args []string) {
 		cluster.Commit(name, args[2], offsets...)
 	case "join":
 		cluster.Join(name, args[2:3], kgo.ClientID(args[3]))
+	case "visit": // A group that no member has ever joined is taken for a client that uses assign.
+		cluster.Join(name, args[2:3]).Leave()
 	default:
 		ts.Fatalf("unknown step %s", args[0])
 	}
