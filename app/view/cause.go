@@ -37,15 +37,20 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 // CauseIsUnknown reports whether the group is late, and nothing shows why.
 func (e Explanation) CauseIsUnknown() bool { return e.Cause == logs.Some(health.UnknownCause.String()) }
 
+// CauseIsOver reports whether the group is still late, for a cause that no longer holds.
+func (e Explanation) CauseIsOver() bool {
+	return e.Cause.Known && !e.Diagnosis.Known && !e.CauseIsUnknown()
+}
+
 // Account is what stands after the name of the cause: its evidence, or why there is none. It is "" for a group that is on time.
 func (e Explanation) Account() string {
 	switch {
-	case !e.Cause.Known, e.Diagnosis.Known:
-		return e.Diagnosis.Value
+	case e.CauseIsOver():
+		return wording.CauseIsOver
 	case e.CauseIsUnknown():
 		return wording.NoClearCause
 	}
-	return wording.CauseIsOver
+	return e.Diagnosis.Value
 }
 
 func brokerAddress(report *health.Report) string {

@@ -102,7 +102,7 @@ func TestPagesShowWhatChanged(t *testing.T) {
 
 func TestMarksThatAreCloseShareANumberAndNoneIsDrawnAtAFalseTime(t *testing.T) {
 	from := time.Unix(6000, 0)
-	at := func(minute time.Duration) time.Time { return from.Add(minute * time.Minute) }
+	at := func(minute int) time.Time { return from.Add(time.Duration(minute) * time.Minute) }
 	marks := newChangeMarks(logs.ChangeEvents{
 		{Kind: logs.MembersChanged, At: at(-5)},
 		{Kind: logs.NotWatched, At: at(-2), Until: at(25)},
@@ -125,7 +125,7 @@ func TestPagesSayWhenACauseIsOver(t *testing.T) {
 	s.run(40*time.Minute, 3, 3, 3, 3)
 	s.omits(s.shows("Reading fell from 40/s to 12/s", "<dd>12/s</dd>"), "caught up in", wording.CauseIsOver)
 	s.run(12*time.Minute, 20, 20, 20, 20)
-	s.shows("is shrinking", "caught up in", wording.CauseIsOver)
+	s.shows("is shrinking", ", behind for ", "caught up in", wording.CauseIsOver)
 	s.expect("/", http.StatusOK, wording.CauseIsOver)
 }
 
