@@ -18,6 +18,8 @@ type listedGroup struct {
 type listedTopic struct {
 	name    string
 	commits []listedCommit
+	// unsubscribed has the members that own a partition of the topic and do not subscribe to it.
+	unsubscribed []int32
 }
 
 // listedCommit is a partition that has a commit or an owner. The one that it lacks is none.
@@ -75,13 +77,18 @@ func (g *group) describe() listedGroup {
 
 func (l *listedGroup) addTopic(s *subscription, commitOf func(*reader) listedCommit) {
 	commits := make([]listedCommit, 0, len(s.readers))
+	var unsubscribed []int32
 	for _, r := range s.readers {
-		if c := commitOf(r); c.owner != none || c.offset != none {
+		c := commitOf(r)
+		if c.owner != none || c.offset != none {
 			commits = append(commits, c)
+		}
+		if c.owner != none && !slices.Contains(r.owner.topics, s) && !slices.Contains(unsubscribed, int32(c.owner)) {
+			unsubscribed = append(unsubscribed, int32(c.owner))
 		}
 	}
 	if len(commits) > 0 {
-		l.topics = append(l.topics, listedTopic{s.topic.name, commits})
+		l.topics = append(l.topics, listedTopic{s.topic.name, commits, unsubscribed})
 		slices.SortFunc(l.topics, func(a, b listedTopic) int { return cmp.Compare(a.name, b.name) })
 	}
 }

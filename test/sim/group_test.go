@@ -42,6 +42,8 @@ type group struct {
 	faults        []*fault
 	oldPods       []oldPod
 
+	ledger []groupEntry
+
 	state    state
 	epoch    int32
 	runUntil time.Duration // a batch job's present run lasts at least until then; 0 between runs

@@ -58,11 +58,16 @@ func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
 	memory, err := d.state.Memory(cluster)
 	d.must(err)
 	d.judge = health.NewJudge(cluster, options, memory)
+	teams := make(route.Teams, len(w.teams))
+	for i, name := range w.teams {
+		teams[i].Name, teams[i].Groups = name, setting.MustPatterns(name+"-.*")
+	}
+	d.judge.SetTeams(teams.Owners())
 
 	webhook := notify.Receiver{Name: "ops", Webhook: &notify.Webhook{URL: setting.InlineSecret("http://ops/")}}
 	d.engine, err = engine.New(engine.Config{
 		Options: route.DefaultOptions(), Receivers: notify.Receivers{webhook}, Clusters: []string{cluster},
-		ExternalURL: "http://lagwatch/", Transport: hook,
+		ExternalURL: "http://lagwatch/", Transport: hook, Teams: teams,
 	}, d.store, zerolog.Nop())
 	d.must(err)
 	ctx, cancel := context.WithCancel(t.Context())
@@ -190,7 +195,7 @@ func sampleGroup(g listedGroup) logs.GroupSample {
 		for i, c := range t.commits {
 			commits[i] = logs.Commit{Partition: int32(c.partition), Owner: int32(c.owner), Offset: c.offset}
 		}
-		s.Topics = append(s.Topics, logs.TopicCommits{Topic: t.name, Commits: commits})
+		s.Topics = append(s.Topics, logs.TopicCommits{Topic: t.name, Commits: commits, Unsubscribed: t.unsubscribed})
 	}
 	return s
 }

@@ -22,6 +22,7 @@ type reader struct {
 	fileOpened time.Duration // when a file sink's open file got its first record, or never
 
 	readerTruth
+	ledger []readerEntry
 }
 
 func newReader(p *partition, on *subscription) *reader {
@@ -72,6 +73,7 @@ func (r *reader) fetch(now time.Duration, budget int64) (read int64) {
 			break
 		}
 		r.position += count
+		r.fetched += count
 		if b.kind == records {
 			r.processed, r.fileOpened = r.position, min(r.fileOpened, now)
 		}

@@ -18,10 +18,17 @@ type notice struct {
 	fingerprint    string
 	firing         bool
 	summary, cause string
+
+	description, advice, together string
 }
 
 // pages reports whether the notice counts as telling somebody.
 func (n notice) pages() bool { return n.severity == "warning" || n.severity == "critical" }
+
+// offersADelay reports whether the notice admits that the wait may be meant, and gives the line that accepts it.
+func (n notice) offersADelay() bool {
+	return strings.Contains(n.description, "has not yet been seen to keep up") && strings.Contains(n.description, "under delays with `{groups: ")
+}
 
 func (n notice) status() string {
 	if n.firing {
@@ -60,6 +67,7 @@ func (r *receiver) RoundTrip(request *http.Request) (*http.Response, error) {
 			at: time.Since(r.epoch), name: a.Labels["alertname"], severity: a.Labels["severity"],
 			group: a.Labels["consumergroup"], topic: a.Labels["topic"], fingerprint: a.Fingerprint,
 			firing: a.Status == "firing", summary: a.Annotations["summary"], cause: a.Annotations["cause"],
+			description: a.Annotations["description"], advice: a.Annotations["advice"], together: a.Annotations["together"],
 		})
 	}
 	return &http.Response{StatusCode: http.StatusOK, Body: http.NoBody}, nil

@@ -79,6 +79,7 @@ type autoscaler struct {
 	memberHours float64
 	steps, ups  int
 	lateFor     time.Duration
+	rises       []rise
 }
 
 // follow takes one poll's figure. Each step stops the group for a rebalance.
@@ -110,6 +111,7 @@ func (a *autoscaler) follow(want int, known bool) {
 		a.steps++
 		if want > size {
 			a.ups++
+			a.rises = append(a.rises, rise{now, want})
 		}
 	}
 }

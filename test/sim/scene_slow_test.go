@@ -114,3 +114,57 @@ func delayOnPurpose(s *scene, _ time.Duration) bool {
 	})
 	return true
 }
+
+// resizeAt changes the number of members, with the rebalance that this takes.
+func (s *scene) resizeAt(at time.Duration, size int) {
+	s.note("%d members from %s", size, clock(at))
+	s.pause(at, s.between(tick, 45*time.Second), rebalancing)
+	s.from(at, func(elapsed time.Duration) state {
+		if elapsed == 0 {
+			s.resize(size)
+		}
+		return running
+	})
+}
+
+// evictMembers leaves so few members that the input is at least 1.4 times what they can read between them.
+func evictMembers(s *scene, from time.Duration) bool {
+	left := int(s.rateAtOnset() / s.speed / s.within(1.4, 4))
+	s.resizeAt(from, left)
+	return !s.g.client.assigns && left >= 1 && !s.hasHotPartition(1)
+}
+
+func (s *scene) limitAll(from time.Duration, perSecond float64) {
+	s.note("all share %.3g/s from %s", perSecond, clock(from))
+	s.from(from, func(time.Duration) state {
+		s.bottleneck = perSecond
+		return running
+	})
+}
+
+// hasRoomToGrow reports whether the group has members, and could have four times as many.
+func (s *scene) hasRoomToGrow() bool {
+	return !s.g.client.assigns && 4*len(s.g.members) <= len(s.readers)
+}
+
+// throttleAll has something that the members share, such as a database or a quota, fall to 20% to 70% of the input.
+func throttleAll(s *scene, from time.Duration) bool {
+	s.limitAll(from, s.within(0.2, 0.7)*s.rateAtOnset())
+	return s.hasRoomToGrow()
+}
+
+// surgeIntoALimit raises the input past a shared limit that has always been there, and that the group had never reached.
+func surgeIntoALimit(s *scene, from time.Duration) bool {
+	limit := s.within(1.3, 2) * s.topic.peakRate()
+	by := s.within(1.5, 3) * limit / s.rateAtOnset()
+	s.limitAll(0, limit)
+	s.multiply(&s.input, from, by)
+	s.note("input x%.1f from %s", by, clock(from))
+	return s.hasRoomToGrow() && !s.hasHotPartition(by)
+}
+
+// addMembersInVain doubles the members a few minutes after they were throttled.
+func addMembersInVain(s *scene, from time.Duration) bool {
+	s.resizeAt(from+s.between(5*time.Minute, 12*time.Minute), 2*len(s.g.members))
+	return throttleAll(s, from)
+}

@@ -193,3 +193,22 @@ func poisonPartitions(s *scene, from time.Duration) bool {
 	}
 	return len(victims) == 1 || len(spared) > 0
 }
+
+// leaveUnassigned has a rebalance give some partitions to nobody, or to a member that does not subscribe to their topic.
+func leaveUnassigned(s *scene, from time.Duration) bool {
+	left := s.some(pick(s.world, 1, 2, (len(s.readers)+1)/2, len(s.readers)))
+	stranger, joins := s.newMember(s.subscription), s.chance(0.4)
+	stranger.topics = nil
+	s.note("%d are unassigned from %s, to a stranger: %t", len(left), clock(from), joins)
+	s.pause(from, s.between(tick, 45*time.Second), rebalancing)
+	s.from(from, func(elapsed time.Duration) state {
+		if elapsed == 0 && joins {
+			s.g.members = append(s.g.members, stranger)
+		}
+		for _, r := range left {
+			r.owner, r.stuck = stranger, true
+		}
+		return running
+	})
+	return !s.g.client.assigns
+}

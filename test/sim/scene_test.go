@@ -30,6 +30,7 @@ type scene struct {
 
 	// The effects set these anew at each tick.
 	input, pace float64 // multiply the topic's rate and every member's speed
+	bottleneck  float64 // the records a second that all members can read between them, or 0 for no such limit
 }
 
 // trait is how a member differs from the others.
@@ -169,7 +170,7 @@ func (s *scene) note(format string, args ...any) {
 func (s *scene) advance(until time.Duration) {
 	const memory = 1 - float64(tick)/float64(5*time.Minute)
 	for ; s.now <= until; s.now += tick {
-		s.input, s.pace = 1, 1
+		s.input, s.pace, s.bottleneck = 1, 1, 0
 		next := running
 		for _, e := range s.effects {
 			if s.now >= e.from {
@@ -177,14 +178,16 @@ func (s *scene) advance(until time.Duration) {
 			}
 		}
 		s.enter(next)
+		most := s.fairShare()
 		for _, m := range s.g.members {
-			s.work(m)
+			s.work(m, most)
 		}
 		s.drift = memory*s.drift + math.Sqrt(1-memory*memory)*s.wander*s.NormFloat64()
 		s.topic.surge = s.input * math.Exp(s.drift)
 		for _, t := range s.topics {
 			t.produce(s.world)
 		}
+		s.writeLedger()
 	}
 }
 
@@ -206,13 +209,35 @@ func (s *scene) enter(next state) {
 	g.state = next
 }
 
-func (s *scene) work(m *member) {
+// fairShare returns the most that one member gets through the bottleneck. Those that need less leave the rest to the others.
+func (s *scene) fairShare() float64 {
+	if s.bottleneck == 0 {
+		return math.Inf(1)
+	}
+	demands := make([]float64, len(s.g.members))
+	for i, m := range s.g.members {
+		for _, r := range m.readers {
+			demands[i] += float64(r.end-r.position) / tick.Seconds()
+		}
+	}
+	slices.Sort(demands)
+	left := s.bottleneck
+	for i, demand := range demands {
+		if share := left / float64(len(demands)-i); demand >= share {
+			return share
+		}
+		left -= demand
+	}
+	return math.Inf(1)
+}
+
+func (s *scene) work(m *member, most float64) {
 	trait := s.traits[m]
 	trait.due = trait.due || (s.now+trait.phase)%s.g.commitEvery == 0
 	if s.g.state != running {
 		return
 	}
-	m.speed = s.speed * s.pace * trait.speed * s.within(0.8, 1.2)
+	m.speed = min(most, s.speed*s.pace*trait.speed*s.within(0.8, 1.2))
 	m.read(s.now, false)
 	if trait.due {
 		m.commit(s.now)

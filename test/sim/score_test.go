@@ -76,6 +76,10 @@ func (c scorer) scoreHealthy() {
 			c.count(toldAfterCycles, class, "%s, second cycle ended %s: %s", n, clock(c.secondCycle), n.summary)
 		default:
 			c.count(toldLearning, class, "%s: %s", n, n.summary)
+			c.count(learningAlerts, class, "%s: %s", n, n.summary)
+			if n.offersADelay() {
+				c.count(offeredADelay, class, "%s: %s", n, n.summary)
+			}
 		}
 	}
 }

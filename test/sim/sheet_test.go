@@ -28,6 +28,8 @@ var (
 	toldNoWait      = &column{"told with no long wait", miss, true}
 	toldCritical    = &column{"critical", miss, true}
 	toldLearning    = &column{"told in first cycles", aside, true}
+	learningAlerts  = &column{"their alerts", aside, false}
+	offeredADelay   = &column{"with a delays line", aside, false}
 
 	faultsDue     = &column{"delays", total, false}
 	toldLate      = &column{"told late", miss, false}
@@ -49,7 +51,7 @@ var tables = []struct {
 	title   string
 	columns []*column
 }{
-	{"Healthy groups", []*column{healthyGroups, toldAfterCycles, toldNoWait, toldCritical, toldLearning}},
+	{"Healthy groups", []*column{healthyGroups, toldAfterCycles, toldNoWait, toldCritical, toldLearning, learningAlerts, offeredADelay}},
 	{"Faults", []*column{faultsDue, toldLate, neverTold, resolvedEarly, faultsApart}},
 	{"Losses to time retention", []*column{lossesSeen, lossUnwarned, lossesApart, lossOtherWarning}},
 	{"Statuses", []*column{alertedGroups, okWhileOpen, neverResolved}},

@@ -50,20 +50,25 @@ func simulate(t *testing.T, count int) {
 		count = *worlds
 	}
 	ordinary, misleading, lines := make([]*sheet, count), make([]*sheet, count), make([][]string, count)
+	statements := make([]*audit, count)
 	t.Run("seed", func(t *testing.T) {
 		for i := range count {
 			seed := *firstSeed + uint64(i)
 			t.Run(fmt.Sprint(seed), func(t *testing.T) {
 				t.Parallel()
 				var heard notices
-				watch := func(w *world) *sheet {
+				statements[i] = newAudit()
+				watch := func(draw func(seed uint64) *world) *sheet {
+					w := draw(seed)
+					w.keepsLedger = true
 					out := run(t, w, nil)
+					statements[i].checkWorld(w, out.heard, draw)
 					checkModel(t, w)
 					heard = append(heard, out.heard...)
 					return score(w, out)
 				}
-				ordinary[i] = watch(newWorld(seed))
-				misleading[i] = watch(newMisleadingWorld(seed))
+				ordinary[i] = watch(newWorld)
+				misleading[i] = watch(newMisleadingWorld)
 				lines[i] = messageLines(seed, heard)
 			})
 		}
@@ -74,6 +79,7 @@ func simulate(t *testing.T, count int) {
 	// Each kind of world has to meet the limits alone, so that neither dilutes the other's misses.
 	checkSheets(t, fmt.Sprintf("%d healthy and %d failing groups", count*healthyPerWorld, count*failingPerWorld), ordinary)
 	checkSheets(t, fmt.Sprintf("%d groups with repeated outages and %d pairs of like names", count*relapsingPerWorld, count*len(lookalikes)), misleading)
+	t.Run("statements", func(t *testing.T) { sumAudits(statements).report(t) })
 }
 
 // checkSheets prints the sum of the sheets, and fails if it is over a limit.

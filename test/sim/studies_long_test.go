@@ -11,3 +11,11 @@ func TestLongFirstMessageNamesTheCause(t *testing.T) {
 }
 
 func TestLongMembersNeededClearsTheBacklog(t *testing.T) { studyScaling(t, 200) }
+
+func TestLongStatementsAreTrue(t *testing.T) { studyStatements(t, 200) }
+
+func TestLongMembersNeededStopsAtABottleneck(t *testing.T) { studyBottlenecks(t, 200) }
+
+func TestLongTogetherIsRareByChance(t *testing.T) {
+	studyTogether(t, 10_000, []faultRate{{"sparse", 30, true}, {"busy", 200, false}, {"dense", 2000, false}})
+}

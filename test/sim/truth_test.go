@@ -12,7 +12,8 @@ const tailOffsets = 20
 type readerTruth struct {
 	done       int64 // every record below it was processed and committed, or skipped
 	advancedAt time.Duration
-	oldest     int // the batch of the first record from done on
+	fetched    int64 // This counts the offsets that were read, and not those that a reset skipped.
+	oldest     int   // the batch of the first record from done on
 
 	longWait span // the present one, or zero
 	cycles   int

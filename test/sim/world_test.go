@@ -24,6 +24,9 @@ type world struct {
 
 	brokers int32 // if there are more than three
 
+	teams       []string // Each owns the groups whose names begin with its own and a hyphen.
+	keepsLedger bool     // The world remembers its past, so that statements can be checked.
+
 	topics []*topic
 	shared []*topic // those that any group may read
 	groups []*group
@@ -166,6 +169,7 @@ func (w *world) runUntil(t time.Duration) {
 				}
 			}
 		}
+		w.writeLedger()
 	}
 }
 
