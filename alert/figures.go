@@ -39,7 +39,11 @@ func (l Loss) Minus(other Loss) Loss {
 
 // measure takes in a report's figures. It reports whether they must be saved at once.
 func (i *Incident) measure(c *health.Consumption, gaps logs.ChangeEvents, now time.Time) (isNews bool) {
-	i.plot(Point{now, c.Lag.Whole(), c.Age.Whole()})
+	lag := c.Lag
+	if c.Unclaimed > 0 {
+		lag.Add(c.Unclaimed)
+	}
+	i.plot(Point{now, lag.Whole(), c.Age.Whole()})
 	if c.Unclaimed > 0 && c.Late > 0 {
 		i.Unclaimed = c.Unclaimed
 	}

@@ -45,7 +45,7 @@ func MetadataCaveat(hasMetadata bool) string {
 }
 
 func cautionWithNoCommit(c *health.Consumption) string {
-	if c.Unclaimed == 0 || c.Late == 0 {
+	if c.Unclaimed == 0 || c.Late == 0 || ClientOf(c.Group) == Assigner {
 		return ""
 	}
 	return fmt.Sprintf("With auto.offset.reset=latest, the consumer would skip the %s on partitions that have no commit.", text.Records(c.Unclaimed))

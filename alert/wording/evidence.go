@@ -74,7 +74,7 @@ func statusEvidence(c *health.Consumption, status health.Status) string {
 	case health.Blocked:
 		return fmt.Sprintf("An open transaction has held back %s for at least %s, with %s behind it.", text.Partitions(late.count), text.Span(late.stood), backlog)
 	case health.FallingBehind:
-		return fmt.Sprintf("The oldest of %s has waited %s, and the backlog grows by about %s a second.", backlog, text.Span(c.Wait), text.Rate(late.growth))
+		return fmt.Sprintf("The oldest of %s has waited %s, and over the last minutes the backlog has grown by about %s a second.", backlog, text.Span(c.Wait), text.Rate(late.growth))
 	case health.Lagging:
 		return fmt.Sprintf("Commits move, but the oldest of %s has waited %s and the group is not catching up.", backlog, text.Span(c.Wait))
 	case health.Unknown:
@@ -119,6 +119,9 @@ func summarizeLate(c *health.Consumption, status health.Status) (sum lateSummary
 func (s lateSummary) standing(c *health.Consumption) string {
 	if s.looping > 0 {
 		return fmt.Sprintf("the commit has kept going back on %s for at least %s", text.Partitions(s.looping), text.Span(s.stood))
+	}
+	if c.Unclaimed > 0 && c.Backlog.Value == 0 {
+		return fmt.Sprintf("it has no commit on %s, where the oldest record has waited %s", text.Partitions(s.count), text.Span(c.Wait))
 	}
 	return fmt.Sprintf("the commit has not moved on %s for at least %s, where the oldest record has waited %s", text.Partitions(s.count), text.Span(s.stood), text.Span(c.Wait))
 }

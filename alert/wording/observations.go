@@ -98,19 +98,15 @@ func together(c *health.Consumption) string {
 	if t.AllStopped {
 		did = "stopped"
 	}
-	sentence := fmt.Sprintf("%s %s together at about %s: this one", text.Plural(t.Groups, "group"), did, clock(c, t.At))
-	peers := t.Peers(c.Group)
-	for i, peer := range peers {
-		separator := ", "
-		if isLast := i+2 == t.Groups; isLast {
-			separator = " and "
-		}
-		sentence += separator + text.Name(peer)
+	who := []string{"this one"}
+	for _, peer := range t.Peers(c.Group) {
+		who = append(who, text.Name(peer))
 	}
-	if unnamed := t.Groups - 1 - len(peers); unnamed > 0 {
-		sentence += " and " + text.Plural(unnamed, "other")
+	if unnamed := t.Groups - len(who); unnamed > 0 {
+		who = append(who, text.Plural(unnamed, "other"))
 	}
-	return sentence + "."
+	last := len(who) - 1
+	return fmt.Sprintf("%s %s together at about %s: %s and %s.", text.Plural(t.Groups, "group"), did, clock(c, t.At), strings.Join(who[:last], ", "), who[last])
 }
 
 func afterRecovery(c *health.Consumption) string {
@@ -132,7 +128,8 @@ const firstAllowance = 2 * time.Hour
 func notSeenToKeepUp(c *health.Consumption) string {
 	mayBeMeant := slices.Contains([]health.Cause{health.NoMembers, health.AllStuck, health.StuckMember, health.StuckPartition, health.UnknownCause}, c.Cause())
 	isJudgedByDefault := !c.Continuous && c.AllowanceSource == health.FromStallWindow && !c.Group.Dormant()
-	if !mayBeMeant || !isJudgedByDefault || c.Diagnosis.Over || c.Diagnosis.OwnerKeepsUp || c.Late == 0 || c.Group.ConnectorCrashed() {
+	isPlainlyAFault := c.Diagnosis.OwnerKeepsUp || c.Group.ConnectorCrashed() || c.Risk != nil || c.AwaitsReset()
+	if !mayBeMeant || !isJudgedByDefault || isPlainlyAFault || c.Diagnosis.Over || c.Late == 0 {
 		return ""
 	}
 	return "The group has not yet been seen to keep up, so it may be a job or a retry topic that waits like this. If so, accept that " +

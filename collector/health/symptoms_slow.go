@@ -89,10 +89,10 @@ func (s *symptoms) crawlingTooBrieflyToTell() partitions {
 	return s.crawling.when(span < s.limits.Speed() && !plainAtOnce)
 }
 
-// fastest returns the most that any member is seen to read. A partition whose first commit has left a
-// backlog has no speed yet, and to take it as keeping up would credit its member with a flood that it cannot read.
+// fastest returns the most that any member is seen to read. A partition that has no commit, or whose first has left a
+// backlog, has no speed yet. To take it as keeping up would credit its member with a flood that it cannot read.
 func (s *symptoms) fastest() (speed float64) {
-	isMeasured := func(e *Evidence) bool { return e.Trend == nil || e.HasSpeed() }
+	isMeasured := func(e *Evidence) bool { return !e.Uncommitted && (e.Trend == nil || e.HasSpeed()) }
 	for _, owned := range s.byMember {
 		speed = max(speed, owned.where(isMeasured).read())
 	}
