@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -143,24 +144,6 @@ func (f *fault) beginHealthy() (stopInput func()) {
 	return stopInput
 }
 
-// expect checks the cause in the first message, its link to the runbook, and that its summary and advice hold some words.
-func (f *fault) expect(cause string, words ...string) harness.Alert {
-	f.t.Helper()
-	f.Await("a message", func() error {
-		if len(f.heard("firing")) == 0 {
-			return fmt.Errorf("there is none; %s", f.group(f.name).Evidence)
-		}
-		return nil
-	})
-	first := f.heard("firing")[0]
-	if got := first.Annotations["cause"]; got != cause {
-		f.t.Fatalf("%s has the cause %q, want %s: %v", first, got, cause, first.Annotations)
-	}
-	f.checkSays(first.Annotations["summary"]+" "+first.Annotations["advice"], words...)
-	f.checkSays(first.Annotations["runbook_url"], f.URL+"/runbook#"+cause)
-	return first
-}
-
 // command returns the one in a message that holds some text.
 func (f *fault) command(a harness.Alert, holding string) string {
 	f.t.Helper()
@@ -179,6 +162,11 @@ func (f *fault) paste(command string) string {
 	result := f.k.Shell(command)
 	harness.Must(f.t, result.Err())
 	return result.Stdout
+}
+
+// recordsIn returns the lines of the console consumer's output that show a record with its offset.
+func recordsIn(output string) []string {
+	return regexp.MustCompile(`(?m)^Offset:.*$`).FindAllString(output, -1)
 }
 
 // commits returns the group's offsets on the topic, by partition.

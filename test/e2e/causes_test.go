@@ -23,7 +23,7 @@ func TestCauseNoMembers(t *testing.T) {
 		f.hire(1, fullSpeed, anyRecord)
 		f.beginHealthy()
 		f.dismiss()
-		f.expect("no_members", "Start the consumer")
+		f.expect("no_members", "The group has no members", "See whether the application is running")
 	})
 }
 
@@ -38,11 +38,7 @@ func TestCauseTopicDropped(t *testing.T) {
 		f.setSpeed(0)
 		f.AwaitPolls(allowancePolls / 2)
 		f.dismiss() // as a Java client leaves after max.poll.interval.ms
-		told := f.expect("topic_dropped", "Find the listener")
-
-		if commands := told.Annotations["commands"]; strings.Contains(commands, "--delete") {
-			f.t.Errorf("the message has a command that deletes:\n%s", commands)
-		}
+		f.expect("topic_dropped", "Find out why the listener for this topic left")
 	})
 }
 
@@ -84,7 +80,7 @@ func TestCauseOpenTransaction(t *testing.T) {
 		harness.Must(f.t, producer.BeginTransaction())
 		open, err := producer.ProduceSync(f.t.Context(), &kgo.Record{Topic: f.name, Partition: 1}).First()
 		harness.Must(f.t, err)
-		told := f.expect("open_transaction", "partition 1", "from offset "+text.Count(open.Offset), "The producer is at fault")
+		told := f.expect("open_transaction", "partition 1", "from offset "+text.Count(open.Offset), "Find the producer")
 
 		producers := f.paste(f.command(told, "describe-producers"))
 		if row := fmt.Sprintf(`(?m)^%d\s.*\s%d\s*$`, open.ProducerID, open.Offset); !regexp.MustCompile(row).MatchString(producers) {
@@ -107,7 +103,7 @@ func TestCauseStuckMember(t *testing.T) {
 		f.hire(3, fullSpeed, anyRecord)
 		f.beginHealthy()
 		f.workers[1].speed.Store(0)
-		f.expect("stuck_member", "worker-1", "127.0.0.1", "restart it")
+		f.expect("stuck_member", "worker-1", "127.0.0.1", "see what it is waiting for")
 	})
 }
 
@@ -120,14 +116,18 @@ func TestCauseStuckPartition(t *testing.T) {
 		f.beginHealthy()
 		_, end := f.k.Offsets(f.name, 3)
 		poison.Store(end + usualInput)
-		told := f.expect("stuck_partition", "Partition 3 has been stuck at offset "+text.Count(poison.Load()), f.owners()[3])
+		told := f.expect("stuck_partition", "Partition 3 has been stuck at or after offset "+text.Count(poison.Load()),
+			f.owners()[3], "keeps up elsewhere", "a record that keeps failing")
 
 		f.checkSays(f.paste(f.command(told, "lagwatch explain")), "Cause: stuck_partition", f.command(told, "--max-messages"))
-		if got, want := f.paste(f.command(told, "--max-messages")), fmt.Sprintf("record %d of partition 3\n", poison.Load()); got != want {
-			f.t.Errorf("the record is %q, want %q", got, want)
+		shown := recordsIn(f.paste(f.command(told, "--max-messages")))
+		if want := fmt.Sprintf("Offset:%d\trecord %[1]d of partition 3", poison.Load()); len(shown) == 0 || shown[0] != want {
+			f.t.Errorf("the records are %q, want %q first", shown, want)
 		}
-		f.reset(f.command(told, "--to-offset"), 3, poison.Load()+1)
-		f.hire(1, fullSpeed, accepts)
+		if commit := f.commits()[3]; commit != poison.Load() {
+			f.t.Errorf("showing the records moved the commit from %d to %d", poison.Load(), commit)
+		}
+		poison.Store(-1) // The consumer is mended.
 		f.Await("the incident to end", func() error {
 			if ended := f.heard("resolved"); len(ended) == 0 || ended[0].Annotations["incident"] != told.Annotations["incident"] {
 				return fmt.Errorf("the resolves are %v", ended)
@@ -150,8 +150,8 @@ func TestCauseOfAStuckPartitionIsFoundWithNoDaemon(t *testing.T) {
 		})
 		properties := harness.WriteFile(f.t, f.t.TempDir(), "client.properties", "client.id=on-call\n")
 		explanation := f.paste(text.Command("lagwatch", "explain", "--bootstrap-server", f.k.Bootstrap(), "--command-config", properties, "--group", f.name))
-		f.checkSays(explanation, f.name+": late", "Cause: stuck_partition. Partition 1 has been stuck at offset 7", "Next: One record probably keeps failing")
-		f.checkSays(f.paste(regexp.MustCompile(`kafka-console-consumer.*`).FindString(explanation)), "record")
+		f.checkSays(explanation, f.name+": late", "Cause: stuck_partition. Partition 1 has been stuck at or after offset 7", "Next: Read the log of", "a record that keeps failing")
+		f.checkSays(f.paste(regexp.MustCompile(`kafka-console-consumer.*`).FindString(explanation)), "Offset:7 record")
 	})
 }
 
@@ -167,7 +167,10 @@ func TestCauseOfALossComesWithTheResetThatSavesTheRest(t *testing.T) {
 		stopped := f.expect("no_members")
 		f.k.DeleteRecords(f.name, 1, 22)
 		lost := f.await("firing", "DataLost")
-		if advice := lost.Annotations["advice"]; !strings.HasPrefix(advice, "First reset") || !strings.Contains(advice, "latest, a restart would also skip 488 records") {
+		f.checkHarmless(lost)
+		// Only a higher retention may come before the reset.
+		savesFirst := regexp.MustCompile(`^First (raise [^.]*\. Then )?reset .*latest, a restart would also skip 488 records`)
+		if advice := lost.Annotations["advice"]; !savesFirst.MatchString(advice) {
 			f.t.Errorf("the advice is %q", advice)
 		}
 		f.checkSays(lost.Annotations["incident"], stopped.Annotations["incident"])
@@ -204,7 +207,7 @@ func TestCauseProducerSurge(t *testing.T) {
 		f.hire(2, 2*usualInput, anyRecord)
 		f.beginHealthy()
 		f.feed(4 * usualInput)
-		f.expect("producer_surge", "Input rose", "Scale from 2 to 6 members")
+		f.expect("producer_surge", "Input rose", "the group needs 6 members to catch up")
 	})
 }
 
@@ -213,7 +216,8 @@ func TestCauseConsumerSlowdown(t *testing.T) {
 		f.hire(2, fullSpeed, anyRecord)
 		f.beginHealthy()
 		f.setSpeed(usualInput / 3)
-		f.expect("consumer_slowdown", "reading fell", "Its members did not change")
+		told := f.expect("consumer_slowdown", "Reading fell", "Input is steady")
+		f.checkOmits(messageText(told), "the group went from", "members left")
 	})
 }
 
@@ -221,7 +225,7 @@ func TestCauseUnderCapacity(t *testing.T) {
 	onBothProtocols(t, "capacity", 2, func(f *fault) {
 		f.hire(2, usualInput/3, anyRecord)
 		f.begin()
-		f.expect("under_capacity", "add partitions")
+		f.expect("under_capacity", "Every partition already has a member of its own")
 	})
 }
 

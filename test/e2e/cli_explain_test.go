@@ -22,13 +22,22 @@ type cliLog struct{ start, commit, end int64 }
 // cliCounts is a row of explain's predictions.
 type cliCounts struct{ reads, again, skipped, lost int64 }
 
-func cliArrange(k *harness.Kafka, group, topic string, logs []cliLog) {
+// cliArrange commits as a member, since explain predicts nothing for a group that has never had one.
+func cliArrange(t *testing.T, k *harness.Kafka, group, topic string, logs []cliLog) {
+	t.Helper()
 	k.CreateTopic(topic, int32(len(logs)))
 	for i, log := range logs {
 		k.Produce(topic, int32(i), int(log.end))
 		k.DeleteRecords(topic, int32(i), log.start)
+	}
+	if !slices.ContainsFunc(logs, func(log cliLog) bool { return log.commit >= 0 }) {
+		return
+	}
+	member := k.Join(group, topic)
+	defer member.Leave()
+	for i, log := range logs {
 		if log.commit >= 0 {
-			k.Commit(group, topic, int32(i), log.commit)
+			harness.Must(t, member.Commit(t.Context(), topic, int32(i), log.commit))
 		}
 	}
 }
@@ -88,11 +97,11 @@ func TestExplainPredictsWhatKafkasConsumerDoes(t *testing.T) {
 	}
 	args, explanations := []string{"testdata/NextStart.java", k.Bootstrap()}, map[string]string{}
 	for name, logs := range cases {
-		cliArrange(k, name, name, logs)
+		cliArrange(t, k, name, name, logs)
 		args, explanations[name] = append(args, name), cliExplain(t, k, name)
 	}
 	const withEpoch = "explain-beyond-with-epoch"
-	cliArrange(k, withEpoch, withEpoch, []cliLog{{0, -1, 10}})
+	cliArrange(t, k, withEpoch, withEpoch, []cliLog{{0, 0, 10}})
 	var commit kadm.Offsets
 	commit.AddOffset(withEpoch, 0, 1000, 0)
 	harness.Must(t, k.Admin.CommitAllOffsets(t.Context(), withEpoch, commit))
@@ -125,14 +134,18 @@ func TestExplainPredictsWhatKafkasConsumerDoes(t *testing.T) {
 	}
 }
 
-// cliRunPrinted pastes the command that holds flag into bash, with Kafka's tools on the PATH.
+// cliRunPrinted pastes the reset to earliest into bash, with Kafka's tools on the PATH and with flag for its target.
+// That is the only reset that explain may print, since any other skips records.
 func cliRunPrinted(t *testing.T, k *harness.Kafka, explanation, flag string) harness.Result {
 	t.Helper()
-	command := regexp.MustCompile(`(?m)^ +kafka-.*topic [^ :]+ --reset-offsets ` + flag + ` --dry-run$`).FindString(explanation)
+	command := regexp.MustCompile(`(?m)^ +kafka-.*topic [^ :]+ --reset-offsets --to-earliest --dry-run$`).FindString(explanation)
 	if command == "" {
-		t.Fatalf("no command with %s in:\n%s", flag, explanation)
+		t.Fatalf("no reset to earliest in:\n%s", explanation)
 	}
-	return k.For(t).Shell(command)
+	if strings.Count(explanation, "--reset-offsets") != strings.Count(explanation, "--reset-offsets --to-earliest --dry-run") {
+		t.Errorf("a command can skip records in:\n%s", explanation)
+	}
+	return k.For(t).Shell(strings.Replace(command, "--to-earliest", flag, 1))
 }
 
 func TestExplainPredictsKafkasDryRun(t *testing.T) {
@@ -140,7 +153,7 @@ func TestExplainPredictsKafkasDryRun(t *testing.T) {
 	k := harness.SharedKafka(t)
 	const group, topic = "-it's a $(echo group); \"*\"\n\x1b[2J", "explain-reset"
 	logs := []cliLog{{100, 40, 500}, {5, 20, 30}, {7, -1, 12}, {0, 99, 10}}
-	cliArrange(k, group, topic, logs)
+	cliArrange(t, k, group, topic, logs)
 	explanation := cliExplain(t, k, group)
 
 	for _, flag := range []string{"--to-earliest", "--to-latest"} {
@@ -171,10 +184,10 @@ func TestExplainSaysToStopAGroupThatKafkaWillNotReset(t *testing.T) {
 	t.Parallel()
 	k := harness.SharedKafka(t)
 	const name = "explain-running"
-	cliArrange(k, name, name, []cliLog{{0, 5, 10}})
+	cliArrange(t, k, name, name, []cliLog{{0, 5, 10}})
 	k.Join(name, name)
 	explanation := cliExplain(t, k, name)
-	result := cliRunPrinted(t, k, explanation, "--to-latest")
+	result := cliRunPrinted(t, k, explanation, "--to-earliest")
 	if !strings.Contains(result.Stdout+result.Stderr, "can only be reset if the group") {
 		t.Errorf("Kafka's tool should refuse: %+v", result)
 	}
@@ -201,7 +214,7 @@ func TestExplainPrintsTheResetOfAShareOrStreamsGroup(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			k := harness.SharedKafka(t)
-			cliArrange(k, name, name, []cliLog{{7, -1, 10}})
+			cliArrange(t, k, name, name, []cliLog{{7, -1, 10}})
 			stopTraffic := k.Traffic(name, 1, 100*time.Millisecond)
 			stop := start(t, k, name)
 			await := func(phrase string) (explanation string) {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"math"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -113,6 +114,7 @@ func (s *sink) expect(alert, cause string, words ...string) harness.Alert {
 		s.t.Errorf("%s has the cause %q, want %s", told, got, cause)
 	}
 	s.checkSays(told.Annotations["summary"]+" "+told.Annotations["advice"], words...)
+	s.checkHarmless(told)
 	return told
 }
 
@@ -150,6 +152,7 @@ func TestKafkaConnect(t *testing.T) {
 	t.Run("sinks", func(t *testing.T) {
 		for name, play := range map[string]func(*testing.T, *harness.ConnectWorker){
 			"a bad record": playBadRecord, "paused and stopped": playPauseAndStop, "one task of two": playOneFailedTask, "its own group id": playOwnGroupID,
+			"lagwatch is not told of Connect": playFailureWithoutConnect,
 		} {
 			t.Run(name, func(t *testing.T) {
 				t.Parallel()
@@ -233,9 +236,24 @@ func playOwnGroupID(t *testing.T, worker *harness.ConnectWorker) {
 	s.checkSays(told.Labels["consumergroup"], s.groupName)
 }
 
+// playFailureWithoutConnect leaves lagwatch only the group's name to go by.
+func playFailureWithoutConnect(t *testing.T, worker *harness.ConnectWorker) {
+	s := startSink(t, worker, "unlinked", nil)
+	s.groupName = s.name
+	s.watch()
+	s.awaitGroup(s.name, func(g groupMetrics) []error {
+		return []error{g.is(2, "members"), g.between(1, math.MaxInt32, "current_offset", "partition=0"), g.between(1, math.MaxInt32, "current_offset", "partition=1")}
+	})
+	s.awaitOnTime()
+	s.forget() // A task that was slow to start may have made the group late.
+	s.crash()
+	told := s.expect("ConsumerStopped", "no_members", "By its name, this group is a sink of Kafka Connect", "Look at the connector's status")
+	s.checkOmits(told.Annotations["advice"], "Start the consumer", "See whether the application is running")
+}
+
 // playKilledWorker first kills the worker that has a sink's tasks, and then the one that lagwatch asks.
 func playKilledWorker(t *testing.T, first, second *harness.ConnectWorker) {
-	for _, name := range []string{"bad", "halted", "half", "moved"} {
+	for _, name := range []string{"bad", "halted", "half", "moved", "unlinked"} {
 		first.Call(http.MethodDelete, "/connectors/"+name, nil)
 	}
 	s := startSink(t, first, "orphan", map[string]string{"tasks.max": "1"})

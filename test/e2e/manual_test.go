@@ -30,7 +30,7 @@ var (
 	kafkaCommand = regexp.MustCompile("(?m)(?:^ *(?:\\$ )?|`)(kafka-[a-z-]+(?:\\.sh)? +-[^`\n]+)")
 	brokerFlag   = regexp.MustCompile(`--bootstrap-server \S+`)
 	// A choice is a value that the engineer must supply before a command can change anything.
-	choice = regexp.MustCompile(`[A-Z]+_[A-Z]+`)
+	choice = regexp.MustCompile(`[A-Z]+(_[A-Z]+)+`)
 )
 
 // manualCommands returns every command for Kafka's tools in the manual, aimed at the test's broker.
@@ -158,6 +158,11 @@ func TestTheRunbooksCommandsWorkOnceTheirValueIsChosen(t *testing.T) {
 
 	paste("HANGING_OFFSET", fmt.Sprint(unreadDays))
 	await("last stable offset", fmt.Sprint(unreadDays+2))
+
+	if planned := paste("NEXT_GOOD_OFFSET", "3"); !strings.Contains(strings.Join(strings.Fields(planned), " "), incident.name+" 0 3") {
+		t.Errorf("the skip is not planned in: %s", planned)
+	}
+	await("commit", "0") // It was a dry run.
 
 	paste("RETIRED_TOPIC", incident.name)
 	await("commit", "")

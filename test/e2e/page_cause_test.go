@@ -44,7 +44,7 @@ func TestPageShowsOneStuckPartitionAmongTwoHundred(t *testing.T) {
 	})
 
 	b.do(chromedp.Navigate(lagwatch.URL))
-	b.awaitText("#groups .cause", "Stuck partition. Partition 137 has been stuck at offset 0")
+	b.awaitText("#groups .cause", "Stuck partition. Partition 137 has been stuck at or after offset 0")
 	b.do(chromedp.Click("#groups a.row"))
 	b.awaitText("#cause code", "<b>biller-5")
 	b.awaitText("#cause pre", "--partition 137 --offset 0")

@@ -22,7 +22,7 @@ func TestVerdictRestartChangesNoAnswerAboutASlowGroup(t *testing.T) {
 	f.setSpeed(usualInput / 4)
 	f.await("firing", "ConsumerLagging")
 	f.checkRestartChangesNoAnswer("falling_behind", "consumer_slowdown", began, func(found watchedTopic) {
-		f.checkSays(found.Diagnosis, "Input is as it was", "reading fell", found.LateSince.Format("at about 15:04 UTC"))
+		f.checkSays(found.Diagnosis, "Input is steady", "Reading fell", "behind since "+found.LateSince.Format("15:04 UTC"))
 	})
 }
 

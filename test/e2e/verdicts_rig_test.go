@@ -1,9 +1,10 @@
-//go:build e2e
+//go:build e2e || long
 
 package e2e
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -138,6 +139,32 @@ func (s *scene) await(status, name string) (found harness.Alert) {
 	return found
 }
 
+// expect waits for the first message, and puts it through checkCause.
+func (s *scene) expect(cause string, words ...string) harness.Alert {
+	s.t.Helper()
+	s.Await("a message", func() error {
+		if len(s.heard("firing")) == 0 {
+			return fmt.Errorf("there is none; %s", s.group(s.name).Evidence)
+		}
+		return nil
+	})
+	first := s.heard("firing")[0]
+	s.checkCause(first, cause, words...)
+	return first
+}
+
+// checkCause checks a message's cause, its link to the runbook, that its summary and advice hold some words, and that it does no harm.
+func (s *scene) checkCause(a harness.Alert, cause string, words ...string) {
+	s.t.Helper()
+	s.t.Log(a.Annotations["description"], a.Annotations["advice"])
+	if got := a.Annotations["cause"]; got != cause {
+		s.t.Fatalf("%s has the cause %q, want %s: %v", a, got, cause, a.Annotations)
+	}
+	s.checkSays(a.Annotations["summary"]+" "+a.Annotations["advice"], words...)
+	s.checkSays(a.Annotations["runbook_url"], s.URL+"/runbook#"+cause)
+	s.checkHarmless(a)
+}
+
 // checkTold fails the test unless these are the warnings and criticals that fired, in order.
 func (s *scene) checkTold(want ...string) {
 	s.t.Helper()
@@ -190,6 +217,36 @@ func (s *scene) checkSays(said string, words ...string) {
 	for _, want := range words {
 		if !strings.Contains(said, want) {
 			s.t.Errorf("%q is not in: %s", want, said)
+		}
+	}
+}
+
+func (s *scene) checkOmits(said string, words ...string) {
+	s.t.Helper()
+	said = strings.Join(strings.Fields(said), " ")
+	for _, unwanted := range words {
+		if strings.Contains(said, unwanted) {
+			s.t.Errorf("%q is in: %s", unwanted, said)
+		}
+	}
+}
+
+var (
+	// harmlessCommand matches the commands that look, and the two that save data. The tests that paste those show that they do.
+	harmlessCommand = regexp.MustCompile(`^(lagwatch explain |kafka-console-consumer\.sh |kafka-transactions\.sh .* describe-producers |` +
+		`kafka-consumer-groups\.sh .* --reset-offsets --to-earliest --dry-run$|kafka-configs\.sh .* --add-config '?retention\.(ms|bytes)=\d+'?$)`)
+	harmfulAdvice = regexp.MustCompile(`(?i)\b(delete|abort|skip it|skipping)\b`)
+)
+
+// checkHarmless fails the test if a message suggests skipping records, or deleting offsets or a group.
+func (s *scene) checkHarmless(a harness.Alert) {
+	s.t.Helper()
+	if advice := a.Annotations["advice"]; harmfulAdvice.MatchString(advice) {
+		s.t.Errorf("%s has advice that can lose data: %s", a, advice)
+	}
+	for line := range strings.Lines(a.Annotations["commands"]) {
+		if command := strings.TrimSpace(line); !strings.HasPrefix(command, "#") && !harmlessCommand.MatchString(command) {
+			s.t.Errorf("%s has a command that can lose data: %s", a, command)
 		}
 	}
 }

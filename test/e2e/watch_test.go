@@ -128,7 +128,7 @@ func (w watcher) losses(group string) []watchedLoss {
 
 // watchedTopic is what the API says of a group on a topic.
 type watchedTopic struct {
-	Status, Evidence, Cause, Diagnosis string
+	Status, Evidence, Cause, Diagnosis, Advice string
 
 	LateSince       time.Time `json:"late_since"`
 	LagSeconds      float64   `json:"lag_seconds"`

@@ -27,7 +27,7 @@ var suite struct {
 	mu       sync.Mutex
 	cleanups []func()
 	ports    sync.Map
-	maven    sync.Mutex
+	download sync.Mutex
 }
 
 // Main runs the tests, then stops what they shared. Call it from TestMain.

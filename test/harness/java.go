@@ -1,10 +1,7 @@
 package harness
 
 import (
-	"crypto/sha256"
 	_ "embed"
-	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"testing"
@@ -33,40 +30,31 @@ log4j.appender.stderr.layout.ConversionPattern=%d{HH:mm:ss.SSS} %p %c{1} %m%n
 // jars returns the folder that holds the release, which Maven fills on first use.
 func (v Version) jars(t testing.TB) string {
 	t.Helper()
-	cache, err := os.UserCacheDir()
-	Must(t, err)
-	recipe := sha256.Sum256([]byte(pom + logging))
-	dir := filepath.Join(cache, "lagwatch", fmt.Sprintf("kafka-%s-%x", v, recipe[:4]))
-	if _, err := os.Stat(dir); err == nil {
-		return dir
-	}
+	return mavenJars(t, "kafka-"+string(v), pom, "-Dkafka="+string(v), "-Pkafka"+string(v[:1]))
+}
 
-	suite.maven.Lock() // its local repository is not safe to share
-	defer suite.maven.Unlock()
-	if _, err := os.Stat(dir); err == nil {
-		return dir
-	}
-	Must(t, os.MkdirAll(filepath.Dir(dir), 0o755))
-	partial, err := os.MkdirTemp(filepath.Dir(dir), "partial-") //nolint:usetesting // it is renamed, so it must be on the same file system
-	Must(t, err)
-	defer os.RemoveAll(partial)
-	WriteFile(t, partial, "log4j.properties", logging)
-	Must(t, Run(t, Need(t, "mvn", "maven"), "--batch-mode", "--quiet", "--file", WriteFile(t, partial, "pom.xml", pom),
-		"-Dkafka="+string(v), "-Pkafka"+string(v[:1]), "-DincludeScope=runtime", "-DoutputDirectory="+partial,
-		"org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies").Err())
-	// Another test process may have got there first.
-	if err := os.Rename(partial, dir); !os.IsExist(err) {
-		Must(t, err)
-	}
-	return dir
+// mavenJars returns a folder with the jars that a pom depends on, and the settings for their logs.
+func mavenJars(t testing.TB, name, pom string, flags ...string) string {
+	t.Helper()
+	return cached(t, name, pom+logging, func(dir string) {
+		WriteFile(t, dir, "log4j.properties", logging)
+		args := slices.Concat([]string{"--batch-mode", "--quiet", "--file", WriteFile(t, dir, "pom.xml", pom)}, flags, []string{
+			"-DincludeScope=runtime", "-DoutputDirectory=" + dir, "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies",
+		})
+		Must(t, Run(t, Need(t, "mvn", "maven"), args...).Err())
+	})
 }
 
 // Java returns the command that starts a small JVM with the release on its class
 // path. Args are JVM options, a class or a source file, and its arguments.
 func (v Version) Java(t testing.TB, args ...string) (program string, allArgs []string) {
 	t.Helper()
+	return javaCommand(t, v.jars(t), args...)
+}
+
+func javaCommand(t testing.TB, jars string, args ...string) (program string, allArgs []string) {
+	t.Helper()
 	program = Need(t, "java", "default-jdk-headless")
-	jars := v.jars(t)
 	return program, slices.Concat([]string{
 		// These JVMs are short-lived and share few cores, so start-up is all that counts.
 		"-Xmx384m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData",

@@ -2,12 +2,14 @@ package harness
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -86,6 +88,17 @@ func (p *Process) Await(what string, check func() error) {
 		default:
 		}
 		return check()
+	})
+}
+
+// AwaitLog waits until the process has printed some text.
+func (p *Process) AwaitLog(text string) {
+	p.t.Helper()
+	p.Await(fmt.Sprintf("%q in the output", text), func() error {
+		if !strings.Contains(p.Logs(), text) {
+			return errors.New("it has not been printed")
+		}
+		return nil
 	})
 }
 

@@ -62,7 +62,7 @@ func (k *Kafka) writeProperties(broker *Broker, zooKeeper string) string {
 	return WriteFile(k.t, k.t.TempDir(), "server.properties", text.String())
 }
 
-// quickProperties make a broker small, and quick to rebalance and to delete.
+// quickProperties make a broker small, and quick to rebalance, to delete and to throttle.
 func quickProperties(brokers int) map[string]string {
 	replicas, partitions := strconv.Itoa(brokers), strconv.Itoa(2*brokers)
 	return map[string]string{
@@ -88,6 +88,7 @@ func quickProperties(brokers int) map[string]string {
 		"log.cleaner.backoff.ms":                           "500",
 		"log.cleaner.dedupe.buffer.size":                   "2097152",
 		"log.index.size.max.bytes":                         "65536",
+		"quota.window.num":                                 "2",
 		"num.network.threads":                              "2",
 		"num.io.threads":                                   "4",
 	}

@@ -78,6 +78,32 @@ func (k *Kafka) Configure(topic string, configs ...string) {
 	Must(k.t, replies[0].Err)
 }
 
+// LimitFetches sets the quota that all consumers with a client id share on each broker.
+func (k *Kafka) LimitFetches(clientID string, bytesPerSecond float64) {
+	k.t.Helper()
+	replies, err := k.Admin.AlterClientQuotas(k.t.Context(), []kadm.AlterClientQuotaEntry{{
+		Entity: kadm.ClientQuotaEntity{{Type: "client-id", Name: &clientID}},
+		Ops:    []kadm.AlterClientQuotaOp{{Key: "consumer_byte_rate", Value: bytesPerSecond}},
+	}})
+	Must(k.t, err)
+	Must(k.t, replies[0].Err)
+}
+
+// Setting returns the value of one key in a topic's configuration.
+func (k *Kafka) Setting(topic, key string) string {
+	k.t.Helper()
+	replies, err := k.Admin.DescribeTopicConfigs(k.t.Context(), topic)
+	Must(k.t, err)
+	Must(k.t, replies[0].Err)
+	for _, config := range replies[0].Configs {
+		if config.Key == key {
+			return config.MaybeValue()
+		}
+	}
+	k.t.Fatalf("%s has no %s", topic, key)
+	return ""
+}
+
 // Produce appends n small records to a partition.
 func (k *Kafka) Produce(topic string, partition int32, n int) {
 	k.t.Helper()
