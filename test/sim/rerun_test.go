@@ -29,8 +29,9 @@ func (t *topic) holdInput(w *world) {
 }
 
 // runOn steps the model until no record has waited a minute longer than the gap between commits, or the time is up.
+// It first looks after a trend window, since a group that has just skipped its backlog has none for a moment.
 func (s *subscription) runOn(from time.Duration, runUntil func(time.Duration)) ending {
-	for now := from; now < from+timeToCatchUp; now += time.Minute {
+	for now := from + trendWindow; now < from+timeToCatchUp; now += time.Minute {
 		runUntil(now)
 		if !slices.ContainsFunc(s.readers, func(r *reader) bool { return r.wait(now) > s.group.commitEvery+time.Minute }) {
 			return catchesUp
@@ -68,13 +69,15 @@ func (w *world) rerunWith(groupIndex, topicIndex int, at time.Duration, members 
 	if slices.Max(speeds) > speed*(1+rateSlack) {
 		return cannotTell
 	}
-	g.faults, g.members, g.size = nil, nil, members
+	// To lose or skip a backlog is not to catch up, so from here on nothing is deleted or skipped.
+	g.faults, g.members, g.size, g.resetToLatest = nil, nil, members, false
 	w.addMembers(g)
 	for _, m := range g.members {
 		m.speed = speed
 	}
 	for _, t := range w.topics {
 		t.holdInput(w)
+		t.retention, t.retentionBytes = 0, 0
 	}
 	w.uptime = newUptime(0, w.now+timeToCatchUp+tick, nil)
 	return s.runOn(w.now, w.runUntil)

@@ -55,7 +55,7 @@ var waitShapes = []*shape{
 	says("The backlog is <n> records?, and the oldest has waited <span>", expectBacklogAndWait),
 	says("Commits move, but the oldest of <n> records? has waited <span> and the group is not catching up", expectBacklogAndWait),
 	says("The oldest of <n> records? unread has waited <span>, and the commit has not been watched long enough to tell how it moves", expectBacklogAndWait),
-	says("The oldest of <n> records? has waited <span>, and the backlog grows by about ([\\d.,e+-]+) a second", func(c *claim) {
+	says("The oldest of <n> records? has waited <span>, and over the last minutes the backlog has grown by about ([\\d.,e+-]+) a second", func(c *claim) {
 		expectBacklogAndWait(c)
 		// The growth is a difference, so it has the errors of both rates.
 		in, out := c.present(c.readers, written), c.present(c.readers, read)
@@ -164,6 +164,10 @@ var haltShapes = []*shape{
 		c.expect(entry.committed <= said && passedOver == none, "the commit was %d", entry.committed)
 		c.expectHalt(c.minute(2), c.partitions(0))
 	}),
+	says("Partition <list> has no commit, and its records have waited since <time>", func(c *claim) {
+		c.expect(c.partitions(0)[0].at(c.asOf).committed == none, "it had one")
+		c.expectWaitingSince(c.minute(1), c.partitions(0))
+	}),
 	says("Its owner is <member>", func(c *claim) { c.expectOwnerOfStuck() }),
 	says("Its owner, <member>, keeps up elsewhere", func(c *claim) {
 		c.expectOwnerOfStuck()
@@ -199,6 +203,11 @@ var haltShapes = []*shape{
 		standing := c.standing(c.asOf - c.duration(2).from)
 		c.expect(len(standing) >= c.count(1), "%d had stood for so long", len(standing))
 		c.expectWait(c.duration(3), c.readers)
+	}),
+	says("<any> it has no commit on <n> partitions?, where the oldest record has waited <span>", func(c *claim) {
+		uncommitted := filter(c.readers, func(r *reader) bool { return r.at(c.asOf).committed == none })
+		c.expect(len(uncommitted) >= c.count(0), "%d had none", len(uncommitted))
+		c.expectWait(c.duration(1), c.readers)
 	}),
 	says("An open transaction has held back <n> partitions? for at least <span>, with <n> records? behind it", func(c *claim) {
 		held := filter(c.readers, func(r *reader) bool {
