@@ -44,7 +44,10 @@ func (i *Incident) measure(c *health.Consumption, gaps logs.ChangeEvents, now ti
 		lag.Add(c.Unclaimed)
 	}
 	i.plot(Point{now, lag.Whole(), c.Age.Whole()})
-	if c.Unclaimed > 0 && c.Late > 0 {
+	switch {
+	case c.ReadsOld:
+		i.Unclaimed = 0
+	case c.Unclaimed > 0 && c.Late > 0:
 		i.Unclaimed = c.Unclaimed
 	}
 	isNews = i.noteChanges(c, gaps)

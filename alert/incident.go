@@ -54,6 +54,7 @@ type Incident struct {
 	// PresentCause is the one that held at the last poll that could tell.
 	PresentCause health.Cause `json:"present_cause,omitzero"`
 	// Unclaimed is how many records were last seen to wait on partitions with no commit, while the group was late.
+	// It is 0 once the group has been seen to read them.
 	Unclaimed int64 `json:"unclaimed,omitzero"`
 	// LongestWait is the most that data has waited during a stall that may be meant.
 	// Its growth causes no save of its own.

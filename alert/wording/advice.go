@@ -41,7 +41,7 @@ func MetadataCaveat(hasMetadata bool) string {
 	if !hasMetadata {
 		return ""
 	}
-	return "Its commits carry metadata, which a reset drops, so it may repeat work."
+	return "Its commits carry metadata, which a reset drops. If that lists finished records, it may repeat work."
 }
 
 func cautionWithNoCommit(c *health.Consumption) string {

@@ -93,6 +93,9 @@ func noMembers(c *health.Consumption, since string) string {
 
 func unassigned(d *health.Diagnosis, since string) string {
 	waiting := fmt.Sprintf("%s waiting there, the first since %s.", text.Records(d.Unread), since)
+	if d.Unread == 0 { // Retention has taken them.
+		waiting = "left records unread there since " + since + "."
+	}
 	if len(d.Members) == 0 {
 		return fmt.Sprintf("The group is stable, but no member owns %s. It has %s", PartitionList(d.Partitions), waiting)
 	}
@@ -101,10 +104,14 @@ func unassigned(d *health.Diagnosis, since string) string {
 }
 
 func allStuck(c *health.Consumption, latest string) string {
-	if stuck, all := c.Diagnosis.Owners, c.Readers(); 0 < stuck && stuck < all {
-		return fmt.Sprintf("%d of its %d members have made no progress since %s.", stuck, all, latest)
+	progress := "progress"
+	if len(c.Group.Topics) > 1 {
+		progress = "progress on this topic"
 	}
-	return fmt.Sprintf("None of its %s has made progress since %s.", text.Plural(c.Readers(), "member"), latest)
+	if stuck, all := c.Diagnosis.Owners, c.Readers(); 0 < stuck && stuck < all {
+		return fmt.Sprintf("%d of its %d members have made no %s since %s.", stuck, all, progress, latest)
+	}
+	return fmt.Sprintf("None of its %s has made %s since %s.", text.Plural(c.Readers(), "member"), progress, latest)
 }
 
 // stuckPartition says "at or after", since a client that commits in batches may be failing on a later record.

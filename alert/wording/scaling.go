@@ -12,9 +12,9 @@ import (
 func scaling(c *health.Consumption) string {
 	outlook, have, needed := c.Outlook, c.Readers(), c.MembersNeeded.Value
 	switch {
-	case outlook != nil && outlook.AddedInVainTo > 0:
+	case outlook != nil && outlook.InVainTo > 0:
 		return fmt.Sprintf("Going from %d to %s did not raise the rate, so look for a bottleneck that they share, such as a database or a quota.",
-			outlook.AddedInVainTo, text.Plural(have, "member"))
+			outlook.InVainFrom, text.Plural(outlook.InVainTo, "member"))
 	case have >= c.Partitions() && c.Group.Protocol != logs.Share:
 		return "Every partition already has a member of its own, so more members will not help."
 	case outlook == nil:

@@ -31,7 +31,7 @@ func Steps(c *health.Consumption, connection ...string) (steps []Step) {
 		steps = append(steps, Step{purpose, text.Command(words...)})
 	}
 	if raise, canRaise := higherRetention(c); canRaise {
-		purpose := fmt.Sprintf("If the brokers have the disk, raise %s from %s to %s%s",
+		purpose := fmt.Sprintf("If %s is still %s and the brokers have the disk, raise it to %s%s",
 			raise.Setting, retentionValue(raise.Setting, raise.From), retentionValue(raise.Setting, raise.To), needs("AlterConfigs"))
 		add(purpose, "kafka-configs.sh", "--alter", "--topic", c.Topic, "--add-config", fmt.Sprintf("%s=%d", raise.Setting, raise.To))
 	}

@@ -116,7 +116,7 @@ func (w *Window) newOnset(before *Window, arrived logs.Instant, r *Reading, now 
 		onset.At = now.Now.Add(-w.waitedOnCommit(now))
 	}
 	knowsInput := r.LongWatched || r.Continuous && r.Log.RateRestored()
-	if knowsInput && !before.wasFoundBehind(r, now) {
+	if knowsInput && !r.Outpaced && !before.wasFoundBehind(r, now) {
 		onset.Input = r.Log.EarlierRate()
 	}
 	return onset

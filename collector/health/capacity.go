@@ -87,8 +87,10 @@ func (c *consumptionState) membersNeeded(out *Consumption, s *symptoms, rule *ca
 		return logs.Maybe[int]{}
 	case started && keepsUp:
 		return logs.Some(min(members.Value, w.fewestMembers(1)))
-	case started && (!curable || out.Outlook.rulesOutMoreMembers(rule.cause)):
+	case started && !curable:
 		return members
+	case started && out.Outlook.rulesOutMoreMembers(rule.cause): // Those that it had before some were added in vain may all be of use.
+		return logs.Some(max(members.Value, out.Outlook.InVainFrom))
 	case s != nil:
 		w.addBacklog(s.all, c.scaling.horizon(out, members.Value, topic.now, limits.Poll))
 	}

@@ -55,7 +55,7 @@ func (c *consumptionState) noteChangeFrom(before topicMemory) {
 	}
 	c.saved.lossesChanged = c.saved.lossesChanged || now.Losses != before.Losses
 	// These change for many groups at once, after a start or in a mass incident, and later polls show most of it again.
-	before.Diagnosis, before.Habit, before.Trial = now.Diagnosis, now.Habit, now.Trial
+	before.Diagnosis, before.Habit, before.Trial, before.Outpaced = now.Diagnosis, now.Habit, now.Trial, now.Outpaced
 	if now.grewFrom(before.Losses) {
 		before.Losses = now.Losses
 	}

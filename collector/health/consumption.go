@@ -48,6 +48,7 @@ type Consumption struct {
 	NeverCommits bool // Records arrive on a partition that it owns, and it commits nowhere.
 	Searching    bool // Age is Partial, and a search for it is open.
 	HasMetadata  bool // Its commits carry text of the client's own.
+	ReadsOld     bool // This poll saw a first commit that leaves most of what waited there to be read.
 	Moved        bool // A commit appeared or changed since the last poll.
 
 	Status     Status

@@ -28,6 +28,7 @@ type consumptionState struct {
 	departure     departure
 	scaling       scaling
 	lateTotal     time.Duration
+	keptUpFor     time.Duration // with records arriving, since it was outpaced
 	saved         savedTopic
 	// shownLost is the counter of lost records as the last run showed it, if its record held less.
 	shownLost int64
@@ -40,6 +41,7 @@ type consumptionState struct {
 	unsubscribed []int32 // the members that own a partition and do not subscribe
 	setback      setback
 	hasMetadata  bool
+	readsOld     bool // A first commit has left most of what waited to be read.
 	read         bool
 	moved        bool // A commit appeared or changed.
 	running      bool // Something may be reading.
@@ -57,6 +59,8 @@ type topicMemory struct {
 	Speed      float64         `json:"speed,omitzero"` // of one member, in offsets a second
 	Trial      trial           `json:"trial,omitzero"`
 	Purges     uint8           `json:"purges,omitzero"` // how often S was seen to follow its commits
+	// Outpaced says that it was still working off a backlog when the input last paused, and has not kept up since.
+	Outpaced bool `json:"outpaced,omitzero"`
 
 	MovedAt time.Duration `json:"moved_at"` // the watched time at which a commit last did, or never
 
@@ -84,7 +88,7 @@ func newConsumptionState(topic string, j *Judge) *consumptionState {
 
 // beginPoll sets what holds for the whole of a poll.
 func (c *consumptionState) beginPoll(g *groupState, j *Judge) {
-	c.topic, c.withoutLog, c.read, c.moved = j.logs.Topic(c.Topic), nil, false, false
+	c.topic, c.withoutLog, c.read, c.moved, c.readsOld = j.logs.Topic(c.Topic), nil, false, false, false
 	if !c.maxDelay.Known {
 		c.maxDelay = logs.Some(j.teams.MaxDelay(g.team, g.name, c.Topic))
 	}
@@ -172,6 +176,7 @@ func (c *consumptionState) topicReading(g *groupState, limits Limits, now *Clock
 		NeedsCommits: g.needsCommits(),
 		LongWatched:  now.ago(c.firstSeen) >= limits.Trend,
 		Continuous:   c.Cadence.Continuous,
+		Outpaced:     c.Outpaced,
 		Members:      g.Members.Roster.mostSince(now.WallTime(now.Now.Add(-limits.Trend - limits.Commits))),
 		Partitions:   c.Partitions,
 	}

@@ -152,6 +152,9 @@ func (g *groupState) observeCommits(j *Judge) {
 		func(c *consumptionState) string { return c.Topic },
 		func(s *logs.TopicCommits) string { return s.Topic },
 		func(c *consumptionState, commits *logs.TopicCommits) *consumptionState {
+			if commits == nil && g.stillOwes(c, j) {
+				commits = &logs.TopicCommits{Topic: c.Topic}
+			}
 			if commits == nil {
 				return g.observeMissingTopic(c, j)
 			}
@@ -168,6 +171,17 @@ func (g *groupState) observeCommits(j *Judge) {
 	g.Expiry.observe(g, j.now)
 	g.fetchedAt = j.now.Now
 	g.sample.Topics = nil // The windows have it all, and this is when memory peaks.
+}
+
+// stillOwes reports whether records wait on a topic that the group has never committed on, and was last seen to subscribe to.
+// Kafka shows nothing of such a topic while the group is empty or rebalances, and stopping the group is no cure.
+func (g *groupState) stillOwes(c *consumptionState, j *Judge) bool {
+	if g.subscribes(c.Topic).Known || c.Subscription != Subscribed || !g.needsCommits() || j.logs.Topic(c.Topic) == nil {
+		return false
+	}
+	windows := c.windows.bookmarks
+	hasCommit := slices.ContainsFunc(windows, func(w bookmark) bool { return !w.Uncommitted })
+	return !hasCommit && slices.ContainsFunc(windows, func(w bookmark) bool { return w.Waiting() })
 }
 
 // observeMissingTopic returns nil once the group's commits on the topic are gone.

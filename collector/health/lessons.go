@@ -66,6 +66,10 @@ func (c *consumptionState) learnHabit(before, w *Window, r *Reading, now *Clock)
 
 func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Reading, now *Clock) {
 	c.moved = true
+	// A client that resets to latest makes its first commit near the end.
+	if before.Uncommitted && before.Waiting() && w.Commit-before.Commit < r.Log.End-w.Commit {
+		c.readsOld = true
+	}
 	readItsWayThere := before.HasCommit() && w.Commit > before.Commit && w.Commit <= r.Log.End
 	if readItsWayThere {
 		c.rate.pending += max(0, w.Commit-r.readFrom(before.Place())) + int64(before.Tail.Markers)
@@ -80,6 +84,18 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 	}
 }
 
+// learnWhetherOutpaced finds a group that relies on the pauses between batches. A log's earlier
+// rate leaves out such pauses, so it is then no rate that the group has kept up with.
+func (c *consumptionState) learnWhetherOutpaced(poll *lessons, limits *Limits, now *Clock) {
+	switch isBehind := poll.waited > limits.Overdue; {
+	case isBehind:
+		c.Outpaced, c.keptUpFor = c.Outpaced || c.moved && !poll.arrived, 0
+	case poll.arrived && c.Outpaced:
+		c.keptUpFor += now.Step
+		c.Outpaced = c.keptUpFor < limits.Trend
+	}
+}
+
 // conclude takes in the poll's lessons.
 func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState, j *Judge) {
 	if c.moved {
@@ -89,6 +105,7 @@ func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState
 		c.MovedAt = j.now.Watched
 	}
 	c.inputSeen = c.inputSeen || poll.arrived
+	c.learnWhetherOutpaced(poll, limits, j.now)
 
 	periods, traffic := limits.Cadence, time.Duration(0)
 	if poll.arrived && g.needsCommits() {

@@ -10,8 +10,8 @@ type Outlook struct {
 	NeededCatchUp bool
 	// OutOfReach says that not even one member for each partition would.
 	OutOfReach bool
-	// AddedInVainTo is how many members the group had before more were added that did not raise its rate, or 0.
-	AddedInVainTo int
+	// Going from InVainFrom members to InVainTo did not raise the rate. Both are 0 if no such step was seen.
+	InVainFrom, InVainTo int
 }
 
 // trial remembers how fast a group read with its backlog, to tell whether members that are added
@@ -19,7 +19,8 @@ type Outlook struct {
 type trial struct {
 	Members int     `json:"members"`
 	Read    float64 `json:"read"` // offsets a second
-	InVain  bool    `json:"in_vain,omitzero"`
+	// InVain is the most members that have been seen to read no faster, or 0.
+	InVain int `json:"in_vain,omitzero"`
 }
 
 // clearlyMore is the factor by which members must have been added, for their effect to stand out from the noise.
@@ -27,12 +28,14 @@ const clearlyMore = 1.25
 
 // after takes in a rate that was measured wholly since the last rebalance.
 func (t trial) after(members int, read float64) trial {
-	added := float64(members) / float64(max(1, t.Members))
+	added := float64(max(members, t.InVain)) / float64(max(1, t.Members))
 	expected := min(risen, 1+(added-1)/3) // A third of their share will do, since partitions do not divide evenly.
-	if members <= t.Members || read >= expected*t.Read {
+	if added <= 1 || read >= expected*t.Read {
 		return trial{Members: members, Read: read}
 	}
-	t.InVain = added >= clearlyMore
+	if added >= clearlyMore { // It stands when they are taken away again.
+		t.InVain = max(members, t.InVain)
+	}
 	return t
 }
 
@@ -60,8 +63,8 @@ func (c *consumptionState) outlook(s *symptoms) *Outlook {
 		return nil
 	}
 	o := &Outlook{Speed: c.Speed, OutOfReach: !s.isShareGroup() && !s.wouldCatchUp(len(s.out.Logs.Partitions), c.Speed)}
-	if c.Trial.InVain {
-		o.AddedInVainTo = c.Trial.Members
+	if c.Trial.InVain > 0 {
+		o.InVainFrom, o.InVainTo = c.Trial.Members, c.Trial.InVain
 	}
 	return o
 }
@@ -69,7 +72,7 @@ func (c *consumptionState) outlook(s *symptoms) *Outlook {
 // rulesOutMoreMembers reports whether members_needed must hold. Members that have slowed so much that none could
 // keep up with a partition of its own are waiting on something, and more would only add to its load. The outlook may be nil.
 func (o *Outlook) rulesOutMoreMembers(cause Cause) bool {
-	return o != nil && (o.AddedInVainTo > 0 || o.OutOfReach && cause == ConsumerSlowdown)
+	return o != nil && (o.InVainTo > 0 || o.OutOfReach && cause == ConsumerSlowdown)
 }
 
 // wouldCatchUp reports whether so many members of a speed would each read clearly more than arrives on its partitions.

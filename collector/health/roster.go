@@ -56,6 +56,20 @@ func (r *roster) mostSince(since time.Time) int {
 	return most
 }
 
+// countThrough returns how many members the group had all through a span of time. It is
+// known only if a change came before the span, and none within it.
+func (r *roster) countThrough(from, to time.Time) (count logs.Maybe[int]) {
+	for i := range r.Changes {
+		switch change := &r.Changes[i]; {
+		case change.End().Before(from):
+			count = logs.Some(int(change.To))
+		case !change.At.After(to):
+			return logs.Maybe[int]{}
+		}
+	}
+	return count
+}
+
 // nearOnset is how long before a group fell behind a change can still be the reason.
 const nearOnset = 10 * time.Minute
 

@@ -3,6 +3,8 @@ package health
 import (
 	"slices"
 	"time"
+
+	"lagwatch/collector/logs"
 )
 
 // These are the rows of the table of causes for a commit that moves too slowly.
@@ -161,13 +163,31 @@ func (s *symptoms) flooded() partitions {
 
 // membersAtOnset counts those that can have had a partition of this topic. It is 0 if that is not known.
 func (s *symptoms) membersAtOnset() (most int) {
-	for _, e := range s.withOnset() {
+	known := s.withOnset()
+	for _, e := range known {
 		most = max(most, e.window.backlog().Onset.Members)
+	}
+	if fewer := s.membersThatKeptUp(known); fewer.Known {
+		most = min(most, fewer.Value)
 	}
 	if s.isShareGroup() {
 		return most
 	}
 	return min(most, len(s.all))
+}
+
+// membersThatKeptUp returns the count of members just before the onset, if a backlog would have shown sooner had they been
+// as slow then as now. A group that reads half of its input shows one within a minute or two, so it was not short of members before that.
+func (s *symptoms) membersThatKeptUp(known partitions) logs.Maybe[int] {
+	const margin = 2
+	_, fall := s.changeSinceOnset()
+	if fall < fallen {
+		return logs.Maybe[int]{}
+	}
+	shortfall := 1 - 1/fall
+	showsWithin := time.Duration(margin * float64(s.limits.Overdue) / shortfall)
+	onset := s.now.WallTime(known.first((*Evidence).Began))
+	return s.members.Roster.countThrough(onset.Add(-showsWithin), onset)
 }
 
 // keptUpWith is the offsets a second that the whole group kept up with before its onset.

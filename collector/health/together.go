@@ -57,6 +57,10 @@ func (c *consumptionState) setbackOn(all partitions, topic *topicEvidence) setba
 		return setback{}
 	}
 	if busy.count((*Evidence).Overdue) == len(busy) {
+		// If nothing arrived after its last commit, it may have stopped at any time in that lull.
+		if lull := now.ago(c.MovedAt) - topic.out.StuckFor; lull > topic.limits.Overdue {
+			return setback{}
+		}
 		return setback{at: now.WallTime(busy.last((*Evidence).HaltedAt)), watched: c.MovedAt, stopped: true}
 	}
 	before := busy.sum((*Evidence).EarlierInput)
@@ -168,7 +172,7 @@ type Recovery struct {
 func (j *Judge) findRecoveries(groups []Group) {
 	var resumed []int
 	for i, g := range j.groups {
-		if !g.ResumedAt.IsZero() {
+		if !g.ResumedAt.IsZero() && !slices.ContainsFunc(groups[i].Topics, isHalted) {
 			resumed = append(resumed, i)
 		}
 	}
@@ -185,12 +189,20 @@ func (j *Judge) findRecoveries(groups []Group) {
 	}
 }
 
+// isHalted is true after a commit that has only skipped a record, too.
+func isHalted(c Consumption) bool {
+	return c.Diagnosis != nil && c.Diagnosis.Halted && !c.Diagnosis.Over
+}
+
+// mostCandidates bounds the search for each surge, since all of a cluster's groups may resume at once.
+const mostCandidates = 100
+
 // recoveryBefore takes the indexes of the groups that have resumed, in the order in which they did. A backlog
 // takes a while to show, and the other group's first commit may come after its first output.
 func (j *Judge) recoveryBefore(c *Consumption, resumed []int, groups []Group) *Recovery {
 	from, to := c.Diagnosis.Since.Add(-j.options.StallWindow/2), c.Diagnosis.Since.Add(prompt(j.options))
 	end, _ := slices.BinarySearchFunc(resumed, to, func(i int, t time.Time) int { return j.groups[i].ResumedAt.Compare(t) })
-	for _, i := range slices.Backward(resumed[:end]) {
+	for _, i := range slices.Backward(resumed[max(0, end-mostCandidates):end]) {
 		other, at := &groups[i], j.groups[i].ResumedAt
 		switch {
 		case at.Before(from):

@@ -38,7 +38,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
 		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
 		MaxDelay: c.maxDelay.Value, LongestWait: c.Cadence.Longest(), Continuous: c.Cadence.Continuous,
-		HasMetadata: c.hasMetadata, bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
+		HasMetadata: c.hasMetadata, ReadsOld: c.readsOld, bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil {
 		out.Logs = c.topic.Current

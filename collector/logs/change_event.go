@@ -79,7 +79,7 @@ func (h *TopicHistory) noteRetention(now Retention, t *Tracker) {
 		return
 	}
 	h.retention = now
-	if !before.Known {
+	if !before.Known || before.onlyCompacts() || now.onlyCompacts() {
 		return
 	}
 	if before.Time != now.Time {
@@ -89,6 +89,9 @@ func (h *TopicHistory) noteRetention(now Retention, t *Tracker) {
 		h.noteChange(ChangeEvent{Kind: RetentionChanged, Setting: RetentionBytes, From: before.bytes(), To: now.bytes()}, t)
 	}
 }
+
+// onlyCompacts is true of a topic whose cleanup.policy may be what has lifted its limits.
+func (r Retention) onlyCompacts() bool { return r.Compacted && !r.Time.Known && !r.Bytes.Known }
 
 func (r Retention) millis() int64 {
 	if !r.Time.Known {
