@@ -93,7 +93,7 @@ func (s *Stage) describe(t target) (d notify.Details, shown bool) {
 func (s *Stage) explain(d *notify.Details, t target) {
 	d.Cause, d.Fine, d.Total = t.c.Diagnosis.Cause.String(), t.c.Diagnosis.Fine, t.c.Partitions()
 	if t.c.Late > 0 {
-		d.Wait = t.c.Wait
+		d.Wait, d.WaitMayBeLonger = t.c.Wait, t.c.WaitMayBeLonger()
 	}
 	d.Observations = wording.Observations(t.c, s.incident.Changes)
 	if together := t.c.Group.Together; together != nil {

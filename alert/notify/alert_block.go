@@ -119,7 +119,11 @@ func (a *Alert) symptom() line {
 	if wait > 5*time.Minute {
 		wait = wait.Truncate(time.Minute)
 	}
-	return line{name(a.Group), words(" is " + text.Span(wait) + " late on "), name(a.Topic)}
+	howLate := text.Span(wait)
+	if a.WaitMayBeLonger {
+		howLate = "at least " + howLate
+	}
+	return line{name(a.Group), words(" is " + howLate + " late on "), name(a.Topic)}
 }
 
 // heading is the symptom, after a mark on an alert that has ended.

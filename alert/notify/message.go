@@ -190,6 +190,8 @@ type Details struct {
 
 	Cause string        `json:"cause,omitempty"`
 	Wait  time.Duration `json:"wait,omitzero"` // how late it is, or 0
+	// WaitMayBeLonger says that the oldest record has not been dated, or that older offsets may be records too.
+	WaitMayBeLonger bool `json:"wait_may_be_longer,omitzero"`
 	// RetentionNear says that people should be told the headroom, and that the summary does not.
 	RetentionNear bool `json:"retention_near,omitzero"`
 	// Of its partitions, how many are not behind, and how many there are.

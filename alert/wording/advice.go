@@ -109,7 +109,7 @@ func actionForCause(c *health.Consumption) string {
 	case health.StuckPartition:
 		return actionOnStuckPartition(d)
 	case health.HotPartition:
-		return "Look for a key that skews the topic. More members will not help, since only one can read a partition."
+		return "Look for a key that skews the topic. Only one member can read a partition, however many the group has."
 	case health.SlowMember:
 		return fmt.Sprintf("Look at %s, and at its host.", Members(d.Members))
 	case health.FewerMembers:

@@ -29,19 +29,20 @@ func hasStuckCause(c *health.Consumption) bool {
 
 func causeEvidence(c *health.Consumption) string {
 	d := c.Diagnosis
-	since, latest, atFault := clock(c, d.Since), clock(c, d.Latest), PartitionList(d.Partitions)
-	if d.Latest.IsZero() { // An earlier release stored this diagnosis.
-		latest = since
+	since, atFault := clock(c, d.Since), PartitionList(d.Partitions)
+	haltedSince := whileWatched(since)
+	if !d.Latest.IsZero() {
+		haltedSince = "since " + clock(c, d.Latest)
 	}
 	switch d.Cause {
 	case health.TaskFailed, health.ConnectorPaused:
 		return Connector(c.Group.Connector)
 	case health.NoMembers:
-		return noMembers(c, since)
+		return noMembers(c, haltedSince)
 	case health.TopicDropped:
-		return fmt.Sprintf("The group runs, but no member subscribes to this topic any more; records have waited since %s.", since)
+		return fmt.Sprintf("The group runs, but no member subscribes to this topic any more. It has made no progress there %s.", haltedSince)
 	case health.RebalanceLoop:
-		return fmt.Sprintf("The group keeps rebalancing, and has made no progress on %s since %s.", atFault, latest)
+		return fmt.Sprintf("The group keeps rebalancing, and has made no progress on %s %s.", atFault, haltedSince)
 	case health.Unassigned:
 		return unassigned(d, since)
 	case health.RewindLoop:
@@ -49,17 +50,17 @@ func causeEvidence(c *health.Consumption) string {
 	case health.OpenTransaction:
 		return fmt.Sprintf("An open transaction has held back partition %d since %s, from offset %s.", d.LongestPartition(), since, text.Count(d.Offset)) + others(c, "held back")
 	case health.Broker:
-		return fmt.Sprintf("The %s that broker %d leads are behind, whoever reads them, while partitions on other brokers keep up.", text.Partitions(len(d.Partitions)), d.Leader)
+		return fmt.Sprintf("%s that broker %d leads are behind, whoever reads them, while partitions on other brokers keep up.", text.Partitions(len(d.Partitions)), d.Leader)
 	case health.AllStuck:
-		return allStuck(c, latest)
+		return allStuck(c, haltedSince)
 	case health.StuckMember:
-		return fmt.Sprintf("%s has made no progress since %s, on any of %s.", Members(d.Members), latest, atFault)
+		return fmt.Sprintf("%s has made no progress on any of %s %s.", Members(d.Members), atFault, haltedSince)
 	case health.StuckPartition:
 		return stuckPartition(c, since)
 	case health.HotPartition:
 		return fmt.Sprintf("The input of %s is %s, against a mean of %s on the others, and only %s are read.", atFault, rate(d.Written), rate(d.Compared), rate(d.Read))
 	case health.SlowMember:
-		return fmt.Sprintf("%s reads %s on %s, while another member reads %s.", Members(d.Members), rate(d.Read), atFault, rate(d.Compared))
+		return fmt.Sprintf("%s reads %s, while another member reads %s. The group is behind on %s.", Members(d.Members[:min(1, len(d.Members))]), rate(d.Read), rate(d.Compared), atFault)
 	case health.ProducerSurge:
 		return fmt.Sprintf("%s rose from a usual %s to %s, and the group reads %s. It has been behind since %s.",
 			whereBehind(c, "Input"), rate(d.Compared), rate(d.Written), rate(d.Read), since)
@@ -74,6 +75,11 @@ func causeEvidence(c *health.Consumption) string {
 	}
 }
 
+// whileWatched ends a sentence about a commit that was found standing. It may have moved long after its oldest record came.
+func whileWatched(since string) string {
+	return "while watched, and records have waited since " + since
+}
+
 func rate(perSecond float64) string { return text.Rate(perSecond) + "/s" }
 
 // clock writes a time to the minute. It adds the date once the time alone could be taken for today's.
@@ -84,11 +90,11 @@ func clock(c *health.Consumption, t time.Time) string {
 	return t.UTC().Format("15:04 UTC")
 }
 
-func noMembers(c *health.Consumption, since string) string {
+func noMembers(c *health.Consumption, haltedSince string) string {
 	if ClientOf(c.Group) == Assigner {
-		return fmt.Sprintf("No commit moves, and records have waited since %s. The group's client commits without joining it, as Flink, Spark and assign do, so it may still be running.", since)
+		return fmt.Sprintf("No commit has moved %s. The group's client commits without joining it, as Flink, Spark and assign do, so it may still be running.", haltedSince)
 	}
-	return text.Sentences(fmt.Sprintf("The group has no members, and records have waited since %s.", since), Connector(c.Group.Connector))
+	return text.Sentences(fmt.Sprintf("The group has no members. It has made no progress %s.", haltedSince), Connector(c.Group.Connector))
 }
 
 func unassigned(d *health.Diagnosis, since string) string {
@@ -103,21 +109,25 @@ func unassigned(d *health.Diagnosis, since string) string {
 		PartitionList(d.Partitions), Members(d.Members), waiting)
 }
 
-func allStuck(c *health.Consumption, latest string) string {
+func allStuck(c *health.Consumption, haltedSince string) string {
 	progress := "progress"
 	if len(c.Group.Topics) > 1 {
 		progress = "progress on this topic"
 	}
 	if stuck, all := c.Diagnosis.Owners, c.Readers(); 0 < stuck && stuck < all {
-		return fmt.Sprintf("%d of its %d members have made no %s since %s.", stuck, all, progress, latest)
+		return fmt.Sprintf("%d of its %d members have made no %s %s.", stuck, all, progress, haltedSince)
 	}
-	return fmt.Sprintf("None of its %s has made %s since %s.", text.Plural(c.Readers(), "member"), progress, latest)
+	return fmt.Sprintf("None of its %s has made %s %s.", text.Plural(c.Readers(), "member"), progress, haltedSince)
 }
 
 // stuckPartition says "at or after", since a client that commits in batches may be failing on a later record.
 func stuckPartition(c *health.Consumption, since string) string {
 	d := c.Diagnosis
-	longest := fmt.Sprintf("Partition %d has been stuck at or after offset %s since %s.", d.LongestPartition(), text.Count(d.Offset), since)
+	haltedSince := "since " + since
+	if d.HaltUnseen {
+		haltedSince = whileWatched(since)
+	}
+	longest := fmt.Sprintf("Partition %d has been stuck at or after offset %s %s.", d.LongestPartition(), text.Count(d.Offset), haltedSince)
 	if p, found := positionOf(c, d.LongestPartition()); found && p.Uncommitted {
 		longest = fmt.Sprintf("Partition %d has no commit, and its records have waited since %s.", p.Partition, since)
 	}
@@ -169,7 +179,7 @@ func slowdown(c *health.Consumption, since string) string {
 	if math.Abs(d.Written-d.Compared) > sameInput*d.Compared {
 		input = "Input is now " + rate(d.Written)
 	}
-	return fmt.Sprintf("%s fell from %s to %s, and the group has been behind since %s. %s.", whereBehind(c, "Reading"), rate(d.Compared), rate(d.Read), since, input)
+	return fmt.Sprintf("%s fell from a usual %s to %s, and the group has been behind since %s. %s.", whereBehind(c, "Reading"), rate(d.Compared), rate(d.Read), since, input)
 }
 
 func underCapacity(c *health.Consumption) string {

@@ -114,11 +114,11 @@ func afterRecovery(c *health.Consumption) string {
 	if r == nil {
 		return ""
 	}
-	who := "a group of another team"
+	who := "A group of another team"
 	if r.Group != "" {
 		who = text.Name(r.Group)
 	}
-	return fmt.Sprintf("The input rose just as %s recovered from a halt, at %s.", who, clock(c, r.At))
+	return fmt.Sprintf("%s recovered from a halt at %s, about when this group fell behind. If it writes to this topic, that may be why the input rose.", who, clock(c, r.At))
 }
 
 // firstAllowance is offered to a group whose usual wait is not known yet. It has room for an hourly job.
@@ -128,7 +128,8 @@ const firstAllowance = 2 * time.Hour
 func notSeenToKeepUp(c *health.Consumption) string {
 	mayBeMeant := slices.Contains([]health.Cause{health.NoMembers, health.AllStuck, health.StuckMember, health.StuckPartition, health.UnknownCause}, c.Cause())
 	isJudgedByDefault := !c.Continuous && c.AllowanceSource == health.FromStallWindow && !c.Group.Dormant()
-	isPlainlyAFault := c.Diagnosis.OwnerKeepsUp || c.Group.ConnectorCrashed() || c.Risk != nil || c.AwaitsReset()
+	peersKeepUp := c.Cause() == health.StuckMember && c.Diagnosis.Fine > 0 && c.Readers() > len(c.Diagnosis.Members)
+	isPlainlyAFault := c.Diagnosis.OwnerKeepsUp || peersKeepUp || c.Group.ConnectorCrashed() || c.Risk != nil || c.AwaitsReset()
 	if !mayBeMeant || !isJudgedByDefault || isPlainlyAFault || c.Diagnosis.Over || c.Late == 0 {
 		return ""
 	}

@@ -17,22 +17,20 @@ func scaling(c *health.Consumption) string {
 			outlook.InVainFrom, text.Plural(outlook.InVainTo, "member"))
 	case have >= c.Partitions() && c.Group.Protocol != logs.Share:
 		return "Every partition already has a member of its own, so more members will not help."
-	case outlook == nil:
+	case outlook == nil || !outlook.IsCurrent:
 		return ""
 	case outlook.OutOfReach:
 		return "At this speed no number of members would catch up, not even one for each partition."
 	case !outlook.NeededCatchUp || needed <= c.Group.Members.Value:
 		return ""
-	case c.Cause() == health.ConsumerSlowdown:
-		return fmt.Sprintf("At this speed the group needs %s to catch up, but more will help only if they share no bottleneck.", text.Plural(needed, "member"))
 	}
-	return fmt.Sprintf("At their present speed, the group needs %s to catch up.", text.Plural(needed, "member"))
+	return fmt.Sprintf("At this speed the group needs %s to catch up, but more will help only if they share no bottleneck.", text.Plural(needed, "member"))
 }
 
 // howMuchSlower is "" unless the members are measured to read less than they once kept up with.
 func howMuchSlower(c *health.Consumption) string {
 	before := c.Diagnosis.EachKeptUpWith
-	if c.Outlook == nil || c.Outlook.Speed >= before {
+	if c.Outlook == nil || !c.Outlook.IsCurrent || c.Outlook.Speed >= before {
 		return ""
 	}
 	return fmt.Sprintf("Each member now reads about %s, and used to keep up with %s.", rate(c.Outlook.Speed), rate(before))

@@ -123,7 +123,7 @@ func TestPagesSayWhenACauseIsOver(t *testing.T) {
 	s := newScene(t)
 	s.billing.Members = s.billing.Members[:1]
 	s.run(40*time.Minute, 3, 3, 3, 3)
-	s.omits(s.shows("Reading fell from 40/s to 12/s", "<dd>12/s</dd>"), "caught up in", wording.CauseIsOver)
+	s.omits(s.shows("Reading fell from a usual 40/s to 12/s", "<dd>12/s</dd>"), "caught up in", wording.CauseIsOver)
 	s.run(12*time.Minute, 20, 20, 20, 20)
 	s.shows("is shrinking", ", behind for ", "caught up in", wording.CauseIsOver)
 	s.expect("/", http.StatusOK, wording.CauseIsOver)

@@ -12,6 +12,8 @@ type Backlog struct {
 	Onset Onset `json:"onset,omitzero"`
 	// Arrived is when the record at the group's place did. Nothing can date it once it is deleted.
 	Arrived logs.Instant `json:"arrived,omitzero"`
+	// Halted is when records began to wait on this very commit. It is Never unless we saw that, and the commit has stood since.
+	Halted  logs.Instant `json:"halted,omitzero"`
 	Trend   *Trend       `json:"trend,omitempty"`
 	Rewinds *rewinds     `json:"rewinds,omitempty"`
 	// LongWait is a long wait for a commit that has ended, while the records that waited are still being read.
@@ -58,6 +60,12 @@ func (w *Window) nextBacklog(before *Window, r *Reading, now *Clock) *Backlog {
 	}
 	if w.Place() == before.Place() {
 		next.Arrived = before.arrivalOfPlace(r.Log.Before.Start)
+	}
+	if w.Change == Unchanged && w.Waiting() {
+		next.Halted = was.Halted
+	}
+	if next.Halted == logs.Never && watchedStall {
+		next.Halted = now.Now.Add(-w.waitedOnCommit(now))
 	}
 	stallGoesOn := was.Onset.At != logs.Never && w.Change == Unchanged && w.Waiting() && w.StartUnseen // Members have returned.
 	if next.Trend != nil || next.Rewinds != nil || watchedStall || stallGoesOn {

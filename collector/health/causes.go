@@ -57,12 +57,16 @@ var causes = []causeRule{
 		when: "The group has been empty for 2.5 minutes, with no commit",
 	},
 	{
-		cause: RebalanceLoop, remedy: repair, halts: true, atFault: (*symptoms).stuckInRebalances,
-		when: "Commits are stuck, with rebalances over 75 seconds or more, the last within five minutes",
-	},
-	{
 		cause: Unassigned, remedy: repair, halts: true, atFault: (*symptoms).unassigned, details: nameOwners,
 		when: "The group is stable, and a stuck partition has no owner, or one that does not subscribe to its topic",
+	},
+	{
+		cause: UnknownCause, atFault: (*symptoms).unassignedTooBrieflyToTell,
+		when: "The same, but the last rebalance ended less than two polls ago",
+	},
+	{
+		cause: RebalanceLoop, remedy: repair, halts: true, atFault: (*symptoms).stuckInRebalances,
+		when: "Commits are stuck, with rebalances over 75 seconds or more, the last within five minutes",
 	},
 	{
 		cause: UnknownCause, atFault: (*symptoms).haltedTooBrieflyToTell,

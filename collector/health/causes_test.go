@@ -47,7 +47,12 @@ var causeScenes = map[string]rowScene[health.Cause]{
 		return p.then(4*time.Minute + 30*time.Second)
 	}},
 	"The group is stable, and a stuck partition has no owner, or one that does not subscribe to its topic": scripted("an owner does not subscribe"),
-	"Reading fell when members left, and each that remains reads at least as fast as before":               scripted("three members of four are evicted"),
+	"The same, but the last rebalance ended less than two polls ago": {health.UnknownCause, func() *pipeline {
+		p := afterFault(causeScripts["an owner does not subscribe"].fault).then(9*time.Minute + 45*time.Second)
+		p.resize(4)
+		return p.then(p.Options.PollInterval)
+	}},
+	"Reading fell when members left, and each that remains reads at least as fast as before": scripted("three members of four are evicted"),
 	"A commit keeps going back": scripted("each crash restores old offsets"),
 	"A commit is stuck while the last stable offset has not moved for five minutes":              scripted("a transaction hangs"),
 	"Three or more partitions are stuck, across members, and they are all that one broker leads": scripted("a leader halts beside a poison"),

@@ -139,6 +139,9 @@ func (c *Consumption) Window() logs.Maybe[time.Duration] {
 	return c.Logs.Window
 }
 
+// WaitMayBeLonger reports whether Wait leaves out a record that has no date yet, or older offsets that may be records.
+func (c *Consumption) WaitMayBeLonger() bool { return c.Age.Partial || c.Age.Value > c.Wait }
+
 // Cause returns why it is late, or NoCause.
 func (c *Consumption) Cause() Cause {
 	if c.Diagnosis == nil {

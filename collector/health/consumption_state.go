@@ -59,7 +59,7 @@ type topicMemory struct {
 	Speed      float64         `json:"speed,omitzero"` // of one member, in offsets a second
 	Trial      trial           `json:"trial,omitzero"`
 	Purges     uint8           `json:"purges,omitzero"` // how often S was seen to follow its commits
-	// Outpaced says that it was still working off a backlog when the input last paused, and has not kept up since.
+	// Outpaced says that it skipped its last backlog, or needed a pause in the input to work it off, and has not kept up since.
 	Outpaced bool `json:"outpaced,omitzero"`
 
 	MovedAt time.Duration `json:"moved_at"` // the watched time at which a commit last did, or never

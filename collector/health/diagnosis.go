@@ -12,9 +12,12 @@ import (
 // It is replaced, never changed, and its JSON is part of the state file's format.
 type Diagnosis struct {
 	Cause Cause `json:"cause"`
-	// Since is when the first of the partitions at fault fell behind, or halted. Latest is when the last of the busy ones did.
+	// Since is when the first of the partitions at fault fell behind, or halted. Latest is when the last did,
+	// and is zero if they had all halted before we looked.
 	Since  time.Time `json:"since,omitzero"`
 	Latest time.Time `json:"latest,omitzero"`
+	// HaltUnseen says that the first had, so Since is only the time from which its records have waited.
+	HaltUnseen bool `json:"halt_unseen,omitzero"`
 
 	Partitions []int32 `json:"partitions,omitempty"` // at fault, sorted
 	Places     []int64 `json:"places,omitempty"`     // of those partitions, when the cause was found
@@ -62,8 +65,8 @@ func (c *consumptionState) explain(out *Consumption, all partitions, topic *topi
 		s = newSymptoms(all, topic)
 		rule, atFault = s.causeRule()
 		if atFullSpeed := rule.remedy == moreMembers; atFullSpeed {
-			c.measureFullSpeed(s)
-			out.Outlook = c.outlook(s)
+			measured := c.measureFullSpeed(s)
+			out.Outlook = c.outlook(s, measured)
 		}
 		if troubled {
 			c.Diagnosis = s.nextDiagnosis(c.Diagnosis, rule, atFault)
@@ -133,14 +136,16 @@ func (s *symptoms) diagnose(rule *causeRule, atFault partitions) *Diagnosis {
 	}
 	if len(atFault) > 0 {
 		longest := atFault[d.Longest]
-		// On a sparse partition, records begin to wait long after its reader has stopped.
-		busy := atFault.where(func(e *Evidence) bool { return e == longest || !e.Sparse() })
 		d.Offset, d.Leader = longest.Place, longest.Log.Leader
-		d.Since, d.Latest = s.now.WallTime(began(longest)), s.now.WallTime(busy.last(began))
+		d.Since, d.HaltUnseen = s.now.WallTime(began(longest)), rule.halts && longest.haltUnseen()
+	}
+	if seen := atFault.where(func(e *Evidence) bool { return !e.haltUnseen() }); rule.halts && len(seen) > 0 {
+		d.Latest = s.now.WallTime(max(began(atFault[d.Longest]), seen.last((*Evidence).lastProgress)))
 	}
 	d.Fine = s.all.count(func(e *Evidence) bool {
 		_, blamed := slices.BinarySearch(d.Partitions, e.Partition)
-		return !e.inTrouble() && !s.isStuck(e) && !blamed
+		undated := e.Waiting() && !e.Age.Known
+		return !e.inTrouble() && !s.isStuck(e) && !blamed && !undated
 	})
 	if rule.details != nil {
 		rule.details(s, atFault, d)
@@ -162,7 +167,15 @@ func nameOwners(s *symptoms, atFault partitions, d *Diagnosis) {
 	}
 }
 
-func countOwners(_ *symptoms, atFault partitions, d *Diagnosis) { d.Owners = len(atFault.byOwner()) }
+// countOwners also looks at their partitions on which nothing waits, since a commit there is progress too.
+func countOwners(s *symptoms, atFault partitions, d *Diagnosis) {
+	d.Owners = len(atFault.byOwner())
+	for _, e := range s.all.where(func(e *Evidence) bool { return !e.Waiting() }) {
+		if moved := s.now.WallTime(s.now.Now.Add(-e.Unmoved())); !d.Latest.IsZero() && moved.After(d.Latest) {
+			d.Latest = moved
+		}
+	}
+}
 
 func nameStuckOwners(s *symptoms, atFault partitions, d *Diagnosis) {
 	nameOwners(s, atFault, d)
@@ -179,10 +192,8 @@ func compareWithOtherPartitions(s *symptoms, atFault partitions, d *Diagnosis) {
 
 func compareWithFastestMember(s *symptoms, atFault partitions, d *Diagnosis) {
 	nameOwners(s, atFault, d)
-	d.Read, d.Compared = 0, s.fastest()
-	for _, owned := range s.slowMembers() {
-		d.Read = max(d.Read, owned.read())
-	}
+	named := atFault[d.Longest].Owner
+	d.Read, d.Compared = s.all.where(func(e *Evidence) bool { return e.Owner == named }).read(), s.fastest()
 }
 
 func compareWithOnset(s *symptoms, atFault partitions, d *Diagnosis) {

@@ -155,11 +155,30 @@ func (e *Evidence) Read() float64 {
 func (e *Evidence) EarlierInput() float64 { return e.window.backlog().Onset.Input }
 
 // HaltedAt returns when a commit that makes no progress last made some. A backlog may be far older than that.
+// If we did not see the halt, it is when records began to wait.
 func (e *Evidence) HaltedAt() logs.Instant {
-	if e.Trend != nil && e.Overdue() && !e.isRewinding() {
+	switch halted := e.window.backlog().Halted; {
+	case e.isRewinding(), e.haltUnseen():
+	case e.Trend != nil && e.Overdue():
 		return e.Trend.Latest.At
+	case halted != logs.Never:
+		return max(halted, e.Began())
 	}
 	return e.Began()
+}
+
+// lastProgress is HaltedAt, or the last commit on a sparse partition, where records begin to wait long after that.
+func (e *Evidence) lastProgress() logs.Instant {
+	if e.Sparse() {
+		return min(e.HaltedAt(), e.now.Now.Add(-e.Unmoved()))
+	}
+	return e.HaltedAt()
+}
+
+// haltUnseen reports whether records already waited on this commit when we first looked.
+func (e *Evidence) haltUnseen() bool {
+	backlog := e.window.backlog()
+	return e.window.StartUnseen && backlog.Halted == logs.Never && backlog.Trend == nil && !e.isRewinding()
 }
 
 // Began returns when records began to wait: its onset, or else the arrival of the oldest.

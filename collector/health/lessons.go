@@ -15,6 +15,7 @@ type lessons struct {
 	longWait  time.Duration             // the longest that is ready to be learned
 	rewound   []int32                   // the partitions whose commit went back
 	rewoundBy int64                     // offsets, on them all
+	skipped   bool                      // A commit has jumped over deleted records.
 	searching bool
 }
 
@@ -70,6 +71,7 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 	if before.Uncommitted && before.Waiting() && w.Commit-before.Commit < r.Log.End-w.Commit {
 		c.readsOld = true
 	}
+	poll.skipped = poll.skipped || before.Waiting() && before.Place() < r.Log.Start && !r.Purges
 	readItsWayThere := before.HasCommit() && w.Commit > before.Commit && w.Commit <= r.Log.End
 	if readItsWayThere {
 		c.rate.pending += max(0, w.Commit-r.readFrom(before.Place())) + int64(before.Tail.Markers)
@@ -84,12 +86,14 @@ func (c *consumptionState) learnAdvance(poll *lessons, before, w *Window, r *Rea
 	}
 }
 
-// learnWhetherOutpaced finds a group that relies on the pauses between batches. A log's earlier
-// rate leaves out such pauses, so it is then no rate that the group has kept up with.
+// learnWhetherOutpaced finds a group that has not kept up with its logs' earlier rates. It has skipped
+// a part of the input, or it relies on the pauses between batches, which those rates leave out.
 func (c *consumptionState) learnWhetherOutpaced(poll *lessons, limits *Limits, now *Clock) {
 	switch isBehind := poll.waited > limits.Overdue; {
+	case poll.skipped, isBehind && c.moved && !poll.arrived:
+		c.Outpaced, c.keptUpFor = true, 0
 	case isBehind:
-		c.Outpaced, c.keptUpFor = c.Outpaced || c.moved && !poll.arrived, 0
+		c.keptUpFor = 0
 	case poll.arrived && c.Outpaced:
 		c.keptUpFor += now.Step
 		c.Outpaced = c.keptUpFor < limits.Trend

@@ -37,7 +37,7 @@ type topicReading struct {
 	NeedsCommits bool  // The group commits somewhere, so records wait where it has no commit.
 	LongWatched  bool  // This run has watched it for a trend window.
 	Continuous   bool  // It has been seen to keep up, in this run or an earlier one.
-	Outpaced     bool  // The topic's input comes in batches, faster than it reads.
+	Outpaced     bool  // It has not kept up with the earlier input.
 	Members      int   // the most that it has had in the last trend window
 	Partitions   int32 // how many the topic had when we first saw the group on it
 }

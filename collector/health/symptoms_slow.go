@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -138,7 +139,9 @@ func (s *symptoms) slowMembers() []partitions {
 func (s *symptoms) ofSlowMembers() partitions {
 	slow := s.slowMembers()
 	areFew := len(slow) <= max(1, len(s.byMember)/slowParts)
-	return slices.Concat(slow...).where((*Evidence).Lags).when(areFew)
+	// Kafka shares a quota unevenly, so a member that is slower than its peers is not to blame if they have slowed too.
+	isAsBefore := func(owned partitions) bool { return fallen*owned.read() >= owned.sum((*Evidence).EarlierInput) }
+	return slices.Concat(slow...).where((*Evidence).Lags).when(areFew && slices.ContainsFunc(s.byMember, isAsBefore))
 }
 
 // withOnset returns the crawling partitions whose earlier input is known.
@@ -164,10 +167,12 @@ func (s *symptoms) flooded() partitions {
 // membersAtOnset counts those that can have had a partition of this topic. It is 0 if that is not known.
 func (s *symptoms) membersAtOnset() (most int) {
 	known := s.withOnset()
-	for _, e := range known {
-		most = max(most, e.window.backlog().Onset.Members)
+	if len(known) == 0 {
+		return 0
 	}
-	if fewer := s.membersThatKeptUp(known); fewer.Known {
+	first := slices.MinFunc(known, func(a, b *Evidence) int { return cmp.Compare(a.Began(), b.Began()) })
+	most = first.window.backlog().Onset.Members
+	if fewer := s.membersThatKeptUp(s.now.WallTime(first.Began())); fewer.Known {
 		most = min(most, fewer.Value)
 	}
 	if s.isShareGroup() {
@@ -178,7 +183,7 @@ func (s *symptoms) membersAtOnset() (most int) {
 
 // membersThatKeptUp returns the count of members just before the onset, if a backlog would have shown sooner had they been
 // as slow then as now. A group that reads half of its input shows one within a minute or two, so it was not short of members before that.
-func (s *symptoms) membersThatKeptUp(known partitions) logs.Maybe[int] {
+func (s *symptoms) membersThatKeptUp(onset time.Time) logs.Maybe[int] {
 	const margin = 2
 	_, fall := s.changeSinceOnset()
 	if fall < fallen {
@@ -186,7 +191,6 @@ func (s *symptoms) membersThatKeptUp(known partitions) logs.Maybe[int] {
 	}
 	shortfall := 1 - 1/fall
 	showsWithin := time.Duration(margin * float64(s.limits.Overdue) / shortfall)
-	onset := s.now.WallTime(known.first((*Evidence).Began))
 	return s.members.Roster.countThrough(onset.Add(-showsWithin), onset)
 }
 

@@ -62,8 +62,11 @@ func (s *symptoms) keepsRebalancing() bool {
 
 // unassigned waits out the moment between the two rounds of a cooperative rebalance, when a stable group leaves partitions unowned.
 func (s *symptoms) unassigned() partitions {
-	group := s.out.Group
-	isStable := group.State == "Stable" && group.showsOwners && s.now.ago(s.members.lastRebalance()) > s.limits.Prompt
+	return s.unassignedTooBrieflyToTell().when(s.now.ago(s.members.lastRebalance()) > s.limits.Prompt)
+}
+
+func (s *symptoms) unassignedTooBrieflyToTell() partitions {
+	isStable := s.out.Group.State == "Stable" && s.out.Group.showsOwners
 	if !isStable || s.isShareGroup() || s.out.Subscription != Subscribed {
 		return nil
 	}

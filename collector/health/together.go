@@ -27,7 +27,9 @@ const (
 	// On a large cluster some groups always fail together. So a set counts only if the
 	// failures in so many windows before and after it would seldom give one as large by chance.
 	neighbouringWindows = 20
-	seldom              = 0.005
+	seldom              = 0.004
+	// countMargin allows for the error of so short a count, and for the newest failures, which have yet to show.
+	countMargin = 2
 )
 
 // Peers returns the names of some others among them that belong to the group's own team.
@@ -103,7 +105,7 @@ func (j *Judge) findTogether(groups []Group) {
 	for first := 0; first < len(all); {
 		from := all[first].watched
 		set := all[first:countBefore(all, from+window)]
-		if len(set) < fewestTogether || chanceOfAtLeast(len(set)-1, 2*usualCount(all, from, window)) >= seldom {
+		if len(set) < fewestTogether || chanceOfAtLeast(len(set)-1, countMargin*usualCount(all, from, window)) >= seldom {
 			first++
 			continue
 		}
@@ -120,21 +122,24 @@ func countBefore(all []groupSetback, watched time.Duration) int {
 	return count
 }
 
-// usualCount is the mean number of setbacks in the windows round one. It takes the
-// two fullest for no more than the third, since they may be the rest of the same outage.
+// usualCount is the mean number of setbacks in the windows before one, or in those after it if that is more.
 func usualCount(all []groupSetback, from, window time.Duration) float64 {
-	counts := make([]int, 0, 2*neighbouringWindows)
-	for n := time.Duration(-neighbouringWindows); n <= neighbouringWindows; n++ {
-		if n != 0 {
-			counts = append(counts, countBefore(all, from+(n+1)*window)-countBefore(all, from+n*window))
-		}
+	return max(meanCount(all, from-neighbouringWindows*window, window), meanCount(all, from+window, window))
+}
+
+// meanCount takes the fullest window for no more than the next, since it may be the rest of the same outage.
+func meanCount(all []groupSetback, from, window time.Duration) float64 {
+	counts := make([]int, neighbouringWindows)
+	for n := range counts {
+		start := from + time.Duration(n)*window
+		counts[n] = countBefore(all, start+window) - countBefore(all, start)
 	}
 	slices.Sort(counts)
-	third, sum := counts[len(counts)-3], 0
+	second, sum := max(1, counts[len(counts)-2]), 0
 	for _, count := range counts {
-		sum += min(count, third)
+		sum += min(count, second)
 	}
-	return float64(sum) / float64(len(counts))
+	return float64(sum) / neighbouringWindows
 }
 
 // chanceOfAtLeast is that of so many independent events, where a mean number is expected. It is the tail of a Poisson distribution.
@@ -194,13 +199,19 @@ func isHalted(c Consumption) bool {
 	return c.Diagnosis != nil && c.Diagnosis.Halted && !c.Diagnosis.Over
 }
 
-// mostCandidates bounds the search for each surge, since all of a cluster's groups may resume at once.
-const mostCandidates = 100
+const (
+	// mostCandidates bounds the search for each surge, since all of a cluster's groups may resume at once.
+	mostCandidates = 100
+	// leastShortfall bounds how far back it looks. A group that reads more of its input shows a backlog too late to tell what came with it.
+	leastShortfall = 0.5
+)
 
 // recoveryBefore takes the indexes of the groups that have resumed, in the order in which they did. A backlog
 // takes a while to show, and the other group's first commit may come after its first output.
 func (j *Judge) recoveryBefore(c *Consumption, resumed []int, groups []Group) *Recovery {
-	from, to := c.Diagnosis.Since.Add(-j.options.StallWindow/2), c.Diagnosis.Since.Add(prompt(j.options))
+	d := c.Diagnosis
+	shortfall := max(leastShortfall, 1-d.Read/d.Written)
+	from, to := d.Since.Add(-time.Duration(2*float64(prompt(j.options))/shortfall)), d.Since.Add(prompt(j.options))
 	end, _ := slices.BinarySearchFunc(resumed, to, func(i int, t time.Time) int { return j.groups[i].ResumedAt.Compare(t) })
 	for _, i := range slices.Backward(resumed[max(0, end-mostCandidates):end]) {
 		other, at := &groups[i], j.groups[i].ResumedAt

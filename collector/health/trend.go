@@ -41,6 +41,8 @@ func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
 	trend, limits := before.backlog().Trend, &r.Limits
 	stood := before.waitedOnCommit(now)
 	read := max(0, w.Place()-r.readFrom(before.Place()))
+	// While we were away, retention has taken offsets that it may or may not have read.
+	uncounted := r.readFrom(before.Place()) > before.Place() && now.FollowsAPause(limits.Poll)
 	switch {
 	case !w.Waiting(), w.Held:
 		return nil
@@ -50,7 +52,7 @@ func (w *Window) nextTrend(before *Window, r *Reading, now *Clock) *Trend {
 		return nil
 	case w.Change == Rewound && (trend == nil || now.Now.Since(before.Oldest.Arrived) < limits.Late):
 		return nil // A replay starts afresh, but one that was already late is no nearer to being on time.
-	case trend == nil, stood >= limits.Late: // The time for which it was stalled says nothing of its speed.
+	case trend == nil, stood >= limits.Late, uncounted: // The time for which it was stalled says nothing of its speed.
 		return &Trend{Latest: mark{At: now.Now, End: r.Log.End}, MovingSince: now.Watched}
 	}
 	next := trend.with(mark{At: now.Now, Read: trend.Latest.Read + read, End: r.Log.End}, before.Oldest, limits)

@@ -134,10 +134,13 @@ func (f *fault) begin() (stopInput func()) {
 	return f.feed(usualInput)
 }
 
-// beginHealthy also lets the daemon learn the rates at which the group keeps up.
+// beginHealthy lets the daemon learn the rates at which the group keeps up. The input
+// starts first, since the usual rate is a mean that would take in any idle time before it.
 func (f *fault) beginHealthy() (stopInput func()) {
 	f.t.Helper()
-	stopInput = f.begin()
+	stopInput = f.feed(usualInput)
+	f.watch()
+	f.owners()
 	f.awaitStatus(f.name, "ok")
 	f.AwaitPolls(2 * allowancePolls)
 	f.checkQuiet()

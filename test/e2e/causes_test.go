@@ -189,7 +189,7 @@ func TestCauseHotPartition(t *testing.T) {
 		f.hire(4, 3*usualInput, anyRecord)
 		f.beginHealthy()
 		f.feed(9*usualInput, 2)
-		f.expect("hot_partition", "partition 2", "More members will not help")
+		f.expect("hot_partition", "partition 2", "Only one member can read a partition")
 	})
 }
 

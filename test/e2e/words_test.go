@@ -76,7 +76,7 @@ func TestWordsWhenThreeMembersOfFourLeave(t *testing.T) {
 
 	told := f.expect("fewer_members", "Find out why the members left", "the group needs 4 members to catch up")
 	said := messageText(told)
-	f.checkRate(said, "Reading fell from", 4*usualInput)
+	f.checkRate(said, "Reading fell from a usual", 4*usualInput)
 	f.checkRate(said, "/s to", memberSpeed)
 	f.checkRate(said, "Input is steady at", 4*usualInput)
 	match := regexp.MustCompile(`(\d\d:\d\d) UTC the group went from 4 members to 1\.`).FindStringSubmatch(said)

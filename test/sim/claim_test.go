@@ -145,7 +145,7 @@ func (c *claim) oldest(readers []*reader) span {
 	oldest := span{never, never}
 	for _, r := range readers {
 		since := r.waitingSince(c.asOf)
-		if entry := r.at(c.asOf); c.doubtsItsRecords() && entry.committed < entry.end {
+		if entry := r.at(c.asOf); c.doubtsItsRecords() && entry.committed < entry.end && entry.start < entry.end {
 			since.from = min(since.from, r.batches[r.batchAt(entry.committed)].at)
 		}
 		oldest = span{min(oldest.from, since.from), min(oldest.to, since.to)}
@@ -159,7 +159,8 @@ func (c *claim) expectWaitingSince(said span, readers []*reader) {
 
 func (c *claim) expectWait(said span, readers []*reader) {
 	oldest := c.oldest(readers)
-	c.expect(agree(said, span{c.asOf - oldest.to, c.asOf - oldest.from}), "the oldest record had waited %s", short(c.asOf-oldest.from))
+	precision := said.from / 100 // The manual gives this for an age.
+	c.expect(agree(span{said.from - precision, said.to + precision}, span{c.asOf - oldest.to, c.asOf - oldest.from}), "the oldest record had waited %s", short(c.asOf-oldest.from))
 }
 
 // halt runs from the last progress on any of some partitions until each of them that has a record waiting had one.
@@ -177,6 +178,29 @@ func (c *claim) halt(readers []*reader) (halt span) {
 
 func (c *claim) expectHalt(said span, readers []*reader) {
 	c.expectSince(said, c.halt(readers), "progress ended")
+}
+
+// expectSinceHalt checks the figures of sinceHalt.
+func (c *claim) expectSinceHalt(i int, readers []*reader) {
+	if c.figures[i] == "" {
+		c.expectHalt(c.minute(i+1), readers)
+		return
+	}
+	halt, oldest := c.halt(readers), c.oldest(readers)
+	c.expect(halt.from <= c.haltedBy(i)+timeSlack, "a commit moved at %s", clock(halt.from))
+	c.expectSince(c.minute(i+1), span{oldest.from, max(oldest.to, halt.to)}, "records began to wait")
+}
+
+// haltedBy returns the latest time at which the figures of sinceHalt allow progress.
+func (c *claim) haltedBy(i int) time.Duration {
+	if c.figures[i] == "" {
+		return c.minute(i + 1).to
+	}
+	watchedFrom := c.w.installed
+	for _, outage := range filter(c.w.outages, func(o span) bool { return o.to <= c.asOf }) {
+		watchedFrom = max(watchedFrom, outage.to)
+	}
+	return watchedFrom
 }
 
 // standing returns the partitions on which something waits, and that have made no progress since a time.
@@ -217,13 +241,12 @@ func (c *claim) beforeFaults(readers []*reader, offset func(readerEntry) int64, 
 	return rates(readers, offset, others...)
 }
 
-// usualInput is the input at any time in the half hour before a fault, since "usual" names no moment.
-func (c *claim) usualInput(readers []*reader) bounds {
-	var earlier []time.Duration
+// usual returns a rate at any time in the half hour before a fault, or at some other times, since "usual" names no moment.
+func (c *claim) usual(readers []*reader, offset func(readerEntry) int64, earlier ...time.Duration) bounds {
 	for _, onset := range c.onsets {
 		earlier = append(earlier, max(trendWindow, onset-trendWindow), max(trendWindow, onset-2*trendWindow))
 	}
-	return c.beforeFaults(readers, written, filter(earlier, func(t time.Duration) bool { return t <= c.asOf })...)
+	return c.beforeFaults(readers, offset, filter(earlier, func(t time.Duration) bool { return t <= c.asOf })...)
 }
 
 // rateAgrees also allows for the rounding of the last digit, and for one record more or less in the shortest window.

@@ -43,6 +43,7 @@ var shapes = slices.Concat(waitShapes, haltShapes, rateShapes, changeShapes, sca
 
 var waitShapes = []*shape{
 	says("<name> is <span> late on <name>", func(c *claim) { c.expectWait(c.duration(0), c.readers) }),
+	says("<name> is at least <span> late on <name>", func(c *claim) { c.expectWait(span{c.duration(0).from, never}, c.readers) }),
 	says("the oldest has waited <span>", func(c *claim) { c.expectWait(c.duration(0), c.readers) }),
 	says("lag is <n> records?", func(c *claim) { c.expectBacklog(0, c.readers) }),
 	says("The group keeps pace, a steady <span> behind", func(c *claim) {
@@ -85,23 +86,19 @@ func expectBacklogAndWait(c *claim) {
 	c.expectWait(c.duration(1), c.readers)
 }
 
+// sinceHalt has two figures, of which the first is empty unless lagwatch says that it did not see the halt.
+const sinceHalt = "(while watched, and records have waited )?since <time>"
+
 var haltShapes = []*shape{
-	says("The group has no members, and records have waited since <time>", func(c *claim) {
-		c.expectMembers(false)
-		c.expectWaitingSince(c.minute(0), c.readers)
-	}),
-	says("No commit moves, and records have waited since <time>", func(c *claim) {
-		c.expect(c.halt(c.readers).from < c.asOf-timeSlack, "a commit moved at %s", clock(c.halt(c.readers).from))
-		c.expectWaitingSince(c.minute(0), c.readers)
-	}),
+	says("The group has no members", func(c *claim) { c.expectMembers(false) }),
+	says("(?:It has made no progress(?: there)?|No commit has moved) "+sinceHalt, func(c *claim) { c.expectSinceHalt(0, c.readers) }),
 	says("The group's client commits without joining it, <any>", func(c *claim) { c.expect(c.group.client.assigns, "it joins") }),
-	says("The group runs, but no member subscribes to this topic any more; records have waited since <time>", func(c *claim) {
+	says("The group runs, but no member subscribes to this topic any more", func(c *claim) {
 		c.expect(len(byOwner(c.readers, c.asOf)) == 0, "a member did")
-		c.expectWaitingSince(c.minute(0), c.readers)
 	}),
-	says("The group keeps rebalancing, and has made no progress on partitions? <list> since <time>", func(c *claim) {
+	says("The group keeps rebalancing, and has made no progress on partitions? <list> "+sinceHalt, func(c *claim) {
 		c.expect(c.group.at(c.asOf).epoch != c.group.at(c.asOf-stallWindow).epoch, "it had not rebalanced for %s", short(stallWindow))
-		c.expectHalt(c.minute(1), c.partitions(0))
+		c.expectSinceHalt(1, c.partitions(0))
 	}),
 	says("The commit on partitions? <list> keeps going back, and has done so since about <time>", func(c *claim) {
 		// "About" allows for one round of the loop, from the last commit before the fault to the first that went back.
@@ -131,38 +128,39 @@ var haltShapes = []*shape{
 		opened := r.batches[r.batchAt(entry.heldFrom)].at
 		c.expectSince(c.minute(1), span{min(opened, r.waitingSince(c.asOf).from), max(opened, entry.advancedAt)}, "it was held from")
 	}),
-	says("The <n> partitions that broker <n> leads are behind, whoever reads them, while partitions on other brokers keep up", func(c *claim) {
+	says("<n> partitions that broker <n> leads are behind, whoever reads them, while partitions on other brokers keep up", func(c *claim) {
 		isLed := func(r *reader) bool { return r.leader(c.w) == int32(c.count(1)) }
 		isBehind := func(r *reader) bool { return c.asOf-r.waitingSince(c.asOf).from > c.group.commitEvery+timeSlack }
 		led := filter(c.readers, isLed)
-		c.expect(len(led) == c.count(0), "it led %d, of which %d were behind", len(led), len(filter(led, isBehind)))
+		c.expect(len(filter(led, isBehind)) >= c.count(0), "it led %d, of which %d were behind", len(led), len(filter(led, isBehind)))
 		c.expect(slices.ContainsFunc(c.readers, func(r *reader) bool { return !isLed(r) && !isBehind(r) }), "no other kept up")
 	}),
-	says("None of its <n> members? has made progress since <time>", func(c *claim) {
+	says("None of its <n> members? has made progress(?: on this topic)? "+sinceHalt, func(c *claim) {
 		c.expectMemberCount(0)
-		c.expectHalt(c.minute(1), c.readers)
+		c.expectSinceHalt(1, c.readers)
 	}),
-	says("<n> of its <n> members have made no progress since <time>", func(c *claim) {
+	says("<n> of its <n> members have made no progress(?: on this topic)? "+sinceHalt, func(c *claim) {
 		c.expectMemberCount(1)
 		halted := 0
 		for _, owned := range byOwner(c.readers, c.asOf) {
-			if c.halt(owned).from <= c.minute(2).to+timeSlack {
+			if c.halt(owned).from <= c.haltedBy(2)+timeSlack {
 				halted++
 			}
 		}
 		c.expect(halted >= c.count(0), "%d had made none", halted)
 	}),
-	says("<member> has made no progress since <time>, on any of partitions? <list>", func(c *claim) {
+	says("<member>( \\(and \\d+ other members?\\))? has made no progress on any of partitions? <list> "+sinceHalt, func(c *claim) {
 		owned := c.ownedBy(0)
-		c.expect(!slices.ContainsFunc(c.partitions(2), func(r *reader) bool { return !slices.Contains(owned, r) }), "it did not own them all")
-		c.expectHalt(c.minute(1), owned)
+		ownsAll := !slices.ContainsFunc(c.partitions(2), func(r *reader) bool { return !slices.Contains(owned, r) })
+		c.expect(ownsAll || c.figures[1] != "", "it did not own them all")
+		c.expectSinceHalt(3, c.partitions(2))
 	}),
-	says("Partition <list> has been stuck at or after offset <n> since <time>", func(c *claim) {
+	says("Partition <list> has been stuck at or after offset <n> "+sinceHalt, func(c *claim) {
 		r, said := c.partitions(0)[0], int64(c.number(1))
 		entry := r.at(c.asOf)
 		passedOver, _ := r.firstRecord(max(entry.done, entry.start), said)
 		c.expect(entry.committed <= said && passedOver == none, "the commit was %d", entry.committed)
-		c.expectHalt(c.minute(2), c.partitions(0))
+		c.expectSinceHalt(2, c.partitions(0))
 	}),
 	says("Partition <list> has no commit, and its records have waited since <time>", func(c *claim) {
 		c.expect(c.partitions(0)[0].at(c.asOf).committed == none, "it had one")
@@ -251,23 +249,27 @@ var rateShapes = []*shape{
 		c.expectRate(2, c.present(others, written).each(len(others)), "the others' mean")
 		c.expectRate(3, c.present(hot, read), "reading")
 	}),
-	says("<member>(?: \\(and \\d+ other members?\\))? reads <rate> on partitions? <list>, while another member reads <rate>", func(c *claim) {
-		named := filter(c.partitions(2), func(r *reader) bool { return slices.Contains(c.ownedBy(0), r) })
-		c.expectRate(1, c.present(named, read), "its reading there")
+	says("The group is behind on partitions? <list>", func(c *claim) {
+		for _, r := range c.partitions(0) {
+			c.expect(c.asOf-r.waitingSince(c.asOf).from > pollInterval, "partition %d was not", r.index)
+		}
+	}),
+	says("<member> reads <rate>, while another member reads <rate>", func(c *claim) {
+		c.expectRate(1, c.present(c.ownedBy(0), read), "its reading")
 		found := false
 		for m, owned := range byOwner(c.readers, c.asOf) {
-			found = found || m.clientID != c.figures[0] && c.rateAgrees(3, c.present(owned, read))
+			found = found || m.clientID != c.figures[0] && c.rateAgrees(2, c.present(owned, read))
 		}
 		c.expect(found, "no other member read at that rate")
 	}),
 	says("Input(?: on partitions? <list>)? rose from a usual <rate> to <rate>, and the group reads <rate>", func(c *claim) {
-		c.expectRate(1, c.usualInput(c.partitions(0)), "the usual input")
+		c.expectRate(1, c.usual(c.partitions(0), written), "the usual input")
 		c.expectRate(2, c.present(c.partitions(0), written), "the input")
 		c.expectRate(3, c.present(c.partitions(0), read), "reading")
 	}),
 	says("It has been behind since <time>", func(c *claim) { c.expectBehindSince(c.minute(0), c.partitionsOfRates()) }),
-	says("Reading(?: on partitions? <list>)? fell from <rate> to <rate>, and the group has been behind since <time>", func(c *claim) {
-		c.expectRate(1, c.beforeFaults(c.partitions(0), read, c.minute(3).from), "the earlier reading")
+	says("Reading(?: on partitions? <list>)? fell from a usual <rate> to <rate>, and the group has been behind since <time>", func(c *claim) {
+		c.expectRate(1, c.usual(c.partitions(0), read, c.minute(3).from), "the usual reading")
 		c.expectRate(2, c.present(c.partitions(0), read), "reading")
 		c.expectBehindSince(c.minute(3), c.partitions(0))
 	}),
@@ -293,7 +295,7 @@ var rateShapes = []*shape{
 		c.expectRate(0, speeds, "a member's reading")
 		before := noBounds
 		for _, onset := range c.onsets {
-			before = before.with(rates(c.readers, read, onset-tick, c.fellBehind(c.readers).from).each(max(1, len(byOwner(c.readers, onset-pollInterval)))))
+			before = before.with(c.usual(c.readers, read, c.fellBehind(c.readers).from).each(max(1, len(byOwner(c.readers, onset-pollInterval)))))
 		}
 		c.expectRate(1, before, "what a member kept up with")
 	}),
@@ -345,16 +347,15 @@ var changeShapes = []*shape{
 		})
 		c.expect(len(struck) >= c.count(0) && slices.Contains(struck, c.group), "%d had a fault then", len(struck))
 	}),
-	says("The input rose just as (?:<name>|a group of another team) recovered from a halt, at <time>", func(c *claim) {
-		rose := slices.ContainsFunc(c.onsets, func(onset time.Duration) bool { return agree(c.minute(0), span{onset, onset}) })
-		c.expect(rose, "its faults began at %v", c.onsets)
+	says("(?:<name>|A group of another team) recovered from a halt at <time>, about when this group fell behind", func(c *claim) {
+		const about = 2 * time.Minute
+		behind := c.fellBehind(c.readers)
+		c.expectSince(c.minute(0), span{behind.from - about, behind.to + about}, "it fell behind in the middle of")
 	}),
+	noFigure("If it writes to this topic, that may be why the input rose"),
 }
 
 var scalingShapes = []*shape{
-	says("At their present speed, the group needs <n> members? to catch up", func(c *claim) {
-		c.expect(c.rerun(c.count(0)) != staysBehind, "it did not catch up")
-	}),
 	says("At this speed the group needs <n> members? to catch up, but more will help only if they share no bottleneck", func(c *claim) {
 		if c.rerun(c.count(0)) == staysBehind {
 			c.audit.warnedInVain++
@@ -363,21 +364,21 @@ var scalingShapes = []*shape{
 	says("At this speed no number of members would catch up, not even one for each partition", func(c *claim) {
 		c.expect(c.rerun(len(c.readers)) != catchesUp, "it caught up with %d members", len(c.readers))
 	}),
-	says("More members will not help, since only one can read a partition", func(c *claim) {
-		helped := c.rerun(len(c.readers)) == catchesUp && c.rerun(len(c.group.members)) == staysBehind
-		c.expect(!helped, "it caught up with %d members, and not with %d", len(c.readers), len(c.group.members))
-	}),
+	noFigure("Only one member can read a partition, however many the group has"),
 	says("Every partition already has a member of its own, so more members will not help", func(c *claim) {
 		owners := len(byOwner(c.readers, c.asOf))
 		c.expect(owners == len(c.readers), "%d partitions had %d owners", len(c.readers), owners)
 	}),
 	says("Going from <n> to <n> members did not raise the rate, <any>", func(c *claim) {
-		c.expectMemberCount(1)
-		added := c.asOf
+		tried := c.asOf
+		for tried > 0 && len(byOwner(c.readers, tried)) != c.count(1) {
+			tried -= pollInterval
+		}
+		added := tried
 		for added > 0 && len(byOwner(c.readers, added)) != c.count(0) {
 			added -= pollInterval
 		}
-		before, now := rates(c.readers, read, added), c.present(c.readers, read)
+		before, now := rates(c.readers, read, added), rates(c.readers, read, tried, tried-c.group.commitEvery)
 		c.expect(added > 0, "it never had that many")
 		c.expect(now.least*(1-rateSlack) <= before.most*(1+rateSlack), "reading went from %.3g/s to %.3g/s", before.most, now.least)
 	}),

@@ -79,7 +79,7 @@ func simulate(t *testing.T, count int) {
 	// Each kind of world has to meet the limits alone, so that neither dilutes the other's misses.
 	checkSheets(t, fmt.Sprintf("%d healthy and %d failing groups", count*healthyPerWorld, count*failingPerWorld), ordinary)
 	checkSheets(t, fmt.Sprintf("%d groups with repeated outages and %d pairs of like names", count*relapsingPerWorld, count*len(lookalikes)), misleading)
-	t.Run("statements", func(t *testing.T) { sumAudits(statements).report(t) })
+	t.Run("statements", func(t *testing.T) { sumAudits(statements).report(t, falseInWorlds) })
 }
 
 // checkSheets prints the sum of the sheets, and fails if it is over a limit.

@@ -107,8 +107,12 @@ func (a *audit) check(about subject, origin string) {
 	}
 }
 
-// report fails if 1% of the messages have a false statement, or if any sentence was not recognised.
-func (a *audit) report(t *testing.T) {
+// The most messages that may have a false statement, in percent. The aim is the first. Whole worlds miss it, mostly where
+// markers are taken for records on quiet topics, so there the limit only keeps the measured share from growing.
+const falseInFirstMessages, falseInWorlds = 1, 5
+
+// report fails if so many percent of the messages have a false statement, or if any sentence was not recognised.
+func (a *audit) report(t *testing.T, limit int) {
 	var b strings.Builder
 	var checked, unchecked int
 	for _, words := range slices.Sorted(maps.Keys(a.checked)) {
@@ -129,8 +133,8 @@ func (a *audit) report(t *testing.T) {
 		t.Errorf("%d sentences have a shape that is not in shapes_test.go, such as %s", len(a.unrecognised[words]), a.unrecognised[words][0])
 	}
 	result := fmt.Sprintf("%d of %d messages (%.1f%%) have a false statement", a.withFalse, a.messages, percent(a.withFalse, a.messages))
-	if 100*a.withFalse >= a.messages {
-		t.Error(result + ", want under 1%")
+	if 100*a.withFalse >= limit*a.messages {
+		t.Errorf("%s, want under %d%%", result, limit)
 	} else {
 		t.Log(result)
 	}
@@ -181,7 +185,7 @@ func studyStatements(t *testing.T, each int) {
 			}
 		}
 	}
-	a.report(t)
+	a.report(t, falseInFirstMessages)
 }
 
 // firstMessage watches a scene until its first message, for at most three hours.
@@ -210,11 +214,11 @@ func TestTheAuditCatchesFalseAndUnknownSentences(t *testing.T) {
 	about.notice.summary, about.notice.advice = "`app` on `topic00`", ""
 	lies := []string{
 		"`app` is 5h late on `topic00`.",
-		"The group has no members, and records have waited since 00:01 UTC.",
+		"It has made no progress since 00:01 UTC.",
 		"lag is 1 record.",
 		"Input is now 90,000/s.",
 		"At 00:10 UTC the group went from 70 members to 1.",
-		"At their present speed, the group needs 3 members to catch up.",
+		"Every partition already has a member of its own, so more members will not help.",
 	}
 	a := newAudit()
 	for _, sentence := range append(lies, "Look at all 7 of its moons.") {

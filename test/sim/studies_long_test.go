@@ -17,5 +17,5 @@ func TestLongStatementsAreTrue(t *testing.T) { studyStatements(t, 200) }
 func TestLongMembersNeededStopsAtABottleneck(t *testing.T) { studyBottlenecks(t, 200) }
 
 func TestLongTogetherIsRareByChance(t *testing.T) {
-	studyTogether(t, 10_000, []faultRate{{"sparse", 30, true}, {"busy", 200, false}, {"dense", 2000, false}})
+	studyTogether(t, 10_000, []faultRate{{"outage", 10, true}, {"sparse", 30, false}, {"busy", 200, false}, {"dense", 2000, false}})
 }

@@ -16,8 +16,8 @@ import (
 type faultRate struct {
 	name   string
 	faults int
-	// showsOutage says that five groups which stop at once stand out from so many, and must be found.
-	showsOutage bool
+	// hasOutage adds five groups that stop at once, and must be found.
+	hasOutage bool
 }
 
 const (
@@ -33,9 +33,9 @@ var (
 	teamGroup   = regexp.MustCompile("(" + strings.Join(crowdTeams, "|") + `)-\d+`)
 )
 
-// newCrowd returns a cluster of groups that keep up. The first five, of three teams, hang at the same moment.
+// newCrowd returns a cluster of groups that keep up. In an outage the first five, of three teams, hang at the same moment.
 // Some of the others hang, die or slow down, each at a time of its own.
-func newCrowd(seed uint64, groups, faults int) *world {
+func newCrowd(seed uint64, groups int, rate faultRate) *world {
 	w := &world{Rand: rand.New(rand.NewPCG(seed, 2)), seed: seed, teams: crowdTeams}
 	w.uptime = newUptime(time.Minute, crowdFaults.to+stallWindow+groupInterval+time.Minute, nil)
 	for range crowdTopics {
@@ -48,9 +48,9 @@ func newCrowd(seed uint64, groups, faults int) *world {
 		}
 		g := w.addPromptGroup(fmt.Sprintf("%s-%05d", team, i), "", pick(w, w.topics...), 3)
 		switch {
-		case i < outageGroups:
+		case i < outageGroups && rate.hasOutage:
 			g.faults = []*fault{w.newFault(hangs, g, span{outageAt, never})}
-		case i < outageGroups+faults:
+		case outageGroups <= i && i < outageGroups+rate.faults:
 			from := w.between(crowdFaults.from, crowdFaults.to)
 			during := span{from, from + w.between(15*time.Minute, time.Hour)}
 			g.faults = []*fault{w.newFault(pick(w, hangs, hangs, dies, dies, slowReader), g, during)}
@@ -76,13 +76,12 @@ func hearCrowd(t *testing.T, w *world) (heard notices) {
 }
 
 func TestTogetherIsRareByChance(t *testing.T) {
-	studyTogether(t, 200, []faultRate{{"sparse", 10, true}, {"dense", 190, false}})
+	studyTogether(t, 200, []faultRate{{"outage", 10, true}, {"sparse", 10, false}, {"busy", 30, false}, {"dense", 190, false}})
 }
 
 // togetherCount sums what the messages about some crowds said.
 type togetherCount struct {
 	messages, byChance int // These are about independent faults.
-	besideOutage       int // These independent faults really did begin with the shared outage, and are counted apart.
 	outage, found      int // These are about the shared outage.
 }
 
@@ -90,18 +89,18 @@ func studyTogether(t *testing.T, groups int, rates []faultRate) {
 	for _, rate := range filter(rates, func(r faultRate) bool { return strings.HasPrefix(r.name, *onlyRow) }) {
 		var sum togetherCount
 		for i := range uint64(max(1, *worlds)) {
-			w := newCrowd(*firstSeed+i, groups, rate.faults)
+			w := newCrowd(*firstSeed+i, groups, rate)
 			for _, n := range hearCrowd(t, w).where(func(n notice) bool { return n.firing && n.group != "" }) {
 				checkNames(t, w, n)
 				sum.add(t, w, n)
 			}
 		}
-		t.Logf("%s, %d faults among %d groups, from seed %d: together is in %d of %d messages (%.2f%%), apart from %d beside the outage, and in %d of the outage's %d",
-			rate.name, rate.faults, groups, *firstSeed, sum.byChance, sum.messages, percent(sum.byChance, sum.messages), sum.besideOutage, sum.found, sum.outage)
-		if 100*sum.byChance >= sum.messages {
+		t.Logf("%s, %d faults among %d groups, from seed %d: together is in %d of %d messages (%.2f%%), and in %d of the outage's %d",
+			rate.name, rate.faults, groups, *firstSeed, sum.byChance, sum.messages, percent(sum.byChance, sum.messages), sum.found, sum.outage)
+		if !rate.hasOutage && 100*sum.byChance >= sum.messages {
 			t.Errorf("%s: together is in %d of %d messages about independent faults, want under 1%%", rate.name, sum.byChance, sum.messages)
 		}
-		if rate.showsOutage && (sum.found < sum.outage || sum.outage < outageGroups) {
+		if rate.hasOutage && (sum.found < sum.outage || sum.outage < outageGroups) {
 			t.Errorf("%s: %d of %d messages about the shared outage tell of it, want all", rate.name, sum.found, sum.outage)
 		}
 	}
@@ -110,15 +109,12 @@ func studyTogether(t *testing.T, groups int, rates []faultRate) {
 func (c *togetherCount) add(t *testing.T, w *world, n notice) {
 	i := slices.IndexFunc(w.groups, func(g *group) bool { return g.id == n.group })
 	together, _ := strconv.Atoi(n.together)
-	beganWithOutage := func(f *fault) bool { return (f.from - outageAt).Abs() <= timeSlack }
 	switch {
 	case i < outageGroups:
 		c.outage++
 		if together >= outageGroups && strings.Contains(n.advice, "these groups share") {
 			c.found++
 		}
-	case together >= outageGroups && slices.ContainsFunc(w.groups[i].faults, beganWithOutage):
-		c.besideOutage++
 	default:
 		c.messages++
 		if together > 0 {

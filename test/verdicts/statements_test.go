@@ -63,7 +63,7 @@ func TestEvictedMembersAreTheCauseAcrossARestart(t *testing.T) {
 		w.run(5 * time.Minute)
 		w.restart()
 		told := w.nextTold("billing")
-		w.expectSays(told.Annotations["cause"]+" "+told.said(), "fewer_members", "At "+at+" the group went from 4 members to 1.", "Reading fell from 80/s to 40/s")
+		w.expectSays(told.Annotations["cause"]+" "+told.said(), "fewer_members", "At "+at+" the group went from 4 members to 1.", "Reading fell from a usual 80/s to 40/s")
 	})
 }
 
@@ -187,7 +187,7 @@ func TestAFloodFromAStageThatRecoveredIsComparedWithTheUsualRate(t *testing.T) {
 		w.run(5 * time.Hour)
 		recovered := w.minute()
 		upstream.speed = 80
-		w.expectSays(w.nextTold("stage-c").said(), "Input rose from a usual 10/s to 80/s", "The input rose just as `stage-a` recovered from a halt, at "+recovered+".")
+		w.expectSays(w.nextTold("stage-c").said(), "Input rose from a usual 10/s to 80/s", "`stage-a` recovered from a halt at "+recovered+", about when this group fell behind.")
 	})
 }
 
