@@ -158,11 +158,11 @@ func (h *ordeal) upsetSlack() {
 var slackMethods = []string{"chat.postMessage", "chat.update"}
 
 // checkSlackPosts wants no alert that is over to look as if it fired, to someone who opens no thread.
-// It goes by the newest post that names each, since a post whose answer was lost can never be edited.
+// It goes by the newest message that names each, since a post whose answer was lost, or whose window has closed, cannot be edited.
 func (h *ordeal) checkSlackPosts(firing []string) {
 	h.t.Helper()
 	shown := map[string]bool{}
-	for _, post := range h.receivers.workspace.Thread("") {
+	for _, post := range h.receivers.workspace.InChannel() {
 		if strings.Contains(post.Text, "began and ended") {
 			continue
 		}

@@ -84,11 +84,20 @@ func (s *Slack) Calls(method string) int {
 }
 
 // Thread returns the replies to a message, oldest first. With "" it returns the messages that are not replies.
-func (s *Slack) Thread(ts string) (messages []SlackMessage) {
+func (s *Slack) Thread(ts string) []SlackMessage {
+	return s.where(func(m *SlackMessage) bool { return m.Thread == ts })
+}
+
+// InChannel returns what a reader sees who opens no thread, oldest first.
+func (s *Slack) InChannel() []SlackMessage {
+	return s.where(func(m *SlackMessage) bool { return m.Thread == "" || m.Broadcast })
+}
+
+func (s *Slack) where(fits func(*SlackMessage) bool) (messages []SlackMessage) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.messages {
-		if m.Thread == ts && !m.deleted {
+		if fits(m) && !m.deleted {
 			messages = append(messages, *m)
 		}
 	}
