@@ -13,6 +13,7 @@ import (
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recording"
 )
 
 // Collector polls one cluster. It is not safe for concurrent use, except for Requests.
@@ -26,6 +27,7 @@ type Collector struct {
 	counts  requestCounts
 	pool    *pool
 	sinks   *connect.Watcher
+	track   *recording.Track // nil unless polls are recorded
 	started time.Time
 	busy    time.Duration // spent polling since the last sample's time
 
@@ -106,6 +108,9 @@ func (c *Collector) SetTeams(teams *health.Teams) {
 	c.judge.SetTeams(teams)
 }
 
+// Record sends what each poll is told to a recorder, which may be nil. Call it before the first poll.
+func (c *Collector) Record(to *recording.Recorder) { c.track = to.NewTrack(c.cluster.Name, c.started) }
+
 // Poll reads the cluster, then probes for up to a quarter of the poll interval.
 // Configurations, sizes and Connect's answers that are slow to come go into a later report.
 // A failure is in the report's Err, and is logged once until its cause changes.
@@ -144,9 +149,13 @@ func (c *Collector) pollOnce(ctx context.Context, open health.Incidents, refresh
 	p.sample.Uptime = p.sample.Time.Sub(c.started)
 	p.sample.Probing = patience > 0 && c.options.ProbesPerSecond > 0
 	p.sample.Busy = c.busy + p.sample.Time.Sub(began)
+	c.track.Begin(&p.sample, c.options.PollInterval)
 	c.judge.Observe(&p.sample)
 	if p.sample.Probing {
 		c.probe(ctx, p.brokers, patience)
+	}
+	if ctx.Err() == nil { // The gaps of a poll that we cut short say nothing of Kafka.
+		c.track.End()
 	}
 	report := c.judge.Report(open)
 	c.tailQuestions, c.busy = report.TailQuestions, time.Since(p.sample.Time)

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recording"
 )
 
 const (
@@ -100,7 +101,7 @@ func (c *Collector) probe(ctx context.Context, brokers []*brokerPoll, patience t
 	}
 	for ; running > 0; running-- {
 		if r := <-finished; r.response != nil {
-			r.answer(c.judge.Logs())
+			r.answer(c.judge.Logs(), c.track)
 			start(next(r.broker))
 		}
 	}
@@ -119,12 +120,15 @@ func (r *round) send(ctx context.Context, options Options) {
 	r.response, _ = request.RequestWith(ctx, r.broker.probes) // a failure is counted, and the search carries over
 }
 
-func (r *round) answer(tracker *logs.Tracker) {
+func (r *round) answer(tracker *logs.Tracker, track *recording.Track) {
 	for _, topic := range r.response.Topics {
 		for _, answer := range topic.Partitions {
 			i, asked := slices.BinarySearchFunc(r.probes, logs.Probe{Topic: topic.Topic, Partition: answer.Partition}, compareProbes)
 			if asked && answer.ErrorCode == 0 {
 				tracker.Answer(r.probes[i], answer.Offset, answer.Timestamp)
+				track.Answer(logs.ProbeAnswer{
+					Topic: topic.Topic, Partition: answer.Partition, Asked: r.probes[i].Timestamp, Offset: answer.Offset, Timestamp: answer.Timestamp,
+				})
 			}
 		}
 	}

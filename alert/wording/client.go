@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"lagwatch/collector/health"
+	"lagwatch/collector/logs"
 )
 
 // Client is a kind of consumer, as far as its group shows. Advice that suits one can be wrong for another.
@@ -19,7 +20,7 @@ const (
 // ClientOf returns a group's kind of client.
 func ClientOf(g *health.Group) Client {
 	switch {
-	case g.Connector != nil, strings.HasPrefix(g.Name, "connect-"):
+	case g.Connector != nil, strings.HasPrefix(g.Name, logs.SinkPrefix):
 		return Sink
 	case g.Standalone:
 		return Assigner

@@ -48,7 +48,8 @@ type consumption struct {
 	// For explain.
 	logs      []view.Log // of every partition of the topic
 	compacted bool
-	basis     string // of a cause that was found without the daemon
+	basis     string   // of a cause that was found without the daemon
+	account   []string // of its alerts, in a replay
 }
 
 // newCluster presents a report.

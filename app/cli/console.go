@@ -1,4 +1,4 @@
-// Package cli presents lag.Reports to a person at a terminal, or to a script.
+// Package cli presents reports to a person at a terminal, or to a script.
 // A Source reads the clusters, or a Daemon asks one that does, and a Console prints what they read.
 package cli
 
@@ -54,7 +54,11 @@ func (c Console) note(format string, args ...any) {
 const eraseLine = "\r\x1b[K"
 
 // progress says what is going on once it has taken a second, until stop is called.
-func (c Console) progress(doing string) (stop func()) {
+func (c Console) progress(doing string) (stop func()) { return c.progressOf(doing, nil) }
+
+// progressOf also says what share is done, unless that function is nil. Where no line can be redrawn, it does so every few seconds.
+func (c Console) progressOf(doing string, share func() float64) (stop func()) {
+	const secondsBetweenLines = 10
 	done, stopped := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -69,10 +73,14 @@ func (c Console) progress(doing string) (stop func()) {
 				return
 			case <-ticker.C:
 			}
+			howFar := ""
+			if share != nil {
+				howFar = fmt.Sprintf(" %.0f%%", 100*share())
+			}
 			if c.LiveErr {
-				fmt.Fprintf(c.Err, "%s%s... %ds", eraseLine, doing, seconds)
-			} else if seconds == 1 {
-				c.note("%s...", doing)
+				fmt.Fprintf(c.Err, "%s%s...%s %ds", eraseLine, doing, howFar, seconds)
+			} else if seconds == 1 || share != nil && seconds%secondsBetweenLines == 0 {
+				c.note("%s...%s", doing, howFar)
 			}
 		}
 	}()

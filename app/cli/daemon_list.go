@@ -32,6 +32,14 @@ func (l listing[Row]) print(ctx context.Context, c Console, d Daemon, filter url
 			c.note("The daemon cannot read cluster %s at present, so this may be out of date.", state.Name)
 		}
 	}
+	if format == Table && len(items) == 0 {
+		c.note("%s", text.Sentences(l.empty, narrowedBy(d.Cluster, filter)))
+	}
+	return l.write(c, items, format, len(r.states) > 1)
+}
+
+// write prints no table that would be empty.
+func (l listing[Row]) write(c Console, items []json.RawMessage, format Format, withCluster bool) error {
 	p := c.printer()
 	var err error
 	switch {
@@ -39,10 +47,8 @@ func (l listing[Row]) print(ctx context.Context, c Console, d Daemon, filter url
 		p.jsonLines(items)
 	case format == CSV:
 		err = p.csv(l.fields, items)
-	case len(items) == 0:
-		c.note("%s", text.Sentences(l.empty, narrowedBy(d.Cluster, filter)))
-	default:
-		err = l.table(p, items, len(r.states) > 1)
+	case len(items) > 0:
+		err = l.table(p, items, withCluster)
 	}
 	if err != nil {
 		return fmt.Errorf("the daemon's answer cannot be read: %w", err)

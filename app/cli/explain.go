@@ -34,9 +34,11 @@ func (c Console) explain(clusters []cluster, resets bool) error {
 			for _, topic := range g.topicsWorstFirst() {
 				p.topicSummary(topic)
 				p.guesses(topic)
+				p.account(topic)
 				p.figures(topic)
 				p.bars(topic)
-				if resets || topic.Lost.Value > 0 || topic.Status == health.OutOfRange {
+				isPast := topic.account != nil
+				if needsReset := topic.Lost.Value > 0 || topic.Status == health.OutOfRange; resets || needsReset && !isPast {
 					p.resetOptions(g, topic, cluster.tools)
 				}
 			}
@@ -143,6 +145,16 @@ func (p printer) guesses(c *consumption) {
 	}
 	for _, guess := range guesses {
 		p.paragraph(guess)
+	}
+}
+
+// account says why it had or had not alerted, in a replay.
+func (p printer) account(c *consumption) {
+	if len(c.account) > 0 {
+		p.put("\n")
+	}
+	for _, sentence := range c.account {
+		p.paragraph(sentence)
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"lagwatch/app/web"
 	"lagwatch/collector"
 	"lagwatch/collector/health"
+	"lagwatch/collector/recording"
 	"lagwatch/exporter"
 	"lagwatch/internal/setting"
 )
@@ -26,6 +27,7 @@ import (
 type Config struct {
 	Collector collector.Options        `koanf:",squash"`
 	DataDir   setting.Path             `koanf:"data_dir"`
+	Recording recording.Options        `koanf:"recording"`
 	Log       LogOptions               `koanf:"log"`
 	Web       web.Options              `koanf:"web"`
 	Clusters  []collector.Cluster      `koanf:"clusters"`
@@ -135,6 +137,9 @@ func (c *Config) validate(parts Parts, offline bool) error {
 	}
 	if parts&Daemon != 0 && c.DataDir == "" && !offline {
 		return errors.New("data_dir: missing, and there is no home folder to keep state in; name one, such as /var/lib/lagwatch")
+	}
+	if err := c.Recording.Validate(); err != nil {
+		return fmt.Errorf("recording.%w", err)
 	}
 	if err := c.Web.Validate(); err != nil {
 		return fmt.Errorf("web.%w", err)

@@ -54,7 +54,7 @@ const (
 	Clusters Parts = 1 << iota
 	Web
 	Alerting // with the receivers
-	Daemon   // shard, data_dir, metrics and heartbeat
+	Daemon   // shard, data_dir, recording, metrics and heartbeat
 
 	All = Clusters | Web | Alerting | Daemon
 )
@@ -159,7 +159,7 @@ func (s Sources) merge(written map[string]any) (map[string]any, error) {
 func (s Sources) narrow(tree map[string]any, parts Parts) error {
 	for key, part := range map[string]Parts{
 		"clusters": Clusters, "web": Web, "receivers": Alerting, "slack_app": Alerting, "alerting": Alerting,
-		"metrics": Daemon, "shard": Daemon, "data_dir": Daemon, "heartbeat": Daemon, "teams": Clusters | Alerting, "team_files": Clusters | Alerting,
+		"metrics": Daemon, "shard": Daemon, "data_dir": Daemon, "recording": Daemon, "heartbeat": Daemon, "teams": Clusters | Alerting, "team_files": Clusters | Alerting,
 	} {
 		if parts&part == 0 {
 			delete(tree, key)

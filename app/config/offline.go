@@ -19,7 +19,8 @@ var errUnset = errors.New("is not set")
 // Text stays as written, since it may be a name. Anything else keeps its default, but a pattern has none.
 func leaveUnresolved(path string, value Value, target reflect.Value) bool {
 	if target.Type() == reflect.TypeFor[setting.Path]() {
-		return !strings.HasPrefix(path, "team_files")
+		namesRecording := path == "data_dir" && !isUnresolved(value) // A replay reads that.
+		return !strings.HasPrefix(path, "team_files") && !namesRecording
 	}
 	if !isUnresolved(value) {
 		return false

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"lagwatch/app/statefile"
 	"lagwatch/app/web"
 	"lagwatch/collector/recent"
+	"lagwatch/collector/recording"
 	"lagwatch/collector/state"
 	"lagwatch/exporter"
 	"lagwatch/internal/store"
@@ -32,6 +34,7 @@ type Daemon struct {
 	version  string
 	server   *web.Server
 	store    *store.Store
+	recorder *recording.Recorder // nil unless polls are recorded
 	recent   *recent.History
 	state    *state.Store
 	engine   *engine.Engine
@@ -55,11 +58,13 @@ func New(cfg *config.Config, version string, log zerolog.Logger) (*Daemon, error
 	if d.store, err = statefile.Open(string(cfg.DataDir), log); err != nil {
 		return nil, errors.Join(err, d.server.Close())
 	}
+	d.recorder = recording.Start(string(cfg.DataDir), cfg.Recording, log)
 	if err = d.restore(); err != nil {
+		d.recorder.Close()
 		return nil, errors.Join(err, d.store.Close(), d.server.Close())
 	}
 	d.exporter = exporter.New(version, cfg.Collector.Shard)
-	d.exporter.Register(append(d.store.Collectors(), d.engine.Collectors()...)...)
+	d.exporter.Register(slices.Concat(d.store.Collectors(), d.engine.Collectors(), d.recorder.Collectors())...)
 	d.site = web.NewSite(web.Sources{Metrics: d.exporter, Alerts: d.engine, Recent: d.recent, Store: d.state, Version: version})
 	d.present(cfg)
 	return d, nil
@@ -129,6 +134,7 @@ func (d *Daemon) Run(ctx context.Context, reloads <-chan Loader) error {
 
 	stopAll(d.loops)
 	running.Wait()
+	d.recorder.Close()
 	err := errors.Join(serveErr, d.store.Close())
 	d.log.Info().Msg("lagwatch stopped")
 	return err

@@ -59,6 +59,7 @@ func (d *Daemon) newLoop(cluster collector.Cluster, options collector.Options) (
 	if err != nil {
 		return nil, err
 	}
+	poller.Record(d.recorder)
 	poller.FollowTopics(d.engine.FollowedTopics(cluster.Name))
 	l := &loop{
 		daemon: d, log: d.log.With().Str("cluster", cluster.Name).Logger(),

@@ -72,6 +72,7 @@ func (d *Daemon) prepare(load Loader) (added map[string]*loop, next *config.Conf
 func keepFixed(running, next *config.Config) (keys []string) {
 	keep(&keys, "data_dir", running.DataDir, &next.DataDir)
 	keep(&keys, "log", running.Log, &next.Log)
+	keep(&keys, "recording", running.Recording, &next.Recording)
 	keep(&keys, "shard", running.Collector.Shard, &next.Collector.Shard)
 	keep(&keys, "web.config_file", running.Web.ConfigFile, &next.Web.ConfigFile)
 	keep(&keys, "web.listen_address", running.Web.ListenAddress, &next.Web.ListenAddress)

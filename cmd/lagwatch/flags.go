@@ -72,7 +72,7 @@ func typed(cmd *cobra.Command, name string) bool {
 
 // refuseEmptyFlags catches --slack-url "$UNSET", which would run with nobody to tell.
 func refuseEmptyFlags(flags *pflag.FlagSet) error {
-	for _, name := range []string{"config", "command-config", "slack-url", "webhook-url", "web.config.file", "web.admin-token-file", "data-dir", "url", "admin-token-file", "team"} {
+	for _, name := range []string{"config", "command-config", "slack-url", "webhook-url", "web.config.file", "web.admin-token-file", "data-dir", "url", "admin-token-file", "team", "export", "recording", "at"} {
 		if flag := flags.Lookup(name); flag != nil && flag.Changed && strings.TrimSpace(flag.Value.String()) == "" {
 			return fmt.Errorf("--%s is empty; give it a value, or leave it out", name)
 		}

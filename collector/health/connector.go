@@ -102,8 +102,8 @@ func (g *groupState) claim(connect *logs.Connect) claim {
 	if g.sample != nil {
 		members = g.sample.Members
 	}
-	named := connectorsOf(members)
-	usualName, hasUsualName := strings.CutPrefix(g.name, "connect-")
+	named := logs.ConnectorsOf(members)
+	usualName, hasUsualName := strings.CutPrefix(g.name, logs.SinkPrefix)
 	switch {
 	case len(named) == 1 && mayExist(named[0]):
 		return claim{named[0], whileRunning}
@@ -117,21 +117,6 @@ func (g *groupState) claim(connect *logs.Connect) claim {
 		return claim{usualName, byNameAlone}
 	}
 	return claim{usualName, whileRunning}
-}
-
-// connectorsOf returns the names in client ids such as connector-consumer-stock-0, which end in the number of a task.
-func connectorsOf(members []logs.Member) (names []string) {
-	for i := range members {
-		rest, isOfConnect := strings.CutPrefix(members[i].ClientID, "connector-consumer-")
-		if !isOfConnect {
-			continue
-		}
-		name, hasTask := strings.CutSuffix(strings.TrimRight(rest, "0123456789"), "-")
-		if hasTask && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
 }
 
 // nextConnector returns the last one if nothing has changed.

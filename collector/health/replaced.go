@@ -31,6 +31,12 @@ func baseName(name string) string {
 	return baseName
 }
 
+// AreSiblings reports whether two names differ only by a random token, so that either group may have replaced the other.
+func AreSiblings(a, b string) bool {
+	base := baseName(a)
+	return base != "" && base == baseName(b)
+}
+
 // leftOutGroup is one that another shard watches, so we have only its name.
 type leftOutGroup struct {
 	baseName string

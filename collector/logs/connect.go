@@ -1,6 +1,9 @@
 package logs
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // Connect is what the Kafka Connect clusters that are configured have last answered.
 type Connect struct {
@@ -71,3 +74,21 @@ func (c *Connector) AnyFailed() bool {
 
 // Paused reports whether it has been paused or stopped.
 func (c *Connector) Paused() bool { return c.State == ConnectPaused || c.State == ConnectStopped }
+
+// SinkPrefix comes before a connector's name in that of its group, unless group.id is set.
+const SinkPrefix = "connect-"
+
+// ConnectorsOf returns the names in client ids such as connector-consumer-stock-0, which end in the number of a task.
+func ConnectorsOf(members []Member) (names []string) {
+	for i := range members {
+		rest, isOfConnect := strings.CutPrefix(members[i].ClientID, "connector-consumer-")
+		if !isOfConnect {
+			continue
+		}
+		name, hasTask := strings.CutSuffix(strings.TrimRight(rest, "0123456789"), "-")
+		if hasTask && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}

@@ -17,6 +17,15 @@ type Probe struct {
 	newest *newestRecord // set for a step of the search for that
 }
 
+// ProbeAnswer is what a leader said to a probe.
+type ProbeAnswer struct {
+	Topic     string
+	Partition int32
+	Asked     int64 // the probe's Timestamp
+	// These are of the record that matched. Offset is NoMatch if none did.
+	Offset, Timestamp int64
+}
+
 const (
 	// LatestStamp asks for the record with the largest timestamp. Before Kafka 3.0 it acts as 0.
 	LatestStamp = -3
@@ -108,4 +117,14 @@ func (t *Tracker) Answer(probe Probe, offset, timestamp int64) {
 	}
 	log.points.learn(answer, log.Start)
 	log.probed, log.storedEnd = true, 0
+}
+
+// Learn takes in an answer to a probe that this tracker did not ask for. It is as much a fact about the log as any other.
+func (t *Tracker) Learn(a ProbeAnswer) {
+	if a.Partition < 0 {
+		return
+	}
+	if log := t.topics[a.Topic].Log(a.Partition); log.Read {
+		t.Answer(Probe{Timestamp: a.Asked, log: log}, a.Offset, a.Timestamp)
+	}
 }

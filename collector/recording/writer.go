@@ -1,0 +1,29 @@
+package recording
+
+import "io"
+
+// Writer makes one file of the polls that it is given, as for an export.
+type Writer struct {
+	out      io.Writer
+	encoders map[string]*encoder // by cluster
+}
+
+// NewWriter begins the file.
+func NewWriter(out io.Writer) (*Writer, error) {
+	_, err := io.WriteString(out, firstLine)
+	return &Writer{out: out, encoders: map[string]*encoder{}}, err
+}
+
+// Write adds a poll that the judge has not seen.
+func (w *Writer) Write(poll *Poll) error {
+	isFirst := w.encoders[poll.Cluster] == nil
+	if isFirst {
+		w.encoders[poll.Cluster] = &encoder{}
+	}
+	frame := w.encoders[poll.Cluster].appendSample(nil, poll, isFirst)
+	for _, answer := range poll.Answers {
+		frame = appendAnswer(frame, answer)
+	}
+	_, err := w.out.Write(pack(frame))
+	return err
+}
