@@ -104,6 +104,7 @@ func ownFamilies() []family {
 			perTopic(func(t *logs.Topic) logs.Maybe[time.Duration] { return t.Retention.Time })},
 		{"kafka_topic_retention_bytes", "retention.bytes, per partition, if size deletes.",
 			perTopic(func(t *logs.Topic) logs.Maybe[int64] { return t.Retention.Bytes })},
+		{"kafka_topic_retention_window_seconds", "How long a new record is kept, by time or by size at today's rate.", perTopic((*logs.Topic).SureWindow)},
 		{"kafka_topic_size_bytes", "Size on the leaders' disks.", perTopic((*logs.Topic).Size)},
 	}
 }

@@ -49,7 +49,7 @@ func BenchmarkOutput(b *testing.B) {
 			{"explain", func() error {
 				return console.explain([]cluster{newClusterInDepth(commits[0], commits[0], kafkaTools{})}, true)
 			}},
-			{"topics", func() error { return console.topics(partitions) }},
+			{"topics", func() error { return console.topics([]topicListing{newTopicListing(partitions[0])}) }},
 		} {
 			b.Run(fmt.Sprintf("%s/rows=%d", command.name, rows), func(b *testing.B) {
 				b.ReportAllocs()

@@ -13,12 +13,16 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// A Reader gives describe and explain their clusters. It is a Source or a Daemon.
+// A Reader gives a command what it prints. It is a Source or a Daemon.
 type Reader interface {
 	// read returns no cluster when there is nothing to show. With inDepth it adds what only explain needs.
 	read(ctx context.Context, c Console, inDepth bool) (clusters []cluster, failures []string)
 	// reread is a later poll of describe --watch.
 	reread(ctx context.Context, interval time.Duration) (clusters []cluster, failures []string)
+	// audit returns sorted findings, and whether they are of several clusters.
+	audit(ctx context.Context, c Console, scenario view.Scenario) (findings []view.Finding, several bool, failures []string)
+	// topics returns no listing when there is nothing to show.
+	topics(ctx context.Context, c Console) (listings []topicListing, failures []string)
 }
 
 // cluster is what is printed of one. It is made of the API's rows, whoever read them.

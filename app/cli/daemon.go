@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"net/url"
 	"slices"
 	"time"
@@ -114,26 +113,24 @@ func (r *apiQuery) addLogs() {
 		for _, topic := range list[view.Topic](r, "topics", filter) {
 			r.compacted[subject{cluster: topic.Cluster, topic: topic.Topic}] = topic.Compacted.Value
 		}
-		for _, log := range list[view.Log](r, "topics/partitions", filter) {
-			key := subject{cluster: log.Cluster, topic: log.Topic}
-			r.logs[key] = append(r.logs[key], log)
-		}
+		r.addLogsOf(filter)
+	}
+}
+
+func (r *apiQuery) addLogsOf(filter url.Values) {
+	for _, log := range list[view.Log](r, "topics/partitions", filter) {
+		key := subject{cluster: log.Cluster, topic: log.Topic}
+		r.logs[key] = append(r.logs[key], log)
 	}
 }
 
 // clusters puts the rows together. If no cluster was read there are none.
 func (r *apiQuery) clusters() (clusters []cluster, failures []string) {
 	for _, state := range r.states {
-		c := cluster{name: state.Name, problems: state.Problems, tools: kafkaTools{bootstrap: state.Bootstrap.Value, settingsUnknown: true}, fromDaemon: true}
-		switch {
-		case state.Error.Known:
-			failures = append(failures, fmt.Sprintf("the daemon cannot read cluster %s: %s", state.Name, state.Error.Value))
-		case !state.PolledAt.Known:
-			failures = append(failures, "the daemon has not polled cluster "+state.Name+" yet")
-		case state.Stale:
-			c.problems = append(c.problems, "The daemon's last poll was at "+state.PolledAt.Value.UTC().Format(time.DateTime)+" UTC.")
-			fallthrough
-		default:
+		c := cluster{name: state.Name, problems: state.problems(), tools: kafkaTools{bootstrap: state.Bootstrap.Value, settingsUnknown: true}, fromDaemon: true}
+		if failure := state.failure(); failure != "" {
+			failures = append(failures, failure)
+		} else {
 			c.groups = r.groupsOf(state.Name)
 		}
 		clusters = append(clusters, c)

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/url"
 	"slices"
@@ -44,6 +45,25 @@ type clusterState struct {
 	Bootstrap logs.Maybe[string]    `json:"bootstrap_server"`
 }
 
+// failure says why the daemon has nothing to show of the cluster, or is "".
+func (s *clusterState) failure() string {
+	switch {
+	case s.Error.Known:
+		return fmt.Sprintf("the daemon cannot read cluster %s: %s", s.Name, s.Error.Value)
+	case !s.PolledAt.Known:
+		return "the daemon has not polled cluster " + s.Name + " yet"
+	}
+	return ""
+}
+
+// problems are warnings to show beside the cluster's rows.
+func (s *clusterState) problems() []string {
+	if !s.Stale || s.failure() != "" {
+		return s.Problems
+	}
+	return append(slices.Clip(s.Problems), "The daemon's last poll was at "+utc(s.PolledAt.Value)+" UTC.")
+}
+
 // The API's rows, with a status that can be decoded.
 type (
 	groupRow struct {
@@ -76,25 +96,32 @@ func (s *namedStatus) UnmarshalText(name []byte) error {
 // list reads every page of one of the API's lists.
 func list[Row any](r *apiQuery, path string, filter url.Values) (rows []Row) {
 	filter = with(filter, "limit", strconv.Itoa(pageSize))
+	for {
+		items, total := page[Row](r, path, with(filter, "offset", strconv.Itoa(len(rows))))
+		if rows = append(rows, items...); len(items) == 0 || len(rows) >= total {
+			return rows
+		}
+	}
+}
+
+// page reads one answer, and returns the length of the whole list too.
+func page[Row any](r *apiQuery, path string, filter url.Values) (items []Row, total int) {
+	if r.err != nil {
+		return nil, 0
+	}
 	if r.Cluster != "" {
-		filter.Set("cluster", r.Cluster)
+		filter = with(filter, "cluster", r.Cluster)
 	}
-	for r.err == nil {
-		var page struct {
-			Items    []Row          `json:"items"`
-			Total    int            `json:"total"`
-			Clusters []clusterState `json:"clusters"`
-		}
-		filter.Set("offset", strconv.Itoa(len(rows)))
-		if r.err = r.Get(r.ctx, "/api/v1/"+path+"?"+filter.Encode(), &page); r.err != nil {
-			break
-		}
-		r.note(page.Clusters)
-		if rows = append(rows, page.Items...); len(page.Items) == 0 || len(rows) >= page.Total {
-			break
-		}
+	var answer struct {
+		Items    []Row          `json:"items"`
+		Total    int            `json:"total"`
+		Clusters []clusterState `json:"clusters"`
 	}
-	return rows
+	if r.err = r.Get(r.ctx, "/api/v1/"+path+"?"+filter.Encode(), &answer); r.err != nil {
+		return nil, 0
+	}
+	r.note(answer.Clusters)
+	return answer.Items, answer.Total
 }
 
 func (r *apiQuery) note(states []clusterState) {

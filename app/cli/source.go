@@ -31,7 +31,7 @@ type Query struct {
 	Teams          *health.Teams
 	Groups, Topics []string
 	Team           string        // only what it owns; view.NoTeam for what nobody does
-	WatchFor       time.Duration // how long explain may watch a late group, or wait for a tail to be read
+	WatchFor       time.Duration // how long explain may watch a late group or a tail, and audit the input
 	AskConnect     bool          // Only the commands that show verdicts have a use for its answer.
 	Log            zerolog.Logger
 }
@@ -162,14 +162,15 @@ func (s *Source) pollWhile(ctx context.Context, c Console, reason string, report
 			return
 		case <-ticker.C:
 		}
-		next := s.snapshots(ctx, ExplainInterval/4)
-		if ctx.Err() != nil {
-			return // the poll was cut short
-		}
-		for i, report := range next {
-			if report.Err == nil && reports[i].Err == nil {
-				reports[i] = report
-			}
+		s.update(ctx, reports, ExplainInterval/4)
+	}
+}
+
+// update polls again, and keeps the earlier report of a cluster whose poll fails or is cut short.
+func (s *Source) update(ctx context.Context, reports []*health.Report, patience time.Duration) {
+	for i, report := range s.snapshots(ctx, patience) {
+		if ctx.Err() == nil && report.Err == nil && reports[i].Err == nil {
+			reports[i] = report
 		}
 	}
 }

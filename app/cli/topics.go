@@ -2,83 +2,61 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
 	"lagwatch/alert/wording"
-	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
 
 // Topics prints each topic's retention, readers and partitions, and then how
 // the leaders of those partitions are spread over the brokers.
-func (c Console) Topics(ctx context.Context, source *Source) error {
-	reports, failures := c.firstReports(ctx, source, 0) // it shows no age to wait for
-	for i, report := range reports {
-		c.warn(report.Cluster, report.Problems)
-		reports[i] = source.query.topicsOfTeam(report)
-	}
-	if err := c.topics(reports); err != nil {
+func (c Console) Topics(ctx context.Context, reader Reader) error {
+	listings, failures := reader.topics(ctx, c)
+	if err := c.topics(listings); err != nil {
 		return err
 	}
 	return asError(failures)
 }
 
-func (c Console) topics(reports []*health.Report) error {
+func (c Console) topics(listings []topicListing) error {
 	p, separator := c.printer(), ""
-	for _, report := range reports {
-		if report.Err != nil {
-			continue
-		}
+	for _, l := range listings {
+		c.warn(l.cluster, l.problems)
 		p.put(separator)
 		separator = "\n"
-		if len(reports) > 1 {
-			p.line(bold, "Cluster %s", report.Cluster)
+		if len(listings) > 1 {
+			p.line(bold, "Cluster %s", l.cluster)
 			p.put("\n")
 		}
-		readers := readersByTopic(report)
-		for i := range report.Topics {
-			topic := &report.Topics[i]
+		for i := range l.topics {
+			topic := &l.topics[i]
 			p.line(bold, "Topic %s: %s", topic.Name, wording.Counted(len(topic.Partitions), "partition"))
 			p.line(normal, "  Size: %s   Retention: %s", orUnknown(topic.Size(), size), retentionWords(topic.Retention))
-			p.line(normal, "  Groups: %s", readerList(readers[topic.Name], len(report.Problems) > 0))
+			p.line(normal, "  Groups: %s", readerList(l.readers[topic.Name]))
 			p.table(2, partitionTable(topic))
 			p.put("\n")
 		}
-		p.leaders(report)
+		p.leaders(&l)
 	}
-	return p.Flush()
+	if err := p.Flush(); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(listings, func(l topicListing) bool { return !l.fromDaemon && len(l.readers) > 0 }) {
+		c.note("Kafka does not say when a group last committed. A daemon has seen that: ask it with --url.")
+	}
+	return nil
 }
 
-func readersByTopic(report *health.Report) map[string][]string {
-	readers := map[string][]string{}
-	for i := range report.Groups {
-		group := &report.Groups[i]
-		for j := range group.Topics {
-			c := &group.Topics[j]
-			lag := orUnknown(c.Lag.Whole(), text.Count)
-			if c.Unclaimed > 0 {
-				lag += ", and " + wording.WithNoCommit(c.Unclaimed)
-			}
-			reader := fmt.Sprintf("%s (lag %s)", orEmpty(group.Name), lag)
-			readers[c.Topic] = append(readers[c.Topic], reader)
-		}
+func readerList(readers []string) string {
+	if len(readers) == 0 {
+		return "none seen; readers that do not commit are invisible"
 	}
-	return readers
-}
-
-func readerList(readers []string, partlyRead bool) string {
-	switch {
-	case len(readers) > 0:
-		return strings.Join(readers, ", ")
-	case partlyRead:
-		return "none seen"
-	}
-	return "none"
+	return strings.Join(readers, ", ")
 }
 
 func retentionWords(r logs.Retention) string {
@@ -155,10 +133,10 @@ func brokerList(ids []int32) string {
 	return string(list[:len(list)-1])
 }
 
-func (p printer) leaders(report *health.Report) {
+func (p printer) leaders(l *topicListing) {
 	leads, preferred := map[int32]int64{}, map[int32]int64{}
 	var partitions, outOfSync, displaced int
-	for _, topic := range report.Topics {
+	for _, topic := range l.topics {
 		for i := range topic.Partitions {
 			log := &topic.Partitions[i]
 			partitions++
@@ -174,15 +152,15 @@ func (p printer) leaders(report *health.Report) {
 			}
 		}
 	}
-	t := newTable(figures("BROKER"), words("ADDRESS"), figures("LEADS"), figures("PREFERRED-FOR"))
-	for _, broker := range report.Brokers {
+	t := newTable(figures("BROKER"), column{title: "ADDRESS", hidden: l.fromDaemon}, figures("LEADS"), figures("PREFERRED-FOR"))
+	for _, broker := range l.brokers {
 		t.number(normal, logs.Some(int64(broker.ID)))
 		t.text(normal, broker.Address)
 		t.number(normal, logs.Some(leads[broker.ID]))
 		t.number(normal, logs.Some(preferred[broker.ID]))
 	}
 	p.line(bold, "%s, %s: %d %s, %d with %s, %d not on the preferred leader",
-		wording.Counted(len(report.Topics), "topic"), wording.Counted(partitions, "partition"), outOfSync, underReplicated, leads[logs.NoLeader], noLeader, displaced)
+		wording.Counted(len(l.topics), "topic"), wording.Counted(partitions, "partition"), outOfSync, underReplicated, leads[logs.NoLeader], noLeader, displaced)
 	p.table(2, t)
 }
 

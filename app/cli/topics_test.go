@@ -24,11 +24,13 @@ func TestTopicsMarksTroubleAndCountsLeaders(t *testing.T) {
 			{Name: "refunds", Partitions: []logs.Log{{Leader: logs.NoLeader, Replicas: []int32{3}}}},
 		},
 	}
-	stdout, _ := capture(t, Console{}, func(c Console) error { return c.topics([]*health.Report{{Report: report}}) })
+	stdout, _ := capture(t, Console{}, func(c Console) error {
+		return c.topics([]topicListing{newTopicListing(&health.Report{Report: report})})
+	})
 	equalText(t, stdout, `
 Topic orders: 4 partitions
   Size: 8.0 KiB   Retention: 1h, tiered (sizes are local)
-  Groups: none
+  Groups: none seen; readers that do not commit are invisible
   TOPIC   PARTITION  LEADER  REPLICAS  ISR  LOG-START-OFFSET  LOG-END-OFFSET     SIZE  NOTE
   orders          0       1  1,2       1,2                 7             900  2.0 KiB
   orders          1       1  2,1       1,2                 7             900  2.0 KiB  not the preferred leader
@@ -37,7 +39,7 @@ Topic orders: 4 partitions
 
 Topic refunds: 1 partition
   Size: -   Retention: -
-  Groups: none
+  Groups: none seen; readers that do not commit are invisible
   TOPIC    PARTITION  LEADER  REPLICAS  ISR  LOG-START-OFFSET  LOG-END-OFFSET  SIZE  NOTE
   refunds          0       -  3         -                   -               -     -  no leader
 

@@ -31,12 +31,16 @@ const (
 	Firing   Status = "firing"
 	Reminder Status = "reminder"
 	Resolved Status = "resolved"
+	// Missed is for an alert that ended before its message was due. It is only listed, in a summary.
+	Missed Status = "missed"
 )
 
 func appendRows(rows []Message, m *notify.Message, now time.Time) []Message {
 	for i := range m.Alerts {
 		a, status := &m.Alerts[i], Firing
 		switch {
+		case m.Missed > 0:
+			status = Missed
 		case !a.EndsAt.IsZero():
 			status = Resolved
 		case m.Repeat:

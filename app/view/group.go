@@ -118,6 +118,8 @@ type Consumption struct {
 	PatienceReason   string                    `json:"patience_reason"`
 	UnsureTails      int32                     `json:"unsure_tail_partitions"`
 	UnsureTailReason logs.Maybe[string]        `json:"unsure_tail_reason"`
+	LastCommit       logs.Maybe[time.Duration] `json:"last_commit_seconds"`
+	Watched          logs.Maybe[time.Duration] `json:"watched_seconds"`
 	LostTotal        int64                     `json:"lost_total"`
 	Rewinds          int64                     `json:"rewinds_total"`
 }
@@ -131,7 +133,7 @@ func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: logs.Some(c.Allowance),
 		PatienceSource: c.AllowanceSource, PatienceReason: wording.Allowance(c),
 		UnsureTails: c.Unsure, UnsureTailReason: unlessZero(wording.UnsureTail(c)),
-		LostTotal: c.LostTotal, Rewinds: c.Rewinds,
+		LastCommit: c.LastCommit(), Watched: logs.Some(c.Watched), LostTotal: c.LostTotal, Rewinds: c.Rewinds,
 		Explanation: NewExplanation(report, c), MembersNeeded: c.MembersNeeded,
 	}
 }

@@ -35,6 +35,7 @@ func templateFuncs() template.FuncMap {
 		"member":    view.MemberName,
 		"total":     text.Count,
 		"count":     orUnknown(text.Count),
+		"amount":    orUnknown(func(n int) string { return text.Count(int64(n)) }),
 		"span":      orUnknown(text.Span),
 		"share":     orUnknown(share),
 		"rate":      orUnknown(perSecond),
@@ -49,6 +50,7 @@ func templateFuncs() template.FuncMap {
 		"ids":       ids,
 
 		"withNoCommit": wording.WithNoCommit,
+		"lastCommit":   wording.LastCommit,
 		"noRanges":     func() string { return wording.NoRanges },
 		"nothingOn":    wording.NothingOnTopic,
 		"mayBeDeleted": func() string { return wording.TopicMayBeDeleted },

@@ -21,6 +21,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /incidents", s.page("incidents", "incidents", s.incidentsPage))
 	routes.Handle("GET /incident", s.page("incident", "incidents", s.incidentPage))
 	routes.Handle("GET /report", s.page("report", "report", s.reportPage))
+	routes.Handle("GET /audit", s.page("audit", "audit", auditPage))
 	silence := s.page("silence", "alerts", s.silencePage)
 	routes.Handle("GET /silence", silence)
 	routes.Handle("POST /silence", s.submitSilence(silence))
@@ -38,6 +39,7 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /api/v1/incidents", s.list(s.listIncidents, "group", "topic", "team", "q", "state", "since", "until"))
 	routes.Handle("GET /api/v1/incidents/{id}", endpoint(s.getIncident))
 	routes.Handle("GET /api/v1/report", s.list(s.listReport, "group", "team", "q", "since", "until"))
+	routes.Handle("GET /api/v1/audit", s.list(listAudit, "outage", "load", "team", "q"))
 	routes.Handle("GET /api/v1/receivers", s.list(s.listReceivers, "team"))
 	routes.Handle("GET /api/v1/silences", endpoint(s.listSilences))
 	routes.Handle("POST /api/v1/silences", s.asAdmin(s.addSilence))
@@ -55,7 +57,7 @@ func (s *Site) burrowState() burrow.State {
 }
 
 func noSuchRoute(r *http.Request) (any, error) {
-	lists := []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "incidents", "report", "receivers", "silences"}
+	lists := []string{"groups", "groups/topics", "groups/partitions", "groups/members", "topics", "topics/partitions", "alerts", "events", "incidents", "report", "audit", "receivers", "silences"}
 	return nil, refuse(http.StatusNotFound, "there is nothing at %s; under /api/v1/ are %s, and a name goes in the query, as in /api/v1/groups?group=NAME",
 		r.URL.Path, strings.Join(lists, ", "))
 }

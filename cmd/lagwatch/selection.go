@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,13 +16,14 @@ import (
 	"lagwatch/internal/text"
 )
 
-// A selection has the flags that describe, explain, topics and wait share: the names asked for, and where to ask.
+// A selection has the flags that the commands which read groups share: the names asked for, and where to ask.
 type selection struct {
-	groups, topics []string
-	pollInterval   time.Duration // 0 for the configuration's
-	watchFor       time.Duration
-	askConnect     bool
-	url, team      singleValue
+	groups, topics  []string
+	pollInterval    time.Duration // 0 for the configuration's
+	refreshInterval time.Duration // likewise
+	watchFor        time.Duration
+	askConnect      bool
+	url, team       singleValue
 }
 
 // Names are arrays, not lists, since a group's name may hold a comma.
@@ -61,9 +63,8 @@ func (s *selection) query(cmd *cobra.Command) (cli.Query, error) {
 	if log.GetLevel() > zerolog.DebugLevel {
 		log = zerolog.Nop() // the output names every problem, and once is enough
 	}
-	if s.pollInterval > 0 {
-		cfg.Collector.PollInterval = s.pollInterval
-	}
+	cfg.Collector.PollInterval = cmp.Or(s.pollInterval, cfg.Collector.PollInterval)
+	cfg.Collector.RefreshInterval = cmp.Or(s.refreshInterval, cfg.Collector.RefreshInterval)
 	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, AskConnect: s.askConnect, Log: log}, nil
 }
 
@@ -79,8 +80,14 @@ func (s *selection) daemon(cmd *cobra.Command) (*cli.Daemon, error) {
 	return &cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String(), Team: s.team.text, Groups: s.groups, Topics: s.topics}, err
 }
 
-// read gives a command the daemon or the clusters.
+// read is ask for a command that shows verdicts, which Kafka Connect has a part in.
 func (s *selection) read(cmd *cobra.Command, use func(cli.Console, cli.Reader) error) error {
+	s.askConnect = true
+	return s.ask(cmd, use)
+}
+
+// ask gives a command the daemon or the clusters.
+func (s *selection) ask(cmd *cobra.Command, use func(cli.Console, cli.Reader) error) error {
 	daemon, err := s.daemon(cmd)
 	switch {
 	case err != nil:
@@ -88,7 +95,6 @@ func (s *selection) read(cmd *cobra.Command, use func(cli.Console, cli.Reader) e
 	case daemon != nil:
 		return use(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon)
 	}
-	s.askConnect = true
 	return s.run(cmd, func(console cli.Console, source *cli.Source) error { return use(console, source) })
 }
 

@@ -15,19 +15,23 @@ func newTopicsCommand() *cobra.Command {
 leader, replicas, in-sync replicas and offsets.
 
 It marks partitions that are under-replicated or not on their preferred leader,
-and counts the leaders on each broker.`,
+and counts the leaders on each broker.
+
+Each group has its lag and the age of its oldest unread record. With --url it
+also has its last commit, which only a running daemon has seen.`,
 		Example: `  lagwatch topics --bootstrap-server localhost:9092
   lagwatch topics --bootstrap-server localhost:9092 --topic orders --topic refunds
   lagwatch topics --config lagwatch.yaml | grep under-replicated`,
 		Args:              noNames("--topic"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return s.run(cmd, func(console cli.Console, source *cli.Source) error {
-				return console.Topics(cmd.Context(), source)
+			return s.ask(cmd, func(console cli.Console, reader cli.Reader) error {
+				return console.Topics(cmd.Context(), reader)
 			})
 		},
 	}
 	s.addTopicFlag(cmd)
 	s.addTeamFlag(cmd, "topics")
+	s.addURLFlag(cmd)
 	return cmd
 }

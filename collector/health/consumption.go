@@ -70,6 +70,12 @@ type Consumption struct {
 	CatchUp   logs.Maybe[time.Duration]
 	LateTotal time.Duration // for how long it has been late in this run
 
+	// Watched is for how long this run has watched it, and movedOn the last of its polls that saw a commit move, or Never.
+	Watched time.Duration
+	movedOn logs.Instant
+	// MemberSpeed is the offsets a second that one member read at its last backlog, or 0.
+	MemberSpeed float64
+
 	Diagnosis     *Diagnosis // nil unless it is late, at risk or losing data
 	MembersNeeded logs.Maybe[int]
 	Outlook       *Outlook  // nil unless it is behind for want of speed, and that speed is known
@@ -141,6 +147,14 @@ func (c *Consumption) Window() logs.Maybe[time.Duration] {
 
 // WaitMayBeLonger reports whether Wait leaves out a record that has no date yet, or older offsets that may be records.
 func (c *Consumption) WaitMayBeLonger() bool { return c.Age.Partial || c.Age.Value > c.Wait }
+
+// LastCommit returns how long ago a commit moved. Kafka does not tell, so it is unknown unless this run has seen one do so.
+func (c *Consumption) LastCommit() logs.Maybe[time.Duration] {
+	if c.movedOn == logs.Never {
+		return logs.Maybe[time.Duration]{}
+	}
+	return logs.Some(c.Group.now.Now.Since(c.movedOn))
+}
 
 // Cause returns why it is late, or NoCause.
 func (c *Consumption) Cause() Cause {

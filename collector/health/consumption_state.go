@@ -17,6 +17,7 @@ type consumptionState struct {
 	maxDelay      logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
 	firstSeen     time.Duration             // the watched time at which this run first saw it
 	readAt        logs.Instant              // the last poll that read its commits
+	movedOn       logs.Instant              // the last poll of this run that saw one move
 	drainedAt     map[int32]time.Duration   // by Window.Owner, the watched time at which it last finished an old backlog
 	restored      bool                      // It comes from an earlier run.
 	askedForTails bool                      // The last report had a question about one.

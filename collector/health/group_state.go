@@ -216,6 +216,7 @@ func (g *groupState) report(out *Group, topics []Consumption, j *Judge) {
 		out.Topics[i].Group = out
 		c.report(&out.Topics[i], g, j)
 	}
+	out.IdleFor = g.idleFor(out, j)
 	if worst := out.Worst(); worst != nil {
 		out.Status = worst.Status
 	} else if !out.Fetched {

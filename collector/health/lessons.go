@@ -106,7 +106,9 @@ func (c *consumptionState) conclude(poll *lessons, limits *Limits, g *groupState
 		if wasHalted := c.Diagnosis != nil && j.now.ago(c.MovedAt) >= limits.Late; wasHalted {
 			g.ResumedAt = j.sample.Time.UTC()
 		}
-		c.MovedAt = j.now.Watched
+		if c.MovedAt = j.now.Watched; j.now.Previous != logs.Never { // The first poll compares with what was stored, which may be days old.
+			c.movedOn = j.now.Now
+		}
 	}
 	c.inputSeen = c.inputSeen || poll.arrived
 	c.learnWhetherOutpaced(poll, limits, j.now)

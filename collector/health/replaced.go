@@ -81,8 +81,7 @@ func (j *Judge) findReplaced(report *Report) {
 	var siblings map[string][]sibling
 	for i, g := range j.groups {
 		out := &report.Groups[i]
-		idle := g.idleFor(out, j)
-		stopped := out.Occupied == logs.Some(false) && (!out.Standalone || idle >= j.options.StallWindow/2)
+		stopped := out.Occupied == logs.Some(false) && (!out.Standalone || out.IdleFor >= j.options.StallWindow/2)
 		if g.baseName == "" || g.Activity == Replaced || g.Dormancy.Sibling != "" || !stopped {
 			continue
 		}
@@ -92,7 +91,7 @@ func (j *Judge) findReplaced(report *Report) {
 		for _, other := range siblings[g.baseName] {
 			switch {
 			case other.group == out || !other.readsAllOf(out):
-			case g.Activity != LongDead && g.stoppedFor(other, report.Time.Add(-idle), j):
+			case g.Activity != LongDead && g.stoppedFor(other, report.Time.Add(-out.IdleFor), j):
 				g.Activity, g.Dormancy = Replaced, Dormancy{Sibling: other.name}
 			case g.Activity != Unjudged && !g.consumed() && (other.group == nil || other.group.Occupied.Value):
 				g.Activity, g.Dormancy = LongDead, Dormancy{Sibling: other.name} // It stopped before we came, so we cannot tell why.

@@ -74,6 +74,8 @@ type Group struct {
 	Status   Status // its topics' worst
 	Activity Activity
 	Dormancy Dormancy // the evidence, if it is dormant
+	// IdleFor is for how long it has been watched to have no member and no commit that moves.
+	IdleFor time.Duration
 	// RandomName says that its name has a random token, as when each pod makes a group of its own.
 	RandomName bool
 

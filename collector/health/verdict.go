@@ -38,6 +38,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		Group: out.Group, Topic: c.Topic, TopicID: c.TopicID, Rewinds: c.Rewinds, Moved: c.moved,
 		Subscribed: g.subscribes(c.Topic), Allowance: limits.Late, AllowanceSource: limits.LateSource,
 		MaxDelay: c.maxDelay.Value, LongestWait: c.Cadence.Longest(), Continuous: c.Cadence.Continuous,
+		Watched: j.now.ago(c.firstSeen), movedOn: c.movedOn,
 		HasMetadata: c.hasMetadata, ReadsOld: c.readsOld, bookmarks: c.windows.bookmarks, withoutLog: c.withoutLog, shareLag: c.shareLag,
 	}
 	if c.topic != nil {
@@ -66,6 +67,7 @@ func (c *consumptionState) report(out *Consumption, g *groupState, j *Judge) {
 		out.ConsumeRate = cmp.Or(out.readRateOfPartitions(all), out.ConsumeRate)
 	}
 	c.explain(out, all, topic)
+	out.MemberSpeed = c.Speed
 	c.setback = c.setbackOn(all, topic)
 	c.rememberVerdict(out, &limits, j.now)
 }

@@ -13,7 +13,8 @@ type TopicHistory struct {
 
 	tracker    *Tracker
 	firstSeen  Instant
-	missed     int // polls in a row that did not list it
+	lastRead   Instant // the last poll at which a group read it, or else firstSeen
+	missed     int     // polls in a row that did not list it
 	logs       []LogHistory
 	readers    []Reader // in this poll
 	timestamps timestampCheck

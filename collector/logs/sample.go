@@ -66,6 +66,8 @@ type Topic struct {
 	Window Maybe[time.Duration]
 	// FirstSeen is the poll of this run that first listed it. The Tracker fills it in.
 	FirstSeen Instant
+	// UnreadFor is for how long this run has seen no group read it. The Tracker fills it in.
+	UnreadFor time.Duration
 	// Changes are its latest. The Tracker fills them in.
 	Changes ChangeEvents
 }
@@ -102,6 +104,7 @@ type Log struct {
 	Rate           Maybe[float64] // offsets a second
 	BytesPerOffset float64        // 0 where no size limit applies, or it is not known
 	SizeAtMost     bool           // Some of its bytes may yet prove to be purged records.
+	SizeAtLeast    bool           // BytesPerOffset is only the least that it can be, until the log has been seen to grow.
 }
 
 // IsRead reports whether this poll read its start and its end.
@@ -120,6 +123,33 @@ func (t *Topic) Size() Maybe[int64] {
 		total.Include(t.Partitions[i].Size)
 	}
 	return total.Whole()
+}
+
+// Rate returns the offsets a second, if every partition's is known.
+func (t *Topic) Rate() Maybe[float64] {
+	var total Total[float64]
+	for i := range t.Partitions {
+		total.Include(t.Partitions[i].Rate)
+	}
+	return total.Whole()
+}
+
+// SeemsIdle reports whether its rate is known, and is under one offset in five minutes.
+func (t *Topic) SeemsIdle() bool {
+	const leastRate = 1.0 / 300
+	rate := t.Rate()
+	return rate.Known && rate.Value < leastRate
+}
+
+// SureWindow returns Window, unless a size limit applies whose reach is not known yet.
+func (t *Topic) SureWindow() Maybe[time.Duration] {
+	for i := 0; t.Retention.Bytes.Known && i < len(t.Partitions); i++ {
+		log := &t.Partitions[i]
+		if isSized := log.BytesPerOffset > 0 && !log.SizeAtLeast && !log.SizeAtMost; !log.Rate.Known || log.Rate.Value > 0 && !isSized {
+			return Maybe[time.Duration]{}
+		}
+	}
+	return t.Window
 }
 
 // Protocol is the way a group is coordinated.

@@ -28,6 +28,7 @@ func (g *sizeGrowth) bytesPerOffset(log *Log, retention Retention) float64 {
 	case g.offsets > 0 && !exact:
 		return g.bytes / g.offsets
 	case size < limit && !exact: // the least that it can be; it cannot reach the limit without growing
+		log.SizeAtLeast = true
 		return float64(size) / float64(log.SizedEnd)
 	case log.SizedOffsets > 0:
 		log.SizeAtMost = !exact

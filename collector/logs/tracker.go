@@ -129,7 +129,7 @@ func (t *Tracker) forgetMissingTopics() {
 func (t *Tracker) observeTopic(topic *Topic) {
 	history := t.topics[topic.Name]
 	if history == nil {
-		history = &TopicHistory{tracker: t, firstSeen: t.Now}
+		history = &TopicHistory{tracker: t, firstSeen: t.Now, lastRead: t.Now}
 		t.topics[topic.Name] = history
 		t.follow(topic.Name, history)
 	}
@@ -143,7 +143,7 @@ func (t *Tracker) observeTopic(topic *Topic) {
 	}
 	history.noteTruncations(t)
 	history.readAt = t.Now
-	topic.FirstSeen, topic.Changes = history.firstSeen, history.changes
+	topic.FirstSeen, topic.Changes, topic.UnreadFor = history.firstSeen, history.changes, t.Now.Since(history.lastRead)
 }
 
 // Report returns what the poll has shown of the topics. Call it after EndSearches.
@@ -181,6 +181,9 @@ func (t *Tracker) EndPoll() []Record {
 	t.arrivalsPerLog = min(max(arrivalBudget/max(1, withArrivals), minArrivalsPerLog), maxArrivalsPerLog)
 	t.storeTopics()
 	for _, topic := range t.topics {
+		if len(topic.readers) > 0 {
+			topic.lastRead = t.Now
+		}
 		clear(topic.readers)
 		topic.restored, topic.readers = nil, topic.readers[:0]
 	}

@@ -9,7 +9,6 @@ import (
 	"hash/crc32"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/klauspost/compress/zstd"
 )
@@ -31,22 +30,19 @@ var (
 	errFrameTooLarge = fmt.Errorf("a poll is larger than %d MiB", maxFrameSize>>20)
 )
 
-// These are made at first use, since most runs need neither. Their options are valid, so they cannot fail.
-var (
-	compressor = sync.OnceValue(func() *zstd.Encoder {
-		encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithWindowSize(128<<10), zstd.WithAllLitEntropyCompression(true))
-		return encoder
-	})
-	decompressor = sync.OnceValue(func() *zstd.Decoder {
-		decoder, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrameSize))
-		return decoder
-	})
-)
+// packer compresses frames.
+type packer struct{ *zstd.Encoder }
+
+func newPacker() packer {
+	// Most of a frame is small differences that do not repeat, so a large window would only take memory.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithWindowSize(128<<10), zstd.WithAllLitEntropyCompression(true)) // The options are valid.
+	return packer{encoder}
+}
 
 // pack returns a frame as it is on disk.
-func pack(frame []byte) []byte {
-	packed := compressor().EncodeAll(frame, make([]byte, frameHeadSize, frameHeadSize+len(frame)/2))
+func (p packer) pack(frame []byte) []byte {
+	packed := p.EncodeAll(frame, make([]byte, frameHeadSize, frameHeadSize+len(frame)/2))
 	binary.BigEndian.PutUint32(packed, uint32(len(packed)-frameHeadSize))
 	binary.BigEndian.PutUint32(packed[4:], crc32.ChecksumIEEE(packed[:4]))
 	return packed
@@ -54,10 +50,16 @@ func pack(frame []byte) []byte {
 
 // frameReader reads the frames of one file.
 type frameReader struct {
-	in     *bufio.Reader
-	offset int64 // of the next frame
-	packed bytes.Buffer
-	frame  []byte
+	in           *bufio.Reader
+	decompressor *zstd.Decoder
+	offset       int64 // of the next frame
+	packed       bytes.Buffer
+	frame        []byte
+}
+
+func newFrameReader(file io.Reader) *frameReader {
+	decompressor, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxMemory(maxFrameSize)) // The options are valid.
+	return &frameReader{in: bufio.NewReaderSize(file, 1<<16), decompressor: decompressor}
 }
 
 // readFirstLine returns io.EOF for a file that was cut short within it.
@@ -96,7 +98,7 @@ func (r *frameReader) next() ([]byte, error) {
 		return nil, endOrError(err)
 	}
 	var err error
-	switch r.frame, err = decompressor().DecodeAll(r.packed.Bytes(), r.frame[:0]); {
+	switch r.frame, err = r.decompressor.DecodeAll(r.packed.Bytes(), r.frame[:0]); {
 	case errors.Is(err, zstd.ErrDecoderSizeExceeded):
 		return nil, errFrameTooLarge
 	case err != nil:

@@ -1,7 +1,6 @@
 package recording
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -75,7 +74,7 @@ func (r *Reader) readFile(path string, yield func(*Poll, error) bool) (stopped b
 		return false, err
 	}
 	defer opened.Close()
-	frames := &frameReader{in: bufio.NewReaderSize(opened, 1<<16)}
+	frames := newFrameReader(opened)
 	switch err := frames.readFirstLine(); {
 	case errors.Is(err, io.EOF):
 		return false, nil

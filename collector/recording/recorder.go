@@ -56,8 +56,9 @@ func start(to *folder, log zerolog.Logger) *Recorder {
 
 func (r *Recorder) run(to *folder) {
 	defer close(r.closed)
+	packer := newPacker()
 	for frame := range r.queue {
-		r.note(frame, to.write(pack(frame.bytes)))
+		r.note(frame, to.write(packer.pack(frame.bytes)))
 		r.size.Store(totalSize(to.files))
 		r.queuedBytes.Add(-int64(len(frame.bytes)))
 	}

@@ -5,13 +5,14 @@ import "io"
 // Writer makes one file of the polls that it is given, as for an export.
 type Writer struct {
 	out      io.Writer
+	packer   packer
 	encoders map[string]*encoder // by cluster
 }
 
 // NewWriter begins the file.
 func NewWriter(out io.Writer) (*Writer, error) {
 	_, err := io.WriteString(out, firstLine)
-	return &Writer{out: out, encoders: map[string]*encoder{}}, err
+	return &Writer{out: out, packer: newPacker(), encoders: map[string]*encoder{}}, err
 }
 
 // Write adds a poll that the judge has not seen.
@@ -24,6 +25,6 @@ func (w *Writer) Write(poll *Poll) error {
 	for _, answer := range poll.Answers {
 		frame = appendAnswer(frame, answer)
 	}
-	_, err := w.out.Write(pack(frame))
+	_, err := w.out.Write(w.packer.pack(frame))
 	return err
 }

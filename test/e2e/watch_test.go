@@ -46,8 +46,15 @@ clusters:
     groups: {include: "%[2]s.*"}
     topics: {include: "%[2]s.*"}
 `, connection, prefix)
+	if *recordInto != "" && !strings.Contains(settings, "recording:") {
+		config += recorded
+	}
 	daemon := harness.StartLagwatch(t, config+settings, append(flags, "--webhook-url", hook.URL)...)
-	return watcher{daemon.AwaitReady(), hook, t}
+	w := watcher{daemon.AwaitReady(), hook, t}
+	if *recordInto != "" {
+		t.Cleanup(func() { w.keepRecording(config+settings, settings) })
+	}
+	return w
 }
 
 // groupMetrics is one group's part of a scrape. Its methods take a family's name

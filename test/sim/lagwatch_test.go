@@ -18,6 +18,7 @@ import (
 	"lagwatch/app/statefile"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/collector/recording"
 	clusterstate "lagwatch/collector/state"
 	"lagwatch/internal/setting"
 	"lagwatch/internal/store"
@@ -42,6 +43,8 @@ type daemon struct {
 	engine     *engine.Engine
 	stopEngine func()
 	report     *health.Report
+	recorder   *recording.Recorder // nil unless the world is recorded
+	track      *recording.Track
 
 	started, sizedAt time.Time
 	sizes            map[*partition]logs.Log
@@ -52,6 +55,10 @@ func startDaemon(t *testing.T, w *world, dir string, hook *receiver) *daemon {
 	var err error
 	d.store, err = statefile.Open(dir, zerolog.Nop())
 	d.must(err)
+	if w.recordIn != "" {
+		d.recorder = recording.Start(w.recordIn, recording.Options{MaxSize: 1 << 30}, zerolog.Nop())
+	}
+	d.track = d.recorder.NewTrack(cluster, d.started)
 	options := logs.Options{PollInterval: pollInterval, StallWindow: stallWindow, TrendWindow: trendWindow}
 	d.state, err = clusterstate.New(d.store)
 	d.must(err)
@@ -87,6 +94,7 @@ func (d *daemon) stop(killed bool) {
 	before, err := os.ReadFile(path)
 	d.must(err)
 	d.stopEngine()
+	d.recorder.Close()
 	d.must(d.store.Close())
 	if killed {
 		d.must(os.WriteFile(path, before, 0o600))
@@ -94,8 +102,11 @@ func (d *daemon) stop(killed bool) {
 }
 
 func (d *daemon) poll() {
-	d.judge.Observe(d.sample())
+	sample := d.sample()
+	d.track.Begin(sample, pollInterval)
+	d.judge.Observe(sample)
 	d.answerProbes()
+	d.track.End()
 	d.report = d.judge.Report(d.engine.Incidents(cluster))
 	d.state.Save(d.report)
 	d.engine.Observe(d.report)
@@ -212,11 +223,12 @@ func (d *daemon) answerProbes() {
 			if probe.Timestamp == logs.LatestStamp {
 				offset, at = p.offsetOfMaxTimestamp()
 			}
-			if offset == none {
-				d.judge.Logs().Answer(probe, logs.NoMatch, -1)
-			} else {
-				d.judge.Logs().Answer(probe, offset, d.epoch.Add(at).UnixMilli())
+			answer := logs.ProbeAnswer{Topic: probe.Topic, Partition: probe.Partition, Asked: probe.Timestamp, Offset: logs.NoMatch, Timestamp: -1}
+			if offset != none {
+				answer.Offset, answer.Timestamp = offset, d.epoch.Add(at).UnixMilli()
 			}
+			d.judge.Logs().Answer(probe, answer.Offset, answer.Timestamp)
+			d.track.Answer(answer)
 		}
 	}
 }

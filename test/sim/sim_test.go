@@ -23,12 +23,12 @@ var (
 	worlds    = flag.Int("sim.worlds", 0, "how many worlds to run, in place of the test's own number")
 	listAside = flag.Bool("sim.aside", false, "also list the entries that are not misses")
 	mayRead   = flag.Bool("sim.read", false, "grant lagwatch Read on every topic")
-	replay    = flag.String("sim.replay", "", "the seed/group to trace, in place of the run")
+	replayed  = flag.String("sim.replay", "", "the seed/group to trace, in place of the run")
 	messages  = flag.String("sim.messages", "", "a file to write every message to, for comparing two versions with diff")
 )
 
 func TestVerdictsMatchTheModel(t *testing.T) {
-	if *replay != "" {
+	if *replayed != "" {
 		replayGroup(t)
 		return
 	}
@@ -114,7 +114,7 @@ func checkModel(t *testing.T, w *world) {
 }
 
 func replayGroup(t *testing.T) {
-	number, app, _ := strings.Cut(*replay, "/")
+	number, app, _ := strings.Cut(*replayed, "/")
 	seed, err := strconv.ParseUint(number, 10, 64)
 	isTraced := func(g *group) bool { return g.app == app }
 	w := newWorld(seed)
@@ -123,7 +123,7 @@ func replayGroup(t *testing.T) {
 	}
 	i := slices.IndexFunc(w.groups, isTraced)
 	if err != nil || i < 0 {
-		t.Fatalf("-sim.replay is %q, want a seed and a group such as 7/app31", *replay)
+		t.Fatalf("-sim.replay is %q, want a seed and a group such as 7/app31", *replayed)
 	}
 	g := w.groups[i]
 	fmt.Printf("%s: %s\nfaults: %v\nlagwatch: from %s, down %v\n", g.app, g, g.faults, clock(w.installed), w.outages)
@@ -133,7 +133,7 @@ func replayGroup(t *testing.T) {
 	fmt.Println("time topic members partition:start/commit/end[last stable](true wait)... | status | allowance | evidence")
 	sheet := score(w, run(t, w, g))
 	for _, entry := range slices.Concat(sheet.list(miss), sheet.list(aside)) {
-		if strings.Contains(entry, " "+*replay+":") {
+		if strings.Contains(entry, " "+*replayed+":") {
 			fmt.Println(entry)
 		}
 	}

@@ -19,3 +19,5 @@ func TestLongMembersNeededStopsAtABottleneck(t *testing.T) { studyBottlenecks(t,
 func TestLongTogetherIsRareByChance(t *testing.T) {
 	studyTogether(t, 10_000, []faultRate{{"outage", 10, true}, {"sparse", 30, false}, {"busy", 200, false}, {"dense", 2000, false}})
 }
+
+func TestLongAReplayGivesTheMessagesThatWereSent(t *testing.T) { studyReplays(t, 20) }

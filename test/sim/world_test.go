@@ -26,6 +26,7 @@ type world struct {
 
 	teams       []string // Each owns the groups whose names begin with its own and a hyphen.
 	keepsLedger bool     // The world remembers its past, so that statements can be checked.
+	recordIn    string   // This is the data folder for a recording, or empty for none.
 
 	topics []*topic
 	shared []*topic // those that any group may read
