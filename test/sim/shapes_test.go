@@ -428,5 +428,7 @@ var otherShapes = []*shape{
 	noFigure("(?:Its last log lines should say|The consumer can read no further until it ends|It may be reading, and only failing to commit)"),
 	noFigure("If it is, it may be blocked: a consumer that stops polling is evicted from its group"),
 	noFigure("A client like this one usually keeps its own offsets and ignores a reset"),
+	noTruth("The group has no commit on <n> partitions? that it owns"),
+	noFigure("Until it does, its lag cannot be measured"),
 	noFigure("Nothing has been seen to consume as this group lately"),
 }
