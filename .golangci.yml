@@ -83,6 +83,11 @@ linters:
           files: ["**/collector/{state,recent}/*.go", "!$test"]
           allow: [lagwatch/internal/store$, lagwatch/collector/logs$, lagwatch/collector/health$]
           deny: *above
+        recording:
+          list-mode: lax
+          files: ["**/collector/recording/*.go", "!$test"]
+          allow: [lagwatch/collector/logs$]
+          deny: *above
         collector:
           list-mode: lax
           files: ["**/collector/*.go", "!$test"]
@@ -94,6 +99,7 @@ linters:
             - lagwatch/collector/logs$
             - lagwatch/collector/health
             - lagwatch/collector/connect$
+            - lagwatch/collector/recording$
           deny: *above
         wording:
           list-mode: lax
@@ -180,6 +186,11 @@ linters:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector$, desc: they present a report and send Kafka nothing}
+        replays-contact-nothing:
+          files: ["**/app/replay/**", "!$test"]
+          deny:
+            - {pkg: net, desc: a replay contacts nothing}
+            - {pkg: lagwatch/alert/engine, desc: a replay contacts nothing}
         pages-know-no-wiring:
           files: ["**/app/{web,view}/**", "!$test"]
           deny:

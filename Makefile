@@ -2,7 +2,7 @@ GOLANGCI_VERSION := v2.12.2
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lagwatch
 GOLANGCI ?= $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
-.PHONY: build test race lint vet e2e otlp long bench generate
+.PHONY: build test race lint vet e2e otlp long bench recordings generate
 
 build: ## bin/lagwatch, statically linked
 	CGO_ENABLED=0 go build -trimpath -o bin/lagwatch ./cmd/lagwatch
@@ -34,6 +34,12 @@ long: ## the soak and the faults on three brokers
 
 bench:
 	go test -run '^$$' -bench 'Cost/$(BENCH)' -benchtime 1x -timeout 2h ./test/bench -args $(BENCH_FLAGS)
+
+# Each scene is kept only if its replay is what the daemon sent. Read the diff of the .txt files.
+recordings: ## test/recordings, from real brokers and clients
+	go test -tags e2e,long -count=1 -parallel 6 -timeout 30m ./test/e2e -record $(CURDIR)/test/recordings/testdata \
+		-run '^Test(Cause|Verdict[A-Z]|Words|KafkaConnect|StreamsGroup|ShareGroupLag|LongFlink)' $(TEST_FLAGS)
+	go test ./test/recordings -update
 
 generate: ## the dashboards, the metric table and the served runbook
 	go generate ./...

@@ -154,10 +154,10 @@ func (c *Collector) pollOnce(ctx context.Context, open health.Incidents, refresh
 	if p.sample.Probing {
 		c.probe(ctx, p.brokers, patience)
 	}
-	if ctx.Err() == nil { // The gaps of a poll that we cut short say nothing of Kafka.
-		c.track.End()
-	}
 	report := c.judge.Report(open)
+	if ctx.Err() == nil { // The gaps of a poll that we cut short say nothing of Kafka.
+		c.track.End(report.Dates)
+	}
 	c.tailQuestions, c.busy = report.TailQuestions, time.Since(p.sample.Time)
 	return report
 }

@@ -19,6 +19,9 @@ clusters:
 #probes_per_second: 2000                   # per broker
 #data_dir: /var/lib/lagwatch               # default: the user's state directory
 
+#recording:
+#  max_size: 1GiB                          # for lagwatch replay; default: off
+
 #log:
 #  level: info
 #  format: auto                            # text on a terminal, JSON otherwise

@@ -98,6 +98,7 @@ func topicTable() *table.PanelBuilder {
 		column{title: "Age", unit: units.Seconds, expr: perTopic("lag_seconds")},
 		column{title: "Retention used", unit: units.PercentUnit, expr: perTopic("retention_used_ratio")},
 		column{title: "Headroom", unit: units.Seconds, expr: perTopic("retention_headroom_seconds")},
+		column{title: "Retention window", unit: units.Seconds, expr: `max by (topic) (kafka_topic_retention_window_seconds{` + ofCluster + `, topic=~"$topic"}) and ` + topics},
 		column{title: "Caught up in", unit: units.Seconds, expr: perTopic("catch_up_seconds")},
 		column{title: "Uncommitted partitions", unit: records, expr: perTopic("uncommitted_partitions")},
 		column{title: "Rewinds", unit: records, expr: "round(" + added("rewinds_total", "$__range") + ") and " + topics},

@@ -4,15 +4,18 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/app/web"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
+	"lagwatch/collector/logs"
 )
 
 // daemonWith serves the real API on some reports. The cluster named "new" has not been polled.
@@ -118,5 +121,29 @@ func TestWhatADaemonLacksIsAnError(t *testing.T) {
 		if err == nil || !strings.Contains(err.Error(), want) || (stdout.String() != "") != test.prints {
 			t.Errorf("want %q, got %v after:\n%s", want, err, &stdout)
 		}
+	}
+}
+
+func TestAuditAndTopicsAskADaemon(t *testing.T) {
+	c := lagtest.New()
+	orders := c.Topic("orders", 2)
+	orders.Retention.Time = logs.Some(2 * time.Hour)
+	c.Group("billing").Join(orders).CatchUp(orders)
+	c.Group("idle").CatchUp(orders)
+	c.Run(time.Minute, func() { orders.Produce(0, 10); c.Groups["billing"].CatchUp(orders) })
+	daemon := daemonWith(c.Run(5 * time.Minute))
+
+	stdout, _ := capture(t, Console{}, func(c Console) error { return c.Topics(t.Context(), daemon) })
+	if want := "Groups: billing (lag 0, last commit 5m ago), idle (lag 40, oldest 6m, no commit in 5m45s of watching)\n"; !strings.Contains(stdout, want) {
+		t.Errorf("%q is not in:\n%s", want, stdout)
+	}
+	stdout, _ = capture(t, Console{}, func(c Console) error {
+		if err := c.Audit(t.Context(), daemon, view.Scenario{Outage: 119 * time.Minute, Load: 1.5}, Table); !errors.Is(err, ErrAuditFailed) {
+			return fmt.Errorf("the audit ended with %w", err)
+		}
+		return nil
+	})
+	if want := "1 of 2 subscriptions could lose data in an outage of 1h59m at 1.5 times today's input."; !strings.HasPrefix(stdout, want) {
+		t.Errorf("%q does not begin:\n%s", want, stdout)
 	}
 }

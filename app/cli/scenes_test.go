@@ -91,7 +91,7 @@ func TestCommandsCountTheRecordsOnAPartitionWithNoCommit(t *testing.T) {
 	explainsBothWays(t, report, "LAG WITH-NO-COMMIT LOST READABLE AGE HEADROOM RETENTION-USED 12000 12000 0 12000 20m", "4 S E 0 - 12000")
 	_, notes := describe(t, Console{}, report, Table)
 	says(t, notes, "Group billing also has 12,000 records waiting on partitions of orders that have no commit")
-	says(t, strings.Join(readersByTopic(report)["orders"], ""), "billing (lag 0, and 12,000 with no commit)")
+	says(t, strings.Join(newTopicListing(report).readers["orders"], ""), "billing (lag 0, 12,000 with no commit, oldest 20m)")
 }
 
 func TestPostMortemShowsAChangeInItsTimelineAndUnderItsCurve(t *testing.T) {

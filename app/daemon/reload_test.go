@@ -158,7 +158,7 @@ func TestDocsListExactlyTheSelfMetricsServed(t *testing.T) {
 	t.Parallel()
 	connect := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(connect.Close)
-	p := start(t, fmt.Sprintf("clusters: [{brokers: '%s', connect: {url: '%s'}}]\n", behind(t).Brokers(), connect.URL)+newInbox(t).receiver)
+	p := start(t, fmt.Sprintf("clusters: [{brokers: '%s', connect: {url: '%s'}}]\nrecording: {max_size: 1MiB}\n", behind(t).Brokers(), connect.URL)+newInbox(t).receiver)
 	p.await("the failure of Connect to show", func() bool {
 		_, served := p.get("/metrics")
 		return strings.Contains(served, `lagwatch_connect_up{kafka_cluster="default"} 0`)

@@ -26,6 +26,7 @@ type cluster struct {
 	questions []logs.TailQuestion
 
 	runBegan time.Duration // the uptime over all runs at which this one did
+	wasRead  bool          // Some poll has read the cluster.
 	tails    tails
 }
 
@@ -49,6 +50,12 @@ func (c *cluster) judgePoll(poll *recording.Poll, open health.Incidents) *health
 	sample.Tails = c.tails.answer(c.questions, sample.Tails)
 	c.judge.Observe(sample)
 	c.answerProbes(poll)
+	if !c.wasRead { // Later dates restate what this judge has been told itself.
+		for _, date := range poll.Dates {
+			c.judge.Logs().Learn(date)
+		}
+		c.wasRead = sample.Err == nil
+	}
 	report := c.judge.Report(open)
 	c.questions, report.Memory = report.TailQuestions, health.Memory{}
 	return report

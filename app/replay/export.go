@@ -6,6 +6,7 @@ import (
 	"iter"
 	"time"
 
+	"lagwatch/collector/logs"
 	"lagwatch/collector/recording"
 )
 
@@ -16,19 +17,27 @@ type Part struct {
 	Groups, Topics map[string]bool
 }
 
-// Export writes the polls from a time on as one file.
+// Export writes the polls from a time on as one file. The first of each cluster gets what those before it were told of old records.
 func Export(polls iter.Seq2[*recording.Poll, error], since time.Time, to io.Writer) (Part, error) {
 	part, buffered := Part{Groups: map[string]bool{}, Topics: map[string]bool{}}, bufio.NewWriter(to)
 	writer, err := recording.NewWriter(buffered)
 	if err != nil {
 		return part, err
 	}
+	earlier, hasBegun := map[string][]logs.ProbeAnswer{}, map[string]bool{}
 	for poll, err := range polls {
 		if err != nil {
 			return part, err
 		}
+		if len(poll.Dates) > 0 {
+			earlier[poll.Cluster] = poll.Dates
+		}
 		if poll.Sample.Time.Before(since) {
+			earlier[poll.Cluster] = append(earlier[poll.Cluster], poll.Answers...)
 			continue
+		}
+		if poll.Dates = nil; !hasBegun[poll.Cluster] && poll.Sample.Err == nil {
+			poll.Dates, hasBegun[poll.Cluster] = earlier[poll.Cluster], true
 		}
 		if err := writer.Write(poll); err != nil {
 			return part, err

@@ -126,6 +126,9 @@ func appendGroup(findings []Finding, report *health.Report, g *health.Group, sce
 	if g.LooksDead() {
 		dead := group
 		dead.Verdict, dead.Watched, dead.Reason = LooksDead, logs.Some(g.IdleFor), wording.LooksDead(g)
+		if wasNeverSeenToRun := g.Activity == health.LongDead; wasNeverSeenToRun && len(g.Topics) > 0 {
+			dead.Watched.Value = max(g.IdleFor, g.Topics[0].Watched)
+		}
 		findings = append(findings, dead)
 	}
 	if hasSuccessor := g.Activity == health.Replaced || g.Dormancy.Sibling != ""; hasSuccessor {

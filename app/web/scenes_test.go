@@ -169,3 +169,15 @@ func TestLagOnThePagesIncludesTheRecordsWithNoCommit(t *testing.T) {
 		}
 	}
 }
+
+func TestTheAuditPageHasTheFiguresOfTheAPI(t *testing.T) {
+	s := newScene(t)
+	s.orders.Retention.Time = logs.Some(12 * time.Hour)
+	s.cluster.Topic("<b>clicks", 1)
+	s.run(time.Minute, 10, 10, 10, 10)
+	s.expect("/audit", http.StatusOK, "No data would be lost in an outage of 6h", ">12h</td>", "&lt;b&gt;clicks", "Readers that do not commit are invisible")
+	s.expect("/audit?outage=1d&load=2", http.StatusOK, "1 of 1 subscription could lose data in an outage of 1d at 2 times")
+	s.expect("/api/v1/audit?outage=1d", http.StatusOK, `"verdict":"would_lose"`, `"survives_seconds":43200`)
+	s.expect("/audit?load=-1", http.StatusBadRequest, "by how many times")
+	s.expect("/topic?name=orders", http.StatusOK, "Last commit 0s ago.")
+}

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"time"
 
 	"lagwatch/collector/logs"
@@ -164,4 +165,32 @@ func (g *Group) Totals() Totals {
 		}
 	}
 	return totals
+}
+
+// Dates yields the oldest unread record of each backlog that has waited for a while, as a probe for its timestamp would give it.
+// Where only its arrival is known, that stands in for the timestamp.
+func (r *Report) Dates(yield func(logs.ProbeAnswer) bool) {
+	for i := range r.Groups {
+		for j := range r.Groups[i].Topics {
+			if !r.Groups[i].Topics[j].dates(yield) {
+				return
+			}
+		}
+	}
+}
+
+func (c *Consumption) dates(yield func(logs.ProbeAnswer) bool) bool {
+	now := c.Group.now
+	for i := range c.bookmarks {
+		w := &c.bookmarks[i]
+		log := c.log(w)
+		if log == nil || !w.Oldest.Known() || now.Now.Since(w.Oldest.Arrived) < c.Allowance/10 {
+			continue
+		}
+		stamp := int64(cmp.Or(w.Oldest.Stamped(), w.Oldest.Arrived+now.Skew))
+		if !yield(logs.ProbeAnswer{Topic: c.Topic, Partition: w.Partition, Asked: stamp, Offset: max(w.Place(), log.Start.Value), Timestamp: stamp}) {
+			return false
+		}
+	}
+	return true
 }

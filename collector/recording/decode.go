@@ -60,9 +60,14 @@ func (d *decoder) read(head *header, in *kbin.Reader) (*Poll, error) {
 		return nil, err
 	}
 	for len(in.Src) > 0 && in.Ok() {
+		kind := in.Int8()
 		a := logs.ProbeAnswer{Topic: in.CompactString(), Partition: int32(in.Varlong()), Asked: in.Varlong(), Offset: in.Varlong()}
 		a.Timestamp = a.Asked + in.Varlong()
-		poll.Answers = append(poll.Answers, a)
+		if kind == dateKind {
+			poll.Dates = append(poll.Dates, a)
+		} else {
+			poll.Answers = append(poll.Answers, a)
+		}
 	}
 	d.filter.narrow(poll, d.linkedSinks)
 	return poll, errors.Join(in.Complete(), checkCommits(poll.Sample))

@@ -150,9 +150,21 @@ func (e *encoder) appendBody(out []byte, description any, changed bool, columns 
 	return kbin.AppendCompactBytes(out, e.body)
 }
 
+// appendPoll writes a whole frame.
+func (e *encoder) appendPoll(out []byte, poll *Poll, key bool) []byte {
+	out = e.appendSample(out, poll, key)
+	for _, answer := range poll.Answers {
+		out = appendAnswer(out, answerKind, answer)
+	}
+	for _, date := range poll.Dates {
+		out = appendAnswer(out, dateKind, date)
+	}
+	return out
+}
+
 // appendAnswer adds one to the end of a frame.
-func appendAnswer(out []byte, a logs.ProbeAnswer) []byte {
-	out = kbin.AppendCompactString(out, a.Topic)
+func appendAnswer(out []byte, kind int8, a logs.ProbeAnswer) []byte {
+	out = kbin.AppendCompactString(kbin.AppendInt8(out, kind), a.Topic)
 	for _, number := range [...]int64{int64(a.Partition), a.Asked, a.Offset, a.Timestamp - a.Asked} {
 		out = kbin.AppendVarlong(out, number)
 	}

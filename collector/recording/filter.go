@@ -34,7 +34,8 @@ func (f *Filter) narrow(poll *Poll, linkedSinks map[string]bool) {
 	for i := range s.Groups {
 		s.Groups[i].Topics = slices.DeleteFunc(s.Groups[i].Topics, func(t logs.TopicCommits) bool { return lacks(t.Topic) })
 	}
-	poll.Answers = slices.DeleteFunc(poll.Answers, func(a logs.ProbeAnswer) bool { return lacks(a.Topic) })
+	isOfAnother := func(a logs.ProbeAnswer) bool { return lacks(a.Topic) }
+	poll.Answers, poll.Dates = slices.DeleteFunc(poll.Answers, isOfAnother), slices.DeleteFunc(poll.Dates, isOfAnother)
 	maps.DeleteFunc(s.Tails, func(q logs.TailQuestion, _ logs.TailAnswer) bool { return lacks(q.Topic) })
 	if f.UnreadTopic == nil || f.Group == nil {
 		return

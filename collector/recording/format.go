@@ -6,7 +6,7 @@
 //	the poll's header, as JSON
 //	the cluster's description, as JSON
 //	its groups, and then its topics: each a description as JSON, and some columns of numbers
-//	the answers to the poll's probes
+//	the answers to the poll's probes, and any dates
 //
 // Little changes between two polls, so a description is left out if it is the same as in the
 // cluster's last frame, and a number is written as the difference from the last (delta.go).
@@ -31,7 +31,16 @@ type Poll struct {
 	// Sample lacks the partitions' replicas, which no verdict depends on.
 	Sample  *logs.Sample
 	Answers []logs.ProbeAnswer
+	// Dates restate what earlier polls were told of the records that have waited for long. The first good poll of each
+	// file has them, since lagwatch asks only once, and the file with that answer may have been deleted.
+	Dates []logs.ProbeAnswer
 }
+
+// The kinds of answer at the end of a frame.
+const (
+	answerKind = iota
+	dateKind
+)
 
 // The JSON of the types below is the format. Add fields freely, and change the version to do anything else.
 

@@ -265,10 +265,7 @@ func TestAPartNamesNoOtherGroupOrTopic(t *testing.T) {
 	var e encoder
 	var plain []byte
 	for _, poll := range part {
-		plain = e.appendSample(plain, poll, true)
-		for _, answer := range poll.Answers {
-			plain = appendAnswer(plain, answer)
-		}
+		plain = e.appendPoll(plain, poll, true)
 	}
 	for name, wanted := range map[string]bool{"group-2": true, "topic-0": true, "west": false, "group-1": false, "topic-5": false, "elsewhere": false, "gone": false, "stock": false} {
 		if strings.Contains(string(plain), name) != wanted {

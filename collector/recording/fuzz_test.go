@@ -26,10 +26,7 @@ func FuzzFrames(f *testing.F) {
 		var frames [3][]byte
 		for i, poll := range randomPolls(seed, len(frames)) {
 			poll.Cluster, poll.Sample.Err = "east", nil
-			frames[i] = e.appendSample(nil, poll, i == 0)
-			for _, answer := range poll.Answers {
-				frames[i] = appendAnswer(frames[i], answer)
-			}
+			frames[i] = e.appendPoll(nil, poll, i == 0)
 		}
 		f.Add(frames[0], frames[1], frames[2])
 	}

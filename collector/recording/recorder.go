@@ -2,6 +2,7 @@ package recording
 
 import (
 	"errors"
+	"iter"
 	"sync/atomic"
 	"time"
 
@@ -114,12 +115,14 @@ func (r *Recorder) Collectors() []prometheus.Collector {
 
 // Track records one cluster. A poll is Begin, any Answers, and End. It is not safe for concurrent use, and a nil one does nothing.
 type Track struct {
-	recorder *Recorder
-	cluster  string
-	run      int64
-	encoder  encoder
-	frame    queuedFrame // It has no bytes unless a poll is being recorded.
-	lastSize int
+	recorder   *Recorder
+	cluster    string
+	run        int64
+	encoder    encoder
+	frame      queuedFrame // It has no bytes unless a poll is being recorded.
+	lastSize   int
+	wasRead    bool // by this poll
+	lacksDates bool // No poll has read the cluster since the last key frame.
 
 	// These are the recorder's counts as of the last key frame. Another is needed once either has moved.
 	// It takes longer to make, so it waits until the disk works again.
@@ -149,8 +152,9 @@ func (t *Track) Begin(sample *logs.Sample, interval time.Duration) {
 	missesAFrame := dropped != t.dropped && !r.failing.Load()
 	key := t.encoder.number == 0 || files != t.files || missesAFrame
 	if key {
-		t.files, t.dropped = files, dropped
+		t.files, t.dropped, t.lacksDates = files, dropped, true
 	}
+	t.wasRead = sample.Err == nil
 	poll := &Poll{Cluster: t.cluster, Interval: interval, Run: t.run, Sample: sample}
 	t.frame = queuedFrame{bytes: t.encoder.appendSample(make([]byte, 0, t.lastSize), poll, key), key: key}
 	if !key {
@@ -161,14 +165,20 @@ func (t *Track) Begin(sample *logs.Sample, interval time.Duration) {
 // Answer adds that to one of the poll's probes.
 func (t *Track) Answer(answer logs.ProbeAnswer) {
 	if t != nil && t.frame.bytes != nil {
-		t.frame.bytes = appendAnswer(t.frame.bytes, answer)
+		t.frame.bytes = appendAnswer(t.frame.bytes, answerKind, answer)
 	}
 }
 
-// End hands the poll to the recorder, and never waits.
-func (t *Track) End() {
+// End hands the poll to the recorder, and never waits. It takes the report's dates, and seldom needs them.
+func (t *Track) End(dates iter.Seq[logs.ProbeAnswer]) {
 	if t == nil || t.frame.bytes == nil {
 		return
+	}
+	if t.lacksDates && t.wasRead {
+		for date := range dates {
+			t.frame.bytes = appendAnswer(t.frame.bytes, dateKind, date)
+		}
+		t.lacksDates = false
 	}
 	r, size := t.recorder, int64(len(t.frame.bytes))
 	r.queuedBytes.Add(size)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -51,7 +52,7 @@ func (r *rig) record(polls []*Poll) {
 		for _, answer := range poll.Answers {
 			track.Answer(answer)
 		}
-		track.End()
+		track.End(slices.Values(poll.Dates))
 		poll.Run = 0
 		synctest.Wait()
 	}

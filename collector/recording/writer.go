@@ -21,10 +21,7 @@ func (w *Writer) Write(poll *Poll) error {
 	if isFirst {
 		w.encoders[poll.Cluster] = &encoder{}
 	}
-	frame := w.encoders[poll.Cluster].appendSample(nil, poll, isFirst)
-	for _, answer := range poll.Answers {
-		frame = appendAnswer(frame, answer)
-	}
+	frame := w.encoders[poll.Cluster].appendPoll(nil, poll, isFirst)
 	_, err := w.out.Write(w.packer.pack(frame))
 	return err
 }

@@ -20,6 +20,7 @@ var (
 	polls        = flag.Int("polls", 0, "polls to measure, after two that warm up; by default 6, and 4 for the largest clusters")
 	rounds       = flag.Int("rounds", 1, "times to start the programs anew on each cluster")
 	scrapers     = flag.Bool("scrapers", false, "after each round, also try eight scrapers at once")
+	recorded     = flag.Bool("recording", false, "have lagwatch record its polls")
 	profileDir   = flag.String("profile", "", "absolute path of a folder for lagwatch's CPU and heap profiles, which add to its cost")
 )
 

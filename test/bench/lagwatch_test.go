@@ -31,6 +31,9 @@ type counters struct{ polls, requests, probeRounds float64 }
 func startSubject(b *testing.B, c *cluster) *subject {
 	// Refreshing at every second poll is what the defaults do. The debug level adds one line for each poll.
 	config := fmt.Sprintf("poll_interval: %dms\nrefresh_interval: %dms\nlog: {level: debug}\n", c.interval().Milliseconds(), 2*c.interval().Milliseconds())
+	if *recorded {
+		config += "recording: {max_size: 1GiB}\n"
+	}
 	if *profileDir != "" {
 		b.Setenv("PROFILE_PREFIX", filepath.Join(*profileDir, c.name))
 	}
