@@ -13,12 +13,12 @@ import (
 
 // AuditAssumptions stand beside its figures.
 const AuditAssumptions = "Each time is the earliest at which Kafka may delete an unread record. It deletes whole segments, so the loss often comes later. " +
-	"Records to come are taken to be stamped when they are sent, and to arrive as in the last minutes."
+	"Records to come are taken to be stamped when they are sent, and to arrive as in the last minutes or the last day watched, whichever was busier."
 
 var doubts = map[health.Doubt]string{
 	health.NotReadWhole:     "Some of its commits or logs could not be read.",
 	health.RetentionUnknown: "The topic's retention could not be read, which needs DescribeConfigs.",
-	health.NoCommits:        "The group has no commit, so nothing shows where it is.",
+	health.NoCommits:        "The group has no commit on some or all of the topic, so nothing shows where it is.",
 	health.AgeUnknown:       "Its oldest unread record has not been dated yet.",
 	health.SizeUnknown:      "The topic has a size limit, and the size of its records is not known.",
 	health.RateUnknown:      "The topic has a size limit, and one look shows no rate of input.",
@@ -46,7 +46,7 @@ func Survival(c *health.Consumption, s health.Survival) string {
 	case s.BySize:
 		return fmt.Sprintf("Partition %d would fill its retention.bytes first.", s.Partition)
 	case c.Logs.Retention.Time.Value-s.Time.Value < time.Second:
-		return fmt.Sprintf("The topic keeps a record for %s.", text.Span(s.Time.Value))
+		return fmt.Sprintf("The topic keeps a record for %s.", text.Span(c.Logs.Retention.Time.Value))
 	}
 	limit := c.Logs.Retention.Time.Value
 	return fmt.Sprintf("The topic keeps a record for %s, and the oldest unread one on partition %d has used %s of that.", text.Span(limit), s.Partition, text.Span(limit-s.Time.Value))

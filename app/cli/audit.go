@@ -54,7 +54,18 @@ func (s *Source) audit(ctx context.Context, c Console, scenario view.Scenario) (
 		}
 	}
 	view.SortFindings(findings)
+	if len(findings) == 0 && len(failures) == 0 {
+		failures = ownsNothing(s.query.Team)
+	}
 	return findings, len(reports) > 1, failures
+}
+
+// ownsNothing fails the empty audit of a team, since a mistyped pattern would otherwise pass.
+func ownsNothing(team string) (failures []string) {
+	if team == "" || team == view.NoTeam {
+		return nil
+	}
+	return []string{"no group or topic of team " + text.Shell(team) + " was found"}
 }
 
 func readsUnderASizeLimit(report *health.Report) bool {
@@ -101,8 +112,8 @@ func (d Daemon) audit(ctx context.Context, c Console, scenario view.Scenario) (f
 			failures = append(failures, "the daemon's figures for cluster "+state.Name+" are stale")
 		}
 	}
-	if len(findings) == 0 && len(failures) == 0 && d.Team != "" && d.Team != view.NoTeam {
-		failures = append(failures, "the daemon watches no group or topic of team "+text.Shell(d.Team))
+	if len(findings) == 0 && len(failures) == 0 {
+		failures = ownsNothing(d.Team)
 	}
 	return findings, len(r.states) > 1, failures
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"os"
+	"slices"
 	"time"
 
 	"lagwatch/app/config"
@@ -88,10 +89,10 @@ func (c Console) Replay(ctx context.Context, r Recording, since time.Time, forma
 			rows = append(rows, row)
 		}
 	}
-	if printErr := messageListing.write(c, rows, format, len(played.Reports()) > 1); printErr != nil {
+	if printErr := messageListing.write(c, rows, format, span.Clusters > 1); printErr != nil {
 		return printErr
 	}
-	c.note("%s", text.Sentences(covered(span, err != nil), counted(len(rows), since), r.standInNote()))
+	c.note("%s", text.Sentences(covered(span, err != nil), counted(len(rows), since), r.standInNote(), r.unconfiguredNote(played)))
 	if err != nil {
 		return err
 	}
@@ -139,6 +140,17 @@ func counted(rows int, since time.Time) string {
 		return "Nothing would have been sent" + from + "."
 	}
 	return fmt.Sprintf("Messages%s would have told of an alert %s, had nothing been silenced.", from, text.Plural(rows, "time"))
+}
+
+// unconfiguredNote names a recorded cluster that the configuration lacks, as after a rename.
+func (r Recording) unconfiguredNote(played *replay.Replay) string {
+	configured := r.Config.ClusterNames()
+	for _, report := range played.Reports() {
+		if len(configured) > 0 && !slices.Contains(configured, report.Cluster) {
+			return "The configuration has no cluster named " + text.Name(report.Cluster) + ", so none of that one's groups or topics is left out."
+		}
+	}
+	return ""
 }
 
 func (r Recording) standInNote() string {

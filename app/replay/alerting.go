@@ -63,6 +63,11 @@ func (a *alerting) addCluster(name string, now time.Time) {
 	a.router.Note(a.evaluator.Configure(a.rules, a.clusters, now), now)
 }
 
+func (a *alerting) removeCluster(name string, now time.Time) {
+	a.clusters = slices.DeleteFunc(slices.Clone(a.clusters), func(other string) bool { return other == name })
+	a.router.Note(a.evaluator.Configure(a.rules, a.clusters, now), now)
+}
+
 func (a *alerting) start(now time.Time) {
 	a.now, a.router = now, route.New(a.incidents, nil, nil, a.evaluator.Describe, now)
 	a.router.Configure(a.routes, now)

@@ -26,6 +26,7 @@ type cluster struct {
 	questions []logs.TailQuestion
 
 	runBegan time.Duration // the uptime over all runs at which this one did
+	polledAt time.Duration // how much of the recording had been watched at its last poll
 	wasRead  bool          // Some poll has read the cluster.
 	tails    tails
 }
@@ -43,7 +44,8 @@ func (c *cluster) judgePoll(poll *recording.Poll, open health.Incidents) *health
 	case poll.Interval != c.interval:
 		c.judge.Configure(options, func(string) bool { return true })
 	}
-	if c.interval = poll.Interval; sample.ClusterID != "" {
+	c.interval = poll.Interval
+	if sample.ClusterID != "" {
 		c.id = sample.ClusterID
 	}
 

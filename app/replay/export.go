@@ -36,7 +36,8 @@ func Export(polls iter.Seq2[*recording.Poll, error], since time.Time, to io.Writ
 			earlier[poll.Cluster] = append(earlier[poll.Cluster], poll.Answers...)
 			continue
 		}
-		if poll.Dates = nil; !hasBegun[poll.Cluster] && poll.Sample.Err == nil {
+		poll.Dates = nil
+		if !hasBegun[poll.Cluster] && poll.Sample.Err == nil {
 			poll.Dates, hasBegun[poll.Cluster] = earlier[poll.Cluster], true
 		}
 		if err := writer.Write(poll); err != nil {

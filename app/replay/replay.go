@@ -28,10 +28,13 @@ type Replay struct {
 type Span struct {
 	From, To time.Time // the first poll and the last
 	Polls    int
+	Clusters int
 	// Gaps counts the times in which no poll was recorded, and Unwatched is their sum.
 	Gaps      int
 	Unwatched time.Duration
 }
+
+func (s Span) watched() time.Duration { return s.To.Sub(s.From) - s.Unwatched }
 
 // New takes a configuration that is valid. It may have been loaded offline.
 func New(cfg *config.Config, selection Selection) (*Replay, error) {
@@ -89,13 +92,33 @@ func (r *Replay) step(poll *recording.Poll) {
 
 	c := r.clusters[poll.Cluster]
 	if c == nil {
+		r.span.Clusters++
 		r.alerting.addCluster(poll.Cluster, now)
 		c = &cluster{config: r.config, follows: r.alerting.evaluator.FollowedTopics(poll.Cluster)}
 		r.clusters[poll.Cluster] = c
 	}
+	c.polledAt = r.span.watched()
 	report := c.judgePoll(poll, r.alerting.evaluator.Alerted(poll.Cluster))
 	r.unseen = slices.DeleteFunc(r.unseen, func(name string) bool { return report.Group(name) != nil })
 	r.alerting.observe(report)
+	r.dropRemovedClusters(now)
+}
+
+// A cluster that has missed this many polls and this much time, while others were polled, has been removed by a reload.
+// One that cannot be read still has its failed polls recorded.
+const (
+	removedAfterPolls = 8
+	removedAfter      = 2 * time.Minute
+)
+
+func (r *Replay) dropRemovedClusters(now time.Time) {
+	for _, name := range r.alerting.clusters {
+		c := r.clusters[name]
+		if r.span.watched()-c.polledAt > max(removedAfter, removedAfterPolls*c.interval) {
+			delete(r.clusters, name)
+			r.alerting.removeCluster(name, now)
+		}
+	}
 }
 
 // Span returns what has been covered so far.

@@ -197,3 +197,12 @@ func TestATailThatWasReadOnceAnswersALaterQuestion(t *testing.T) {
 		t.Errorf("the answers are %v", got)
 	}
 }
+
+func TestAClusterThatAReloadRemovedGetsNoReminder(t *testing.T) {
+	s := newScript(t, "billing")
+	s.stopped["billing"] = true
+	s.pass(15*time.Minute, true)
+	s.Name, s.stopped["billing"] = "another", false
+	s.pass(5*time.Hour, true)
+	s.expect("", Selection{}, "09:40 (any) firing ConsumerStalled billing", "09:47 (any) resolved ConsumerStalled billing")
+}

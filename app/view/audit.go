@@ -117,7 +117,7 @@ func Audit(report *health.Report, scenario Scenario, team string) (findings []Fi
 }
 
 func seesEveryGroup(report *health.Report) bool {
-	return report.Err == nil && report.Listed && !slices.ContainsFunc(report.Groups, func(g health.Group) bool { return !g.Fetched })
+	return report.Err == nil && report.Listed && !report.Hidden && !slices.ContainsFunc(report.Groups, func(g health.Group) bool { return !g.Fetched })
 }
 
 // appendGroup judges a group that looks dead too, since that is a guess. It leaves out one that another has succeeded, and the topics that it has left.
@@ -192,7 +192,10 @@ func SortFindings(findings []Finding) {
 type AuditResult struct {
 	Scenario
 	Survivals, Dead, Unread []Finding
-	WouldLose, CannotTell   int
+	// These count subscriptions.
+	Subscriptions, WouldLose, CannotTell int
+	// LacksGroups says that some cluster's groups could not all be read.
+	LacksGroups bool
 }
 
 // NewAuditResult takes sorted findings.
@@ -206,28 +209,48 @@ func NewAuditResult(scenario Scenario, findings []Finding) AuditResult {
 			r.Unread = append(r.Unread, f)
 		default:
 			r.Survivals = append(r.Survivals, f)
-		}
-		switch f.Verdict {
-		case WouldLose:
-			r.WouldLose++
-		case CannotTell:
-			r.CannotTell++
-		default:
+			r.count(f)
 		}
 	}
 	return r
 }
 
-// Passes reports whether every group is known to survive.
-func (r AuditResult) Passes() bool { return r.WouldLose+r.CannotTell == 0 }
+func (r *AuditResult) count(f Finding) {
+	if !f.Group.Known {
+		r.LacksGroups = true
+		return
+	}
+	r.Subscriptions++
+	switch f.Verdict {
+	case WouldLose:
+		r.WouldLose++
+	case CannotTell:
+		r.CannotTell++
+	default:
+	}
+}
 
-// Summary is one sentence. A subscription is a group on a topic.
+// Passes reports whether every group is known to survive.
+func (r AuditResult) Passes() bool { return r.WouldLose+r.CannotTell == 0 && !r.LacksGroups }
+
+// Summary is a sentence or two. A subscription is a group on a topic.
 func (r AuditResult) Summary() string {
-	all := text.Plural(len(r.Survivals), "subscription")
+	const lacksGroups = "Some groups could not be read, so it is not known whether they could lose data."
 	switch {
-	case len(r.Survivals) == 0:
+	case !r.LacksGroups:
+		return r.ofSubscriptions()
+	case r.Subscriptions == 0:
+		return lacksGroups
+	}
+	return lacksGroups + " " + r.ofSubscriptions()
+}
+
+func (r AuditResult) ofSubscriptions() string {
+	all := text.Plural(r.Subscriptions, "subscription")
+	switch {
+	case r.Subscriptions == 0:
 		return "No group reads a topic here."
-	case r.Passes():
+	case r.WouldLose+r.CannotTell == 0:
 		return fmt.Sprintf("No data would be lost in %s, on %s.", r.Scenario, all)
 	case r.CannotTell == 0:
 		return fmt.Sprintf("%d of %s could lose data in %s.", r.WouldLose, all, r.Scenario)

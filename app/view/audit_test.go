@@ -55,6 +55,19 @@ func TestWhatAnAuditOfSixHoursFinds(t *testing.T) {
 		"no rights":        {func(a *audited) { a.orders.Retention = logs.Retention{} }, "unknown", "DescribeConfigs"},
 		"a silent leader":  {func(a *audited) { a.orders.Partitions[0].Unread = true }, "unknown", "could not be read"},
 		"no commit":        {func(a *audited) { a.billing.DropCommits(a.orders) }, "unknown", "no commit"},
+		"a topic with no commit": {func(a *audited) {
+			a.billing.CatchUp(a.Topic("refunds", 1)).DropCommits(a.orders)
+		}, "unknown", "no commit"},
+		"a partition with no commit": {func(a *audited) { a.orders.Grow(3); a.orders.Produce(2, 5); a.billing.Join(a.orders) }, "unknown", "no commit"},
+		"between hourly batches": {func(a *audited) {
+			a.limit(0, 2*60_000*lagtest.RecordBytes)
+			a.input, a.speed = [2]int64{}, 1e6
+			for range 6 {
+				a.run(5 * time.Minute)
+				a.orders.Produce(0, 60_000)
+				a.run(55 * time.Minute)
+			}
+		}, "would_lose 2h size", ""},
 		"an undated backlog": {func(a *audited) {
 			a.ProbeBudget = 0
 			a.orders.Produce(0, 5)
@@ -64,7 +77,7 @@ func TestWhatAnAuditOfSixHoursFinds(t *testing.T) {
 			a.run(time.Hour)
 			a.orders.DeleteBefore(1, 500)
 		}, "would_lose 0s time", "on partition 1 have been deleted"},
-		"a known speed": {func(a *audited) { a.speed = 35; a.run(time.Hour) }, "survives 6d23h time needs 2", ""},
+		"a known speed":         {func(a *audited) { a.speed = 35; a.run(time.Hour) }, "survives 6d23h time needs 2", ""},
 		"too much for a member": {func(a *audited) { a.speed, a.load = 30, 3; a.run(time.Hour) }, "survives 6d23h time", "one partition alone"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -119,5 +132,15 @@ func TestUnusedGroupsAndTopicsComeWithTheirEvidence(t *testing.T) {
 	c.Groups["old"].Unlisted = true
 	if result := NewAuditResult(Scenario{}, Audit(c.Poll(), Scenario{Outage: time.Hour, Load: 1}, "")); result.Passes() || len(result.Unread) > 0 {
 		t.Errorf("with a broker that does not list its groups, it found %+v", result)
+	}
+}
+
+func TestAnAuditThatMaySeeNoGroupDoesNotPass(t *testing.T) {
+	c := lagtest.New()
+	c.Group("billing").Join(c.Topic("orders", 1))
+	c.GroupsHidden = true
+	result := NewAuditResult(Scenario{}, Audit(c.Run(time.Hour), Scenario{Outage: time.Hour, Load: 1}, ""))
+	if want := "Some groups could not be read, so it is not known whether they could lose data."; result.Passes() || len(result.Unread) > 0 || result.Summary() != want {
+		t.Errorf("it says %q of %+v", result.Summary(), result)
 	}
 }

@@ -172,7 +172,7 @@ func (j *Judge) Report(open Incidents) *Report {
 	j.incidents = open
 	report := &Report{
 		Report: j.logs.Report(), Cluster: j.cluster, Watched: j.now.Watched, Teams: j.teams,
-		Vanished: j.vanished(), Listed: j.listings > 0, Settled: j.settled,
+		Vanished: j.vanished(), Hidden: j.sample.GroupsHidden, Listed: j.listings > 0, Settled: j.settled,
 		Groups: make([]Group, len(j.groups)), LeftOut: j.sample.LeftOut, Connect: j.sample.Connect,
 	}
 	j.reportGroups(report.Groups)

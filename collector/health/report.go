@@ -17,6 +17,8 @@ type Report struct {
 
 	// Vanished says that the right to describe groups has been withdrawn. They stay in Groups, unknown.
 	Vanished bool
+	// Hidden says that this principal may describe no group, whether or not it once could.
+	Hidden bool
 	// Listed says that every coordinator listed its groups.
 	Listed bool
 	// Settled says that every coordinator has listed its groups three polls in a

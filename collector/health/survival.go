@@ -24,7 +24,7 @@ const (
 	NoDoubt          Doubt = iota
 	NotReadWhole           // Some of its commits or logs could not be read.
 	RetentionUnknown       // The topic's configuration could not be.
-	NoCommits              // Nothing shows where the group is.
+	NoCommits              // Nothing shows where the group is on some partition that holds records.
 	AgeUnknown             // Its oldest unread record has not been dated.
 	SizeUnknown            // A size limit applies, and the size of a record is not known.
 	RateUnknown            // A size limit applies, and it takes two polls to measure the input.
@@ -43,8 +43,8 @@ func (c *Consumption) Survival(load float64) (s Survival) {
 		return Survival{Doubt: RetentionUnknown}
 	case !c.Logs.Retention.Time.Known && !c.Logs.Retention.Bytes.Known:
 		return Survival{}
-	case !c.Group.Commits:
-		s.Doubt = NoCommits
+	case !c.Committed.Any:
+		s.Time, s.Doubt = c.Logs.Retention.Time, NoCommits
 	case c.Logs.Retention.Bytes.Known && c.Logs.SeemsIdle() && c.Group.now.Now.Since(c.Logs.FirstSeen) < idleFor:
 		s.Doubt = NoInputYet
 	}
@@ -56,6 +56,9 @@ func (c *Consumption) Survival(load float64) (s Survival) {
 		if p.Log == nil {
 			s.Doubt = NotReadWhole
 			continue
+		}
+		if holdsRecords := p.End.Value > p.Start.Value; p.Uncommitted && holdsRecords {
+			s.Doubt = NoCommits
 		}
 		left, doubt := c.survivesByTime(&c.bookmarks[i], &p)
 		s.include(left, doubt, false, p.Partition)
@@ -97,6 +100,7 @@ func (c *Consumption) survivesBySize(p *Position, load float64) (logs.Maybe[time
 	if log.SizeAtLeast && log.SizedOffsets > 0 { // An audit must not err on the long side.
 		log.BytesPerOffset = float64(log.Size.Value) / float64(log.SizedOffsets)
 	}
+	rate := max(log.Rate.Value, float64(log.DailyRate)) // The last minutes may lie between two batches.
 	room := float64(retention.Bytes.Value) - log.BytesFor(p.Unread, retention)
 	switch {
 	case !retention.Bytes.Known:
@@ -105,10 +109,10 @@ func (c *Consumption) survivesBySize(p *Position, load float64) (logs.Maybe[time
 		return logs.Some[time.Duration](0), NoDoubt
 	case !log.Rate.Known:
 		return never, RateUnknown
-	case log.BytesPerOffset == 0 && (log.Rate.Value > 0 || p.Unread > 0):
+	case log.BytesPerOffset == 0 && (rate > 0 || p.Unread > 0):
 		return never, SizeUnknown
 	}
-	return logs.TimeToCover(room, load*log.Rate.Value*log.BytesPerOffset), NoDoubt
+	return logs.TimeToCover(room, load*rate*log.BytesPerOffset), NoDoubt
 }
 
 // hasLost reports whether offsets that may be records have been deleted before the group got to them.

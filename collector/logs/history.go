@@ -159,6 +159,10 @@ func (h *LogHistory) observeSize(log *Log, retention Retention, t *Tracker) Mayb
 	if h.growth == nil {
 		h.growth = &sizeGrowth{}
 	}
+	if h.Before.At != Never {
+		h.growth.dailyRate = Average(h.growth.dailyRate, h.End-h.Before.End, t.Now.Since(h.Before.At), t.Now.Since(h.FirstSeen), 24*time.Hour)
+	}
+	log.DailyRate = float32(h.growth.dailyRate)
 	log.BytesPerOffset = h.growth.bytesPerOffset(log, retention)
 	log.SizeAtMost = log.SizeAtMost && t.Now.Since(h.FirstSeen) < pollsToShowAPurge*t.options.PollInterval
 	if log.SizeAtMost {

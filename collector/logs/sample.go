@@ -103,6 +103,7 @@ type Log struct {
 	// The Tracker fills these in.
 	Rate           Maybe[float64] // offsets a second
 	BytesPerOffset float64        // 0 where no size limit applies, or it is not known
+	DailyRate      float32        // Rate over about a day, or the time watched. It is 0 where no size limit applies.
 	SizeAtMost     bool           // Some of its bytes may yet prove to be purged records.
 	SizeAtLeast    bool           // BytesPerOffset is only the least that it can be, until the log has been seen to grow.
 }

@@ -6,6 +6,7 @@ package logs
 type sizeGrowth struct {
 	size, start, end int64   // at the last reading
 	bytes, offsets   float64 // sums over about the last half of the size limit
+	dailyRate        float64 // offsets a second
 }
 
 // bytesPerOffset takes in a log that has a size limit, and returns 0 if it cannot tell.

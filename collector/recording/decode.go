@@ -14,24 +14,28 @@ import (
 // The judge trusts a sample to be sorted and its indexes to be in range, and a recording may come from anybody. So these check all that.
 
 const (
-	// A poll may have so many groups and topics, and so many numbers in their columns. That is about five million committed offsets.
-	maxEntries, maxNumbers = 1 << 20, 32 << 20
-	longestInterval        = 24 * time.Hour
+	// maxEntries bounds the groups of a poll, and its topics.
+	maxEntries = 1 << 20
+	// maxWeight bounds the memory that decoded polls take, counted in numbers of 8 bytes. It has room for a few million committed offsets.
+	maxWeight       = 32 << 20
+	answerWeight    = 16
+	longestInterval = 24 * time.Hour
 )
 
-var errTooLarge = fmt.Errorf("a poll has more than %d groups or topics, or more than %d numbers", maxEntries, maxNumbers)
+var errTooLarge = fmt.Errorf("a poll has more than %d groups or topics, or would take more than %d MiB of memory", maxEntries, 8*maxWeight>>20)
 
 // decoder reads the frames of one cluster.
 type decoder struct {
 	name   string
 	filter *Filter
 	number int64
-	// numbers counts those in the columns of the frame so far.
-	numbers int
+	// weight is that of the frame so far, and room is what the other clusters leave for it.
+	weight, room int
 
-	cluster clusterDescription
-	groups  entries[groupDescription]
-	topics  entries[topicDescription]
+	cluster       clusterDescription
+	clusterWeight int
+	groups        entries[groupDescription]
+	topics        entries[topicDescription]
 	// These have the topics and the connectors that the groups which are kept have been seen with.
 	topicsRead, linkedSinks map[string]bool
 }
@@ -43,10 +47,15 @@ func (d *decoder) follows(head *header) bool {
 
 // read takes a frame from after its header.
 func (d *decoder) read(head *header, in *kbin.Reader) (*Poll, error) {
-	if d.number, d.numbers = head.Number, 0; head.Key {
+	d.number = head.Number
+	if head.Key {
 		d.cluster, d.groups, d.topics = clusterDescription{}, nil, nil
 	}
-	if err := readJSON(in, &d.cluster); err != nil {
+	if err := readJSON(in, &d.cluster, &d.clusterWeight); err != nil {
+		return nil, err
+	}
+	d.weight = 0
+	if err := d.weigh(d.clusterWeight); err != nil {
 		return nil, err
 	}
 	if d.cluster.Interval < time.Millisecond || d.cluster.Interval > longestInterval {
@@ -60,6 +69,9 @@ func (d *decoder) read(head *header, in *kbin.Reader) (*Poll, error) {
 		return nil, err
 	}
 	for len(in.Src) > 0 && in.Ok() {
+		if err := d.weigh(answerWeight); err != nil {
+			return nil, err
+		}
 		kind := in.Int8()
 		a := logs.ProbeAnswer{Topic: in.CompactString(), Partition: int32(in.Varlong()), Asked: in.Varlong(), Offset: in.Varlong()}
 		a.Timestamp = a.Asked + in.Varlong()
@@ -71,6 +83,15 @@ func (d *decoder) read(head *header, in *kbin.Reader) (*Poll, error) {
 	}
 	d.filter.narrow(poll, d.linkedSinks)
 	return poll, errors.Join(in.Complete(), checkCommits(poll.Sample))
+}
+
+// weigh adds a part to the frame, and fails if there is no room for it.
+func (d *decoder) weigh(weight int) error {
+	d.weight += weight
+	if d.weight > d.room {
+		return errTooLarge
+	}
+	return nil
 }
 
 func (d *decoder) newSample(head *header) *logs.Sample {
@@ -112,17 +133,18 @@ func readEntries[Description any](d *decoder, in *kbin.Reader, all *entries[Desc
 		if isNew {
 			e.kept = keeps == nil || keeps(d.name, e.name)
 		}
-		if *all = append(*all, e); !e.kept {
+		*all = append(*all, e)
+		if !e.kept {
 			continue
 		}
-		if len(body) > maxNumbers {
+		if len(body) > maxWeight {
 			return errTooLarge
 		}
 		if err := e.readBody(body); err != nil {
 			return err
 		}
-		if d.numbers += e.numbers(); d.numbers > maxNumbers {
-			return errTooLarge
+		if err := d.weigh(e.weight()); err != nil {
+			return err
 		}
 	}
 	return in.Complete()
@@ -173,7 +195,8 @@ func newGroup(e *entry[groupDescription]) (logs.GroupSample, error) {
 			return group, errMalformed
 		}
 		topic := logs.TopicCommits{Topic: t.Name, Commits: commits[:t.Commits:t.Commits], HasMetadata: t.HasMetadata, Unsubscribed: t.Unsubscribed}
-		if commits = commits[t.Commits:]; len(shareLags) > 0 {
+		commits = commits[t.Commits:]
+		if len(shareLags) > 0 {
 			topic.ShareLag, shareLags = newShareLag(topic.Commits, shareLags), shareLags[t.Commits:]
 		}
 		group.Topics[i] = topic

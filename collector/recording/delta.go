@@ -1,6 +1,7 @@
 package recording
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"slices"
@@ -21,14 +22,23 @@ func appendJSON(out []byte, value any, changed bool) []byte {
 	return kbin.AppendCompactBytes(out, encoded)
 }
 
-// readJSON leaves last as it is if it has not changed. A new one shares nothing with it.
-func readJSON[T any](in *kbin.Reader, last *T) error {
+// readJSON leaves last and its weight as they are if it has not changed. A new one shares nothing with it.
+func readJSON[T any](in *kbin.Reader, last *T, weight *int) error {
 	encoded := in.CompactBytes()
 	if len(encoded) == 0 {
 		return in.Complete()
 	}
-	*last = *new(T)
+	*last, *weight = *new(T), weightOf(encoded)
+	if *weight > maxWeight {
+		return errTooLarge
+	}
 	return json.Unmarshal(encoded, last)
+}
+
+// weightOf is at least what JSON will weigh once it is decoded. Its length cannot tell, since {} becomes a whole struct.
+func weightOf(encoded []byte) int {
+	const perObject, perElement, bytesPerNumber = 32, 2, 8
+	return perObject*bytes.Count(encoded, []byte("{")) + perElement*bytes.Count(encoded, []byte(",")) + len(encoded)/bytesPerNumber
 }
 
 // column is a list of numbers, as the last frame had it.
@@ -72,6 +82,7 @@ func (c *column) resize(length int) {
 type entry[Description any] struct {
 	name        string
 	description Description
+	jsonWeight  int
 	columns     []column
 	// kept says that the reader's filter lets it through.
 	kept bool
@@ -111,7 +122,7 @@ func (rest *entries[Description]) readReference(in *kbin.Reader, columns int) (e
 // readBody brings the entry up to this frame.
 func (e *entry[Description]) readBody(body []byte) error {
 	in := &kbin.Reader{Src: body}
-	if err := readJSON(in, &e.description); err != nil {
+	if err := readJSON(in, &e.description, &e.jsonWeight); err != nil {
 		return err
 	}
 	for i := range e.columns {
@@ -120,9 +131,10 @@ func (e *entry[Description]) readBody(body []byte) error {
 	return in.Complete()
 }
 
-func (e *entry[Description]) numbers() (count int) {
+func (e *entry[Description]) weight() int {
+	weight := e.jsonWeight
 	for _, c := range e.columns {
-		count += len(c)
+		weight += len(c)
 	}
-	return count
+	return weight
 }

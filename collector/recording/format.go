@@ -1,5 +1,5 @@
 // Package recording keeps what Kafka answered at each poll, so that the judge can be run on it again.
-// It holds nothing of the judge, so later releases can read it.
+// It holds none of the judge's state, so later releases can read it.
 //
 // A file is a line with the format's version, and then a frame for each poll (frame.go). A frame has:
 //

@@ -14,6 +14,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
+	"github.com/twmb/franz-go/pkg/kbin"
 
 	"lagwatch/collector/logs"
 )
@@ -172,7 +173,7 @@ func TestPollsAreReadAsTheyWereWritten(t *testing.T) {
 
 // A field that is added to a sample has to be recorded, or listed here with its reason.
 func TestEveryFieldOfASampleIsRecordedOrKnownNotToBe(t *testing.T) {
-	filledByTheTracker := []string{"OldTimestamps", "Window", "FirstSeen", "UnreadFor", "Changes", "Rate", "BytesPerOffset", "SizeAtMost", "SizeAtLeast"}
+	filledByTheTracker := []string{"OldTimestamps", "Window", "FirstSeen", "UnreadFor", "Changes", "Rate", "DailyRate", "BytesPerOffset", "SizeAtMost", "SizeAtLeast"}
 	inNoVerdict := []string{"Replicas", "ISR"}
 	isSet := map[string]bool{}
 	var visit func(reflect.Value)
@@ -233,7 +234,7 @@ func TestWhatIsNoRecordingIsRefusedWithItsReason(t *testing.T) {
 	content, _ := fileOf(t, randomPolls(1, 3))
 	manyNumbers := &Poll{Cluster: "east", Interval: time.Second, Sample: &logs.Sample{}}
 	wide := make([]logs.Log, 1<<16)
-	for i := range maxNumbers/len(wide)/topicColumns + 1 {
+	for i := range maxWeight/len(wide)/topicColumns + 1 {
 		manyNumbers.Sample.Topics = append(manyNumbers.Sample.Topics, logs.Topic{Name: fmt.Sprintf("topic-%03d", i), Partitions: wide})
 	}
 	tooMany, _ := fileOf(t, []*Poll{manyNumbers})
@@ -245,7 +246,8 @@ func TestWhatIsNoRecordingIsRefusedWithItsReason(t *testing.T) {
 		"past byte 21: it is damaged":      firstLine + strings.Repeat("\x00", 99),
 		"a poll is malformed":              firstLine + string(newPacker().pack([]byte("\x03{}"))),
 		"a poll is larger than 256 MiB":    firstLine + string(newPacker().pack(make([]byte, maxFrameSize+1))),
-		"or more than 33554432 numbers":    string(tooMany),
+		"would take more than 256 MiB":     string(tooMany),
+		"256 MiB of memory":                firstLine + string(newPacker().pack(kbin.AppendCompactBytes(nil, []byte(`{"tails":[`+strings.Repeat("{},", 1<<20)+"{}]}")))),
 		"byte 21: a poll is larger than 2": firstLine + "\xff\xff\xff\xff\xff\xff\xff\xff",
 	} {
 		if _, err := readBytes(t, filepath.Join(t.TempDir(), "odd.rec"), []byte(content), Filter{}); err == nil || !strings.Contains(err.Error(), reason) {

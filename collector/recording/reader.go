@@ -120,7 +120,7 @@ func (r *Reader) nextPoll(frames *frameReader) (*Poll, error) {
 func (r *Reader) decode(frame []byte) (*Poll, error) {
 	in := &kbin.Reader{Src: frame}
 	var head header
-	if err := readJSON(in, &head); err != nil {
+	if err := readJSON(in, &head, new(int)); err != nil {
 		return nil, err
 	}
 	if r.filter.Cluster != nil && !r.filter.Cluster(head.Cluster) {
@@ -137,6 +137,12 @@ func (r *Reader) decode(frame []byte) (*Poll, error) {
 	if !d.follows(&head) {
 		d.number = 0
 		return nil, nil
+	}
+	d.room = maxWeight
+	for _, other := range r.decoders {
+		if other != d {
+			d.room -= other.weight
+		}
 	}
 	return d.read(&head, in)
 }

@@ -143,7 +143,8 @@ func (t *Track) Begin(sample *logs.Sample, interval time.Duration) {
 		return
 	}
 	r := t.recorder
-	if t.frame = (queuedFrame{}); r.queuedBytes.Load() >= maxQueuedBytes {
+	t.frame = queuedFrame{}
+	if r.queuedBytes.Load() >= maxQueuedBytes {
 		r.drop(errSlowDisk)
 		return
 	}
