@@ -181,7 +181,7 @@ linters:
           deny:
             - {pkg: github.com/twmb/franz-go/pkg/kadm, desc: a poll sends batched kmsg requests}
         readers-never-ask-kafka:
-          files: ["**/exporter/**", "**/alert/**", "**/collector/{recent,state}/**", "**/app/{web,view}/**", "**/internal/store/**", "!$test"]
+          files: ["**/exporter/**", "**/alert/**", "**/collector/{recent,state}/**", "**/app/{web,view,postmortem}/**", "**/internal/store/**", "!$test"]
           deny:
             - {pkg: github.com/twmb/franz-go, desc: they present a report and send Kafka nothing}
             - {pkg: lagwatch/collector/kafka, desc: they present a report and send Kafka nothing}
@@ -192,7 +192,7 @@ linters:
             - {pkg: net, desc: a replay contacts nothing}
             - {pkg: lagwatch/alert/engine, desc: a replay contacts nothing}
         pages-know-no-wiring:
-          files: ["**/app/{web,view}/**", "!$test"]
+          files: ["**/app/{web,view,postmortem}/**", "!$test"]
           deny:
             - {pkg: lagwatch/app/config, desc: each package owns its options and config composes them}
             - {pkg: lagwatch/app/daemon, desc: the daemon wires the parts together}

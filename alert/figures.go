@@ -1,13 +1,13 @@
 package alert
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
+	"lagwatch/internal/text"
 )
 
 const maxLosses = 10
@@ -26,6 +26,9 @@ func LossOf(e *health.Event) Loss {
 	}
 	return Loss{Lost: e.Records, Skipped: e.Skipped}
 }
+
+// AtMost counts every offset that the group may have missed.
+func (l Loss) AtMost() int64 { return l.Lost + l.Skipped + l.PossiblyLost }
 
 // Plus returns the sum.
 func (l Loss) Plus(other Loss) Loss {
@@ -81,7 +84,7 @@ func (i *Incident) noteCause(c *health.Consumption, now time.Time) bool {
 	}
 	i.Causes = append(i.Causes, cause)
 	if c.Cause() != health.UnknownCause {
-		i.Log(now, CauseEntry, fmt.Sprintf("Cause: %s. %s", cause, wording.Cause(c)))
+		i.Log(now, CauseEntry, text.Sentences(wording.CauseName(cause)+".", wording.Cause(c)))
 	}
 	if i.Cause == "" || i.Cause == health.UnknownCause.String() {
 		i.Cause = cause

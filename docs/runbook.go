@@ -3,7 +3,7 @@ package docs
 
 import _ "embed"
 
-//go:generate go test -run TestTheRenderedRunbookIsCurrent -update
+//go:generate go test -run TestTheGlossaryIsCurrent|TestTheRenderedRunbookIsCurrent -update
 
 // Runbook is runbook.md as HTML. It is rendered ahead, which keeps a Markdown library out of the daemon's memory.
 //

@@ -15,7 +15,7 @@ import (
 	source "github.com/yuin/goldmark/text"
 )
 
-var update = flag.Bool("update", false, "rewrite runbook.html")
+var update = flag.Bool("update", false, "rewrite the glossary and runbook.html")
 
 func TestTheRenderedRunbookIsCurrent(t *testing.T) {
 	markdown, err := os.ReadFile("runbook.md")

@@ -22,6 +22,9 @@ const (
 // IncidentSelector picks among the incidents. It must be quick, and must not keep the index entry or call the Engine.
 type IncidentSelector func(*history.IndexEntry) bool
 
+// EveryIncident selects them all.
+func EveryIncident(*history.IndexEntry) bool { return true }
+
 // IncidentQuery asks for some of the incidents.
 type IncidentQuery struct {
 	// Group, if it is known, has only that group's incidents read. Otherwise the whole index is.

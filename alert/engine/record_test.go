@@ -214,7 +214,7 @@ func TestAnOpenIncidentIsNotWrittenAtEveryPoll(t *testing.T) {
 
 func (w *world) expectRow(since time.Time, group string, late, watched time.Duration, incidents int) {
 	w.t.Helper()
-	rows, err := w.Report(w.t.Context(), history.Period{Since: since, Until: time.Now()})
+	rows, err := w.Report(w.t.Context(), history.Period{Since: since, Until: time.Now()}, EveryIncident)
 	must(w.t, err)
 	row := rows[slices.IndexFunc(rows, func(r history.Row) bool { return r.Group == group })]
 	gotWatched := time.Duration((1 - row.NotWatched) * float64(time.Since(since)))

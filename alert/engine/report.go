@@ -9,8 +9,8 @@ import (
 	"lagwatch/internal/store"
 )
 
-// Report says how each group did over a period that has both limits, the least on time first.
-func (e *Engine) Report(ctx context.Context, period history.Period) ([]history.Row, error) {
+// Report says how each group did over a period that has both limits, the least on time first. It counts the selected incidents.
+func (e *Engine) Report(ctx context.Context, period history.Period, counts IncidentSelector) ([]history.Row, error) {
 	if err := e.beginLongRead(ctx); err != nil {
 		return nil, err
 	}
@@ -20,9 +20,9 @@ func (e *Engine) Report(ctx context.Context, period history.Period) ([]history.R
 		return nil, err
 	}
 	tally := history.NewTally(period, slices.MaxFunc(append(horizons, time.Now().Add(-Retention)), time.Time.Compare))
-	liveIDs, unsavedSpans := e.tallyPresent(tally)
+	liveIDs, unsavedSpans := e.tallyPresent(tally, counts)
 	err = e.eachEntry(ctx, func(_ []byte, entry *history.IndexEntry) {
-		if !liveIDs[entry.ID] {
+		if !liveIDs[entry.ID] && counts(entry) {
 			tally.AddIncident(entry)
 		}
 	})
@@ -44,7 +44,7 @@ func (e *Engine) Report(ctx context.Context, period history.Period) ([]history.R
 }
 
 // tallyPresent adds the groups that exist, and the incidents and spans that are in memory. It returns the ids and the keys of those.
-func (e *Engine) tallyPresent(tally *history.Tally) (ids, spanKeys map[string]bool) {
+func (e *Engine) tallyPresent(tally *history.Tally, counts IncidentSelector) (ids, spanKeys map[string]bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	ids, spanKeys = map[string]bool{}, map[string]bool{}
@@ -60,9 +60,12 @@ func (e *Engine) tallyPresent(tally *history.Tally) (ids, spanKeys map[string]bo
 		}
 	}
 	for i := range e.incidents.All() {
-		if i.HasFired() {
-			ids[i.ID] = true
-			tally.AddIncident(new(history.EntryOf(i)))
+		if !i.HasFired() {
+			continue
+		}
+		ids[i.ID] = true
+		if entry := history.EntryOf(i); counts(&entry) {
+			tally.AddIncident(&entry)
 		}
 	}
 	return ids, spanKeys

@@ -109,7 +109,7 @@ func TestAnUpgradeKeepsNinetyDaysOfIncidents(t *testing.T) {
 			}
 			u.expectKept(fmt.Sprintf("the incident %s of %q", id, group), want, got)
 		}
-		rows, err := u.Report(u.t.Context(), history.Period{Since: time.Now().Add(-Retention), Until: time.Now().Add(-24 * time.Hour)})
+		rows, err := u.Report(u.t.Context(), history.Period{Since: time.Now().Add(-Retention), Until: time.Now().Add(-24 * time.Hour)}, EveryIncident)
 		must(u.t, err)
 		expectAllKept(u, "rows of the report", u.old.Report, slices.DeleteFunc(rows, func(r history.Row) bool { return r.Incidents == 0 }))
 	})

@@ -21,10 +21,10 @@ type IndexEntry struct {
 	Cleared time.Time
 	alert.Loss
 	events string // its losses, from encodeLosses
-	ending string // withdrawn, or empty
+	ending string // withdrawn, unrecovered, or empty
 }
 
-const withdrawn = "withdrawn"
+const withdrawn, unrecovered = "withdrawn", "unrecovered"
 
 // EntryOf returns the entry of an incident that has fired.
 func EntryOf(i *alert.Incident) IndexEntry {
@@ -39,8 +39,23 @@ func EntryOf(i *alert.Incident) IndexEntry {
 	ranItsCourse := func(s *alert.Stage) bool { return !s.End.Withdrawn }
 	if len(i.Stages) > 0 && !slices.ContainsFunc(i.Stages, ranItsCourse) {
 		b.ending = withdrawn
+	} else if !i.Recovered {
+		b.ending = unrecovered
 	}
 	return b
+}
+
+// State is the word that pages give it.
+func (b *IndexEntry) State() string {
+	switch {
+	case b.Ended.IsZero() && b.Cleared.IsZero():
+		return "open"
+	case b.Ended.IsZero():
+		return "clearing"
+	case b.ending == "":
+		return "resolved"
+	}
+	return "ended"
 }
 
 // WasWithdrawn reports whether the incident ended only because its rule, its subject or its cluster went away.

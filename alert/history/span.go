@@ -48,6 +48,7 @@ type SpanRecorder struct {
 	watched  Span
 	groups   map[string]*Span // the present span of each
 	ended    []Span           // and not yet saved
+	marks    []Span           // of the groups that have just appeared or gone
 
 	checkpointAt time.Time // of the last
 	due          bool      // for saving
@@ -80,8 +81,9 @@ func (t *SpanRecorder) Observe(report *health.Report) {
 		present := t.groups[g.Name]
 		if present == nil {
 			present = &Span{}
-			if t.groups[g.Name] = present; t.settled {
-				t.ended = append(t.ended, Span{Appeared, report.Cluster, g.Name, now, now})
+			t.groups[g.Name] = present
+			if t.settled || g.NewToThisRun {
+				t.marks = append(t.marks, Span{Appeared, report.Cluster, g.Name, now, now})
 				continue
 			}
 		}
@@ -108,7 +110,7 @@ func (t *SpanRecorder) forgetDeleted(report *health.Report, now time.Time) {
 	for name, present := range t.groups {
 		if report.Group(name) == nil {
 			t.extend(present, Span{})
-			t.ended = append(t.ended, Span{Deleted, report.Cluster, name, now, now})
+			t.marks = append(t.marks, Span{Deleted, report.Cluster, name, now, now})
 			delete(t.groups, name)
 		}
 	}
@@ -144,7 +146,7 @@ func (t *SpanRecorder) extend(present *Span, next Span) {
 
 // Unsaved returns the spans that the state file lacks, or has in a shorter form.
 func (t *SpanRecorder) Unsaved() []Span {
-	spans := slices.Clone(t.ended)
+	spans := slices.Concat(t.ended, t.marks)
 	if t.watched.Kind != onTime {
 		spans = append(spans, t.watched)
 	}
@@ -157,12 +159,15 @@ func (t *SpanRecorder) Unsaved() []Span {
 }
 
 // Changes returns Unsaved at each checkpoint, or at once to flush. Save them
-// together, so that a crash leaves time unwatched and never falsely on time.
+// together, so that a crash leaves time unwatched and never falsely on time. In between it returns
+// only the marks, since a group whose appearance was forgotten would count as on time before it existed.
 func (t *SpanRecorder) Changes(flush bool) []Span {
 	if !flush && !t.due && len(t.ended) < maxUnsavedSpans {
-		return nil
+		marks := t.marks
+		t.marks = nil
+		return marks
 	}
 	spans := t.Unsaved()
-	t.ended, t.due = nil, false
+	t.ended, t.marks, t.due = nil, nil, false
 	return spans
 }

@@ -25,7 +25,34 @@ const (
 // ErrNoSilence is the answer to an id that names no silence.
 var ErrNoSilence = errors.New("there is no such silence; it may have ended")
 
-var errMatcherCount = fmt.Errorf("matchers: give from 1 to %d, such as consumergroup=orders", maxMatchers)
+// The parts of a silence, as its JSON names them.
+const (
+	MatchersField  = "matchers"
+	EndsAtField    = "ends_at"
+	CreatedByField = "created_by"
+	CommentField   = "comment"
+)
+
+// FieldError says which part of a silence is at fault, so that a form can use its own name for it.
+type FieldError struct {
+	Field   string
+	Matcher *Matcher // It is nil unless one alone is at fault.
+	index   int      // of that matcher
+	Reason  error
+}
+
+func (e *FieldError) Error() string {
+	if e.Matcher != nil {
+		return fmt.Sprintf("%s[%d]: %v", e.Field, e.index, e.Reason)
+	}
+	return e.Field + ": " + e.Reason.Error()
+}
+
+func invalid(field, format string, args ...any) error {
+	return &FieldError{Field: field, Reason: fmt.Errorf(format, args...)}
+}
+
+var errMatcherCount = invalid(MatchersField, "give from 1 to %d, such as consumergroup=orders", maxMatchers)
 
 // Silence keeps the alerts that all its matchers accept from being sent, from
 // StartsAt up to EndsAt. Its JSON is the API's and the state file's.
@@ -108,11 +135,13 @@ func (s Silence) validate(now time.Time) error {
 	case len(s.Matchers) == 0 || len(s.Matchers) > maxMatchers:
 		return errMatcherCount
 	case !s.EndsAt.After(s.StartsAt):
-		return errors.New("ends_at: give a time in the future, and after starts_at")
+		return invalid(EndsAtField, "give a time in the future, and after starts_at")
 	case s.EndsAt.Sub(now) > maxSilenceSpan:
-		return errors.New("ends_at: a silence must end within a year; for longer, turn the rule off in the configuration")
-	case len(s.Comment) > maxSilenceText || len(s.CreatedBy) > maxSilenceText:
-		return fmt.Errorf("comment and created_by may have at most %d bytes each", maxSilenceText)
+		return invalid(EndsAtField, "a silence must end within a year; for longer, turn the rule off in the configuration")
+	case len(s.Comment) > maxSilenceText:
+		return invalid(CommentField, "write at most %d bytes", maxSilenceText)
+	case len(s.CreatedBy) > maxSilenceText:
+		return invalid(CreatedByField, "write at most %d bytes", maxSilenceText)
 	}
 	return nil
 }
@@ -150,12 +179,12 @@ func newSilence(source Silence) (*silence, error) {
 		s.Matchers[i].Op = cmp.Or(s.Matchers[i].Op, "=")
 		test, err := s.Matchers[i].compile()
 		if err != nil {
-			return nil, fmt.Errorf("matchers[%d]: %w", i, err)
+			return nil, &FieldError{Field: MatchersField, Matcher: &s.Matchers[i], index: i, Reason: err}
 		}
 		s.tests = append(s.tests, test)
 	}
 	if s.matches(&notify.Identity{}) {
-		return nil, errors.New(`matchers: at least one must need its label to be there; to silence everything, write alertname=~".+"`)
+		return nil, invalid(MatchersField, `at least one must need its label to be there; to silence everything, write alertname=~".+"`)
 	}
 	return s, nil
 }

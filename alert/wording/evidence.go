@@ -177,7 +177,15 @@ func backlogEvidence(c *health.Consumption) string {
 	case c.Held+c.Unsure == c.Behind:
 		return fmt.Sprintf("An open transaction holds back %s; the group has read all that it may.", backlog)
 	}
-	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, text.Span(c.Wait))
+	return fmt.Sprintf("The backlog is %s, and the oldest has waited %s.", backlog, Waited(c))
+}
+
+// Waited sets the wait against the allowance, as in "3m of the 10m allowed", for as long as it is within it.
+func Waited(c *health.Consumption) string {
+	if c.Wait > c.Allowance {
+		return text.Span(c.Wait)
+	}
+	return text.Span(c.Wait) + " of the " + text.Span(c.Allowance) + " allowed"
 }
 
 // Event describes an event in one sentence that holds no name from Kafka.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
@@ -49,4 +50,20 @@ func PartitionList(partitions []int32) string {
 		runs, first = append(runs, run), last+1
 	}
 	return "partitions " + strings.Join(runs, ", ")
+}
+
+// Label turns a code such as losing_data into "Losing data".
+func Label(code string) string {
+	if code == health.OK.String() {
+		return "OK"
+	}
+	return text.Capital(strings.ReplaceAll(code, "_", " "))
+}
+
+// CauseName is the Label of a cause. Alone, "Unknown" would read as the status.
+func CauseName(code string) string {
+	if code == health.UnknownCause.String() {
+		return "Cause unknown"
+	}
+	return Label(code)
 }

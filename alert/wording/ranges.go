@@ -24,7 +24,11 @@ func Ranges(e *health.Event) string {
 	var parts []string
 	ranges := e.Ranges.List()
 	for _, r := range ranges[:min(listedRanges, len(ranges))] {
-		parts = append(parts, fmt.Sprintf("%d to %d %s on partition %d", r.From, r.To-1, r.Kind, r.Partition))
+		kind := string(r.Kind)
+		if r.Kind == health.SkippedRange {
+			kind = "possibly " + kind
+		}
+		parts = append(parts, fmt.Sprintf("%d to %d %s on partition %d", r.From, r.To-1, kind, r.Partition))
 	}
 	if more := len(ranges) - len(parts); more > 0 {
 		parts = append(parts, fmt.Sprintf("%s that lagwatch incidents lists", text.Plural(more, "more range")))

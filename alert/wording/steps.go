@@ -107,3 +107,9 @@ func higherRetention(c *health.Consumption) (raise retentionRaise, canRaise bool
 	raise.To = max(raise.To, times*raise.From)
 	return raise, true
 }
+
+// PropertiesFile stands in commands for a file that the user must write, and AboutPropertiesFile says so.
+const (
+	PropertiesFile      = "client.properties"
+	AboutPropertiesFile = PropertiesFile + " stands for a file with this cluster's TLS and SASL settings."
+)

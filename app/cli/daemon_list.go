@@ -5,10 +5,10 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"net/url"
 	"strings"
 	"time"
 
+	"lagwatch/app/view"
 	"lagwatch/internal/text"
 )
 
@@ -21,9 +21,9 @@ type listing[Row any] struct {
 	cells   func(*Row) []string
 }
 
-func (l listing[Row]) print(ctx context.Context, c Console, d Daemon, filter url.Values, format Format) error {
+func (l listing[Row]) print(ctx context.Context, c Console, d Daemon, filter view.Filter, format Format) error {
 	r := &apiQuery{Daemon: d, ctx: ctx}
-	items := list[json.RawMessage](r, l.path, filter)
+	items := list[json.RawMessage](r, l.path, filter.Query())
 	if r.err != nil {
 		return r.err
 	}
@@ -33,7 +33,7 @@ func (l listing[Row]) print(ctx context.Context, c Console, d Daemon, filter url
 		}
 	}
 	if format == Table && len(items) == 0 {
-		c.note("%s", text.Sentences(l.empty, narrowedBy(d.Cluster, filter)))
+		c.note("%s", text.Sentences(l.empty, narrowedBy(filter)))
 	}
 	return l.write(c, items, format, len(r.states) > 1)
 }
@@ -57,15 +57,11 @@ func (l listing[Row]) write(c Console, items []json.RawMessage, format Format, w
 }
 
 // narrowedBy names the filters, so that a misspelled name is not taken for good news.
-func narrowedBy(cluster string, filter url.Values) string {
+func narrowedBy(filter view.Filter) string {
+	filter.Since, filter.Until = "", ""
 	var flags []string
-	if cluster != "" {
-		flags = append(flags, "--cluster", cluster)
-	}
-	for _, name := range []string{"team", "group", "topic"} {
-		if filter.Has(name) {
-			flags = append(flags, "--"+name, filter.Get(name))
-		}
+	for _, c := range filter.Conditions() {
+		flags = append(flags, "--"+c.Name, c.Value)
 	}
 	if len(flags) == 0 {
 		return ""
@@ -123,7 +119,7 @@ func (p printer) csv(fields []string, items []json.RawMessage) error {
 		}
 		line = line[:0]
 		for _, field := range fields {
-			line = appendTexts(line, plain(object[field]))
+			line = text.AppendCells(line, plain(object[field]))
 		}
 		line[len(line)-1] = '\n'
 		_, _ = p.Write(line)

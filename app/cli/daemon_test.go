@@ -24,7 +24,11 @@ func daemonWith(reports ...*health.Report) Daemon {
 	for _, report := range reports {
 		names = append(names, report.Cluster)
 	}
-	site.Configure(web.Options{}, names, 100*365*24*time.Hour/4) // so that the script's dates are not stale
+	var clusters []web.Cluster
+	for _, name := range names {
+		clusters = append(clusters, web.Cluster{Name: name})
+	}
+	site.Configure(web.Options{}, clusters, 100*365*24*time.Hour/4) // so that the script's dates are not stale
 	for _, report := range reports {
 		if report.Cluster != "new" {
 			site.Publish(report)

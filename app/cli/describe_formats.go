@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"strconv"
-	"strings"
 	"time"
 
 	"lagwatch/collector/logs"
@@ -38,25 +37,14 @@ func writeCSV(p printer, listings []*consumption) {
 	var line []byte
 	for _, l := range listings {
 		for row := range l.partitions {
-			line = appendTexts(line[:0], row.Cluster, row.Group, row.Topic)
+			line = text.AppendCells(line[:0], row.Cluster, row.Group, row.Topic)
 			line = appendNumbers(line, logs.Some(int64(row.Partition.Partition)), row.Committed, row.Start, row.End, row.Lag, row.Lost, row.Backlog)
 			line = appendSeconds(line, row.Age, row.Headroom)
-			line = appendTexts(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value, row.InstanceID.Value)
+			line = text.AppendCells(line, row.Status.String(), row.ConsumerID.Value, row.Host.Value, row.ClientID.Value, row.InstanceID.Value)
 			line[len(line)-1] = '\n'
 			_, _ = p.Write(line)
 		}
 	}
-}
-
-func appendTexts(line []byte, texts ...string) []byte {
-	for _, raw := range texts {
-		raw = text.Cell(raw)
-		if strings.ContainsAny(raw, `,;"`) {
-			raw = `"` + strings.ReplaceAll(raw, `"`, `""`) + `"`
-		}
-		line = append(append(line, raw...), ',')
-	}
-	return line
 }
 
 func appendNumbers(line []byte, numbers ...logs.Maybe[int64]) []byte {

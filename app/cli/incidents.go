@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"encoding/json"
+	"fmt"
 	"net/url"
 	"strconv"
 	"strings"
@@ -10,12 +12,14 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/history"
 	"lagwatch/alert/route"
+	"lagwatch/alert/wording"
+	"lagwatch/app/postmortem"
 	"lagwatch/app/view"
 	"lagwatch/internal/text"
 )
 
 // Alerts prints what is pending or firing.
-func (c Console) Alerts(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+func (c Console) Alerts(ctx context.Context, d Daemon, filter view.Filter, format Format) error {
 	return listing[route.View]{
 		path: "alerts", empty: "No alert is pending or firing.",
 		fields:  []string{"name", "severity", "state", "cluster", "group", "topic", "since", "fired_at", "clearing", "held_back_by", "silenced_by", "summary"},
@@ -39,7 +43,7 @@ func alertState(a *route.View) string {
 }
 
 // Incidents prints those on record.
-func (c Console) Incidents(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+func (c Console) Incidents(ctx context.Context, d Daemon, filter view.Filter, format Format) error {
 	return listing[view.Incident]{
 		path: "incidents", empty: "No incident is on record for that time. --since looks further back.",
 		fields: []string{
@@ -57,6 +61,31 @@ func (c Console) Incidents(ctx context.Context, d Daemon, filter url.Values, for
 			}
 		},
 	}.print(ctx, c, d, filter, format)
+}
+
+// PostMortem prints one incident: in Markdown, as the API's JSON, or its ranges of offsets as CSV.
+func (c Console) PostMortem(ctx context.Context, d Daemon, id string, format Format) error {
+	var answer json.RawMessage
+	if err := d.Get(ctx, "/api/v1/incidents/"+url.PathEscape(id), &answer); err != nil {
+		return err
+	}
+	var incident view.IncidentWithCurve
+	if err := json.Unmarshal(answer, &incident); err != nil {
+		return fmt.Errorf("the daemon's answer cannot be read: %w", err)
+	}
+	p := c.printer()
+	switch format {
+	case JSON:
+		p.put(text.JSON(string(answer)) + "\n")
+	case CSV:
+		if incident.LacksRanges() {
+			c.note("A loss is left out. %s", wording.NoRanges)
+		}
+		p.put(postmortem.Offsets(&incident.Incident))
+	default:
+		p.put(postmortem.Markdown(&incident, time.Now()))
+	}
+	return p.Flush()
 }
 
 // lasted is the time until the recovery, or until now.
@@ -81,10 +110,10 @@ func incidentState(i *view.Incident) string {
 }
 
 // missed is the most offsets that a group never received.
-func missed(l alert.Loss) string { return strconv.FormatInt(l.Lost+l.Skipped+l.PossiblyLost, 10) }
+func missed(l alert.Loss) string { return strconv.FormatInt(l.AtMost(), 10) }
 
 // Report prints how each group did over a period.
-func (c Console) Report(ctx context.Context, d Daemon, filter url.Values, format Format) error {
+func (c Console) Report(ctx context.Context, d Daemon, filter view.Filter, format Format) error {
 	return listing[history.Row]{
 		path: "report", empty: "No group is on record for that time.",
 		fields: []string{"cluster", "group", "team", "since", "until", "on_time", "late_seconds", "not_watched", "incidents", "lost", "skipped", "possibly_lost"},

@@ -3,6 +3,7 @@ package cli
 import (
 	"strings"
 
+	"lagwatch/alert/wording"
 	"lagwatch/collector/health"
 	"lagwatch/collector/kafka"
 )
@@ -21,7 +22,7 @@ func newKafkaTools(report *health.Report, connection kafka.Options) kafkaTools {
 		t.bootstrap = report.Brokers[0].Address
 	}
 	if t.properties == "" && (connection.TLS != nil || connection.SASL != nil) {
-		t.properties, t.placeholder = "client.properties", true
+		t.properties, t.placeholder = wording.PropertiesFile, true
 	}
 	return t
 }
@@ -37,7 +38,7 @@ func (t kafkaTools) flags() []string {
 func (t kafkaTools) caveat() string {
 	switch {
 	case t.placeholder:
-		return "client.properties stands for a file with this cluster's TLS and SASL settings."
+		return wording.AboutPropertiesFile
 	case t.settingsUnknown:
 		return "If the cluster needs TLS or SASL, add --command-config FILE."
 	}

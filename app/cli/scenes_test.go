@@ -6,9 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"lagwatch/alert"
 	"lagwatch/alert/wording"
-	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/lagtest"
 	"lagwatch/collector/logs"
@@ -92,27 +90,4 @@ func TestCommandsCountTheRecordsOnAPartitionWithNoCommit(t *testing.T) {
 	_, notes := describe(t, Console{}, report, Table)
 	says(t, notes, "Group billing also has 12,000 records waiting on partitions of orders that have no commit")
 	says(t, strings.Join(newTopicListing(report).readers["orders"], ""), "billing (lag 0, 12,000 with no commit, oldest 20m)")
-}
-
-func TestPostMortemShowsAChangeInItsTimelineAndUnderItsCurve(t *testing.T) {
-	began := time.Date(2030, 1, 31, 22, 0, 0, 0, time.UTC)
-	var incident view.Incident
-	incident.Changes = logs.ChangeEvents{
-		{Kind: logs.PartitionsAdded, At: began.Add(-time.Minute), From: 4, To: 6},
-		{Kind: logs.MembersChanged, At: began.Add(10 * time.Minute), From: 4, To: 1},
-	}
-	for _, change := range incident.Changes {
-		incident.Log(change.At, alert.EntryKind(change.Kind), wording.Change(&change))
-	}
-	curve := []alert.Point{{At: began, Lag: logs.Some[int64](1)}, {At: began.Add(47 * time.Minute), Lag: logs.Some[int64](9)}}
-	stdout, _ := capture(t, Console{}, func(c Console) error {
-		p := c.printer()
-		p.timeline(&incident)
-		p.curve(curve, incident.Changes)
-		return p.Flush()
-	})
-	says(t, stdout, "21:59:00 | The topic went from 4 partitions to 6. |", "22:10:00 | The group went from 4 members to 1. |")
-	if onlyTheSecond := "█\n    " + strings.Repeat(" ", 10) + "^\n"; !strings.Contains(stdout, onlyTheSecond) {
-		t.Errorf("want one mark, under the eleventh bar:\n%s", stdout)
-	}
 }

@@ -36,13 +36,14 @@ func (q Query) groupsOfTeam(report *health.Report) *health.Report {
 	return &narrowed
 }
 
-// topicsOfTeam returns the report with only the topics that the query's team owns.
+// topicsOfTeam returns the report with only the topics of the query's team.
 func (q Query) topicsOfTeam(report *health.Report) *health.Report {
 	if q.Team == "" {
 		return report
 	}
 	narrowed, measured := *report, *report.Report
-	measured.Topics = slices.DeleteFunc(slices.Clone(report.Topics), func(t logs.Topic) bool { return !view.OwnedBy(q.Team, report.TeamOfTopic(t.Name)) })
+	isOfTeam := view.TopicsOf(q.Team, report)
+	measured.Topics = slices.DeleteFunc(slices.Clone(report.Topics), func(t logs.Topic) bool { return !isOfTeam(t.Name) })
 	narrowed.Report = &measured
 	return &narrowed
 }

@@ -161,7 +161,11 @@ func (d *Daemon) logTails() {
 func (d *Daemon) present(cfg *config.Config) {
 	d.recent.Configure(cfg.ClusterNames())
 	d.exporter.Configure(cfg.Metrics, cfg.ClusterNames(), cfg.Collector.PollInterval)
-	d.site.Configure(cfg.Web, cfg.ClusterNames(), cfg.Collector.PollInterval)
+	var clusters []web.Cluster
+	for _, c := range cfg.Clusters {
+		clusters = append(clusters, web.Cluster{Name: c.Name, IsSecured: c.PropertiesFile != "" || c.TLS != nil || c.SASL != nil})
+	}
+	d.site.Configure(cfg.Web, clusters, cfg.Collector.PollInterval)
 }
 
 func (d *Daemon) alerting(cfg *config.Config) engine.Config {

@@ -29,9 +29,15 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 	return Explanation{
 		Cause: logs.Some(c.Cause().String()), Diagnosis: unlessZero(wording.Cause(c)), Advice: unlessZero(wording.Advice(c)),
 		Observations: append([]string{}, wording.Observations(c, c.ChangesSince(since))...),
-		Commands:     append([]wording.Step{}, wording.Steps(c, "--bootstrap-server", brokerAddress(report))...),
+		Commands:     Commands(report, c),
 		LateSince:    logs.Some(since.UTC().Truncate(time.Second)),
 	}
+}
+
+// Commands returns those that fit c's cause, with any more flags that they need to connect.
+func Commands(report *health.Report, c *health.Consumption, flags ...string) []wording.Step {
+	connection := append([]string{"--bootstrap-server", brokerAddress(report)}, flags...)
+	return append([]wording.Step{}, wording.Steps(c, connection...)...)
 }
 
 // CauseIsUnknown reports whether the group is late, and nothing shows why.

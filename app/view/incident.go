@@ -100,8 +100,55 @@ func (i Incident) TimelineRows() []alert.Entry {
 	rows := slices.Clone(i.Timeline)
 	for n := range rows {
 		rows[n].Text = wording.WithoutItsTime(rows[n].Text, rows[n].At)
+		// An earlier release began the entry with the cause's code.
+		if rest, hasCode := strings.CutPrefix(rows[n].Text, "Cause: "); hasCode && rows[n].Kind == alert.CauseEntry {
+			code, evidence, _ := strings.Cut(rest, ".")
+			rows[n].Text = wording.CauseName(code) + "." + evidence
+		}
 	}
 	return rows
+}
+
+// MissedRange is a range of offsets from one of an incident's losses.
+type MissedRange struct {
+	health.Range
+	// Possible says that the group may have read them all.
+	Possible bool
+}
+
+// Last is the last offset in the range.
+func (r MissedRange) Last() int64 { return r.To - 1 }
+
+// Offsets counts them.
+func (r MissedRange) Offsets() int64 { return r.To - r.From }
+
+// Label names its kind, as in "Possibly skipped".
+func (r MissedRange) Label() string {
+	if r.Possible {
+		return "Possibly " + string(r.Kind)
+	}
+	return wording.Label(string(r.Kind))
+}
+
+// RangesOf lists those of a loss. No skip is certain: after a reset to earliest, a commit that has read on looks the same.
+func RangesOf(loss *health.Event) (ranges []MissedRange) {
+	for r := range loss.Ranges.All() {
+		ranges = append(ranges, MissedRange{r, loss.Possible || r.Kind == health.SkippedRange})
+	}
+	return ranges
+}
+
+// Ranges lists those of all its losses.
+func (i Incident) Ranges() (ranges []MissedRange) {
+	for _, loss := range i.Losses {
+		ranges = append(ranges, RangesOf(loss)...)
+	}
+	return ranges
+}
+
+// LacksRanges reports whether a loss was recorded without its offsets.
+func (i Incident) LacksRanges() bool {
+	return slices.ContainsFunc(i.Losses, (*health.Event).LacksRanges)
 }
 
 // NewIncidentWithCurve takes one that has fired.

@@ -35,32 +35,20 @@ func (a address) set(name, value string) address {
 	return address{a.Path, query}
 }
 
-// To returns the address of another page, for the same cluster and team.
-func (a address) To(path string) address {
-	return address{Path: path}.With("cluster", a.Query.Get("cluster")).With("team", a.Query.Get("team"))
+// Without returns the address with some parameters dropped.
+func (a address) Without(names ...string) address {
+	query := url.Values{}
+	maps.Copy(query, a.Query)
+	for _, name := range names {
+		query.Del(name)
+	}
+	return address{a.Path, query}
 }
 
-// From notes the list that links to a, so that the breadcrumb can return to it as it was.
+// From notes how the list that links to a was searched, sorted and paged, so that the breadcrumb can return to it.
 func (a address) From(list address) address {
-	if len(list.Query) == len(list.To("").Query) {
-		return a.set("team", list.Query.Get("team"))
+	if kept := list.Without(scopeParameters()...).Query; len(kept) > 0 {
+		return a.set("from", kept.Encode())
 	}
-	return a.set("from", list.Query.Encode())
-}
-
-// Back returns the address of the list at path, as From noted it.
-func (a address) Back(path string) address {
-	if query, err := url.ParseQuery(a.Query.Get("from")); err == nil && len(query) > 0 {
-		return address{path, query}
-	}
-	return a.To(path)
-}
-
-// groupAddress is the form that links in alerts have too.
-func groupAddress(cluster, group string) address {
-	return address{"./group", url.Values{"cluster": {cluster}, "name": {group}}}
-}
-
-func topicAddress(cluster, topic string) address {
-	return address{"./topic", url.Values{"cluster": {cluster}, "name": {topic}}}
+	return a
 }

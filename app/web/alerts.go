@@ -8,31 +8,35 @@ import (
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
 	"lagwatch/alert/wording"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 )
 
-// accepts applies all of the filter but its search to an alert or an event.
+// accepts is TakesSubject for an alert or an event. It leaves out those of a cluster that is no longer configured.
 func (f filter) accepts(clusterName, group, topic string) bool {
-	ofGroup := f.group.Value == group && topic != "" // an alert about the cluster has no topic
-	// An alert about a receiver has no cluster, and concerns them all.
-	inScope := clusterName == "" || slices.ContainsFunc(f.scope, func(c cluster) bool { return c.name == clusterName })
-	return (!f.group.Known || ofGroup) && (f.topic == "" || f.topic == topic) && inScope
+	isConfigured := clusterName == "" || slices.ContainsFunc(f.chosen, func(c cluster) bool { return c.name == clusterName })
+	return isConfigured && f.TakesSubject(clusterName, group, topic)
+}
+
+// takesAlert applies all of the filter but its search.
+func (f filter) takesAlert(a *notify.Identity) bool {
+	return f.ownedBy(a.Team()) && (!a.PerTopic || !f.Group.Known) && f.accepts(a.Cluster, a.Group, a.Topic)
 }
 
 func (f filter) selectsAlert(a *notify.Identity, state alert.State) bool {
-	return f.ownedBy(a.Team()) && (!a.PerTopic || !f.group.Known) && f.accepts(a.Cluster, a.Group, a.Topic) &&
-		(f.search == "" || f.findsAny(a.Name, a.Group, a.Topic, a.Cluster, a.Severity.String(), string(state), a.FailingReceiver()))
+	return f.takesAlert(a) && f.findsAlert(a, state, "")
+}
+
+func (f filter) findsAlert(a *notify.Identity, state alert.State, summary string) bool {
+	return len(f.Search) == 0 || f.Search.FindsIn(a.Name, a.Group, a.Topic, a.Cluster, a.Severity.String(), string(state), a.FailingReceiver(), summary)
 }
 
 // findsEvent also finds a loss by the alert that tells of it.
 func (f filter) findsEvent(e *health.Event) bool {
-	switch {
-	case f.findsAny(e.Group, e.Topic, e.Cluster, string(e.Kind), eventLabel(e), eventSeverity(e).String()):
-		return true
-	case e.Kind == health.Loss && f.finds(notify.LossName):
-		return true
-	}
-	return f.finds(wording.Event(e))
+	return f.Search.Finds(func(word string) bool {
+		return view.InName(word, e.Group, e.Topic, e.Cluster, string(e.Kind), eventLabel(e), eventSeverity(e).String()) ||
+			e.Kind == health.Loss && view.InName(word, notify.LossName) || view.InName(word, wording.Event(e))
+	})
 }
 
 func eventLabel(e *health.Event) string {
@@ -56,19 +60,17 @@ func eventSeverity(e *health.Event) notify.Severity {
 // that this daemon lacks is kept too, or no page would offer to end it.
 func (req request) selectsSilence(s route.Silence) bool {
 	admitted := func(c cluster) bool { return s.Admits(c.name) }
-	inScope := slices.ContainsFunc(req.scope, admitted) || !slices.ContainsFunc(req.clusters, admitted)
+	inScope := slices.ContainsFunc(req.chosen, admitted) || !slices.ContainsFunc(req.clusters, admitted)
 	shown := append(present(s.Matchers, route.Matcher.String), s.ID, s.CreatedBy, s.Comment)
-	return inScope && req.findsAny(shown...)
+	return inScope && req.Search.FindsIn(shown...)
 }
 
 // alerts returns one page of them, gravest first, with one row for the stages of an incident.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
-	unsearched := f
-	unsearched.search = ""
 	var id notify.Identity
 	selects := func(a *alert.Stage) bool {
 		id = a.Identity()
-		return f.selectsAlert(&id, a.State()) || unsearched.selectsAlert(&id, a.State()) && f.finds(a.Words.Summary)
+		return f.takesAlert(&id) && f.findsAlert(&id, a.State(), a.Words.Summary)
 	}
 	return pageOfAlerts(s.sources.Alerts.FindByIncident, selects, query, parameter, rows)
 }

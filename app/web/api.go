@@ -90,7 +90,7 @@ func listMembers(req request, w window) (any, int, error) {
 	for _, g := range req.groups() {
 		if w.overlaps(total, len(g.MemberList)) {
 			skip := max(0, w.Offset-total)
-			rows = append(rows, cut(view.NewMembers(g.cluster.name, g.Group, req.topic), window{skip, w.Limit - len(rows)})...)
+			rows = append(rows, cut(view.NewMembers(g.cluster.name, g.Group, req.Topic), window{skip, w.Limit - len(rows)})...)
 		}
 		total += len(g.MemberList)
 	}

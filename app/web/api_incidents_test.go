@@ -20,7 +20,7 @@ func TestIncidentsAreListedFilteredAndFoundByID(t *testing.T) {
 	for _, query := range []string{"state=open", "q=datalost", "q=CRITICAL", "q=prod", "since=1h", "topic=orders", "until=2999-01-01T00:00:00Z"} {
 		r.expect(list+"&"+query, http.StatusOK, `"total":1`)
 	}
-	for _, query := range []string{"state=ended", "q=zebra", "team=payments", "until=7d", "topic=Refunds"} {
+	for _, query := range []string{"state=ended", "q=zebra", "until=7d", "topic=Refunds"} {
 		r.expect(list+"&"+query, http.StatusOK, `"items":[],"total":0`)
 	}
 	for _, query := range []string{"state=firing", "since=yesterday", "since=1h&until=2h"} {
@@ -33,6 +33,6 @@ func TestTheReportHasARowForEachGroup(t *testing.T) {
 	r.await("/api/v1/report?group=warehouse", `"incidents":1,"lost":60`)
 	r.expect("/api/v1/report", http.StatusOK, `"total":4`)
 	r.expect("/api/v1/report?until=1h", http.StatusOK, `"on_time":null,"not_watched":1`)
-	r.expect("/api/v1/report?team=nobody", http.StatusOK, `"items":[]`)
+	r.expect("/api/v1/report?team=nobody", http.StatusNotFound, "no team is named")
 	r.expect("/api/v1/report?since=2999-01-01T00:00:00Z", http.StatusBadRequest, "in the past")
 }

@@ -16,9 +16,13 @@ func (req request) audit() (view.Scenario, []view.Finding, error) {
 	}
 	findings := []view.Finding{}
 	for c := range req.reports {
-		findings = append(findings, view.Audit(c.report, scenario, req.team)...)
+		findings = append(findings, view.Audit(c.report, scenario, req.Team)...)
 	}
-	findings = slices.DeleteFunc(findings, func(f view.Finding) bool { return !req.findsAny(f.Group.Value, f.Topic.Value) })
+	findings = slices.DeleteFunc(findings, func(f view.Finding) bool {
+		return !req.Search.Finds(func(word string) bool {
+			return view.InName(word, f.Group.Value, f.Topic.Value) || view.InLabel(word, string(f.Verdict), f.Cluster)
+		})
+	})
 	view.SortFindings(findings)
 	return scenario, findings, nil
 }

@@ -30,22 +30,25 @@ func TestChartCoversOneDayAndOutlivesARestart(t *testing.T) {
 			r.show(report)
 		}
 	}
-	const daySlots = 24 * 12
+	const daySlots, hourSlots, gaps = 24 * 12, 60, 2
 	rows := 0
 	must(t, r.sources.Store.ScanCharts("prod", func([]byte) { rows++ }))
-	if rows > daySlots {
-		t.Errorf("%d rows are kept, want at most %d", rows, daySlots)
+	if rows > daySlots+hourSlots+gaps {
+		t.Errorf("%d rows are kept, want at most %d", rows, daySlots+hourSlots+gaps)
 	}
 
 	r.Site = newSite(r.sources, "prod")
 	r.show(c.Poll())
 	page := r.expect("/group?name=billing", http.StatusOK, ":00</text>")
-	if got := len(matches(`(lag 150, age \d+s, arriving 10/s, consuming 10/s)`, page)); got < 22*12-2 || got > 22*12+2 {
-		t.Errorf("%d readings are right, want one each 5 minutes for 22 hours:\n%q", got, matches(`<title>([^<]*)`, page))
+	if got := len(matches(`(lag 150, age \d+s, arriving 10/s, consuming 10/s)`, page)); got < 21*12+60-2 || got > 21*12+60+2 {
+		t.Errorf("%d readings are right, want one each 5 minutes for 21 hours, and then one each minute:\n%q", got, matches(`<title>([^<]*)`, page))
 	}
 	lines := matches(`class="line" d="([^"]*)"`, page)
 	if len(lines) != len(figures) || strings.Count(lines[0], "M") != 3 {
 		t.Errorf("want four lines that break while it was down and at the restart, and they are %q", lines)
+	}
+	if got := len(matches(`(lag 150, age)`, r.expect("/group?name=billing&chart=1h", http.StatusOK))); got < 59 || got > 61 {
+		t.Errorf("the last hour has %d readings after a restart, want one each minute", got)
 	}
 }
 

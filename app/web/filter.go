@@ -2,65 +2,32 @@ package web
 
 import (
 	"iter"
-	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
+	"lagwatch/alert/wording"
+	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
-	"lagwatch/internal/text"
 )
 
-// filter is the part of the reports that a request asks for. An empty cluster
-// or topic means all; so does an unknown group, since "" is a group's name too.
+// filter applies a view.Filter to the reports.
 type filter struct {
-	scope  []cluster
-	group  logs.Maybe[string]
-	topic  string
-	team   string // or view.NoTeam
-	search string // in lower case
+	view.Filter
+	chosen []cluster // those that it takes
 }
 
-// parseFilter reads the parameters that pages and the API share.
-func parseFilter(st *state, query url.Values) (filter, error) {
-	f := filter{
-		scope:  st.clusters,
-		group:  logs.Maybe[string]{Value: query.Get("group"), Known: query.Has("group")},
-		topic:  query.Get("topic"),
-		team:   strings.TrimSpace(query.Get("team")),
-		search: strings.ToLower(strings.TrimSpace(query.Get("q"))),
-	}
-	if name := query.Get("cluster"); name != "" {
-		c := st.cluster(name)
-		if c == nil {
-			return f, refuse(http.StatusNotFound, "no cluster is named %q", name)
-		}
-		f.scope = []cluster{*c}
-	}
-	return f, nil
+func (st *state) newFilter(f view.Filter) filter {
+	return filter{f, slices.DeleteFunc(slices.Clone(st.clusters), func(c cluster) bool { return !f.TakesCluster(c.name) })}
 }
 
-// finds looks for the search in a name, as it is and as pages show it.
-func (f filter) finds(name string) bool {
-	if f.search == "" || strings.Contains(strings.ToLower(name), f.search) {
-		return true
-	}
-	return strings.Contains(f.search, `\`) && strings.Contains(strings.ToLower(text.Line(name)), f.search)
-}
-
-// findsAny is finds over all that a row shows.
-func (f filter) findsAny(shown ...string) bool { return slices.ContainsFunc(shown, f.finds) }
-
-// equalsWord reports whether the search is the whole of a word such as a status. A part would match too many rows.
-func (f filter) equalsWord(word string) bool {
-	return len(f.search) == len(word) && (strings.EqualFold(f.search, word) || strings.EqualFold(f.search, label(word)))
-}
+// inScope returns a filter of the reader's scope alone.
+func (req request) inScope() filter { return req.newFilter(view.Filter{Scope: req.Scope}) }
 
 // reports yields the clusters that have been polled.
 func (f filter) reports(yield func(*cluster) bool) {
-	for i := range f.scope {
-		if c := &f.scope[i]; c.report != nil && !yield(c) {
+	for i := range f.chosen {
+		if c := &f.chosen[i]; c.report != nil && !yield(c) {
 			return
 		}
 	}
@@ -88,12 +55,13 @@ type groupRef struct {
 	*health.Group
 }
 
-// groups lists by cluster and name. A search finds a group by its topics, status and cause too.
+// groups lists by cluster and name.
 func (f filter) groups() []groupRef {
 	var found []groupRef
 	for c := range f.reports {
-		for g := range oneOrAll(c.report.Groups, f.group.Known, c.report.Group, f.group.Value) {
-			if f.ownedBy(g.Team) && (f.topic == "" || g.Topic(f.topic) != nil) && (f.findsGroup(g) || f.equalsWord(c.name)) {
+		for g := range oneOrAll(c.report.Groups, f.Group.Known, c.report.Group, f.Group.Value) {
+			shows := func(word string) bool { return groupShows(g, word) || strings.EqualFold(word, c.name) }
+			if f.ownedBy(g.Team) && (f.Topic == "" || g.Topic(f.Topic) != nil) && f.Search.Finds(shows) {
 				found = append(found, groupRef{c, g})
 			}
 		}
@@ -101,10 +69,12 @@ func (f filter) groups() []groupRef {
 	return found
 }
 
-func (f filter) findsGroup(g *health.Group) bool {
-	found := f.finds(g.Name) || f.equalsWord(g.Status.String())
+// groupShows looks for a word in a group's name, team and status, and in its topics and their causes.
+func groupShows(g *health.Group, word string) bool {
+	found := view.InName(word, g.Name) || view.InLabel(word, g.Team, g.Status.String(), bucket(g))
 	for i := 0; !found && i < len(g.Topics); i++ {
-		found = f.finds(g.Topics[i].Topic) || f.equalsWord(g.Topics[i].Cause().String())
+		c := &g.Topics[i]
+		found = view.InName(word, c.Topic) || c.Diagnosis != nil && view.InLabel(word, c.Cause().String(), wording.CauseName(c.Cause().String()))
 	}
 	return found
 }
@@ -118,7 +88,7 @@ type consumptionRef struct {
 func (f filter) consumptions() []consumptionRef {
 	var found []consumptionRef
 	for _, g := range f.groups() {
-		for c := range oneOrAll(g.Topics, f.topic != "", g.Topic, f.topic) {
+		for c := range oneOrAll(g.Topics, f.Topic != "", g.Topic, f.Topic) {
 			found = append(found, consumptionRef{g.cluster, c})
 		}
 	}
@@ -134,8 +104,12 @@ type topicRef struct {
 func (f filter) topics() []topicRef {
 	var found []topicRef
 	for c := range f.reports {
-		for t := range oneOrAll(c.report.Topics, f.topic != "", c.report.Topic, f.topic) {
-			if (f.finds(t.Name) || f.equalsWord(c.name)) && (f.team == "" || f.ownedBy(c.report.TeamOfTopic(t.Name))) {
+		isOfTeam := view.TopicsOf(f.Team, c.report)
+		for t := range oneOrAll(c.report.Topics, f.Topic != "", c.report.Topic, f.Topic) {
+			shows := func(word string) bool {
+				return view.InName(word, t.Name) || strings.EqualFold(word, c.name) || view.InLabel(word, c.report.TeamOfTopic(t.Name))
+			}
+			if isOfTeam(t.Name) && f.Search.Finds(shows) {
 				found = append(found, topicRef{c, t})
 			}
 		}

@@ -13,7 +13,6 @@ import (
 
 	"lagwatch/alert/wording"
 	"lagwatch/app/view"
-	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 	"lagwatch/internal/text"
 )
@@ -26,8 +25,8 @@ func templateFuncs() template.FuncMap {
 		"name":      nameText,
 		"line":      text.Line,
 		"label":     label,
-		"capital":   capital,
-		"cause":     causeLabel,
+		"capital":   text.Capital,
+		"cause":     wording.CauseName,
 		"quoted":    splitNames,
 		"number":    func(n int) string { return text.Count(int64(n)) },
 		"plural":    text.Plural[int],
@@ -55,15 +54,16 @@ func templateFuncs() template.FuncMap {
 		"nothingOn":    wording.NothingOnTopic,
 		"mayBeDeleted": func() string { return wording.TopicMayBeDeleted },
 
+		"statusTerms":  glossaryPart(wording.StatusTerms),
+		"figureTerms":  glossaryPart(wording.FigureTerms),
+		"historyTerms": glossaryPart(wording.HistoryTerms),
+
 		"eventLabel":    eventLabel,
 		"eventSeverity": eventSeverity,
 
 		"progress":    progress,
 		"percent":     percent,
 		"logBar":      newLogBar,
-		"silenceLink": silenceAddress,
-		"groupLink":   groupAddress,
-		"topicLink":   topicAddress,
 		"sortHeading": newSortHeading,
 		"option":      newOption,
 	}
@@ -87,26 +87,7 @@ func nameText(name string) string {
 	return text.Line(name)
 }
 
-// label turns "losing_data" into "Losing data".
-func label(word any) string {
-	text := strings.ReplaceAll(fmt.Sprint(word), "_", " ")
-	if text == "ok" {
-		return "OK"
-	}
-	return capital(text)
-}
-
-func capital(sentence string) string {
-	first := min(1, len(sentence))
-	return strings.ToUpper(sentence[:first]) + sentence[first:]
-}
-
-func causeLabel(cause string) string {
-	if cause == health.UnknownCause.String() {
-		return "Cause unknown"
-	}
-	return label(cause)
-}
+func label(code any) string { return wording.Label(fmt.Sprint(code)) }
 
 // fragment is a run of a sentence: our words, or a name from Kafka.
 type fragment struct {
@@ -170,20 +151,4 @@ func short(n float64) string {
 func ids(list []int32) string {
 	const most = 12
 	return text.Few(present(list, func(id int32) string { return strconv.Itoa(int(id)) }), most)
-}
-
-// option is a link that sets one parameter of a list.
-type option struct {
-	Text    string
-	Link    address
-	Current bool
-}
-
-func newOption(here address, name, value, text string) option {
-	return option{text, here.With(name, value), here.Query.Get(name) == value}
-}
-
-// newSortHeading takes the empty order for the default, worst first.
-func newSortHeading(here address, order, text string) option {
-	return newOption(here, "sort", order, text)
 }

@@ -28,7 +28,7 @@ type freshness struct {
 }
 
 func (req request) freshness() []freshness {
-	return present(req.scope, func(c cluster) freshness {
+	return present(req.chosen, func(c cluster) freshness {
 		f := freshness{Name: c.name, Stale: true, Problems: []string{}}
 		report := c.report
 		if report == nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"lagwatch/alert"
 	"lagwatch/alert/wording"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
@@ -20,6 +21,7 @@ type groupDetail struct {
 	MoreIncidents bool
 	Rebalances    int64
 	Why           *consumptionRow // the topic whose cause is shown; nil if none has one
+	AboutCommands string
 	MemberRows    section[view.Member]
 	TaskRows      section[view.Task] // of its connector
 	TopicRows     []consumptionRow
@@ -38,11 +40,14 @@ type consumptionRow struct {
 
 type consumptionDetail struct {
 	view.Consumption
-	Window     logs.Maybe[time.Duration]
-	Chart      chart
-	Picture    ownerPicture
-	Partitions []*partitionRow
-	Pager      pager
+	Window logs.Maybe[time.Duration]
+	// Waited sets its wait against its allowance. It is empty if no record is known to wait.
+	Waited       string
+	PossiblyLost int64 // in its latest possible loss
+	Chart        chart
+	Picture      ownerPicture
+	Partitions   []*partitionRow
+	Pager        pager
 }
 
 // ShowsOnlyCommits is true of a client that commits without joining. It may be reading while its commits stand still.
@@ -56,13 +61,13 @@ func (d *consumptionDetail) ShowsCatchUp() bool {
 
 func (s *Site) groupPage(req request) (any, error) {
 	name := req.query.Get("name")
-	found := filter{scope: req.scope, group: logs.Some(name)}
+	found := filter{view.Filter{Group: logs.Some(name)}, req.chosen}
 	groups := found.groups()
 	if len(groups) == 0 {
 		return nil, req.missing("group", name)
 	}
 	g := groups[0]
-	found.scope = []cluster{*g.cluster}
+	found.chosen = []cluster{*g.cluster}
 	topics := found.consumptions()
 
 	page := groupDetail{Group: view.NewGroup(g.cluster.report, g.Group), Rebalances: g.Rebalances}
@@ -78,13 +83,13 @@ func (s *Site) groupPage(req request) (any, error) {
 	if page.Connector != nil {
 		page.TaskRows = newSection(req.query, "tasks", sideRows, page.Connector.FailedFirst())
 	}
-	if g.Topic(req.topic) == nil {
-		page.MissingTopic = req.topic
+	if g.Topic(req.Topic) == nil {
+		page.MissingTopic = req.Topic
 	}
 	explained := view.WorstDiagnosed(g.Group)
-	if c := cmp.Or(g.Topic(req.topic), g.Worst()); c != nil {
+	if c := cmp.Or(g.Topic(req.Topic), g.Worst()); c != nil {
 		page.Shown = newConsumptionDetail(req, consumptionRef{g.cluster, c})
-		if page.Shown.Chart, err = s.dayChart(req, consumptionRef{g.cluster, c}); err != nil {
+		if page.Shown.Chart, err = s.groupChart(req, consumptionRef{g.cluster, c}); err != nil {
 			return nil, err
 		}
 		if c.Diagnosis != nil {
@@ -93,13 +98,17 @@ func (s *Site) groupPage(req request) (any, error) {
 	}
 	if explained != nil {
 		page.Why = &consumptionRow{Consumption: view.NewConsumption(g.cluster.report, explained), Dormant: g.Dormant()}
+		if g.cluster.isSecured && len(page.Why.Commands) > 0 {
+			page.Why.Commands = view.Commands(g.cluster.report, explained, "--command-config", wording.PropertiesFile)
+			page.AboutCommands = wording.AboutPropertiesFile
+		}
 	}
 	return page, nil
 }
 
 // missing explains why a group or topic cannot be shown.
 func (req request) missing(kind, name string) error {
-	for _, c := range req.scope {
+	for _, c := range req.chosen {
 		if c.report == nil || c.report.Err != nil {
 			return refuse(http.StatusServiceUnavailable, "cluster %s has not been read, so nothing is known of %s %q", c.name, kind, name)
 		}
@@ -130,13 +139,20 @@ func newConsumptionDetail(req request, c consumptionRef) *consumptionDetail {
 		return (*p).Lag.Value + (*p).Unclaimed(), (*p).Age.Value
 	})
 	p := newPager(req.query, "page", pageRows, len(partitions))
-	return &consumptionDetail{
+	detail := &consumptionDetail{
 		Consumption: view.NewConsumption(c.cluster.report, c.Consumption),
 		Window:      c.Window(),
 		Picture:     picture,
 		Partitions:  cut(partitions, p.window),
 		Pager:       p,
 	}
+	if c.Wait > 0 && c.Wait <= c.Allowance && detail.Age.Known {
+		detail.Waited = wording.Waited(c.Consumption)
+	}
+	if c.PossibleLoss != nil {
+		detail.PossiblyLost = alert.LossOf(c.PossibleLoss).AtMost()
+	}
+	return detail
 }
 
 // memberRows lists the members, the furthest behind first.

@@ -72,7 +72,7 @@ func TestGroupPagePromisesNoWarningForAGroupWithASuccessor(t *testing.T) {
 		c.Group("cache-a3f5c2d47e10").Join(orders).CatchUp(orders)
 		c.Run(30 * time.Minute)
 		r.poll(c)
-		if page := r.expectOnce("/group?name="+old.Name, reason, "the built-in rules send nothing about it"); strings.Contains(page, "at most a warning") {
+		if page := r.expectOnce("/group?name="+old.Name, reason, "the built-in rules send nothing about it"); strings.Contains(withoutGlossary(page), "at most a warning") {
 			t.Errorf("a group that is %s is promised a warning:\n%s", reason, page)
 		}
 	}
@@ -88,7 +88,7 @@ func TestGroupPageNamesAReplacementAsText(t *testing.T) {
 	c.Group(stem + "a3f5c2d47e10").Join(orders).CatchUp(orders)
 	c.Run(time.Minute)
 	r.poll(c)
-	r.expectOnce(groupAddress("prod", old.Name).String()[1:],
+	r.expectOnce(scope{}.Group("prod", old.Name).String()[1:],
 		`It is taken as replaced: <code class="name">\x60&lt;script&gt;\x1b-a3f5c2d47e10</code>`, "<script")
 }
 

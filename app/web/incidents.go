@@ -6,7 +6,6 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/history"
 	"lagwatch/app/view"
-	"lagwatch/collector/health"
 )
 
 // latestIncidents returns the few that a group's page shows, and whether it has more.
@@ -35,21 +34,9 @@ func (s *Site) incidentsPage(req request) (any, error) {
 
 type incidentDetail struct {
 	view.Incident
-	Chart    *chart // nil if it has no curve
-	Ranges   section[rangeRow]
-	Unranged bool // a loss was recorded without its offsets
+	Chart     *chart // nil if it has no curve
+	RangeRows section[view.MissedRange]
 }
-
-type rangeRow struct {
-	health.Range
-	Possible bool
-}
-
-// Last is the last offset in the range.
-func (r rangeRow) Last() int64 { return r.To - 1 }
-
-// Offsets counts them.
-func (r rangeRow) Offsets() int64 { return r.To - r.From }
 
 func (s *Site) incidentPage(req request) (any, error) {
 	record, err := s.incident(req.ctx, req.query.Get("id"))
@@ -60,12 +47,7 @@ func (s *Site) incidentPage(req request) (any, error) {
 	if len(record.Curve) > 1 {
 		page.Chart = new(newChart(curveSamples(record.Curve), []history.IndexEntry{history.EntryOf(record)}, record.Changes, math.MaxInt64, req.now))
 	}
-	var ranges []rangeRow
-	for _, loss := range record.Losses {
-		page.Unranged = page.Unranged || len(loss.Ranges) == 0
-		ranges = append(ranges, present(loss.Ranges.List(), func(r health.Range) rangeRow { return rangeRow{r, loss.Possible} })...)
-	}
-	page.Ranges = newSection(req.query, "page", pageRows, ranges)
+	page.RangeRows = newSection(req.query, "page", pageRows, page.Ranges())
 	return &page, nil
 }
 

@@ -66,6 +66,8 @@ func byOwner(g *health.Group, partitions []*partitionRow) (owners []owner) {
 			member, label = nil, "Any member"
 		case wording.ClientOf(g) == wording.Assigner:
 			label = "Assigned by the client"
+		case !g.ShowsOwners():
+			label = "Owner unknown"
 		}
 		i, seen := index[member]
 		if !seen {

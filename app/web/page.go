@@ -7,11 +7,13 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"sync"
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/app/view"
 )
 
 //go:embed templates static
@@ -30,21 +32,35 @@ type request struct {
 	ctx   context.Context // It ends when the client gives up.
 	query url.Values
 	now   time.Time
+	// wasMended says that a part of the scope was refused, and has been dropped.
+	wasMended bool
 
 	// A form that was submitted and refused, and why.
 	form    url.Values
 	refused error
 }
 
-// request is usable even with an error, so that the error can be shown in a page.
+// request is usable even with an error, so that the error can be shown in a page. It
+// then lacks the parameters at fault, or every link would lead to the same error.
 func (s *Site) request(r *http.Request) (request, error) {
 	req := request{state: s.current.Load(), ctx: r.Context(), now: time.Now()}
-	var err error
-	if req.query, err = parseQuery(r); err != nil {
-		return req, err
+	query, err := parseQuery(r)
+	if err != nil {
+		return req.asking(nil), err
 	}
-	req.filter, err = parseFilter(req.state, req.query)
+	ofHistory := slices.Contains([]string{"incidents", "incident", "report"}, path.Base(r.URL.Path))
+	req = req.asking(query)
+	atFault, err := s.checkScope(req, ofHistory)
+	if err != nil {
+		req = req.asking(address{Query: query}.Without(atFault...).Query)
+		req.wasMended = true
+	}
 	return req, err
+}
+
+func (req request) asking(query url.Values) request {
+	req.query, req.filter = query, req.newFilter(view.ParseFilter(query))
+	return req
 }
 
 // frame is what every page's template is given.
@@ -54,6 +70,8 @@ type frame struct {
 	Now       time.Time
 	Refresh   int // seconds
 	Here      address
+	Scope     scope
+	WasMended bool        // Here lacks a part of the scope that was refused.
 	Clusters  []string    // all that are configured
 	Teams     []string    // likewise
 	Shown     []freshness // those that this page is about
@@ -62,7 +80,8 @@ type frame struct {
 	StoreErr  error // why the state file cannot be written
 	Page      any
 
-	state *state
+	state  *state
+	filter view.Filter
 }
 
 // GroupLink returns the address of a group on a topic, or nothing if the group is known to be gone.
@@ -71,18 +90,17 @@ func (f frame) GroupLink(cluster, group, topic string) string {
 	if c == nil || c.report != nil && c.report.Err == nil && c.report.Group(group) == nil {
 		return ""
 	}
-	return groupAddress(cluster, group).With("topic", topic).String()
+	return f.Scope.Group(cluster, group).With("topic", topic).String()
 }
 
-// Filters says that choosing a cluster or a team would change the page.
-func (f frame) Filters() bool { return f.Here.Path != "./silence" && f.Here.Path != "./incident" }
-
 // Several says that a row must name its cluster.
-func (f frame) Several() bool { return len(f.Shown) > 1 }
+func (f frame) Several() bool {
+	return len(f.Shown) > 1 || f.Here.Path == "./silence" && len(f.Clusters) > 1
+}
 
 // Stale says that no cluster on the page has fresh figures.
 func (f frame) Stale() bool {
-	return !slices.ContainsFunc(f.Shown, func(c freshness) bool { return !c.Stale })
+	return len(f.Shown) > 0 && !slices.ContainsFunc(f.Shown, func(c freshness) bool { return !c.Stale })
 }
 
 // AnyStale says that some cluster on the page lacks them.
@@ -129,9 +147,6 @@ func (p page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p page) render(w http.ResponseWriter, r *http.Request, req request, err error) {
-	if err != nil {
-		req.query.Del("cluster") // or every link would lead to the same error
-	}
 	f := p.site.frame(req, r.URL.Path, p.section)
 	if err == nil {
 		f.Page, err = p.build(req)
@@ -153,15 +168,15 @@ func (p page) render(w http.ResponseWriter, r *http.Request, req request, err er
 	_, _ = body.WriteTo(w) // it fails only when the client has left
 }
 
-func (s *Site) frame(req request, path, section string) frame {
+func (s *Site) frame(req request, page, section string) frame {
 	return frame{
 		Section: section, Version: s.sources.Version, Now: req.now, state: req.state,
-		Refresh:   int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
-		Here:      address{"." + path, req.query},
+		Refresh: int(min(max(req.pollInterval, minRefresh), maxRefresh) / time.Second),
+		Here:    address{"." + page, req.query}, Scope: scope{req.Scope}, WasMended: req.wasMended, filter: req.Filter,
 		Clusters:  present(req.clusters, func(c cluster) string { return c.name }),
 		Teams:     req.teamNames(),
 		Shown:     req.freshness(),
-		Firing:    s.sources.Alerts.CountActionable(filter{scope: req.scope, team: req.team}.selectsAlert),
+		Firing:    s.sources.Alerts.CountActionable(req.inScope().selectsAlert),
 		Receivers: s.sources.Alerts.Receivers(),
 		StoreErr:  s.sources.Store.Err(),
 	}

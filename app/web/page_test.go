@@ -46,6 +46,9 @@ func (r rig) crawl() map[string]string {
 			next, err := queue[0].Parse(link)
 			must(r, err)
 			next.RawQuery = regexp.MustCompile(`from=[^&]*&`).ReplaceAllString(next.RawQuery, "") // it only changes the breadcrumb
+			if next.Query().Has("since") && next.Path != queue[0].Path {                          // Every page would otherwise be visited for every period.
+				next.RawQuery = address{Query: next.Query()}.Without("since", "until").Query.Encode()
+			}
 			queue = append(queue, next)
 		}
 	}

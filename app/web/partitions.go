@@ -17,12 +17,15 @@ const (
 	onTime mark = iota
 	unjudged
 	late
-	stuck   // whether or not the cause names it
-	atFault // the cause singles it out, or it has lost data
+	nearLoss // Retention is about to take what is unread, whether or not that is late.
+	stuck    // whether or not the cause names it
+	atFault  // the cause singles it out, or it has lost data
 )
 
 // String returns the mark's class in the style sheet.
-func (m mark) String() string { return [...]string{"on-time", "unjudged", "late", "fault", "fault"}[m] }
+func (m mark) String() string {
+	return [...]string{"on-time", "unjudged", "late", "near-loss", "fault", "fault"}[m]
+}
 
 // StuckOrAtFault is true of the partitions whose numbers are shown.
 func (m mark) StuckOrAtFault() bool { return m >= stuck }
@@ -52,6 +55,8 @@ func markOf(c *health.Consumption, p *health.Position) mark {
 		return atFault
 	case verdict.Late && verdict.StuckFor > 0 && verdict.Status != health.CatchingUp:
 		return stuck
+	case isNearLoss(c, p):
+		return nearLoss
 	case verdict.Late:
 		return late
 	case !p.Lag.Known || verdict.Status == health.Unknown:
@@ -59,6 +64,14 @@ func markOf(c *health.Consumption, p *health.Position) mark {
 	}
 	return onTime
 }
+
+func isNearLoss(c *health.Consumption, p *health.Position) bool {
+	hasRecords := p.Unread > p.Unsure
+	return p.Used.Value > logs.RiskyUsed && c.Is(health.AtRisk).Value || p.Used.Value > health.NearLoss && hasRecords
+}
+
+// IsTrouble is true of the marks that stand out.
+func (m mark) IsTrouble() bool { return m >= late }
 
 // blamedByCause reports whether the cause blames this partition, and is not one that they all share.
 func blamedByCause(c *health.Consumption, partition int32) bool {
@@ -90,6 +103,8 @@ func (r *partitionRow) State() string {
 		return "Stuck " + text.Span(stood)
 	case r.Mark == atFault:
 		return "At fault"
+	case r.Mark == nearLoss:
+		return "Near deletion"
 	case r.Mark == late:
 		return "Late"
 	case r.Mark == onTime:

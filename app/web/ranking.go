@@ -28,13 +28,7 @@ func bucket(g *health.Group) string {
 
 // buckets lists them gravest first.
 func buckets() []string {
-	statuses := health.Statuses()
-	slices.SortFunc(statuses, func(a, b health.Status) int { return cmp.Compare(b.Rank(), a.Rank()) })
-	var names []string
-	for _, status := range statuses {
-		names = append(names, status.String())
-	}
-	return append(names, dormant)
+	return append(present(health.StatusesByRank(), health.Status.String), dormant)
 }
 
 // pickGroups applies the status and sort parameters. It reorders groups.

@@ -20,6 +20,8 @@ func (s *Site) newRoutes() *http.ServeMux {
 	routes.Handle("GET /alerts", s.page("alerts", "alerts", s.alertsPage))
 	routes.Handle("GET /incidents", s.page("incidents", "incidents", s.incidentsPage))
 	routes.Handle("GET /incident", s.page("incident", "incidents", s.incidentPage))
+	routes.Handle("GET /post-mortem.md", s.download("post-mortem.md", "text/markdown", postMortemFile))
+	routes.Handle("GET /offsets.csv", s.download("offsets.csv", "text/csv", offsetsFile))
 	routes.Handle("GET /report", s.page("report", "report", s.reportPage))
 	routes.Handle("GET /audit", s.page("audit", "audit", auditPage))
 	silence := s.page("silence", "alerts", s.silencePage)

@@ -14,11 +14,16 @@ import (
 
 const day = 24 * time.Hour
 
-// dayChart draws the last day of a group on a topic. The recent samples are far
-// apart after the first hour, so the latest incident's curve adds detail.
-func (s *Site) dayChart(req request, c consumptionRef) (chart, error) {
+// groupChart draws the last day of a group on a topic, or the part that the chart parameter asks for.
+// The samples are far apart after the first hour, so the latest incident's curve adds detail.
+func (s *Site) groupChart(req request, c consumptionRef) (chart, error) {
+	chosen, err := choice(req.query, "chart", "24h", "6h", "1h")
+	if err != nil {
+		return chart{}, err
+	}
+	span, _ := time.ParseDuration(chosen) // Each choice is one.
 	report := c.cluster.report
-	since := report.Time.Add(-recent.Kept)
+	since := report.Time.Add(-span)
 	kept, err := s.sources.Recent.Since(report, c.Group.Name, c.Topic, since)
 	if err != nil {
 		return chart{}, err

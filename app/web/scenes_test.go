@@ -1,8 +1,10 @@
 package web
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"testing"
@@ -63,10 +65,16 @@ func (s scene) shows(texts ...string) string {
 func (s scene) omits(page string, texts ...string) {
 	s.Helper()
 	for _, text := range texts {
-		if strings.Contains(page, text) {
+		if strings.Contains(withoutGlossary(page), text) {
 			s.Errorf("%q has no place in:\n%s", text, page)
 		}
 	}
+}
+
+// withoutGlossary keeps what a page says of its own subject.
+func withoutGlossary(page string) string {
+	before, _, _ := strings.Cut(page, `<details id="glossary"`)
+	return before
 }
 
 func TestPagesShowWhatChanged(t *testing.T) {
@@ -180,4 +188,49 @@ func TestTheAuditPageHasTheFiguresOfTheAPI(t *testing.T) {
 	s.expect("/api/v1/audit?outage=1d", http.StatusOK, `"verdict":"would_lose"`, `"survives_seconds":43200`)
 	s.expect("/audit?load=-1", http.StatusBadRequest, "by how many times")
 	s.expect("/topic?name=orders", http.StatusOK, "Last commit 0s ago.")
+}
+
+func TestAGroupThatIsNotLateYetShowsHowMuchOfItsAllowanceIsUsed(t *testing.T) {
+	s := newScene(t)
+	s.run(3 * time.Minute)
+	s.shows("has waited 3m of the 10m allowed.", "Waited 3m of the 10m allowed", "which is stall_window", "<dt>Allowance</dt>")
+	s.expect("/", http.StatusOK, "has waited 3m of the 10m allowed.", "<dt>OK</dt>")
+}
+
+func TestUnknownIsNotZeroAndDangerIsNotGreen(t *testing.T) {
+	s := newScene(t)
+	s.cluster.Group("silent").Join(s.cluster.Topic("clicks", 1))
+	s.orders.Retention.Time = logs.Some(3*time.Minute + 4*time.Second)
+	s.run(3 * time.Minute)
+	s.omits(s.shows(">Near deletion</span></td>"), ">On time</span></td>")
+	if got := s.list("groups/members?group=silent").fields("lag", "lag_seconds"); got != "<nil> <nil>" {
+		t.Errorf("a member with no commit has %q", got)
+	}
+	s.cluster.Down = errors.New("no broker answers")
+	s.poll(s.cluster)
+	s.omits(s.shows("cannot be read"), "No owner", ">On time</span></td>")
+}
+
+func TestEachWordOfASearchMatchesWhatTheRowShows(t *testing.T) {
+	s := newScene(t)
+	s.cluster.Group("billing-eu").Join(s.cluster.Topic("refunds", 1))
+	s.run(20*time.Minute, 10, 0, 10, 10)
+	for search, want := range map[string]string{
+		"billing": "billing billing-eu", "billing stuck": "billing", "STALLED  orders": "billing", "stuck_partition": "billing",
+		"eu bill": "billing-eu", "stuck refunds": "", "tuck": "",
+	} {
+		if got := strings.Join(rowNames(s.expect("/?q="+url.QueryEscape(search), http.StatusOK)), " "); got != want {
+			t.Errorf("%q finds %q, want %q", search, got, want)
+		}
+	}
+}
+
+func TestCommandsForASecuredClusterAskForItsSettings(t *testing.T) {
+	s := newScene(t)
+	s.run(20*time.Minute, 10, 10, 10, 10)
+	s.orders.Retention.Time = logs.Some(30 * time.Minute)
+	s.run(28 * time.Minute)
+	s.omits(s.shows("kafka-configs.sh"), "client.properties")
+	s.Configure(Options{}, []Cluster{{Name: "prod", IsSecured: true}}, 15*time.Second)
+	s.shows("--command-config client.properties --alter", "client.properties stands for")
 }

@@ -121,7 +121,7 @@ func TestLongestGroupNameFitsAndAHugeRequestIsRefused(t *testing.T) {
 	c.Group(name).CatchUp(c.Topics["orders"])
 	r.poll(c)
 	base := "http://" + serve(t, r, "")
-	if got := status(t, http.DefaultClient, http.MethodGet, base+groupAddress("prod", name).String()[1:], ""); got != http.StatusOK {
+	if got := status(t, http.DefaultClient, http.MethodGet, base+scope{}.Group("prod", name).String()[1:], ""); got != http.StatusOK {
 		t.Errorf("the longest name answers %d", got)
 	}
 	if got := status(t, http.DefaultClient, http.MethodGet, base+"/?q="+strings.Repeat("a", maxHeaderBytes+8192), ""); got != http.StatusRequestHeaderFieldsTooLarge {

@@ -44,6 +44,7 @@ type silencePreview struct {
 	Silences  int
 	Alerts    section[route.View] // These are the alerts that any of the silences matches.
 	Unmatched silenceList         // These are the silences that match no alert.
+	Outside   int                 // This many of the alerts are of another cluster or team than the reader has chosen.
 }
 
 func (s *Site) silencePage(req request) (any, error) {
@@ -64,7 +65,7 @@ func (s *Site) silencePage(req request) (any, error) {
 	}
 	list, err := parseSilenceList(form.Match)
 	if err == nil {
-		form.silencePreview, err = s.preview(list, req.query)
+		form.silencePreview, err = s.preview(req, list)
 	}
 	if err != nil {
 		form.Invalid = err.Error()
@@ -91,8 +92,8 @@ func matchOfQuery(query url.Values) (string, error) {
 	return list.String(), err
 }
 
-// preview fails if the matchers of any silence would be refused. The query chooses the page of alerts.
-func (s *Site) preview(list silenceList, query url.Values) (silencePreview, error) {
+// preview fails if the matchers of any silence would be refused.
+func (s *Site) preview(req request, list silenceList) (silencePreview, error) {
 	preview := silencePreview{Silences: len(list)}
 	var selectors []route.Selector
 	for i, matchers := range list {
@@ -108,6 +109,10 @@ func (s *Site) preview(list silenceList, query url.Values) (silencePreview, erro
 	anySelects := func(id *notify.Identity, state alert.State) bool {
 		return slices.ContainsFunc(selectors, func(selects route.Selector) bool { return selects(id, state) })
 	}
-	preview.Alerts = s.findAlerts(anySelects, query, "page", sideRows)
+	preview.Alerts = s.findAlerts(anySelects, req.query, "page", sideRows)
+	chosen := req.inScope()
+	_, preview.Outside = s.sources.Alerts.Find(func(id *notify.Identity, state alert.State) bool {
+		return !chosen.takesAlert(id) && anySelects(id, state)
+	}, 0, 1)
 	return preview, nil
 }

@@ -28,7 +28,7 @@ func TestSilenceFormIsRefusedWithItsReason(t *testing.T) {
 	r.expect("/silence", http.StatusOK, "--web.admin-token-file")
 	submit("token", "", http.StatusForbidden, "until web.admin_token_file is set")
 
-	r.Configure(Options{AdminToken: setting.InlineSecret("hunter2"), ExternalURL: "http://proxy.test/lagwatch"}, []string{"prod"}, 15*time.Second)
+	r.Configure(Options{AdminToken: setting.InlineSecret("hunter2"), ExternalURL: "http://proxy.test/lagwatch"}, []Cluster{{Name: "prod"}}, 15*time.Second)
 	submit("token", "hunter", http.StatusForbidden, "token is wrong")
 	submit("duration", "soon", http.StatusBadRequest, "not a length of time")
 	submit("match", "warehouse", http.StatusBadRequest, "is not a matcher")
@@ -112,9 +112,9 @@ func TestTheSilencesOfOneFormAreAddedAllOrNone(t *testing.T) {
 			t.Errorf("%.50q adds %d and answers %d, want %q:\n%s", match, added, code, reason, body)
 		}
 	}
-	refused("topic=orders\nor\ntopic=~(", "ilence 2 of 2: matchers[0]")
+	refused("topic=orders\nor\ntopic=~(", "ilence 2 of 2: “Matchers”: in topic=~")
 	refused("topic=orders\nor\ntopic=~.*", "to silence everything")
-	refused("topic=orders\nor", "ilence 2 of 2: matchers: give from 1")
+	refused("topic=orders\nor", "ilence 2 of 2: “Matchers”: give from 1")
 	refused(strings.Repeat("topic=orders\nor\n", maxFormSilences)+"topic=orders", "at most 100 silences")
 
 	valid := route.Silence{Matchers: []route.Matcher{{Name: "topic", Value: "other"}}, EndsAt: time.Now().Add(time.Hour)}
@@ -130,4 +130,39 @@ func TestTheSilencesOfOneFormAreAddedAllOrNone(t *testing.T) {
 	}
 	adding.Wait()
 	refused("topic=orders\nor\nconsumergroup=warehouse", "already 999 silences")
+}
+
+func TestAFormThatIsSentTwiceAddsOneSilenceAndEndsItOnce(t *testing.T) {
+	r := alertingShop(t)
+	var clicks sync.WaitGroup
+	for range 8 {
+		clicks.Go(func() {
+			if code, body := r.submitSilences("/silence", url.Values{"match": {"consumergroup=warehouse"}}); code != http.StatusSeeOther {
+				t.Errorf("a click answers %d:\n%s", code, body)
+			}
+		})
+	}
+	clicks.Wait()
+	added := r.sources.Alerts.Silences()
+	if len(added) != 1 {
+		t.Fatalf("there are %d silences", len(added))
+	}
+	for range 2 {
+		if code, _ := r.submitSilences("/silence?id="+added[0].ID, nil); code != http.StatusSeeOther {
+			t.Errorf("ending it answers %d", code)
+		}
+	}
+}
+
+func TestTheFormNamesItsOwnFields(t *testing.T) {
+	r := alertingShop(t)
+	for field, c := range map[string]struct{ value, want string }{
+		"duration": {"2y", "“For”: a silence must end within a year"},
+		"comment":  {strings.Repeat("x", 1001), "“Why”: write at most 1000 bytes"},
+		"author":   {strings.Repeat("x", 1001), "“Your name”: write at most 1000 bytes"},
+	} {
+		if _, body := r.submitSilences("/silence", url.Values{"match": {"consumergroup=warehouse"}, field: {c.value}}); !strings.Contains(body, c.want) {
+			t.Errorf("the answer lacks %q:\n%s", c.want, body)
+		}
+	}
 }

@@ -16,12 +16,6 @@ import (
 
 var errDamagedLink = errors.New("the link is damaged, and does not say which alerts it means; find them on the alerts page")
 
-// silenceAddress is the form, filled in from an alert.
-func silenceAddress(a route.View) address {
-	id := notify.Identity{Name: a.Name, Cluster: a.Cluster, Group: a.Group, Topic: a.Topic, Labels: a.Labels}
-	return address{"./silence", notify.SilenceQuery(id)}
-}
-
 // silencesOfLink returns silences that together cover the alerts that a link names, and no others.
 func silencesOfLink(query url.Values) (silenceList, error) {
 	labels := labelsOfLink(query)
@@ -35,7 +29,9 @@ func silencesOfLink(query url.Values) (silenceList, error) {
 	return present(sets, alertSet.matchers), nil
 }
 
-// labelsOfLink returns the values that notify.SilenceQuery gave for each label.
+const clusterLabel = "kafka_cluster"
+
+// labelsOfLink returns the values that notify.SilenceQuery gave for each label, or else those of the scope.
 func labelsOfLink(query url.Values) map[string][]string {
 	labels := map[string][]string{}
 	for _, label := range append(notify.OwnLabels(), notify.ReceiverLabel, notify.TeamFileLabel) {
@@ -43,11 +39,17 @@ func labelsOfLink(query url.Values) map[string][]string {
 			labels[label] = query[label]
 		}
 	}
-	switch team := query.Get("team"); {
+	chosen := view.ParseFilter(query).Scope
+	if chosen.Cluster != "" && !query.Has(clusterLabel) && !query.Has("alertname") { // An alert with no cluster must stay so.
+		labels[clusterLabel] = []string{chosen.Cluster}
+	}
+	switch {
 	case query.Has(notify.OwnerParameter):
 		labels[notify.TeamLabel] = query[notify.OwnerParameter]
-	case team != "" && team != view.NoTeam: // A team's pages link in this way, and so did the messages of earlier releases.
-		labels[notify.TeamLabel] = []string{team}
+	case chosen.Team == view.NoTeam:
+		labels[notify.TeamLabel] = []string{""}
+	case chosen.Team != "": // The messages of earlier releases also gave an alert's team in this way.
+		labels[notify.TeamLabel] = []string{chosen.Team}
 	}
 	return labels
 }

@@ -150,9 +150,10 @@ func (r rig) covered(link url.Values, alerts []notify.Identity) (indexes []int) 
 func TestALinkFillsInTheForm(t *testing.T) {
 	r := newRig(t, nil, "prod")
 	for query, want := range map[string]string{
-		"":         "",
-		"team=-":   "",
-		"team=pay": "team=pay",
+		"":                      "",
+		"team=-":                `team=""`,
+		"cluster=prod&team=pay": "kafka_cluster=prod\nteam=pay",
+		"team=pay":              "team=pay",
 
 		"consumergroup=a&consumergroup=b&topic=x":                 "consumergroup=~a|b\ntopic=x",
 		"consumergroup=a&topic=x&topic=y":                         "consumergroup=a\ntopic=~x|y",
@@ -162,6 +163,7 @@ func TestALinkFillsInTheForm(t *testing.T) {
 		// Messages that earlier releases sent have these.
 		"alertname=Behind&consumergroup=a+b&kafka_cluster=prod&topic=x": "alertname=Behind\nconsumergroup=\"a b\"\nkafka_cluster=prod\ntopic=x",
 		"alertname=Behind&kafka_cluster=prod&team=pay":                  "alertname=Behind\nkafka_cluster=prod\nteam=pay",
+		"alertname=ReceiverFailing&receiver=chat&cluster=prod":          "alertname=ReceiverFailing\nreceiver=chat",
 		"alertname=ReceiverFailing&receiver=chat":                       "alertname=ReceiverFailing\nreceiver=chat",
 	} {
 		if got := r.matchField("/silence?" + query); got != want {

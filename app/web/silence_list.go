@@ -56,6 +56,7 @@ func (list silenceList) digest() string {
 
 // blame adds to an error which silence it is about, if there are several.
 func (list silenceList) blame(index int, err error) error {
+	err = inFormWords(err)
 	if len(list) == 1 {
 		return err
 	}

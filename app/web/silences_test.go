@@ -22,7 +22,7 @@ func silenceJSON() string {
 }
 
 func (r rig) setToken(token setting.Secret) {
-	r.Configure(Options{AdminToken: token}, []string{"prod"}, 15*time.Second)
+	r.Configure(Options{AdminToken: token}, []Cluster{{Name: "prod"}}, 15*time.Second)
 }
 
 func TestNothingChangesWithoutTheAdminToken(t *testing.T) {

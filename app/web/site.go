@@ -30,6 +30,8 @@ type Site struct {
 
 	changing sync.Mutex // held by writers only, so that no request can delay a poll
 	current  atomic.Pointer[state]
+
+	silencing sync.Mutex // It lets one form add silences at a time, so that a second click finds those of the first.
 }
 
 // state is what one request sees. It is replaced, never changed.
@@ -41,10 +43,17 @@ type state struct {
 	ready        bool
 }
 
+// Cluster is one that is configured.
+type Cluster struct {
+	Name      string
+	IsSecured bool // Kafka's tools need a properties file to reach it.
+}
+
 type cluster struct {
-	name     string
-	report   *health.Report // nil before the first poll
-	lastRead time.Time      // of the last poll that did not fail
+	name      string
+	isSecured bool
+	report    *health.Report // nil before the first poll
+	lastRead  time.Time      // of the last poll that did not fail
 }
 
 // NewSite returns a site that knows no cluster until Configure is called.
@@ -57,14 +66,14 @@ func NewSite(sources Sources) *Site {
 
 // Configure applies the configuration, at start-up and at each reload. A
 // cluster that is no longer named is forgotten.
-func (s *Site) Configure(options Options, clusters []string, pollInterval time.Duration) {
+func (s *Site) Configure(options Options, clusters []Cluster, pollInterval time.Duration) {
 	s.change(func(next *state) {
 		kept := make([]cluster, len(clusters))
-		for i, name := range clusters {
-			kept[i] = cluster{name: name}
-			if old := next.cluster(name); old != nil {
+		for i, c := range clusters {
+			if old := next.cluster(c.Name); old != nil {
 				kept[i] = *old
 			}
+			kept[i].name, kept[i].isSecured = c.Name, c.IsSecured
 		}
 		next.clusters, next.pollInterval, next.adminToken = kept, pollInterval, options.AdminToken
 		next.externalURL = options.ExternalURL

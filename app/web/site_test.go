@@ -57,7 +57,7 @@ func newSite(sources Sources, clusters ...string) *Site {
 	sources.Recent = recent.New(sources.Store)
 	sources.Recent.Configure(clusters)
 	site := NewSite(sources)
-	site.Configure(Options{}, clusters, 15*time.Second)
+	site.Configure(Options{}, present(clusters, func(name string) Cluster { return Cluster{Name: name} }), 15*time.Second)
 	return site
 }
 
@@ -195,11 +195,11 @@ func TestNotReadyWhileNoClusterWasEverRead(t *testing.T) {
 
 func TestReloadForgetsOnlyTheClustersThatWent(t *testing.T) {
 	r, prod := shop(t)
-	r.Configure(Options{}, []string{"staging", "prod"}, time.Second)
+	r.Configure(Options{}, []Cluster{{Name: "staging"}, {Name: "prod"}}, time.Second)
 	if got := r.list("groups").Total; got != 4 {
 		t.Errorf("%d groups are left, want 4", got)
 	}
-	r.Configure(Options{}, []string{"staging"}, time.Second)
+	r.Configure(Options{}, []Cluster{{Name: "staging"}}, time.Second)
 	r.poll(prod)
 	if got := r.list("groups").Total + r.list("events").Total + r.list("alerts").Total; got != 0 {
 		t.Errorf("%d items of a removed cluster are left", got)

@@ -28,12 +28,12 @@ func TestEveryListTakesATeam(t *testing.T) {
 	r.await("/api/v1/events?"+ofStore, "warehouse")
 	for list, totals := range map[string][3]int{
 		"groups": {2, 1, 1}, "groups/topics": {3, 1, 1}, "groups/partitions": {5, 2, 1}, "groups/members": {2, 1, 0},
-		"topics": {1, 0, 1}, "topics/partitions": {2, 0, 1}, "events": {1, 0, 1},
+		"topics": {2, 1, 1}, "topics/partitions": {3, 2, 1}, "events": {1, 0, 1},
 	} {
 		for i, team := range []string{ofStore, "team=data", "team=-"} {
 			r.expect("/api/v1/"+list+"?"+team, http.StatusOK, fmt.Sprintf(`"total":%d,`, totals[i]))
 		}
-		r.expect("/api/v1/"+list+"?team=other", http.StatusOK, `"total":0,`)
+		r.expect("/api/v1/"+list+"?team=date", http.StatusNotFound, "you may mean data")
 	}
 	r.expect("/api/v1/groups?group=analytics", http.StatusOK, `"team":"data"`)
 	r.expect("/api/v1/groups/topics?group=ancient", http.StatusOK, `"team":null`)
@@ -46,7 +46,7 @@ func TestPagesKeepTheTeamAndListWhatNobodyOwns(t *testing.T) {
 	r := shopWithTeams(t)
 	r.expect("/", http.StatusOK, `id="unowned" href="./?team=-">No team <b>1</b>`, "store &amp; &lt;b&gt;")
 	r.expect("/group?name=analytics", http.StatusOK, `<a href="./?team=data">data</a>`)
-	r.expect("/topics?team=data", http.StatusOK, "No topic matches.")
+	r.expect("/topics?team=data", http.StatusOK, "1 topic", ">orders<") // It owns none, and reads that one.
 	r.expect("/alerts?team=data", http.StatusOK, "No alert matches.")
 	for team, group := range map[string]string{"data": "analytics", "-": "ancient"} {
 		body := r.expect("/?team="+team, http.StatusOK, "1 group", ">"+group+"<", `href="./alerts?team=`+team+`"`, `name="team" value="`+team+`"`)

@@ -62,13 +62,13 @@ type topicDetail struct {
 
 func (s *Site) topicPage(req request) (any, error) {
 	name := req.query.Get("name")
-	found := filter{scope: req.scope, topic: name}
+	found := filter{view.Filter{Topic: name}, req.chosen}
 	topics := found.topics()
 	if name == "" || len(topics) == 0 {
 		return nil, req.missing("topic", name)
 	}
 	t := topics[0]
-	found.scope = []cluster{*t.cluster}
+	found.chosen = []cluster{*t.cluster}
 	consumers := found.consumptions()
 
 	page := topicDetail{Topic: view.NewTopic(t.cluster.report, t.Topic)}

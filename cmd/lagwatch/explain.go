@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/app/cli"
+	"lagwatch/app/view"
 )
 
 func newExplainCommand() *cobra.Command {
@@ -73,7 +74,7 @@ func (s *selection) explainAt(cmd *cobra.Command, when, file string) error {
 			return usagef("--at reads the recording on this machine and shows the past, so leave out --%s", name)
 		}
 	}
-	at, err := cli.ParseMoment(when, time.Now())
+	at, err := view.ParseMoment(when, time.Now())
 	if err != nil {
 		return usagef("--at: %w", err)
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"lagwatch/app/cli"
+	"lagwatch/app/view"
 )
 
 // listFlags are those of a command that prints one of a running daemon's lists.
@@ -29,24 +30,23 @@ func (l *listFlags) addFilter(cmd *cobra.Command, name, value, usage string) {
 }
 
 func (l *listFlags) addPeriod(cmd *cobra.Command, since string) {
-	l.addFilter(cmd, "since", since, "start of the period: how long ago, or a `time` in RFC 3339")
-	l.addFilter(cmd, "until", "", "end of the period: how long ago, or a `time` in RFC 3339 (default now)")
+	l.addFilter(cmd, "since", since, "start of the period: how long ago, or a `date` or time in UTC")
+	l.addFilter(cmd, "until", "", "end of the period: how long ago, or a time, or the last `date` to include (default now)")
 }
 
 // run finds the daemon, and hands it to show with the filters that were given.
-func (l *listFlags) run(cmd *cobra.Command, show func(cli.Console, cli.Daemon, url.Values) error) error {
+func (l *listFlags) run(cmd *cobra.Command, show func(cli.Console, cli.Daemon, view.Filter) error) error {
 	client, err := findDaemon(cmd)
 	if err != nil {
 		return err
 	}
-	filter := url.Values{}
+	given := url.Values{"cluster": {cmd.Flag("cluster").Value.String()}}
 	for _, name := range l.filters {
 		if flag := cmd.Flag(name); flag.Changed || flag.DefValue != "" {
-			filter.Set(name, flag.Value.String())
+			given.Set(name, flag.Value.String())
 		}
 	}
-	daemon := cli.Daemon{Get: client.get, Cluster: cmd.Flag("cluster").Value.String()}
-	return show(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), daemon, filter)
+	return show(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), cli.Daemon{Get: client.get}, view.ParseFilter(given))
 }
 
 func newAlertsCommand() *cobra.Command {
@@ -61,7 +61,7 @@ says whether one is silenced, held back by a graver one, or about to resolve.`,
 	l := addListFlags(cmd)
 	l.addFilter(cmd, "topic", "", "only the topic of this `name`")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter url.Values) error {
+		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter view.Filter) error {
 			return console.Alerts(cmd.Context(), daemon, filter, l.format)
 		})
 	}
@@ -84,7 +84,7 @@ that were lost or skipped.`,
 	l.addFilter(cmd, "topic", "", "only the topic of this `name`")
 	l.addPeriod(cmd, "24h")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter url.Values) error {
+		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter view.Filter) error {
 			if len(args) == 1 {
 				return console.PostMortem(cmd.Context(), daemon, args[0], l.format)
 			}
@@ -106,7 +106,7 @@ the time that was watched, and the last column says how much was not.`,
 	l := addListFlags(cmd)
 	l.addPeriod(cmd, "30d")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter url.Values) error {
+		return l.run(cmd, func(console cli.Console, daemon cli.Daemon, filter view.Filter) error {
 			return console.Report(cmd.Context(), daemon, filter, l.format)
 		})
 	}

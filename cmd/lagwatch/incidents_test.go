@@ -42,7 +42,7 @@ func lossServer(t *testing.T) string {
 		t.Fatal(err)
 	}
 	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: alerts, Store: kept})
-	site.Configure(web.Options{}, []string{c.Name}, time.Hour)
+	site.Configure(web.Options{}, []web.Cluster{{Name: c.Name}}, time.Hour)
 	orders := c.Topic("orders", 1)
 	orders.Produce(0, 500)
 	c.Group(awkwardGroup).Commit(orders, 0, 40)
@@ -78,14 +78,14 @@ func TestAlertsIncidentsAndReportPrintEachFormatAndKeepNamesAsText(t *testing.T)
 	}
 	id := incidents[0].ID
 	for command, want := range map[string][]string{
-		"alerts":                    {"DataLost", `=a|b\x1b[2J\n<img>`},
-		"alerts --group other":      {"No alert", "only for --group other,"},
-		"incidents":                 {id, "open", " 60 "},
-		"incidents --team payments": {"No incident", "only for --team payments,"},
-		"incidents " + id:           {`: =a\|b\\x1b\[2J\\n\<img\> on orders`, "| 0 | lost | 40 | 100 |", "| Told | Nobody. No receiver is configured. |", "Still open"},
-		"incidents -o json " + id:   {`"curve":`},
-		"incidents -o csv " + id:    {",orders,0,lost,40,100,2"},
-		"report --since 1h":         {"100.00%", "NOT WATCHED"},
+		"alerts":                  {"DataLost", `=a|b\x1b[2J\n<img>`},
+		"alerts --group other":    {"No alert", "only for --group other,"},
+		"incidents":               {id, "open", " 60 "},
+		"incidents --topic other": {"No incident", "only for --topic other,"},
+		"incidents " + id:         {": `=a|b\\x1b[2J\\n<img>` on `orders`", "| 0 | Lost | 40 | 99 |", "- Told: Nobody. No receiver is configured.", "Still open"},
+		"incidents -o json " + id: {`"curve":`},
+		"incidents -o csv " + id:  {",orders,0,lost,40,100,2"},
+		"report --since 1h":       {"100.00%", "NOT WATCHED"},
 	} {
 		output := run(0, strings.Fields(command)...)
 		if slices.ContainsFunc(want, func(part string) bool { return !strings.Contains(output, part) }) {
@@ -99,6 +99,9 @@ func TestAlertsIncidentsAndReportPrintEachFormatAndKeepNamesAsText(t *testing.T)
 		}
 	}
 	run(exitFailure, "incidents", "nothing")
+	if output := run(exitFailure, "incidents", "--team", "payments"); !strings.Contains(output, "no team is named") {
+		t.Errorf("a mistyped team gives %q", output)
+	}
 	run(exitUsage, "report", "--since", "yesterday")
 	run(exitUsage, "alerts", "-o", "yaml")
 }

@@ -8,6 +8,7 @@ import (
 	"lagwatch/app/cli"
 	"lagwatch/app/config"
 	"lagwatch/app/replay"
+	"lagwatch/app/view"
 )
 
 func newReplayCommand() *cobra.Command {
@@ -38,7 +39,7 @@ attach to a bug report.`,
 			var from time.Time
 			var err error
 			if since.text != "" {
-				if from, err = cli.ParseMoment(since.text, time.Now()); err != nil {
+				if from, err = view.ParseMoment(since.text, time.Now()); err != nil {
 					return usagef("--since: %w", err)
 				}
 			}

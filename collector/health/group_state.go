@@ -16,6 +16,7 @@ type groupState struct {
 	team     *Team               // nil until it is looked up
 	topics   []*consumptionState // sorted by topic
 
+	isNew       bool // An earlier run stored other groups, and not this one.
 	missed      int  // polls in a row in which it seemed gone
 	unlisted    bool // The last poll did not list it, so the next asks for it by name.
 	coordinator int32
@@ -57,6 +58,7 @@ func (j *Judge) blankGroup(name string) *groupState {
 
 func (j *Judge) newGroup(name string) *groupState {
 	g := j.blankGroup(name)
+	g.isNew = j.restoredGroups
 	if j.everListed && g.baseName != "" {
 		g.Appeared = j.sample.Time
 	}
@@ -205,7 +207,7 @@ func (g *groupState) report(out *Group, topics []Consumption, j *Judge) {
 		Name: g.name, Protocol: g.protocol, Occupied: g.occupied, Fetched: g.fetched(), Commits: g.commits,
 		Rebalances: g.Members.count, Team: g.team.Name, RandomName: g.baseName != "", Connector: g.Connector,
 		MemberChanges: g.Members.Roster.Changes,
-		Status:        OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(),
+		Status:        OK, Topics: topics, now: j.now.Moment, showsOwners: g.showsOwners(), NewToThisRun: g.isNew,
 	}
 	if g.sample != nil {
 		out.State, out.Standalone, out.MemberList = g.sample.State, g.sample.Standalone, g.sample.Members

@@ -47,9 +47,10 @@ type Judge struct {
 	tailAccess map[string]tailAccess // by topic
 	saver      saver
 
-	listings   int  // complete ones in a row
-	everListed bool // in this run or an earlier one
-	settled    bool
+	listings       int  // complete ones in a row
+	everListed     bool // in this run or an earlier one
+	restoredGroups bool // An earlier run stored some.
+	settled        bool
 
 	// These describe the poll under way.
 	sample    *logs.Sample

@@ -16,6 +16,8 @@ type MemberFigures struct {
 	Lag            logs.Maybe[int64]
 	Age            logs.Maybe[time.Duration]
 	ConsumeRate    logs.Maybe[float64]
+
+	hasCommit bool // Without one on any of its partitions, nothing shows where it is.
 }
 
 // MemberFigures returns the members in order of client id and host, with their
@@ -43,6 +45,11 @@ func (g *Group) MemberFigures(topic string) []MemberFigures {
 			}
 		}
 	}
+	for i := range rows {
+		if row := &rows[i]; row.Partitions.Value > 0 && !row.hasCommit {
+			row.Lag, row.Age, row.ConsumeRate = logs.Maybe[int64]{}, logs.Maybe[time.Duration]{}, logs.Maybe[float64]{}
+		}
+	}
 	slices.SortFunc(rows, func(a, b MemberFigures) int {
 		return cmp.Or(cmp.Compare(a.ClientID, b.ClientID), cmp.Compare(a.Host, b.Host), cmp.Compare(a.ID, b.ID))
 	})
@@ -57,6 +64,7 @@ func (m *MemberFigures) add(c *Consumption, p *Position) {
 	if p.Uncommitted {
 		return // it adds nothing, as in the group's sums
 	}
+	m.hasCommit = true
 	rate := c.ConsumeRateOf(p)
 	m.Lag = logs.Maybe[int64]{Value: m.Lag.Value + p.Lag.Value, Known: m.Lag.Known && p.Lag.Known && m.Lag.Value+p.Lag.Value >= 0}
 	m.Age = logs.Maybe[time.Duration]{Value: max(m.Age.Value, p.Age.Value), Known: m.Age.Known && p.Age.Known}

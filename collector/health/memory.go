@@ -148,7 +148,8 @@ func (j *Judge) restore(memory Memory) {
 		j.groups = append(j.groups, g)
 	}
 	slices.SortFunc(j.groups, func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
-	j.everListed = len(j.groups) > 0
+	j.restoredGroups = len(j.groups) > 0
+	j.everListed = j.restoredGroups
 }
 
 // restoreGroup takes it that what held when the record was written held until we stopped, since a change would have been written.

@@ -79,6 +79,8 @@ type Group struct {
 	Dormancy Dormancy // the evidence, if it is dormant
 	// IdleFor is for how long it has been watched to have no member and no commit that moves.
 	IdleFor time.Duration
+	// NewToThisRun says that the earlier runs of lagwatch, which knew other groups, did not know this one.
+	NewToThisRun bool
 	// RandomName says that its name has a random token, as when each pod makes a group of its own.
 	RandomName bool
 
@@ -97,6 +99,9 @@ type Group struct {
 
 // Now is the time of the poll.
 func (g *Group) Now() time.Time { return g.now.WallTime(g.now.Now) }
+
+// ShowsOwners reports whether this poll saw who owns what.
+func (g *Group) ShowsOwners() bool { return g.showsOwners }
 
 // Dormant reports whether the group is one that nobody expects to run.
 func (g *Group) Dormant() bool { return g.Activity.dormant() }

@@ -1,6 +1,9 @@
 package health
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Status is the verdict on a partition, a group on a topic, or a group.
 type Status uint8
@@ -87,3 +90,10 @@ func (set statusSet) worst() Status {
 
 // lateStatuses are those that only a late partition can have.
 var lateStatuses = setOf(Stopped, Stalled, Blocked, FallingBehind, Lagging, CatchingUp)
+
+// StatusesByRank lists them gravest first.
+func StatusesByRank() []Status {
+	statuses := Statuses()
+	slices.SortFunc(statuses, func(a, b Status) int { return cmp.Compare(b.Rank(), a.Rank()) })
+	return statuses
+}

@@ -15,13 +15,8 @@ type cluster struct {
 	hour  hour
 }
 
-// dueRows says what a poll adds to the state file.
-type dueRows struct {
-	gap time.Time // This is a moment that was not watched, or zero.
-	row bool
-}
-
-func (c *cluster) record(report *health.Report) dueRows {
+// record returns a moment before the report that was not watched, and when the cluster was last read. Either may be zero.
+func (c *cluster) record(report *health.Report) (gap, lastRead time.Time) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	// Samples must stay in order, so those from before the clock was set back cannot be kept.
@@ -33,13 +28,13 @@ func (c *cluster) record(report *health.Report) dueRows {
 		c.id = report.ClusterID
 	}
 
-	due := dueRows{gap: c.watch.gapBefore(report), row: isRowDue(report, c.watch.readAt)}
+	gap, lastRead = c.watch.gapBefore(report), c.watch.readAt
 	c.watch.note(report)
-	if !due.gap.IsZero() {
-		c.hour.addGap(due.gap)
+	if !gap.IsZero() {
+		c.hour.addGap(gap)
 	}
 	c.hour.add(report)
-	return due
+	return gap, lastRead
 }
 
 // isOtherThan reports whether the report is known to be of another Kafka cluster.

@@ -1,5 +1,5 @@
 // Package recent remembers the lag of each group on each topic: about the last
-// hour in memory, and the last day in the state file.
+// hour in memory, and the last day in the state file, where the last hour has a sample each minute.
 //
 // Time that lagwatch did not watch shows as a sample with no figure, so that no
 // line is drawn across it. Figures are right to within about 0.5%.
@@ -60,17 +60,15 @@ func (h *History) Record(report *health.Report) {
 	if c == nil {
 		return
 	}
-	due := c.record(report)
-	if !due.gap.IsZero() {
-		h.day.saveGap(report.Cluster, due.gap)
+	gap, lastRead := c.record(report)
+	if !gap.IsZero() {
+		h.day.saveGap(report.Cluster, gap)
 	}
-	if due.row {
-		h.day.saveRow(report)
-	}
+	h.day.saveRows(report, lastRead)
 }
 
 // Since returns the samples of a group on a topic from a time up to the report, oldest first.
-// They go back a day at most. One poll may give two, of which only one has the rates.
+// They go back a day at most. One poll may give several, of which some lack the rates.
 func (h *History) Since(report *health.Report, group, topic string, since time.Time) ([]Sample, error) {
 	key := pair{group, topic}
 	samples, err := h.day.load(report.Cluster, key)

@@ -184,7 +184,7 @@ func TestAReloadForgetsOnlyTheClustersThatWent(t *testing.T) {
 	r.Configure([]string{"prod"})
 	r.lag = 200
 	r.run(time.Minute)
-	r.expect("200", "200")
+	r.expect("100 gap 200", "200") // The state file still has the first minute.
 }
 
 func TestMemoryStartsAfreshWhenTheClockIsSetBack(t *testing.T) {

@@ -74,8 +74,12 @@ func (h *hour) isDue(now time.Time) bool {
 	if len(h.moments) == 0 {
 		return true
 	}
+	last := h.moments[len(h.moments)-1].time
+	if h.step == widestStep { // These are the polls that the state file keeps too, so a chart gets no more points from having both.
+		return last.Before(now.Truncate(widestStep))
+	}
 	jitter := h.step / 10 // Without it, a poll that comes a little early would put the moment off until the next.
-	return now.Sub(h.moments[len(h.moments)-1].time) >= h.step-jitter
+	return now.Sub(last) >= h.step-jitter
 }
 
 // linesOf returns a pair's lines, after making them that many.

@@ -134,3 +134,15 @@ func firstCharacter(text string) string {
 	_, size := utf8.DecodeRuneInString(text)
 	return text[:size]
 }
+
+// AppendCells writes each text as a Cell of CSV, with a comma after it.
+func AppendCells(line []byte, texts ...string) []byte {
+	for _, raw := range texts {
+		raw = Cell(raw)
+		if strings.ContainsAny(raw, `,;"`) {
+			raw = `"` + strings.ReplaceAll(raw, `"`, `""`) + `"`
+		}
+		line = append(append(line, raw...), ',')
+	}
+	return line
+}

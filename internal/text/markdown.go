@@ -25,3 +25,19 @@ func withinWord(before, after string) bool {
 	letter := func(b byte) bool { return 'a' <= b|0x20 && b|0x20 <= 'z' || '0' <= b && b <= '9' }
 	return before != "" && after != "" && letter(before[len(before)-1]) && letter(after[0])
 }
+
+// MarkdownSentence is Markdown for a sentence in which each Name becomes a code span. It has no place in a table, whose cell a name could end.
+func MarkdownSentence(sentence string) string {
+	parts := strings.Split(Line(sentence), "`")
+	if isCutShort := len(parts)%2 == 0; isCutShort {
+		return Markdown(sentence)
+	}
+	for i := range parts {
+		if isName := i%2 == 1; !isName {
+			parts[i] = Markdown(parts[i])
+		} else if parts[i] == "" || i > 1 && parts[i-1] == "" { // Two backticks together would open another kind of span.
+			return Markdown(sentence)
+		}
+	}
+	return strings.Join(parts, "`")
+}

@@ -15,3 +15,15 @@ func TestMarkdownShowsNamesAsTheyAre(t *testing.T) {
 		}
 	}
 }
+
+func TestNamesInASentenceBecomeCodeSpans(t *testing.T) {
+	for sentence, want := range map[string]string{
+		"Look at " + Name("*a*|`<b>@all") + " [now].": "Look at `*a*|\\x60<b>@all` \\[now\\].",
+		"It was cut at `<b>":                          "It was cut at \\`\\<b\\>",
+		"`a``<b>`":                                    "\\`a\\`\\`\\<b\\>\\`",
+	} {
+		if got := MarkdownSentence(sentence); got != want {
+			t.Errorf("%q gives %q, want %q", sentence, got, want)
+		}
+	}
+}

@@ -109,7 +109,7 @@ func TestAPostMortemHasTheTrueTimesAndEveryOffsetThatWasMissed(t *testing.T) {
 	}
 	postMortem := harness.RunLagwatch(t, "incidents", id, "--url", s.URL).Stdout
 	t.Log(postMortem)
-	for _, want := range []string{"| Began | " + record.Began.Format(time.DateTime), "| 0 | lost | 10 | 70 |", fmt.Sprintf("| 1 | skipped | 30 | %d |", end)} {
+	for _, want := range []string{"- Began: " + record.Began.Format(time.DateTime), "| 0 | Lost | 10 | 69 |", fmt.Sprintf("| 1 | Possibly skipped | 30 | %d |", end-1)} {
 		if !strings.Contains(postMortem, want) {
 			t.Errorf("the post-mortem lacks %q", want)
 		}

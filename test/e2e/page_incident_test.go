@@ -289,11 +289,11 @@ func (s *incidentScene) thirdOutageSaysSo() {
 	s.open(s.chatLink("The third in 24 hours.", "The last one"))
 	s.expectTexts(".crumbs", "Incidents / prod / "+ids[1])
 	s.open("/incident?id=" + third.ID)
-	s.expectTexts(".facts a", "2 earlier incidents")
+	s.expectTexts(".facts dd:has(a)", "2 earlier incidents · See the last")
 	s.look("third")
 	s.do(chromedp.Click(".facts a"))
 	s.awaitText(".crumbs", ids[1])
-	s.expectTexts(".facts a", "1 earlier incident")
+	s.expectTexts(".facts dd:has(a)", "1 earlier incident · See the last")
 }
 
 // submitSilence sends the form, and returns the alerts that are then silenced, as in "billing on orders".

@@ -56,7 +56,7 @@ func pageLeadsToTheLoss(t *testing.T, demo *harness.Lagwatch) {
 
 	for name, path := range map[string]string{
 		"overview": "/", "topics": "/topics", "alerts": "/alerts",
-		"incidents": "/incidents", "incident": "/incident?id=" + loss.Incident, "report": "/report", "silence": "/silence?alertname=DataLost",
+		"incidents": "/incidents", "incident": "/incident?id=" + loss.Incident, "report": "/report", "audit": "/audit", "silence": "/silence?alertname=DataLost",
 		"group": "/group?name=" + url.QueryEscape(loss.Group), "topic": "/topic?name=" + url.QueryEscape(loss.Topic),
 	} {
 		b.do(chromedp.Navigate(demo.URL + path))

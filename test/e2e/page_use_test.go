@@ -55,8 +55,8 @@ func startPageWorld(t *testing.T) *pageWorld {
 	w.kafka.Commit("doomed", "audit", 1)
 	w.kafka.Commit(pageFamily, "topic-0", 0)
 
-	proxy := httptest.NewUnstartedServer(nil)
-	w.site = "http://" + proxy.Listener.Addr().String() + "/tools/lagwatch"
+	var serve func(*harness.Lagwatch)
+	w.site, serve = proxyWithAPrefix(t)
 	w.lagwatch = harness.StartLagwatch(t, fmt.Sprintf(`
 poll_interval: 500ms
 clusters: [{name: prod, brokers: [%s]}, {name: staging, brokers: [%s]}]
@@ -65,14 +65,30 @@ alerting:
   group_wait: 1s
   rules: [{name: Behind, when: lag > 10}]`, w.kafka.Brokers(), staging.Brokers(), w.site),
 		"--webhook-url", w.receiver.URL, "--slack-url", w.chat.URL, "--web.admin-token-file", harness.WriteFile(t, t.TempDir(), "token", "sesame\n")).AwaitReady()
-	proxy.Config.Handler = http.StripPrefix("/tools/lagwatch", &httputil.ReverseProxy{
-		Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: w.lagwatch.Address}) },
-		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
-	})
-	proxy.Start()
-	t.Cleanup(proxy.Close)
+	serve(w.lagwatch)
 	w.pageBrowser = startPageBrowser(t)
 	return w
+}
+
+// proxyWithAPrefix returns the address of a reverse proxy, and a function that starts it in front of a daemon.
+func proxyWithAPrefix(t *testing.T) (site string, serve func(*harness.Lagwatch)) {
+	const prefix = "/tools/lagwatch"
+	proxy := httptest.NewUnstartedServer(nil)
+	return "http://" + proxy.Listener.Addr().String() + prefix, func(daemon *harness.Lagwatch) {
+		proxy.Config.Handler = http.StripPrefix(prefix, &httputil.ReverseProxy{
+			Rewrite:      func(r *httputil.ProxyRequest) { r.SetURL(&url.URL{Scheme: "http", Host: daemon.Address}) },
+			ErrorHandler: func(w http.ResponseWriter, _ *http.Request, _ error) { w.WriteHeader(http.StatusBadGateway) },
+		})
+		proxy.Start()
+		t.Cleanup(proxy.Close)
+	}
+}
+
+// browse opens a browser on a daemon, through such a proxy.
+func browse(t *testing.T, daemon *harness.Lagwatch) *pageWorld {
+	site, serve := proxyWithAPrefix(t)
+	serve(daemon)
+	return &pageWorld{pageBrowser: startPageBrowser(t), lagwatch: daemon, site: site}
 }
 
 func (w *pageWorld) open(path string) { w.t.Helper(); w.do(chromedp.Navigate(w.site + path)) }
@@ -114,7 +130,7 @@ func TestPageInUseBehindAProxy(t *testing.T) {
 func (w *pageWorld) linksKeepTheirPlace() {
 	for _, path := range []string{"/alerts?cluster=prod", "/group?cluster=prod&name=billing", "/group?cluster=prod&name=none"} {
 		w.open(path)
-		w.await(`[...document.querySelectorAll("a[href]:not(#clusters a, [href=metrics])")].every(a => a.href.includes("prod"))`)
+		w.await(`[...document.querySelectorAll("a[href]:not(.chooses a, [href=metrics])")].every(a => a.href.includes("prod"))`)
 	}
 	w.open("/?cluster=prod&q=bill")
 	w.click("#groups a.row")

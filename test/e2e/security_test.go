@@ -27,6 +27,7 @@ func TestSecuredCluster(t *testing.T) {
 	t.Run("check prints the commands that turn every feature on", c.testGrants)
 	t.Run("check names the groups that are listed but closed", c.testClosedGroups)
 	t.Run("Describe alone gives lag, age and loss", c.testDescribeAlone)
+	t.Run("a command copied from the page runs", c.testPageCommands)
 	t.Run("the daemon warns when ACLs hide everything", c.testHiddenCluster)
 	t.Run("tokens expire with no failed poll", c.testExpiringTokens)
 	t.Run("Kerberos tickets expire with no failed poll", c.testExpiringTickets)

@@ -53,7 +53,7 @@ var waitShapes = []*shape{
 		in, out := c.present(c.readers, written), c.present(c.readers, read)
 		c.expect(out.most*(1+rateSlack) >= in.least*(1-rateSlack), "it read %.3g/s of %.3g/s", out.most, in.least)
 	}),
-	says("The backlog is <n> records?, and the oldest has waited <span>", expectBacklogAndWait),
+	says("The backlog is <n> records?, and the oldest has waited <span>(?: of the <span> allowed)?", expectBacklogAndWait),
 	says("Commits move, but the oldest of <n> records? has waited <span> and the group is not catching up", expectBacklogAndWait),
 	says("The oldest of <n> records? unread has waited <span>, and the commit has not been watched long enough to tell how it moves", expectBacklogAndWait),
 	says("The oldest of <n> records? has waited <span>, and over the last minutes the backlog has grown by about ([\\d.,e+-]+) a second", func(c *claim) {

@@ -27,7 +27,7 @@ func TestTimeWithAnUnsureTailCountsAsWatched(t *testing.T) {
 		w.run(3 * time.Hour)
 		w.expectStatus("billing", "payments", "unknown")
 
-		rows, err := w.engine.Report(w.t.Context(), history.Period{Since: began, Until: time.Now()})
+		rows, err := w.engine.Report(w.t.Context(), history.Period{Since: began, Until: time.Now()}, engine.EveryIncident)
 		w.must(err)
 		if row := rows[0]; row.OnTime.Value < 0.975 || row.OnTime.Value > 0.985 || row.NotWatched > 0.01 {
 			w.fatalf("the report is %+v, want 98%% on time and all of it watched", row)

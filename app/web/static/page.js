@@ -1,5 +1,5 @@
 // The pages work without this script. It adds refreshing in place, search as
-// you type, and keys.
+// you type, copying, and keys.
 "use strict";
 
 const search = document.getElementById("search");
@@ -7,6 +7,7 @@ const pause = document.getElementById("pause");
 const offline = document.getElementById("offline");
 const interval = document.body.dataset.refresh * 1000;
 const patience = 10000;
+const warnings = "#notices, #tabs"; // These parts are refreshed even while the rest is held still.
 
 let paused = false;
 let shownAt = new Date();
@@ -30,13 +31,13 @@ async function ask(address, use) {
   }
 }
 
-// refresh asks for this page again and swaps in the parts marked data-live.
-function refresh() {
+// refresh asks for this page again and swaps in the parts that change.
+function refresh(parts = "[data-live]") {
   return ask(location.href, (text) => {
     const fresh = new DOMParser().parseFromString(text, "text/html");
     if (!fresh.getElementById("notices")) throw new Error("not our page, but perhaps a proxy's");
-    show(fresh);
-    shownAt = new Date();
+    show(fresh, parts);
+    if (parts !== warnings) shownAt = new Date();
   });
 }
 
@@ -47,9 +48,11 @@ function probe() {
   });
 }
 
-function show(fresh) {
+function show(fresh, parts) {
   title = fresh.title;
-  for (const region of document.querySelectorAll("[data-live]")) {
+  document.body.toggleAttribute("data-stale", fresh.body.hasAttribute("data-stale"));
+  for (const region of document.querySelectorAll(parts)) {
+    if (parts === warnings && isSelecting() && getSelection().containsNode(region, true) && region.children.length) continue;
     const next = fresh.getElementById(region.id);
     for (const open of region.querySelectorAll("details[open]")) {
       fresh.getElementById(open.id)?.setAttribute("open", "");
@@ -58,7 +61,7 @@ function show(fresh) {
     const focused = region.contains(document.activeElement) && identify(document.activeElement);
     region.replaceChildren(...next.childNodes);
     if (focused) {
-      [...region.querySelectorAll("a, summary")].find((e) => identify(e) === focused)?.focus({ preventScroll: true });
+      [...region.querySelectorAll("a, summary, button")].find((e) => identify(e) === focused)?.focus({ preventScroll: true });
     }
   }
   showReading();
@@ -96,13 +99,17 @@ function setOffline(is) {
   document.title = is ? "No answer · lagwatch" : title;
 }
 
+function isSelecting() {
+  return !getSelection().isCollapsed && !document.activeElement.matches("input, textarea");
+}
+
 // A refresh would drop a selection, or the click that is being made.
 function tick() {
-  const selecting = !getSelection().isCollapsed && !document.activeElement.matches("input, textarea");
-  const held = paused || selecting;
+  const held = paused || isSelecting();
   document.body.classList.toggle("held", held);
   if (underWay) return;
-  if (held || document.hidden || document.querySelector("a:active")) probe();
+  if (document.hidden || document.querySelector("a:active, button:active")) probe();
+  else if (held) refresh(warnings);
   else refresh();
 }
 setInterval(tick, interval);
@@ -115,13 +122,28 @@ pause.addEventListener("click", () => {
   tick();
 });
 
+// The clipboard API needs HTTPS, which many daemons lack, so this copies a selection.
+document.body.classList.add("scripted");
+document.addEventListener("click", (event) => {
+  const button = event.target.closest(".copy");
+  if (!button) return;
+  getSelection().selectAllChildren(button.parentNode.querySelector("pre"));
+  if (!document.execCommand("copy")) return; // The command stays selected, to be copied by hand.
+  getSelection().removeAllRanges();
+  button.textContent = "Copied";
+});
+
+document.addEventListener("click", (event) => {
+  if (event.target.closest('a[href="#glossary"]')) document.getElementById("glossary").open = true;
+});
+
 // A group's page opens on its worst topic. Stay there when another becomes worse.
 const shownTopic = document.querySelector("a.row[aria-current]");
 if (shownTopic && !new URLSearchParams(location.search).has("topic")) history.replaceState(null, "", shownTopic.href);
 
-// Paging, sorting and choosing a topic keep the view where it is. Only a list that was paged from below its top scrolls.
+// Paging, sorting and choosing a topic or a span of the chart keep the view where it is. Only a list that was paged from below its top scrolls.
 document.addEventListener("click", async (event) => {
-  const link = event.target.closest(".pager a[href], a.sort, a[data-stay]");
+  const link = event.target.closest(".pager a[href], a.sort, .spans a, a[data-stay]");
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   history.pushState(null, "", link.href);
@@ -144,17 +166,29 @@ function follow(field) {
 }
 
 function note(field) {
+  history.replaceState(null, "", addressWith(field));
+}
+
+// addressWith leaves out an empty field, unless it is the matchers, which the link would then fill in again.
+function addressWith(...fields) {
   const url = new URL(location.href);
   url.searchParams.delete("page");
-  url.searchParams.set(field.name, field.value);
-  if (field === search && !field.value) url.searchParams.delete(field.name);
-  history.replaceState(null, "", url);
+  for (const field of fields) {
+    if (field.value || field.id === "match") url.searchParams.set(field.name, field.value);
+    else url.searchParams.delete(field.name);
+  }
+  return url;
 }
 
 if (search) {
   follow(search);
   search.form.addEventListener("submit", (event) => event.preventDefault()); // typing has searched
 }
+// The address is ahead of the hidden fields once something has been typed or chosen.
+document.getElementById("dates")?.addEventListener("submit", (event) => {
+  event.preventDefault();
+  location.assign(addressWith(...event.target.querySelectorAll("[type=date]")));
+});
 const match = document.getElementById("match");
 if (match) {
   follow(match);
