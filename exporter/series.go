@@ -205,7 +205,9 @@ func perClient() series {
 		members := group.MemberFigures("")
 		var sum logs.Total[int64]
 		for i, m := range members {
-			sum.Sum(logs.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})
+			if !m.LacksCommits() { // It adds nothing, as in the group's sums.
+				sum.Sum(logs.Total[int64]{Value: m.Lag.Value, Any: m.Lag.Known, Partial: !m.Lag.Known})
+			}
 			if next := i + 1; next == len(members) || members[next].ClientID != m.ClientID || members[next].Host != m.Host {
 				writeSample(out, out.label(out.label(of, clientLabel, m.ClientID), "host", m.Host), sum.Whole())
 				sum = logs.Total[int64]{}

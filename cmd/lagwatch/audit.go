@@ -52,7 +52,7 @@ many members each group would need.`,
 	cmd.Flags().Var(&outage, "outage", "`time` for which the consumers are down")
 	cmd.Flags().Var(&load, "load", "by how many `times` today's input is multiplied")
 	cmd.Flags().DurationVar(&s.watchFor, "watch-for", 20*time.Second, "how long to measure the input when there is no daemon; 0 for one poll")
-	s.addTeamFlag(cmd, "groups and topics")
+	s.addTeamFlag(cmd, "only the groups and topics that the team of this `name` owns")
 	s.addURLFlag(cmd)
 	addOutputFlag(cmd, &format)
 	return cmd

@@ -51,7 +51,7 @@ gives every status at once.`,
 	}
 	s.addGroupFlag(cmd, "only the group of this `name`; may be repeated")
 	s.addTopicFlag(cmd)
-	s.addTeamFlag(cmd, "groups")
+	s.addTeamFlag(cmd, "only the groups that the team of this `name` owns")
 	s.addURLFlag(cmd)
 	addOutputFlag(cmd, &format)
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "poll until interrupted")

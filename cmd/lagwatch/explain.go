@@ -58,7 +58,7 @@ lagwatch saw then, and why it had or had not alerted.`,
 	cmd.Flags().BoolVar(&resets, "resets", false, "also show what a restart or an offset reset would do")
 	s.addGroupFlag(cmd, "`name` of the group to explain")
 	s.addTopicFlag(cmd)
-	s.addTeamFlag(cmd, "groups")
+	s.addTeamFlag(cmd, "only the groups that the team of this `name` owns")
 	s.addURLFlag(cmd)
 	cmd.Flags().DurationVar(&s.watchFor, "watch-for", 20*time.Second, "how long to watch a late group or an unsure tail when there is no daemon; 0 for one poll")
 	cmd.Flags().Var(&at, "at", "explain this `time` from the recording: 03:10 or a date and time in UTC, or how long ago")

@@ -59,7 +59,7 @@ attach to a bug report.`,
 		},
 	}
 	cmd.Flags().StringArrayVar(&s.groups, "group", nil, "only the group of this `name`; may be repeated")
-	s.addTeamFlag(cmd, "groups and topics")
+	s.addTeamFlag(cmd, "only the groups and topics that the team of this `name` owns")
 	addDataDirFlag(cmd)
 	addOutputFlag(cmd, &format)
 	cmd.Flags().Var(&since, "since", "leave out what came before: how long ago, or a `time` in UTC")

@@ -37,8 +37,8 @@ func (s *selection) addTopicFlag(cmd *cobra.Command) {
 	_ = cmd.RegisterFlagCompletionFunc("topic", s.complete("topics", cli.Query.TopicNames)) // the flag exists
 }
 
-func (s *selection) addTeamFlag(cmd *cobra.Command, owned string) {
-	cmd.Flags().Var(&s.team, "team", "only the "+owned+" that the team of this `name` owns; - for those that nobody does")
+func (s *selection) addTeamFlag(cmd *cobra.Command, usage string) {
+	cmd.Flags().Var(&s.team, "team", usage+"; - for what nobody owns")
 }
 
 func (s *selection) addURLFlag(cmd *cobra.Command) {

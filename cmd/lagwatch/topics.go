@@ -31,7 +31,7 @@ also has its last commit, which only a running daemon has seen.`,
 		},
 	}
 	s.addTopicFlag(cmd)
-	s.addTeamFlag(cmd, "topics")
+	s.addTeamFlag(cmd, "only the topics that the team of this `name` owns or reads")
 	s.addURLFlag(cmd)
 	return cmd
 }

@@ -17,8 +17,11 @@ type MemberFigures struct {
 	Age            logs.Maybe[time.Duration]
 	ConsumeRate    logs.Maybe[float64]
 
-	hasCommit bool // Without one on any of its partitions, nothing shows where it is.
+	hasCommit bool
 }
+
+// LacksCommits reports whether it has partitions and no commit on any, so that nothing shows where it is.
+func (m *MemberFigures) LacksCommits() bool { return m.Partitions.Value > 0 && !m.hasCommit }
 
 // MemberFigures returns the members in order of client id and host, with their
 // figures on one topic, or on all if topic is "".
@@ -46,7 +49,7 @@ func (g *Group) MemberFigures(topic string) []MemberFigures {
 		}
 	}
 	for i := range rows {
-		if row := &rows[i]; row.Partitions.Value > 0 && !row.hasCommit {
+		if row := &rows[i]; row.LacksCommits() {
 			row.Lag, row.Age, row.ConsumeRate = logs.Maybe[int64]{}, logs.Maybe[time.Duration]{}, logs.Maybe[float64]{}
 		}
 	}
