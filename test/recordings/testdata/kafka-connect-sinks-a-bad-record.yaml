@@ -1,0 +1,2 @@
+poll_interval: 3s
+alerting: {group_wait: 1s}
