@@ -20,6 +20,13 @@ func (e *Engine) Incidents(cluster string) health.Incidents {
 // Receivers says how delivery is going, in the configuration's order. It never waits.
 func (e *Engine) Receivers() []alert.ReceiverStatus { return slices.Clone(e.snapshot.Load().receivers) }
 
+// HasRuleForTeam reports whether some rule gives its alerts that team label. Where no team is configured, it may be any name.
+func (e *Engine) HasRuleForTeam(name string) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.labelledTeams[name]
+}
+
 // FollowedTopics returns a test of whether a rule per topic selects a topic of the cluster, or nil if there is no such rule.
 func (e *Engine) FollowedTopics(cluster string) func(topic string) bool {
 	e.mu.Lock()

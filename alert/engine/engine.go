@@ -64,20 +64,21 @@ type Engine struct {
 	inboxMu sync.Mutex                // not mu, for the same reason
 	inbox   map[string]*health.Report // by cluster
 
-	mu          sync.Mutex
-	clusters    []string
-	rules       *alert.RuleSet
-	incidents   *alert.Incidents
-	evaluator   *alert.Evaluator
-	router      *route.Router
-	spans       map[string]*history.SpanRecorder // by cluster
-	connections map[string]*notify.Connection    // by receiver
-	workers     map[*route.Outbox]*worker
-	unsaved     unsaved
-	restUntil   time.Time       // No save begins before this.
-	recount     bool            // A stage has changed its state since the snapshot was taken.
-	read        map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
-	warnings    *warnings
+	mu            sync.Mutex
+	clusters      []string
+	rules         *alert.RuleSet
+	labelledTeams map[string]bool // those that the rules name
+	incidents     *alert.Incidents
+	evaluator     *alert.Evaluator
+	router        *route.Router
+	spans         map[string]*history.SpanRecorder // by cluster
+	connections   map[string]*notify.Connection    // by receiver
+	workers       map[*route.Outbox]*worker
+	unsaved       unsaved
+	restUntil     time.Time       // No save begins before this.
+	recount       bool            // A stage has changed its state since the snapshot was taken.
+	read          map[string]bool // the clusters that were read at their last poll, if that came since the last heartbeat
+	warnings      *warnings
 }
 
 // New returns an engine that carries on from the state in st. It sends nothing before Run.
@@ -117,6 +118,10 @@ func (e *Engine) Configure(config Config) error {
 	now := time.Now()
 	e.closeConnections()
 	e.clusters, e.rules, e.connections, e.recount = config.Clusters, rules, connections, true
+	e.labelledTeams = map[string]bool{}
+	for _, rule := range config.Rules {
+		e.labelledTeams[rule.Labels[notify.TeamLabel]] = true
+	}
 	e.heartbeat.Configure(config.Heartbeat)
 	e.warnings = newWarnings(config, e.log)
 	e.router.Configure(route.Config{Options: config.Options, Receivers: config.Receivers, Teams: config.Teams, ExternalURL: config.ExternalURL}, now)

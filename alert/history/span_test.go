@@ -8,10 +8,14 @@ import (
 )
 
 func TestAGroupIsNotWatchedBeforeItExistedWhateverBefallsLagwatch(t *testing.T) {
-	for name, appearsWhileDown := range map[string]bool{"killed just after it appears": false, "it appears while lagwatch is down": true} {
+	for name, scene := range map[string]struct{ appearsWhileDown, isTheFirst bool }{
+		"killed just after it appears": {}, "it appears while lagwatch is down": {appearsWhileDown: true}, "and is the first group": {true, true},
+	} {
 		c, recorder := lagtest.New(), NewSpanRecorder()
 		orders, began := c.Topic("orders", 1), c.Now
-		c.Group("old").Join(orders).CatchUp(orders)
+		if !scene.isTheFirst {
+			c.Group("old").Join(orders).CatchUp(orders)
+		}
 		var saved []Span
 		run := func(d time.Duration) {
 			for end := c.Now.Add(d); c.Now.Before(end); {
@@ -21,7 +25,7 @@ func TestAGroupIsNotWatchedBeforeItExistedWhateverBefallsLagwatch(t *testing.T) 
 		}
 		run(9*time.Hour + time.Minute)
 		c.Group("new").Join(orders).CatchUp(orders)
-		if !appearsWhileDown {
+		if !scene.appearsWhileDown {
 			run(30 * time.Second)
 		}
 		c.Restart()

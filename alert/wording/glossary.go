@@ -19,7 +19,7 @@ var statusMeanings = map[health.Status]string{
 	health.Unknown:       "Something could not be read, or has not been watched for long enough. It does not mean that all is well.",
 	health.CatchingUp:    "The group is late, and is clearing its backlog fast enough.",
 	health.Recovering:    "The group is on time again, and its alerts have yet to end.",
-	health.Uncommitted:   "The group has no commit on some partition, so its lag there is not known.",
+	health.Uncommitted:   "The group has no commit on some partition, so nothing shows how far it has read there.",
 	health.OK:            "No record has waited longer than the allowance. The lag may still be large, or rising.",
 	health.Abandoned:     "The group no longer subscribes to the topic, so it is not judged there.",
 }
@@ -35,10 +35,10 @@ func StatusTerms() (terms []Term) {
 // FigureTerms lists the figures of a group.
 func FigureTerms() []Term {
 	return []Term{
-		{"Lag", "How many offsets lie between the group's commit and the end of the log. Lag alone never makes a group late."},
+		{"Lag", "How many offsets lie between the group's commit and the end of the log. Records that wait on a partition with no commit are added, and noted. Lag alone never makes a group late."},
 		{"Age", "How long the oldest unread record has been in the log."},
-		{"Allowance", "How long a record may wait. It is the max_delay set for the group, or twice its usual wait if it runs on a schedule, or else stall_window, which is 10 minutes by default."},
-		{"Late", "A record has waited for the whole allowance."},
+		{"Allowance", "How long a record may wait: the max_delay set for the group, or else stall_window, which is 10 minutes by default. A schedule or rare commits can lengthen it. The group's page says which applies."},
+		{"Late", "A record has waited for the whole allowance, or is waiting for a connector whose tasks have all failed."},
 		{"Trend", "The lag over about the last hour."},
 		{"Retention used", "The share of the topic's time or size limit that the oldest unread record has used. At 100% Kafka may delete it."},
 		{"Until data can be deleted", "The time before Kafka may delete an unread record, if the group reads nothing meanwhile. The commands call it headroom."},

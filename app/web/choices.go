@@ -34,7 +34,7 @@ func (f frame) List() address {
 	if list, isOnOneSubject := listOf[f.Here.Path]; isOnOneSubject {
 		return f.Scope.To(list)
 	}
-	return f.Here.Without("on")
+	return f.Here
 }
 
 var conditionLabels = map[string]string{

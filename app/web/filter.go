@@ -60,13 +60,18 @@ func (f filter) groups() []groupRef {
 	var found []groupRef
 	for c := range f.reports {
 		for g := range oneOrAll(c.report.Groups, f.Group.Known, c.report.Group, f.Group.Value) {
-			shows := func(word string) bool { return groupShows(g, word) || strings.EqualFold(word, c.name) }
+			shows := func(word string) bool { return groupShows(g, word) || f.clusterShows(c, word) }
 			if f.ownedBy(g.Team) && (f.Topic == "" || g.Topic(f.Topic) != nil) && f.Search.Finds(shows) {
 				found = append(found, groupRef{c, g})
 			}
 		}
 	}
 	return found
+}
+
+// clusterShows takes a part of the name only where the rows show it, since it would match them all.
+func (f filter) clusterShows(c *cluster, word string) bool {
+	return strings.EqualFold(word, c.name) || len(f.chosen) > 1 && view.InName(word, c.name)
 }
 
 // groupShows looks for a word in a group's name, team and status, and in its topics and their causes.
@@ -107,7 +112,7 @@ func (f filter) topics() []topicRef {
 		isOfTeam := view.TopicsOf(f.Team, c.report)
 		for t := range oneOrAll(c.report.Topics, f.Topic != "", c.report.Topic, f.Topic) {
 			shows := func(word string) bool {
-				return view.InName(word, t.Name) || strings.EqualFold(word, c.name) || view.InLabel(word, c.report.TeamOfTopic(t.Name))
+				return view.InName(word, t.Name) || f.clusterShows(c, word) || view.InLabel(word, c.report.TeamOfTopic(t.Name))
 			}
 			if isOfTeam(t.Name) && f.Search.Finds(shows) {
 				found = append(found, topicRef{c, t})

@@ -48,7 +48,7 @@ func (s *Site) request(r *http.Request) (request, error) {
 	if err != nil {
 		return req.asking(nil), err
 	}
-	ofHistory := slices.Contains([]string{"incidents", "incident", "report"}, path.Base(r.URL.Path))
+	ofHistory := slices.Contains([]string{"incidents", "incident", "report", "runbook"}, path.Base(r.URL.Path))
 	req = req.asking(query)
 	atFault, err := s.checkScope(req, ofHistory)
 	if err != nil {

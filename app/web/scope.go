@@ -93,10 +93,13 @@ func (s *Site) checkScope(req request, ofHistory bool) (atFault []string, _ erro
 		_, total, err := s.sources.Alerts.FindIncidents(req.ctx, engine.IncidentQuery{Selects: selects}, 0, 0)
 		return total > 0 || err != nil // The list will give that error.
 	}
-	if req.Cluster != "" && req.cluster(req.Cluster) == nil && !isOnRecord(func(b *history.IndexEntry) bool { return b.Cluster == req.Cluster }) {
-		return []string{"cluster"}, refuse(http.StatusNotFound, "no cluster is named %q", req.Cluster)
+	for _, c := range []view.Condition{{Name: "cluster", Value: req.Cluster}, {Name: "on", Value: req.On}} {
+		if c.Value != "" && req.cluster(c.Value) == nil && !isOnRecord(func(b *history.IndexEntry) bool { return b.Cluster == c.Value }) {
+			return []string{c.Name}, refuse(http.StatusNotFound, "no cluster is named %q", c.Value)
+		}
 	}
-	if req.lacksTeam(req.Team) && !isOnRecord(func(b *history.IndexEntry) bool { return b.Team == req.Team }) {
+	isUnknownTeam := req.lacksTeam(req.Team) && !s.sources.Alerts.HasRuleForTeam(req.Team)
+	if isUnknownTeam && !isOnRecord(func(b *history.IndexEntry) bool { return b.Team == req.Team }) {
 		return []string{"team"}, refuse(http.StatusNotFound, "no team is named %q%s", req.Team, didYouMean(req.Team, req.teamNames()))
 	}
 	if _, err := req.Period(req.now); err != nil {

@@ -16,6 +16,7 @@ import (
 	"lagwatch/alert"
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
+	"lagwatch/alert/route"
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/internal/setting"
@@ -169,6 +170,9 @@ func TestHistoryFollowsAGroupToItsNewTeamAndOutlivesANameInTheConfiguration(t *t
 		r.expect("/api/v1/incidents?"+query, http.StatusOK, fmt.Sprintf(`"total":%d,`, want))
 	}
 	r.expect("/incidents?team=pey&cluster=west", http.StatusNotFound, "you may mean pay", `id="mended" href="./incidents?cluster=west"`)
+	r.expect("/alerts?on=wset", http.StatusNotFound, "no cluster is named")
+	r.expect("/incidents?group=billing&on=west", http.StatusOK, `href="./incidents?group=billing&amp;on=west&amp;team=pay"`)
+	r.expect("/api/v1/groups?q=wes", http.StatusOK, `"total":3,`)
 	r.expect("/group?cluster=old&name=billing", http.StatusNotFound, `id="mended" href="./group?name=billing"`)
 }
 
@@ -177,8 +181,21 @@ func TestASilenceStaysWithinTheChosenClusterUnlessItIsConfirmed(t *testing.T) {
 	if got := r.matchField("/silence?cluster=west"); got != "kafka_cluster=west" {
 		t.Errorf("the form starts with %q", got)
 	}
-	code, body := r.submitSilences("/silence?cluster=west", url.Values{"match": {"consumergroup=billing"}})
-	if code != http.StatusBadRequest || !strings.Contains(body, "would also silence 1 alert outside") || len(r.sources.Alerts.Silences()) > 0 {
-		t.Errorf("a silence for both clusters answers %d:\n%s", code, body)
+	for target, c := range map[string]struct{ match, want string }{
+		"/silence?cluster=west":          {"consumergroup=quiet-so-far", "would also apply to east, outside"},
+		"/silence?cluster=west&team=pay": {"kafka_cluster=west", "would also silence 2 alerts outside the team"},
+	} {
+		code, body := r.submitSilences(target, url.Values{"match": {c.match}})
+		if code != http.StatusBadRequest || !strings.Contains(body, c.want) || len(r.sources.Alerts.Silences()) > 0 {
+			t.Errorf("%s answers %d:\n%s", target, code, body)
+		}
 	}
+}
+
+func TestATeamThatOnlyARuleNamesCanBeChosen(t *testing.T) {
+	r, _ := shop(t)
+	config := engine.Config{Options: route.DefaultOptions(), Clusters: []string{"prod"}}
+	config.Rules = []alert.Rule{{Name: "Behind", When: "lag > 1", Labels: map[string]string{"team": "dba"}}}
+	must(t, r.sources.Alerts.Configure(config))
+	r.expect("/alerts?team=dba", http.StatusOK)
 }

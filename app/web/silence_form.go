@@ -11,6 +11,7 @@ import (
 	"lagwatch/alert/engine"
 	"lagwatch/alert/notify"
 	"lagwatch/alert/route"
+	"lagwatch/internal/text"
 )
 
 // The field of matchers is as tall as its text, within these bounds.
@@ -44,6 +45,7 @@ type silencePreview struct {
 	Silences  int
 	Alerts    section[route.View] // These are the alerts that any of the silences matches.
 	Unmatched silenceList         // These are the silences that match no alert.
+	AlsoOn    []string            // These are the other clusters to which they could apply, when the reader has chosen one.
 	Outside   int                 // This many of the alerts are of another cluster or team than the reader has chosen.
 }
 
@@ -114,5 +116,25 @@ func (s *Site) preview(req request, list silenceList) (silencePreview, error) {
 	_, preview.Outside = s.sources.Alerts.Find(func(id *notify.Identity, state alert.State) bool {
 		return !chosen.takesAlert(id) && anySelects(id, state)
 	}, 0, 1)
+	// The alerts about lagwatch itself have no cluster, so their silences cannot name one.
+	isAboutItself := len(preview.Alerts.Rows) > 0 && !slices.ContainsFunc(preview.Alerts.Rows, func(a route.View) bool { return a.Cluster != "" })
+	for _, c := range req.clusters {
+		admits := func(matchers []route.Matcher) bool { return route.Silence{Matchers: matchers}.Admits(c.name) }
+		if !isAboutItself && !chosen.TakesCluster(c.name) && slices.ContainsFunc(list, admits) {
+			preview.AlsoOn = append(preview.AlsoOn, c.name)
+		}
+	}
 	return preview, nil
+}
+
+// Overreach says how the silences go beyond the reader's scope, or is empty.
+func (p silencePreview) Overreach() string {
+	const most = 5
+	switch {
+	case len(p.AlsoOn) > 0:
+		return "This would also apply to " + text.Few(p.AlsoOn, most) + ", outside the cluster that you have chosen. A matcher on " + clusterLabel + " would limit it."
+	case p.Outside > 0:
+		return "This would also silence " + text.Plural(p.Outside, "alert") + " outside the team that you have chosen."
+	}
+	return ""
 }

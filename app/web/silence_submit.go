@@ -14,7 +14,6 @@ import (
 
 	"lagwatch/alert/engine"
 	"lagwatch/alert/route"
-	"lagwatch/internal/text"
 )
 
 // unconfirmedError refuses silences that are likely a mistake, until they are sent again.
@@ -28,8 +27,8 @@ func (e unconfirmedError) Error() string { return e.doubt }
 // doubt says why the silences may not be what was meant, or is empty.
 func (p silencePreview) doubt() string {
 	switch {
-	case p.Outside > 0:
-		return "this would also silence " + text.Plural(p.Outside, "alert") + " outside the cluster or team that you have chosen. If that is meant, give the token again to confirm it."
+	case p.Overreach() != "":
+		return p.Overreach() + " If it is meant, give the token again to confirm it."
 	case len(p.Unmatched) > 0:
 		return "a silence here matches no alert now. Check its spelling and letter case. If it is meant for alerts to come, give the token again to confirm it."
 	}

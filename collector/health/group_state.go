@@ -16,7 +16,7 @@ type groupState struct {
 	team     *Team               // nil until it is looked up
 	topics   []*consumptionState // sorted by topic
 
-	isNew       bool // An earlier run stored other groups, and not this one.
+	isNew       bool // An earlier run watched the cluster, and did not know it.
 	missed      int  // polls in a row in which it seemed gone
 	unlisted    bool // The last poll did not list it, so the next asks for it by name.
 	coordinator int32
@@ -58,7 +58,7 @@ func (j *Judge) blankGroup(name string) *groupState {
 
 func (j *Judge) newGroup(name string) *groupState {
 	g := j.blankGroup(name)
-	g.isNew = j.restoredGroups
+	g.isNew = j.hasRunBefore
 	if j.everListed && g.baseName != "" {
 		g.Appeared = j.sample.Time
 	}

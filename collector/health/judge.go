@@ -47,10 +47,10 @@ type Judge struct {
 	tailAccess map[string]tailAccess // by topic
 	saver      saver
 
-	listings       int  // complete ones in a row
-	everListed     bool // in this run or an earlier one
-	restoredGroups bool // An earlier run stored some.
-	settled        bool
+	listings     int  // complete ones in a row
+	everListed   bool // in this run or an earlier one
+	hasRunBefore bool // An earlier run watched the cluster, and stored its groups if it had any.
+	settled      bool
 
 	// These describe the poll under way.
 	sample    *logs.Sample

@@ -148,8 +148,8 @@ func (j *Judge) restore(memory Memory) {
 		j.groups = append(j.groups, g)
 	}
 	slices.SortFunc(j.groups, func(a, b *groupState) int { return strings.Compare(a.name, b.name) })
-	j.restoredGroups = len(j.groups) > 0
-	j.everListed = j.restoredGroups
+	j.everListed = len(j.groups) > 0
+	j.hasRunBefore = j.everListed || memory.Clock > 0
 }
 
 // restoreGroup takes it that what held when the record was written held until we stopped, since a change would have been written.

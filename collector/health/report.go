@@ -79,7 +79,7 @@ type Group struct {
 	Dormancy Dormancy // the evidence, if it is dormant
 	// IdleFor is for how long it has been watched to have no member and no commit that moves.
 	IdleFor time.Duration
-	// NewToThisRun says that the earlier runs of lagwatch, which knew other groups, did not know this one.
+	// NewToThisRun says that an earlier run of lagwatch watched the cluster, and did not know this group.
 	NewToThisRun bool
 	// RandomName says that its name has a random token, as when each pod makes a group of its own.
 	RandomName bool

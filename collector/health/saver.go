@@ -50,7 +50,7 @@ func (j *Judge) save(report *Report) Memory {
 	}
 	memory.Deferred = s.deferred(j.groups)
 	switch {
-	case counting || len(memory.Groups) > 0:
+	case counting || len(memory.Groups) > 0 || s.clockSaved == 0 && len(j.groups) == 0: // The next run must know of this one even so.
 		memory.Clock, s.clockSaved = j.now.Watched, j.now.Watched
 	case slices.ContainsFunc(report.Groups, isStuck):
 		memory.Clock, memory.ClockCanWait = j.now.Watched, true

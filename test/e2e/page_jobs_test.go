@@ -207,7 +207,7 @@ func (j *jobs) silenceOnce() {
 	j.awaitText("#refused", "“For”: a silence must end within a year")
 	j.run(`silence.duration.value = "1h"; match.value = "consumergroup=doomed"`)
 	j.submit("sesame")
-	j.awaitText("#refused", "outside the cluster or team that you have chosen")
+	j.awaitText("#refused", "would also apply to prod")
 	// A second click may cancel the first request before it leaves, so here both are sure to arrive.
 	j.run(`match.value += ", kafka_cluster=west"; silence.token.value = "sesame"
 		fetch(silence.action, {method: "POST", body: new URLSearchParams(new FormData(silence))}).then(() => silence.querySelector("button").click())`)
