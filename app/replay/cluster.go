@@ -11,21 +11,18 @@ import (
 )
 
 // cluster stands in for a collector: it gives a judge the recorded answers in place of Kafka's.
-// One judge carries on through the daemon's restarts, since a restart changes no answer.
 type cluster struct {
 	config  *config.Config
 	follows func(topic string) bool
 	judge   *health.Judge
+	memory  *memory
 
 	// These are of the last poll.
 	id        string
 	interval  time.Duration
 	run       int64
-	time      time.Time
-	uptime    time.Duration // over all runs
 	questions []logs.TailQuestion
 
-	runBegan time.Duration // the uptime over all runs at which this one did
 	polledAt time.Duration // how much of the recording had been watched at its last poll
 	wasRead  bool          // Some poll has read the cluster.
 	tails    tails
@@ -33,18 +30,18 @@ type cluster struct {
 
 func (c *cluster) judgePoll(poll *recording.Poll, open health.Incidents) *health.Report {
 	sample := poll.Sample
-	c.joinRuns(poll)
 	options := c.config.Collector.Options
 	options.PollInterval = poll.Interval
 	switch isAnother := c.id != "" && sample.ClusterID != "" && sample.ClusterID != c.id; {
 	case c.judge == nil, isAnother:
-		c.judge, c.questions, c.tails, open = health.NewJudge(poll.Cluster, options, health.Memory{}), nil, tails{}, nil
-		c.judge.SetTeams(c.config.Owners())
-		c.judge.Logs().FollowTopics(c.follows)
+		c.memory, c.tails, open = newMemory(), tails{}, nil
+		c.startJudge(poll.Cluster, options)
+	case poll.Run != c.run:
+		c.startJudge(poll.Cluster, options)
 	case poll.Interval != c.interval:
 		c.judge.Configure(options, func(string) bool { return true })
 	}
-	c.interval = poll.Interval
+	c.interval, c.run = poll.Interval, poll.Run
 	if sample.ClusterID != "" {
 		c.id = sample.ClusterID
 	}
@@ -59,18 +56,15 @@ func (c *cluster) judgePoll(poll *recording.Poll, open health.Incidents) *health
 		c.wasRead = sample.Err == nil
 	}
 	report := c.judge.Report(open)
+	c.memory.save(&report.Memory)
 	c.questions, report.Memory = report.TailQuestions, health.Memory{}
 	return report
 }
 
-// joinRuns makes a sample's uptime count on from that of the run before. Only the time of day can tell how long lay between.
-func (c *cluster) joinRuns(poll *recording.Poll) {
-	sample := poll.Sample
-	if c.judge != nil && poll.Run != c.run {
-		c.runBegan = c.uptime + max(time.Millisecond, sample.Time.Sub(c.time)) - sample.Uptime
-	}
-	sample.Uptime += c.runBegan
-	c.run, c.time, c.uptime = poll.Run, sample.Time, sample.Uptime
+func (c *cluster) startJudge(name string, options logs.Options) {
+	c.judge, c.questions = health.NewJudge(name, options, c.memory.load()), nil
+	c.judge.SetTeams(c.config.Owners())
+	c.judge.Logs().FollowTopics(c.follows)
 }
 
 // answerProbes answers those that the daemon asked too. Its other answers are still facts about

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -20,8 +21,12 @@ func TestMain(m *testing.M) {
 }
 
 // TestScripts runs the files of testdata/script. Each has a cluster of its own at
-// $BROKERS, and the address of a server that has stopped at $GONE.
+// $BROKERS, and the address of a server that has stopped at $GONE. The recordings of real brokers are in $RECORDINGS.
 func TestScripts(t *testing.T) {
+	recordings, err := filepath.Abs("../../test/recordings/testdata")
+	if err != nil {
+		t.Fatal(err)
+	}
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script",
 		Setup: func(env *testscript.Env) error {
@@ -32,6 +37,7 @@ func TestScripts(t *testing.T) {
 			gone := httptest.NewServer(nil)
 			gone.Close()
 			env.Setenv("GONE", gone.Listener.Addr().String())
+			env.Setenv("RECORDINGS", recordings)
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
