@@ -121,7 +121,7 @@ func TestALossIsAStageOfTheSameIncident(t *testing.T) {
 			!slices.Equal(record.Alerts, []string{"ConsumerStopped", "DataLost"}) || record.Severity.String() != "critical" {
 			t.Fatalf("the record is %+v", record.Record)
 		}
-		w.contains(w.ended()["DataLost"]["summary"], "0 to 699 lost on partition 0; 700 to 7999 skipped on partition 0.")
+		w.contains(w.ended()["DataLost"]["summary"], "0 to 699 lost on partition 0; 700 to 7999 possibly skipped on partition 0.")
 		lost, skipped := record.Losses[0].Ranges.List()[0], record.Losses[0].Ranges.List()[1]
 		w.expectNear("the first lost record came", lost.FromTime.Value, began.Add(w.Options.PollInterval))
 		w.expectNear("the first skipped record came", skipped.FromTime.Value, began.Add(8*w.Options.PollInterval))
@@ -140,7 +140,7 @@ func TestALossAndItsResetWhileLagwatchIsDownHaveTheirRanges(t *testing.T) {
 		w.Restart()
 		w.start()
 		w.run(30 * time.Minute)
-		w.contains(w.ended()["DataLost"]["summary"], "0 to 499 lost on partition 0; 500 to 7999 skipped on partition 0.")
+		w.contains(w.ended()["DataLost"]["summary"], "0 to 499 lost on partition 0; 500 to 7999 possibly skipped on partition 0.")
 		if record := w.onlyIncident(); record.Loss != (alert.Loss{PossiblyLost: 8000}) {
 			t.Errorf("the record is %+v", record.Record)
 		}

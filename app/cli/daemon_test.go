@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"lagwatch/alert/engine"
 	"lagwatch/app/view"
 	"lagwatch/app/web"
 	"lagwatch/collector/health"
@@ -20,13 +21,10 @@ import (
 
 // daemonWith serves the real API on some reports. The cluster named "new" has not been polled.
 func daemonWith(reports ...*health.Report) Daemon {
-	site, names := web.NewSite(web.Sources{Metrics: http.NotFoundHandler()}), []string{}
-	for _, report := range reports {
-		names = append(names, report.Cluster)
-	}
+	site := web.NewSite(web.Sources{Metrics: http.NotFoundHandler(), Alerts: new(engine.Engine)}) // It is asked only whether a rule names a team.
 	var clusters []web.Cluster
-	for _, name := range names {
-		clusters = append(clusters, web.Cluster{Name: name})
+	for _, report := range reports {
+		clusters = append(clusters, web.Cluster{Name: report.Cluster})
 	}
 	site.Configure(web.Options{}, clusters, 100*365*24*time.Hour/4) // so that the script's dates are not stale
 	for _, report := range reports {

@@ -170,7 +170,7 @@ func TestHistoryFollowsAGroupToItsNewTeamAndOutlivesANameInTheConfiguration(t *t
 		r.expect("/api/v1/incidents?"+query, http.StatusOK, fmt.Sprintf(`"total":%d,`, want))
 	}
 	r.expect("/incidents?team=pey&cluster=west", http.StatusNotFound, "you may mean pay", `id="mended" href="./incidents?cluster=west"`)
-	r.expect("/alerts?on=wset", http.StatusNotFound, "no cluster is named")
+	r.expect("/alerts?on=wset", http.StatusNotFound, "No cluster is named")
 	r.expect("/incidents?group=billing&on=west", http.StatusOK, `href="./incidents?group=billing&amp;on=west&amp;team=pay"`)
 	r.expect("/api/v1/groups?q=wes", http.StatusOK, `"total":3,`)
 	r.expect("/group?cluster=old&name=billing", http.StatusNotFound, `id="mended" href="./group?name=billing"`)
@@ -195,7 +195,7 @@ func TestASilenceStaysWithinTheChosenClusterUnlessItIsConfirmed(t *testing.T) {
 func TestATeamThatOnlyARuleNamesCanBeChosen(t *testing.T) {
 	r, _ := shop(t)
 	config := engine.Config{Options: route.DefaultOptions(), Clusters: []string{"prod"}}
-	config.Rules = []alert.Rule{{Name: "Behind", When: "lag > 1", Labels: map[string]string{"team": "dba"}}}
+	config.Rules = []alert.Rule{{Name: "Behind", When: []string{"lag > 1"}, Labels: map[string]string{"team": "dba"}}}
 	must(t, r.sources.Alerts.Configure(config))
 	r.expect("/alerts?team=dba", http.StatusOK)
 }

@@ -110,7 +110,7 @@ func TestVerdictStoppedGroupThatResetsPastASuddenDeletionHasAPossibleLoss(t *tes
 		resolved := s.await("resolved", "DataLost")
 		s.checkRecovered(resolved, false)
 		s.checkSays(messageText(resolved),
-			fmt.Sprintf("%d to %d lost", restingCommit, start-1), fmt.Sprintf("%d to %d skipped", start, commit-1))
+			fmt.Sprintf("%d to %d lost", restingCommit, start-1), fmt.Sprintf("%d to %d possibly skipped", start, commit-1))
 		s.checkLost(s.name, 0, 0)
 		want := []watchedLoss{{Possible: true, Ranges: []watchedRange{{"lost", restingCommit, start}, {"skipped", start, commit}}}}
 		if diff := cmp.Diff(want, s.losses(s.name)); diff != "" {

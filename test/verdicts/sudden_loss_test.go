@@ -68,7 +68,7 @@ func (w *world) expectPossibleLossFromOffset12(p purge) {
 	for _, h := range named(w.history(), "DataLost") {
 		fmt.Fprintln(&said, h.Annotations)
 	}
-	w.expectText(said.String(), fmt.Sprintf("12 to %d lost", p.start-1), fmt.Sprintf("%d to %d skipped", p.start, p.end-1))
+	w.expectText(said.String(), fmt.Sprintf("12 to %d lost", p.start-1), fmt.Sprintf("%d to %d possibly skipped", p.start, p.end-1))
 }
 
 func TestGroupInTroubleThatResetsPastASuddenDeletionHasAPossibleLoss(t *testing.T) {
