@@ -39,7 +39,7 @@ func (d *document) fact(title, value string) {
 
 func (d *document) overview(i *view.Incident, now time.Time) {
 	d.line("# ", "Incident "+i.ID+": "+subject(i))
-	d.line("\nSummary: ", i.Summary)
+	d.line("\nWhen it first alerted: ", i.Summary)
 	d.WriteString("\nTimes are in UTC.\n\n")
 	d.fact("Cluster", i.Cluster)
 	d.fact("Team", i.Team)

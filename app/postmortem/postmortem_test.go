@@ -46,7 +46,7 @@ func lossOf(group string) *view.IncidentWithCurve {
 func TestAPostMortemReadsAsItIs(t *testing.T) {
 	want := strings.ReplaceAll(`# Incident 4d7b: 'billing' on 'orders'
 
-Summary: 'billing' has lost data.
+When it first alerted: 'billing' has lost data.
 
 Times are in UTC.
 

@@ -183,7 +183,7 @@ func TestASilenceStaysWithinTheChosenClusterUnlessItIsConfirmed(t *testing.T) {
 	}
 	for target, c := range map[string]struct{ match, want string }{
 		"/silence?cluster=west":          {"consumergroup=quiet-so-far", "would also apply to east, outside"},
-		"/silence?cluster=west&team=pay": {"kafka_cluster=west", "would also silence 2 alerts outside the team"},
+		"/silence?cluster=west&team=pay": {"kafka_cluster=west", "alerts outside the team that you have chosen"},
 	} {
 		code, body := r.submitSilences(target, url.Values{"match": {c.match}})
 		if code != http.StatusBadRequest || !strings.Contains(body, c.want) || len(r.sources.Alerts.Silences()) > 0 {

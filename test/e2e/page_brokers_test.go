@@ -42,14 +42,21 @@ func TestPageWithOneBrokerOfThreeDown(t *testing.T) {
 
 // testPageCommands runs a command as it was copied from the page, beside the file that the page asks for.
 func (c *securedCluster) testPageCommands(t *testing.T) {
+	k := c.For(t)
+	k.Join("copier", "orders").Leave() // A group that no member has joined is offered no reset.
+	k.Commit("copier", "orders", 0, 40)
+	defer func() {
+		_, err := k.Admin.DeleteGroup(t.Context(), "copier")
+		harness.Must(t, err)
+	}()
 	file := c.properties(t, securePlainLogin("admin"))
 	w := browse(t, c.startDaemon(t, "LOGIN", fmt.Sprintf("properties_file: %q", file)))
-	w.open("/group?name=billing")
+	w.open("/group?name=copier")
 	w.awaitText("#cause", "client.properties stands for a file with this cluster's TLS and SASL settings.")
 	command := w.copyCommand("--reset-offsets")
-	result := c.For(t).Shell(text.Command("cd", filepath.Dir(file)) + " && " + strings.TrimSpace(command))
+	result := k.Shell(text.Command("cd", filepath.Dir(file)) + " && " + strings.TrimSpace(command))
 	harness.Must(t, result.Err())
-	if got := strings.Join(strings.Fields(result.Stdout), " "); !strings.Contains(got, "billing orders 0 100") {
+	if got := strings.Join(strings.Fields(result.Stdout), " "); !strings.Contains(got, "copier orders 0 100") {
 		t.Errorf("%s prints %s", command, result.Stdout)
 	}
 }

@@ -265,8 +265,9 @@ func (w *pageWorld) copyCommand(holding string) string {
 }
 
 func (j *jobs) copyThenOutage() {
-	j.kafka.Purge("audit", 0, 250)
-	j.open("/group?cluster=prod&name=doomed")
+	j.kafka.Join("copier", []string{"audit"}).Leave() // A group that no member has joined is offered no reset.
+	j.kafka.Commit("copier", "audit", 40)
+	j.open("/group?cluster=prod&name=copier")
 	secureAssertHolds(j.t, j.copyCommand("--reset-offsets"), "kafka-consumer-groups.sh --bootstrap-server", "--dry-run")
 	j.awaitText(".copy", "Copied")
 	j.stopKafka()
