@@ -34,9 +34,11 @@ func (f filter) takesIncident(b *history.IndexEntry) bool {
 }
 
 func incidentShows(b *history.IndexEntry, word string) bool {
+	const besideUnknown = "cause" // The list writes "cause unknown".
 	hasUnknownCause := strings.HasSuffix(b.Words, " "+health.UnknownCause.String())
-	return strings.Contains(b.Words, word) || strings.HasPrefix(b.ID, word) || view.InName(word, b.Group, b.Topic, b.Team, b.Cluster) ||
-		strings.HasPrefix(b.State(), word) || hasUnknownCause && strings.HasPrefix("cause", word)
+	inCause := hasUnknownCause && strings.HasPrefix(besideUnknown, word)
+	return inCause || strings.Contains(b.Words, word) || strings.HasPrefix(b.ID, word) || strings.HasPrefix(b.State(), word) ||
+		view.InName(word, b.Group, b.Topic, b.Team, b.Cluster)
 }
 
 func (s *Site) listIncidents(req request, w window) (any, int, error) {

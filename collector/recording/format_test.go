@@ -207,7 +207,7 @@ func TestEveryFieldOfASampleIsRecordedOrKnownNotToBe(t *testing.T) {
 func TestAFileThatIsCutShortIsReadUpToTheCut(t *testing.T) {
 	path, polls := filepath.Join(t.TempDir(), "cut.rec"), randomPolls(1, 4)
 	content, ends := fileOf(t, polls)
-	for size := range len(content) {
+	for size := range content {
 		got, err := readBytes(t, path, content[:size], Filter{})
 		must(t, err)
 		if whole, _ := slices.BinarySearch(ends, size+1); len(got) != whole {
