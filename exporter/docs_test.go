@@ -16,20 +16,23 @@ var update = flag.Bool("update", false, "write the generated tables to docs/metr
 func TestDocsListEveryFamily(t *testing.T) {
 	const page = "../docs/metrics.md"
 	rows := map[string]string{}
-	add := func(table, name, help string, labels []string) {
+	add := func(table, name string, labels []string, cells ...string) {
 		quoted := ""
 		if len(labels) > 0 {
 			quoted = "`{" + strings.Join(labels, ",") + "}` "
 		}
-		rows[table] += fmt.Sprintf("| `%s` %s| %s |\n", name, quoted, help)
+		rows[table] += fmt.Sprintf("| `%s` %s| %s |\n", name, quoted, strings.Join(cells, " | "))
 	}
+	inSummary := map[inSummary]string{always: "yes", aboveZero: "above 0", inTrouble: "in trouble", never: "no"}
 	for table, families := range map[string][]family{"compatible": compatibleFamilies(), "own": ownFamilies()} {
+		rows[table] = "| Family | Meaning | At `summary` |\n|---|---|---|\n"
 		for _, f := range families {
-			add(table, f.name, f.help, f.labels)
+			add(table, f.name, f.labels, f.help, inSummary[f.inSummary])
 		}
 	}
+	rows["self"] = "| Family | Meaning |\n|---|---|\n"
 	for _, f := range selfFamilies("", logs.Shard{}) {
-		add("self", f.name, f.help, f.labels)
+		add("self", f.name, f.labels, f.help)
 	}
 
 	content, err := os.ReadFile(page)
@@ -44,7 +47,7 @@ func TestDocsListEveryFamily(t *testing.T) {
 		if !block.MatchString(want) {
 			t.Fatalf("%s lacks %s", page, marker)
 		}
-		want = block.ReplaceAllLiteralString(want, marker+"| Family | Meaning |\n|---|---|\n"+body+"<!-- end -->")
+		want = block.ReplaceAllLiteralString(want, marker+body+"<!-- end -->")
 	}
 	if *update {
 		if err := os.WriteFile(page, []byte(want), 0o644); err != nil {

@@ -162,17 +162,18 @@ func (s *state) cluster(name string) *cluster {
 
 // write gives out every series of a state, but for those of the registry.
 func (e *Exporter) write(out writer, s *state) {
+	selections := map[int]selection{} // by the index of the cluster
+	for i, c := range s.clusters {
+		if c.report != nil {
+			selections[i] = newSelection(c.report, s.options)
+		}
+	}
 	series := make([]int, len(s.clusters))
 	for _, f := range e.families {
-		if !s.options.exports(f) {
-			continue
-		}
 		start := out.beginFamily(f.name, f.help)
-		for i, c := range s.clusters {
-			if c.report != nil {
-				before := out.written()
-				f.write(out, out.label(start, clusterLabel, c.name), c.report)
-				series[i] += out.written() - before
+		for i := range s.clusters {
+			if selected, polled := selections[i]; polled {
+				series[i] += selected.write(out, start, f)
 			}
 		}
 		out.endFamily()

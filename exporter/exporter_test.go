@@ -102,6 +102,7 @@ func TestTextOfAGroupThatLostData(t *testing.T) {
 		`kafka_consumergroup_dormant` + group + `} 1`,
 		`kafka_consumergroup_offset_expiry_seconds` + group + `} 604800`,
 		`kafka_consumergroup_rebalances_total` + group + `} 0`,
+		`kafka_under_replicated_partitions{kafka_cluster="default"} 0`,
 		`kafka_topic_retention_seconds` + topic + `} 3600`,
 		`kafka_topic_retention_bytes` + topic + `} 1073741824`,
 		`kafka_topic_size_bytes` + topic + `} 40000`,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -54,36 +53,31 @@ func (o Options) Validate() error {
 	return nil
 }
 
-func (o Options) exports(f family) bool {
-	switch {
-	case f.name == partitionAges:
-		return o.PartitionAges
-	case slices.Contains(f.labels, partitionLabel):
-		return o.Granularity == ByPartition
-	case slices.Contains(f.labels, clientLabel):
-		return o.Members
-	}
-	return true
-}
-
-// Granularity is the finest level that gets series of its own.
+// Granularity says how much detail gets series of its own.
 type Granularity uint8
 
-// The granularities.
+// The granularities, from the most series to the fewest.
 const (
 	ByPartition Granularity = iota
 	ByTopic
+	// Summary has a few series for each group, and the details only of a group that is in trouble.
+	Summary
 )
 
-// UnmarshalText reads "partition" or "topic".
+// Granularities returns them all, from the most series to the fewest.
+func Granularities() []Granularity { return []Granularity{ByPartition, ByTopic, Summary} }
+
+func (g Granularity) String() string {
+	return [...]string{ByPartition: "partition", ByTopic: "topic", Summary: "summary"}[g]
+}
+
+// UnmarshalText reads the name of a granularity.
 func (g *Granularity) UnmarshalText(text []byte) error {
-	switch strings.ToLower(string(text)) {
-	case "partition":
-		*g = ByPartition
-	case "topic":
-		*g = ByTopic
-	default:
-		return fmt.Errorf("%q is not a granularity; write partition or topic", text)
+	for _, known := range Granularities() {
+		if strings.EqualFold(string(text), known.String()) {
+			*g = known
+			return nil
+		}
 	}
-	return nil
+	return fmt.Errorf("%q is not a granularity; write partition, topic or summary", text)
 }

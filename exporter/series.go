@@ -1,7 +1,6 @@
 package exporter
 
 import (
-	"iter"
 	"slices"
 	"strconv"
 
@@ -13,7 +12,7 @@ import (
 type series struct {
 	labels []string // after kafka_cluster
 	// write gets the label that all the series share, kafka_cluster.
-	write func(out writer, start labels, report *health.Report)
+	write func(out writer, start labels, in *subjects)
 }
 
 const (
@@ -26,49 +25,39 @@ const (
 )
 
 func perCluster(value func(*health.Report) logs.Maybe[int]) series {
-	return series{nil, func(out writer, start labels, report *health.Report) {
-		if report.Shard.Index == 0 {
-			writeSample(out, start, value(report))
+	return series{nil, func(out writer, start labels, in *subjects) {
+		if in.report.Shard.Index == 0 {
+			writeSample(out, start, value(in.report))
 		}
 	}}
 }
 
 func perBroker() series {
-	return series{[]string{"id", "address"}, func(out writer, start labels, report *health.Report) {
-		if report.Shard.Index != 0 {
+	return series{[]string{"id", "address"}, func(out writer, start labels, in *subjects) {
+		if in.report.Shard.Index != 0 {
 			return
 		}
-		for _, broker := range report.Brokers {
+		for _, broker := range in.report.Brokers {
 			writeSample(out, out.label(out.label(start, "id", strconv.Itoa(int(broker.ID))), "address", broker.Address), logs.Some(1))
 		}
 	}}
 }
 
-// topics yields the shard's topics. A report has them all, since its groups may read any.
-func topics(out writer, start labels, report *health.Report) iter.Seq2[labels, *logs.Topic] {
-	return func(yield func(labels, *logs.Topic) bool) {
-		for i := range report.Topics {
-			topic := &report.Topics[i]
-			if report.Shard.Owns(topic.Name) && !yield(out.label(start, topicLabel, topic.Name), topic) {
-				return
-			}
-		}
-	}
-}
-
 func perTopic[T number](value func(*logs.Topic) logs.Maybe[T]) series {
-	return series{[]string{topicLabel}, func(out writer, start labels, report *health.Report) {
-		for of, topic := range topics(out, start, report) {
-			writeSample(out, of, value(topic))
+	return series{[]string{topicLabel}, func(out writer, start labels, in *subjects) {
+		for _, topic := range in.topics {
+			writeSample(out, out.label(start, topicLabel, topic.Name), value(topic))
 		}
 	}}
 }
 
 func perLog(value func(*logs.Log) logs.Maybe[int64]) series {
-	return series{[]string{topicLabel, partitionLabel}, func(out writer, start labels, report *health.Report) {
-		for of, topic := range topics(out, start, report) {
+	return series{[]string{topicLabel, partitionLabel}, func(out writer, start labels, in *subjects) {
+		for _, topic := range in.topics {
+			of := out.label(start, topicLabel, topic.Name)
 			for i := range topic.Partitions {
-				if sample := value(&topic.Partitions[i]); sample.Known {
+				log := &topic.Partitions[i]
+				if sample := value(log); sample.Known && in.hasLog(log) {
 					out.integer(out.label(of, partitionLabel, strconv.Itoa(i)), sample.Value)
 				}
 			}
@@ -83,9 +72,8 @@ func perReplicaSet(value func(*logs.Log) int) series {
 
 // eachGroup makes a series out of what write does for one group.
 func eachGroup(more []string, write func(writer, labels, *health.Group)) series {
-	return series{append([]string{groupLabel}, more...), func(out writer, start labels, report *health.Report) {
-		for i := range report.Groups {
-			group := &report.Groups[i]
+	return series{append([]string{groupLabel}, more...), func(out writer, start labels, in *subjects) {
+		for _, group := range in.groups {
 			write(out, out.label(start, groupLabel, group.Name), group)
 		}
 	}}
@@ -125,42 +113,40 @@ func perConsumption[T number](value func(*health.Consumption) logs.Maybe[T]) ser
 	})
 }
 
-func perCommit(value func(health.Offsets) logs.Maybe[int64]) series {
-	return eachGroup([]string{topicLabel, partitionLabel}, func(out writer, start labels, group *health.Group) {
-		for i := range group.Topics {
-			writeCommits(out, start, &group.Topics[i], value)
-		}
-	})
-}
-
-// writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
-func writeCommits(out writer, start labels, consumption *health.Consumption, value func(health.Offsets) logs.Maybe[int64]) {
-	of := out.label(start, topicLabel, consumption.Topic)
-	for offsets := range consumption.Offsets() {
-		if sample := value(offsets); sample.Known {
-			out.integer(out.label(of, partitionLabel, strconv.Itoa(int(offsets.Partition))), sample.Value)
-		}
-	}
-}
-
 // eachConsumption makes a series out of what write does for a group on one topic.
 // It skips those that wanted does not, which spares their labels.
-func eachConsumption(more []string, wanted func(*health.Consumption) bool, write func(writer, labels, *health.Consumption)) series {
-	return series{append([]string{groupLabel, topicLabel}, more...), func(out writer, start labels, report *health.Report) {
-		for i := range report.Groups {
-			group := &report.Groups[i]
-			for j := range group.Topics {
-				if c := &group.Topics[j]; wanted(c) {
-					write(out, out.label(out.label(start, groupLabel, group.Name), topicLabel, c.Topic), c)
+func eachConsumption(more []string, wanted func(*health.Consumption) bool, write func(writer, labels, *health.Consumption, *subjects)) series {
+	return series{append([]string{groupLabel, topicLabel}, more...), func(out writer, start labels, in *subjects) {
+		for _, group := range in.groups {
+			for i := range group.Topics {
+				if c := &group.Topics[i]; wanted(c) {
+					write(out, out.label(out.label(start, groupLabel, group.Name), topicLabel, c.Topic), c, in)
 				}
 			}
 		}
 	}}
 }
 
+func everyConsumption(*health.Consumption) bool { return true }
+
+func perCommit(value func(health.Offsets) logs.Maybe[int64]) series {
+	return eachConsumption([]string{partitionLabel}, everyConsumption, func(out writer, of labels, c *health.Consumption, in *subjects) {
+		writeCommits(out, of, c, in, value)
+	})
+}
+
+// writeCommits stands apart so that the compiler inlines the iterator, which in a closure allocates.
+func writeCommits(out writer, of labels, c *health.Consumption, in *subjects, value func(health.Offsets) logs.Maybe[int64]) {
+	for offsets := range c.Offsets() {
+		if sample := value(offsets); sample.Known && in.hasPartition(c, offsets.Partition) {
+			out.integer(out.label(of, partitionLabel, strconv.Itoa(int(offsets.Partition))), sample.Value)
+		}
+	}
+}
+
 func perCause() series {
 	diagnosed := func(c *health.Consumption) bool { return c.Diagnosis != nil }
-	return eachConsumption([]string{"cause"}, diagnosed, func(out writer, of labels, c *health.Consumption) {
+	return eachConsumption([]string{"cause"}, diagnosed, func(out writer, of labels, c *health.Consumption, _ *subjects) {
 		out.integer(out.label(of, "cause", c.Cause().String()), 1)
 	})
 }
@@ -170,7 +156,7 @@ func perCondition() series {
 	faulty := func(c *health.Consumption) bool {
 		return slices.ContainsFunc(faults, func(s health.Status) bool { return c.Is(s).Value })
 	}
-	return eachConsumption([]string{statusLabel}, faulty, func(out writer, of labels, c *health.Consumption) {
+	return eachConsumption([]string{statusLabel}, faulty, func(out writer, of labels, c *health.Consumption, _ *subjects) {
 		for _, status := range faults {
 			if c.Is(status).Value {
 				out.integer(out.label(of, statusLabel, status.String()), 1)
@@ -181,9 +167,9 @@ func perCondition() series {
 
 func perLatePartition() series {
 	late := func(c *health.Consumption) bool { return c.Late > 0 }
-	return eachConsumption([]string{partitionLabel, statusLabel}, late, func(out writer, of labels, c *health.Consumption) {
+	return eachConsumption([]string{partitionLabel, statusLabel}, late, func(out writer, of labels, c *health.Consumption, in *subjects) {
 		for _, p := range c.Verdicts {
-			if p.Late {
+			if p.Late && in.hasPartition(c, p.Number) {
 				out.integer(out.label(out.label(of, partitionLabel, strconv.Itoa(int(p.Number))), statusLabel, p.Status.String()), 1)
 			}
 		}
@@ -191,10 +177,11 @@ func perLatePartition() series {
 }
 
 func perPartitionAge() series {
-	all := func(*health.Consumption) bool { return true }
-	return eachConsumption([]string{partitionLabel}, all, func(out writer, of labels, c *health.Consumption) {
+	return eachConsumption([]string{partitionLabel}, everyConsumption, func(out writer, of labels, c *health.Consumption, in *subjects) {
 		for p := range c.Positions() {
-			writeSample(out, out.label(of, partitionLabel, strconv.Itoa(int(p.Partition))), p.Age)
+			if in.hasPartition(c, p.Partition) {
+				writeSample(out, out.label(of, partitionLabel, strconv.Itoa(int(p.Partition))), p.Age)
+			}
 		}
 	})
 }

@@ -13,8 +13,14 @@ import (
 const (
 	ofCluster = `kafka_cluster="$cluster"`
 	ofGroup   = ofCluster + `, consumergroup="$group"`
-	onTopics  = ofGroup + `, topic=~"$topic"`
+	andTopics = `, topic=~"$topic"`
+	onTopics  = ofGroup + andTopics
+
+	// anyTopicFamily has a series for each topic of a group. The lag may be unknown, and the counter absent at the granularity summary.
+	anyTopicFamily = `__name__=~"kafka_consumergroup_(lag_sum|lost_records_total)"`
 )
+
+const aboutPartitions = "At metrics.granularity: summary this has only a few of the partitions at fault, and at topic it is empty."
 
 func perTopic(family string) string {
 	return fmt.Sprintf("max by (topic) (kafka_consumergroup_%s{%s})", family, onTopics)
@@ -35,8 +41,10 @@ func speed(family string) string {
 }
 
 func added(counter, window string) string {
-	return fmt.Sprintf("max by (topic) (increase(kafka_consumergroup_%s{%s}[%s]))", counter, onTopics, window)
+	return fmt.Sprintf("(max by (topic) %s or 0 * %s)", increaseOf(counter, ofGroup, andTopics, window), chosenTopics())
 }
+
+func chosenTopics() string { return "max by (topic) ({" + anyTopicFamily + ", " + onTopics + "})" }
 
 func groupDetail() *board {
 	const topic = "{{topic}}"
@@ -44,11 +52,11 @@ func groupDetail() *board {
 		WithVariable(oneOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
 		WithVariable(teams(ofCluster)).
 		WithVariable(oneOf("group", "Group", ofTeams(ofCluster), "consumergroup")).
-		WithVariable(anyOf("topic", "Topic", "kafka_consumergroup_lost_records_total{"+ofGroup+"}", "topic")).
-		WithPanel(number("Members", "A client that assigns itself partitions is not a member.", records, "max(kafka_consumergroup_members{"+ofGroup+"})")).
+		WithVariable(anyOf("topic", "Topic", "{"+anyTopicFamily+", "+ofGroup+"}", "topic")).
+		WithPanel(number("Members", "A client that assigns itself partitions is not a member."+onlyInTrouble, records, "max(kafka_consumergroup_members{"+ofGroup+"})")).
 		WithPanel(number("Lag", "Records between the commits and the ends of the logs.", records, "sum("+perTopic("lag_sum")+")")).
 		WithPanel(number("Oldest unread record", "How long it has waited.", units.Seconds, "max("+perTopic("lag_seconds")+")")).
-		WithPanel(number("Headroom", "The time until unread data can first be deleted, if the group stays where it is.", units.Seconds, "min("+perTopic("retention_headroom_seconds")+")")).
+		WithPanel(number("Headroom", "The time until unread data can first be deleted, if the group stays where it is."+onlyInTrouble, units.Seconds, "min("+perTopic("retention_headroom_seconds")+")")).
 		WithPanel(shouldBeZero("Records lost", "Offsets deleted before the group committed them, in the time shown.", "sum("+added("lost_records_total", "$__range")+")")).
 		WithPanel(number("Commits expire in", "At most this long until Kafka can drop an inactive group's commits.", units.Seconds, "min(kafka_consumergroup_offset_expiry_seconds{"+ofGroup+"})")).
 		WithPanel(statusTimeline()).
@@ -58,19 +66,19 @@ func groupDetail() *board {
 			line("members", "max(kafka_consumergroup_members{"+ofGroup+"})"),
 			line("needed", "max(kafka_consumergroup_members_needed{"+ofGroup+"})")).Decimals(0).LineInterpolation(common.LineInterpolationStepAfter)).
 		WithPanel(chart("Rebalances", "In the five minutes before. Several between two polls count as one.", units.Short,
-			line("rebalances", "round(max(increase(kafka_consumergroup_rebalances_total{"+ofGroup+"}[5m])))")).Decimals(0)).
+			line("rebalances", "round(max"+increaseOf("rebalances_total", ofGroup, "", "5m")+") or 0 * max(kafka_consumergroup_status{"+ofGroup+"})")).Decimals(0)).
 		WithRow(row("Topics")).
 		WithPanel(topicTable()).
 		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, line(topic, perTopic("lag_sum")))).
 		WithPanel(chart("Age of the oldest unread record", "On the worst partition.", units.Seconds, line(topic, perTopic("lag_seconds")))).
-		WithPanel(retentionChart("On the worst partition.", line(topic, perTopic("retention_used_ratio"))).Span(8)).
-		WithPanel(chart("Records a second", "The group catches up while it commits faster than records arrive.", units.Short,
+		WithPanel(retentionChart("On the worst partition."+onlyInTrouble, line(topic, perTopic("retention_used_ratio"))).Span(8)).
+		WithPanel(chart("Records a second", "The group catches up while it commits faster than records arrive."+onlyInTrouble, units.Short,
 			line(topic+": arriving", "clamp_min("+speed("current_offset_sum")+" + "+speed("lag_sum")+", 0)"),
 			line(topic+": committed", "clamp_min("+speed("current_offset_sum")+", 0)")).Span(8)).
 		WithPanel(chart("Records lost", "Offsets deleted unread. The count outlives a reset of the group and a restart of lagwatch.", units.Short,
-			line(topic, perTopic("lost_records_total"))).Span(8)).
+			line(topic, perTopic("lost_records_total")+" or 0 * "+chosenTopics())).Span(8)).
 		WithRow(row("Partitions")).
-		WithPanel(chart("Lag of the worst 20", "Needs metrics.granularity: partition.", units.Short,
+		WithPanel(chart("Lag of the worst 20", aboutPartitions, units.Short,
 			line(topic+" {{partition}}", "topk(20, "+perPartition("lag")+")")).Height(11)).
 		WithPanel(partitionTable())
 }
@@ -89,7 +97,7 @@ func timeline(title, description string, lines *prometheus.DataqueryBuilder) *st
 }
 
 func topicTable() *table.PanelBuilder {
-	topics := perTopic("lost_records_total") // every topic has it
+	topics := chosenTopics()
 	return grid("Topics", "A dash is a value that is unknown or does not apply.", []string{"topic"},
 		column{title: "Topic", label: "topic", expr: topics},
 		column{title: "Lag", unit: records, expr: perTopic("lag_sum")},
@@ -106,7 +114,7 @@ func topicTable() *table.PanelBuilder {
 }
 
 func partitionTable() *table.PanelBuilder {
-	return grid("Place in the log", "Needs metrics.granularity: partition.", []string{"topic", "partition"},
+	return grid("Place in the log", aboutPartitions, []string{"topic", "partition"},
 		column{title: "Topic", label: "topic"},
 		column{title: "Partition", label: "partition", expr: perPartition("current_offset")},
 		column{title: "Start", unit: records, expr: ofItsLogs("oldest_offset")},

@@ -20,7 +20,7 @@ func healthBoard() *board {
 	return newBoard("lagwatch-health", "Kafka lag: lagwatch's health", "Whether lagwatch reads Kafka and delivers alerts, and what it costs.").
 		WithVariable(anyOf("job", "Job", "lagwatch_build_info", "job")).
 		WithVariable(anyOf("instance", "Instance", `lagwatch_build_info{job=~"$job"}`, "instance")).
-		WithPanel(shouldBeZero("Instances down", "Instances that Prometheus has scraped in the last day, and cannot scrape now.",
+		WithPanel(shouldBeZero("Instances down", "Instances that Prometheus has scraped in the last day, and cannot scrape now. An instance that pushes by OTLP is not counted.",
 			"sum((up == bool 0) and on (job, instance) last_over_time(lagwatch_build_info"+ofInstances+"[1d]))")).
 		WithPanel(shouldBeZero("Unreadable clusters", "Clusters whose last poll failed, counted for each instance.", zeros("lagwatch_up"))).
 		WithPanel(number("Age of the data", "Since the oldest of the last good polls.", units.Seconds, "time() - min(lagwatch_last_poll_timestamp_seconds"+ofInstances+")")).
@@ -49,7 +49,7 @@ func healthBoard() *board {
 		WithPanel(chart("Memory and disk", "Resident memory, and the size of the state file.", units.BytesIEC,
 			line(instance+" memory", onlyLagwatch("process_resident_memory_bytes"+ofInstances)),
 			line(instance+" state file", "lagwatch_store_size_bytes"+ofInstances)).Span(8)).
-		WithPanel(chart("Series", "Kafka series in each scrape. metrics.granularity: topic gives far fewer.", units.Short,
+		WithPanel(chart("Series", "Kafka series in each scrape. metrics.granularity: summary gives far fewer.", units.Short,
 			line(cluster, "lagwatch_series"+ofInstances)).Span(8))
 }
 

@@ -57,9 +57,7 @@ func gravity() string {
 func overview() *board {
 	groups := func(expr string) string { return "count(" + perGroup("max", live(expr)) + ")" }
 	all := groups("kafka_consumergroup_status{" + inGroups + "}")
-	lost := func(window string) string {
-		return consumed("increase(kafka_consumergroup_lost_records_total{" + inGroups + "}[" + window + "])")
-	}
+	lost := func(window string) string { return consumed(increaseOf("lost_records_total", inGroups, "", window)) }
 	return newBoard("lagwatch-overview", "Kafka lag: overview", "Which consumer groups are behind, and which will lose data.").
 		WithVariable(anyOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
 		WithVariable(teams(inClusters)).
@@ -70,21 +68,21 @@ func overview() *board {
 		WithPanel(shouldBeZero("Need attention", "Groups with a status graver than unknown or an open incident, as on lagwatch's own page.",
 			groups("kafka_consumergroup_needs_attention{"+inGroups+"}")+" or 0 * "+all)).
 		WithPanel(number("Oldest unread record", "How long it has waited, over all groups.", units.Seconds, "max"+figure("lag_seconds"))).
-		WithPanel(number("Least headroom", "The shortest time until any group's unread data can be deleted.", units.Seconds, "min"+figure("retention_headroom_seconds"))).
-		WithPanel(shouldBeZero("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+lost("$__range"))).
+		WithPanel(number("Least headroom", "The shortest time until any group's unread data can be deleted."+onlyInTrouble, units.Seconds, "min"+figure("retention_headroom_seconds"))).
+		WithPanel(shouldBeZero("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+lost("$__range")+" or 0 * "+all)).
 		WithPanel(causeTable()).
 		WithPanel(groupTable()).
 		WithRow(row("The ten worst groups at each moment")).
 		WithPanel(chart("Age of the oldest unread record", "On each group's worst partition.", units.Seconds, worstTen(perGroup("max", figure("lag_seconds"))))).
 		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, worstTen(perGroup("sum", figure("lag_sum"))))).
-		WithPanel(retentionChart("On each group's worst partition.", worstTen(perGroup("max", figure("retention_used_ratio"))))).
-		WithPanel(chart("Records lost", "Offsets deleted unread, each second.", units.Short,
-			worstTen(perGroup("sum", consumed("rate(kafka_consumergroup_lost_records_total{"+inGroups+"}[$__rate_interval])"))))).
+		WithPanel(retentionChart("On each group's worst partition."+onlyInTrouble, worstTen(perGroup("max", figure("retention_used_ratio"))))).
+		WithPanel(chart("Records lost", "Offsets deleted unread, in the minutes before each point.", units.Short,
+			worstTen(perGroup("sum", lost("$__rate_interval"))))).
 		WithRow(row("The cluster")).
 		WithPanel(statusChart()).
 		WithPanel(chart("Brokers and replicas", "Brokers in the cluster, and partitions with a replica out of sync.", units.Short,
 			line("{{kafka_cluster}}: brokers", "max by (kafka_cluster) (kafka_brokers{"+inClusters+"})"),
-			line("{{kafka_cluster}}: under-replicated", "sum by (kafka_cluster) (max by (kafka_cluster, topic, partition) (kafka_topic_partition_under_replicated_partition{"+inClusters+"}))")))
+			line("{{kafka_cluster}}: under-replicated", "max by (kafka_cluster) (kafka_under_replicated_partitions{"+inClusters+"})")))
 }
 
 func worstTen(expr string) *prometheus.DataqueryBuilder {

@@ -18,12 +18,26 @@ groups:
           and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched
           unless on (kafka_cluster, consumergroup, topic) kafka_consumergroup_abandoned
 
+      # The records lost in the last 15 minutes. At metrics.granularity: summary the counter
+      # appears only with the first loss, which increase() misses. It has just appeared if
+      # it has fewer samples than the group's status. After a restart of lagwatch the two
+      # appear together, so an old loss does not count again.
+      - record: consumergroup_topic:kafka_consumergroup_lost_records:increase15m
+        expr: |
+          max by (kafka_cluster, consumergroup, topic) (
+              kafka_consumergroup_lost_records_total
+              and count_over_time(kafka_consumergroup_lost_records_total[15m])
+                < ignoring (topic) group_left sum without (status) (count_over_time(kafka_consumergroup_status[15m]))
+            or
+              increase(kafka_consumergroup_lost_records_total[15m])
+          ) > 0
+
       # The first part sees a loss that the group has reset past, and the second
       # one that is older than the first scrape.
       - alert: KafkaDataLost
         expr: |
           max by (kafka_cluster, consumergroup, topic) (
-              increase(kafka_consumergroup_lost_records_total[15m]) > 0
+              consumergroup_topic:kafka_consumergroup_lost_records:increase15m
               and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched
               unless on (kafka_cluster, consumergroup, topic) kafka_consumergroup_abandoned
             or

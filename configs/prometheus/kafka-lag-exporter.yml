@@ -1,4 +1,5 @@
 # kafka-lag-exporter's metrics, for the dashboards and rules written for it.
+# They need metrics.granularity: partition, the default.
 # Target labels such as namespace are kept, but for those that name a replica, so
 # that two replicas count once. kafka_cluster!="" leaves out a kafka_exporter's
 # series, and (?s) lets a name hold a line break.

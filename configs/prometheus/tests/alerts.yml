@@ -46,6 +46,33 @@ tests:
             exp_annotations: {summary: 'Records of orders were deleted before billing committed them.'}
       - {eval_time: 21m, alertname: KafkaDataLost, exp_alerts: []}
 
+  - name: a first loss fires where the counter appears with it, though the group has reset past it, and ends after 15 minutes
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="stopped", instance="a"}', values: "1x4 stale"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="a"}', values: "_x5 1x25"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 60x25"}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: KafkaDataLost, exp_alerts: []}
+      - &firstLoss
+        eval_time: 5m
+        alertname: KafkaDataLost
+        exp_alerts:
+          - exp_labels: {kafka_cluster: prod, consumergroup: billing, topic: orders, severity: critical}
+            exp_annotations: {summary: 'Records of orders were deleted before billing committed them.'}
+      - {<<: *firstLoss, eval_time: 18m}
+      - {eval_time: 21m, alertname: KafkaDataLost, exp_alerts: []}
+
+  - name: an old loss does not fire again when lagwatch restarts, or when a new pod takes its place
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="a"}', values: "1x4 stale _x6 1x3 stale"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "60x4 stale _x6 60x3 stale"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="b"}', values: "_x17 1x13"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x17 60x13"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[30m])', eval_time: 30m, exp_samples: []}
+
   - name: a loss that is older than the first scrape fires
     interval: 1m
     input_series:

@@ -26,3 +26,14 @@ tests:
         eval_time: 240m
         exp_samples:
           - {labels: '{kafka_cluster="prod", consumergroup="billing"}', value: 1}
+
+  - name: a group that has no counter until it is late was on time until then
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_lag_sum{instance="a", kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "7x240"}
+      - {series: 'kafka_consumergroup_late_seconds_total{instance="a", kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "_x120 60+60x59 3600x60"}
+    promql_expr_test:
+      - expr: round(100 * consumergroup:kafka_consumergroup_on_time:ratio_30d)
+        eval_time: 240m
+        exp_samples:
+          - {labels: '{kafka_cluster="prod", consumergroup="billing"}', value: 75}
