@@ -13,7 +13,7 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// ShardLabel tells one replica's alerts about its own health from another's.
+// ShardLabel tells one shard's alerts about its own health from another's.
 const ShardLabel = "shard"
 
 // target is what a rule is tested on.

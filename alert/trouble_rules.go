@@ -37,7 +37,7 @@ func troubleRules() []rule {
 		troubles: &troubleSource{notify.ReceiverLabel, failingReceivers, receiverOutcome},
 	}, {
 		name: teamFileBroken, severity: notify.Warning, ofCluster: true,
-		advice:   "Mend the file, try it with lagwatch check --offline, and reload.",
+		advice:   "Mend the file, and try it with lagwatch check --offline. lagwatch reads it again by itself.",
 		troubles: &troubleSource{notify.TeamFileLabel, brokenTeamFiles, teamFileOutcome},
 	}, {
 		name: stateFileFailing, severity: notify.Warning, ofCluster: true,

@@ -1,6 +1,7 @@
 package exporter
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -180,4 +181,30 @@ func TestSummaryIsPartOfTheWholeAndStaysWithinItsLimits(t *testing.T) {
 			}
 		}
 	})
+}
+
+// The shipped rule takes a counter that appears after its group's status for a new loss.
+func TestAnOldLossAppearsWithItsGroupAfterARestart(t *testing.T) {
+	for name, down := range map[string]error{"with Kafka up": nil, "with Kafka down": errors.New("down")} {
+		cluster := billing()
+		cluster.Poll()
+		cluster.Restart()
+		cluster.Down = down
+		families := familiesIn(summaryOf(t, cluster.Poll()))
+		if families["consumergroup_status"] != families["consumergroup_lost_records_total"] {
+			t.Errorf("%s, the first scrape has %v", name, families)
+		}
+	}
+}
+
+func TestLagwatchsOwnFamiliesAreTheSameAtEveryGranularity(t *testing.T) {
+	report := newShop().Poll()
+	own := func(granularity Granularity) map[string]int {
+		return familiesIn(parsed(t, exporting(Options{Granularity: granularity}, report)).With("lagwatch_"))
+	}
+	for _, granularity := range Granularities() {
+		if diff := cmp.Diff(own(ByPartition), own(granularity)); diff != "" {
+			t.Errorf("at %s: %s", granularity, diff)
+		}
+	}
 }

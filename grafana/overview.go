@@ -76,7 +76,7 @@ func overview() *board {
 		WithPanel(chart("Age of the oldest unread record", "On each group's worst partition.", units.Seconds, worstTen(perGroup("max", figure("lag_seconds"))))).
 		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, worstTen(perGroup("sum", figure("lag_sum"))))).
 		WithPanel(retentionChart("On each group's worst partition."+onlyInTrouble, worstTen(perGroup("max", figure("retention_used_ratio"))))).
-		WithPanel(chart("Records lost", "Offsets deleted unread, in the minutes before each point.", units.Short,
+		WithPanel(chart("Records lost", "Offsets deleted unread shortly before each point. One loss shows at several points.", units.Short,
 			worstTen(perGroup("sum", lost("$__rate_interval"))))).
 		WithRow(row("The cluster")).
 		WithPanel(statusChart()).

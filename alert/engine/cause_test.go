@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"lagwatch/alert"
+	"lagwatch/alert/notify"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 )
@@ -28,6 +29,35 @@ func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
 			t.Errorf("a week of retention is a figure for programs alone, and partition 1 is fine: %v", notes)
 		}
 	})
+}
+
+func TestAMessageSaysNothingOfMembersThatHaveJustLeft(t *testing.T) {
+	for name, test := range map[string]struct {
+		partitions int
+		want       string
+	}{
+		"one stuck partition": {1, "Partition 0 has been stuck"},
+		"every member stuck":  {3, "The group has no members."},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inWorld(t, []alert.Rule{{Name: "ConsumerStopped", Severity: notify.Critical}}, func(w *world) {
+				billing := w.healthy("billing")
+				produce := func() {
+					for partition := range test.partitions {
+						w.orders.Produce(partition, 100)
+					}
+				}
+				w.run(20*time.Minute, produce)
+				billing.Leave()
+				w.run(time.Minute, produce)
+				w.expect("warning ConsumerStalled +billing", "critical ConsumerStopped +billing")
+				summary := w.last().Annotations["summary"]
+				if w.contains(summary, test.want); strings.Contains(summary, "owner") {
+					t.Errorf("the summary is %q", summary)
+				}
+			})
+		})
+	}
 }
 
 func TestRetentionIsToldOnceWhenItIsNear(t *testing.T) {

@@ -15,11 +15,24 @@ func Cause(c *health.Consumption) string {
 	switch d := c.Diagnosis; {
 	case d == nil || d.Over:
 		return ""
+	case blamesMembersThatLeft(c):
+		return "The group has no members."
 	case hasStuckCause(c):
 		return text.Sentences(causeEvidence(c), abortNote(c))
 	}
 	return causeEvidence(c)
 }
+
+// blamesMembersThatLeft reports whether the cause says what members do, in a group that has none.
+// A group keeps its cause for a while after it empties, since it may only be restarting.
+func blamesMembersThatLeft(c *health.Consumption) bool {
+	aboutMembers := []health.Cause{
+		health.TopicDropped, health.RebalanceLoop, health.Unassigned, health.AllStuck, health.StuckMember, health.SlowMember,
+	}
+	return isEmpty(c.Group) && slices.Contains(aboutMembers, c.Cause())
+}
+
+func isEmpty(g *health.Group) bool { return g.Occupied.Known && !g.Occupied.Value }
 
 func hasStuckCause(c *health.Consumption) bool {
 	cause := c.Cause()
@@ -132,7 +145,7 @@ func stuckPartition(c *health.Consumption, since string) string {
 		longest = fmt.Sprintf("Partition %d has no commit, and its records have waited since %s.", p.Partition, since)
 	}
 	switch {
-	case len(d.Members) == 0:
+	case len(d.Members) == 0 || isEmpty(c.Group):
 	case d.OwnerKeepsUp:
 		longest += fmt.Sprintf(" Its owner, %s, keeps up elsewhere.", Members(d.Members[:1]))
 	default:

@@ -24,6 +24,7 @@ type reference struct {
 	written  setting.Path // the file, before its links are followed
 	relative bool         // it was written from the folder of the file that names it
 	expanded bool         // its name holds the value of a variable
+	stamp    string       // of the file, from just before it was read
 }
 
 // isPublic reports whether the input holds certificates, which are never sent and which anyone may share.
@@ -33,6 +34,9 @@ var authoritiesKey = regexp.MustCompile(`^receivers(\[\d+\])?\.ca_file$`)
 
 // hasMoved reports whether a file now leads elsewhere than when it was named.
 func (r reference) hasMoved() bool { return r.file != "" && r.written.Real() != r.file }
+
+// hasChanged reports whether a file was made, written or removed since it was named.
+func (r reference) hasChanged() bool { return r.file != "" && stampOf(string(r.file)) != r.stamp }
 
 // namesFile reports whether the value at a path is a file, or one of a list of files.
 func namesFile(path string) bool {
@@ -75,8 +79,10 @@ func (d decoder) filesIn(path string, node any) (references []reference) {
 		}
 		written := d.resolve(name, value.Origin)
 		relative := !filepath.IsAbs(name) && !strings.HasPrefix(name, "~/")
+		file := written.Real()
 		references = append(references, reference{
-			input: input{file: written.Real()}, key: path, written: written, relative: relative, expanded: len(value.variables()) > 0,
+			input: input{file: file}, key: path, written: written, relative: relative, expanded: len(value.variables()) > 0,
+			stamp: stampOf(string(file)),
 		})
 	})
 	return references

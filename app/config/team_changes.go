@@ -8,7 +8,8 @@ import (
 )
 
 // TeamFileStamps has a text for each team file, by path. It changes when the file is added, removed or
-// written, or a file that it names comes to lead elsewhere. It follows links, as in a mounted ConfigMap.
+// written, when a file that it names comes to lead elsewhere, and when one that a broken team file names changes.
+// It follows links, as in a mounted ConfigMap.
 type TeamFileStamps map[string]string
 
 // TeamFileStamps looks at the files that team_files names now, and at those that are loaded.
@@ -26,6 +27,10 @@ func (c *Config) TeamFileStamps() TeamFileStamps {
 		for _, r := range f.references {
 			if r.hasMoved() {
 				stamps[f.path] += fmt.Sprintln(r.written, r.written.Real())
+			}
+			// A team file may arrive before its secret. A working team needs no reading again, since each request reads its secrets.
+			if f.err != nil && r.hasChanged() {
+				stamps[f.path] += stampOf(string(r.file))
 			}
 		}
 	}

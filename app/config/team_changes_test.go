@@ -153,3 +153,22 @@ func TestARenamedFileThatIsStillEditedKeepsItsTeam(t *testing.T) {
 	s.must(next.KeepTeams(running))
 	expectTeams(t, next, "pay [pay]", "shop [shop]")
 }
+
+func TestATeamFileThatArrivesBeforeItsSecretWorksOnceThatComes(t *testing.T) {
+	s := newSite(t, "")
+	s.team("pay", "url_file: pay-url")
+	running := s.load()
+	if expectTeams(t, running, "pay [] broken"); isDue(running) {
+		t.Error("the file is due, though nothing has changed")
+	}
+	for _, secret := range []string{"", "https://a"} {
+		s.write("teams/pay-url", secret)
+		if !isDue(running) {
+			t.Fatalf("the file is not due after its secret became %q", secret)
+		}
+		running = s.reread(running)
+	}
+	if expectTeams(t, running, "pay [pay]"); isDue(running) {
+		t.Error("the file is still due")
+	}
+}

@@ -32,7 +32,7 @@ SIGHUP reloads the configuration. SIGINT or SIGTERM stops cleanly.`,
 	addServingFlags(cmd.Flags())
 	addKeyFlag(cmd.Flags(), "poll-interval", "poll_interval", defaults.Collector.PollInterval.String(), "`time` between polls")
 	addKeyFlag(cmd.Flags(), "data-dir", "data_dir", "", "`folder` of the state file (default: lagwatch in the user's state directory)")
-	addKeyFlag(cmd.Flags(), "shard", "shard", defaults.Collector.Shard.String(), "this replica's share of the groups and topics, as `index/count`")
+	addKeyFlag(cmd.Flags(), "shard", "shard", defaults.Collector.Shard.String(), "this daemon's share of the groups and topics, as `index/count`")
 	return cmd
 }
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// Shard is one replica's share of the groups and topics. The zero value has all.
+// Shard is one daemon's share of the groups and topics. The zero value has all.
 type Shard struct {
 	Index, Count int
 }
