@@ -1,4 +1,4 @@
-// Package bench measures the lagwatch binary, and any peers, against one cluster.
+// Package bench measures the lagwatch binary, and any peers, against one cluster. Each has a real Prometheus that stores its series.
 //
 // The cluster runs in this process, so that each program's CPU and memory are
 // its own. It needs Linux, for /proc. docs/performance.md has the commands.
@@ -20,6 +20,7 @@ var (
 	polls        = flag.Int("polls", 0, "polls to measure, after two that warm up; by default 6, and 4 for the largest clusters")
 	rounds       = flag.Int("rounds", 1, "times to start the programs anew on each cluster")
 	scrapers     = flag.Bool("scrapers", false, "after each round, also try eight scrapers at once")
+	lean         = flag.Bool("lean", false, "have lagwatch and kminion export as few series as they can")
 	recorded     = flag.Bool("recording", false, "have lagwatch record its polls")
 	profileDir   = flag.String("profile", "", "absolute path of a folder for lagwatch's CPU and heap profiles, which add to its cost")
 )
@@ -76,6 +77,8 @@ func scenarios() []scenario {
 		{name: "50k-groups", topics: 1000, partitions: 1, groups: 50_000, topicsPerGroup: 1},
 		{name: "one-wide-group", topics: 1, partitions: 20_000, groups: 1, topicsPerGroup: 1, moving: true},
 		{name: "one-shared-topic", topics: 1, partitions: 100, groups: 200, topicsPerGroup: 1, moving: true},
+		{name: "100k-kafka", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5, real: true},
+		{name: "100k-moving-kafka", topics: 500, partitions: 20, groups: 1000, topicsPerGroup: 5, moving: true, real: true},
 		{name: "1m-kafka", topics: 500, partitions: 20, groups: 10_000, topicsPerGroup: 5, real: true},
 	}
 }

@@ -31,6 +31,9 @@ type counters struct{ polls, requests, probeRounds float64 }
 func startSubject(b *testing.B, c *cluster) *subject {
 	// Refreshing at every second poll is what the defaults do. The debug level adds one line for each poll.
 	config := fmt.Sprintf("poll_interval: %dms\nrefresh_interval: %dms\nlog: {level: debug}\n", c.interval().Milliseconds(), 2*c.interval().Milliseconds())
+	if *lean {
+		config += "metrics: {granularity: summary}\n"
+	}
 	if *recorded {
 		config += "recording: {max_size: 1GiB}\n"
 	}
@@ -65,7 +68,7 @@ func (l *subject) betweenPolls(work func()) {
 }
 
 func (l *subject) checkLags() {
-	if err := l.cluster.checkLags(l.latest, kafkaExporterLag()); err != nil {
+	if err := l.cluster.checkLags(l.latest, ourLag()); err != nil {
 		l.b.Fatalf("%v; if a poll took the whole interval, raise -interval", err)
 	}
 }

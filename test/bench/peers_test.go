@@ -3,6 +3,7 @@ package bench
 import (
 	"io"
 	"net"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -10,7 +11,7 @@ import (
 	"lagwatch/test/harness"
 )
 
-// peer is another exporter, on its defaults. Each reads Kafka when it is scraped.
+// peer is another exporter, on its defaults unless -lean is given. Each reads Kafka when it is scraped.
 type peer struct {
 	name, path string
 	command    func(path, bootstrap, address string) []string
@@ -19,15 +20,26 @@ type peer struct {
 	maxOffsets int // beyond which it gives no answer in two minutes
 }
 
-func peers() []peer {
-	return []peer{{
-		name: "kminion", path: *kminionPath, ready: "/ready", maxOffsets: 1_000_000,
-		lag: lagFamily{"kminion_kafka_consumer_group_topic_partition_lag", "group_id", "topic_name", "partition_id"},
+func peers() []peer { return []peer{kminion(), kafkaExporter()} }
+
+func kminion() peer {
+	lag := lagFamily{"kminion_kafka_consumer_group_topic_partition_lag", "group_id", "topic_name", "partition_id"}
+	var settings []string
+	if *lean { // This leaves it only the groups, which are all that lag needs.
+		lag = lagFamily{"kminion_kafka_consumer_group_topic_lag", "group_id", "topic_name", ""}
+		settings = []string{"MINION_CONSUMERGROUPS_GRANULARITY=topic", "MINION_TOPICS_GRANULARITY=topic", "MINION_TOPICS_ENABLED=false", "MINION_LOGDIRS_ENABLED=false"}
+	}
+	return peer{
+		name: "kminion", path: *kminionPath, ready: "/ready", lag: lag, maxOffsets: 1_000_000,
 		command: func(path, bootstrap, address string) []string {
 			host, port, _ := net.SplitHostPort(address)
-			return []string{"env", "KAFKA_BROKERS=" + bootstrap, "EXPORTER_HOST=" + host, "EXPORTER_PORT=" + port, path}
+			return slices.Concat([]string{"env", "KAFKA_BROKERS=" + bootstrap, "EXPORTER_HOST=" + host, "EXPORTER_PORT=" + port}, settings, []string{path})
 		},
-	}, {
+	}
+}
+
+func kafkaExporter() peer {
+	return peer{
 		name: "kafka_exporter", path: *exporterPath, ready: "/healthz", lag: kafkaExporterLag(), maxOffsets: 100_000,
 		command: func(path, bootstrap, address string) []string {
 			command := []string{path, "--web.listen-address=" + address}
@@ -36,7 +48,7 @@ func peers() []peer {
 			}
 			return command
 		},
-	}}
+	}
 }
 
 // runningPeer is a peer under measurement.

@@ -35,9 +35,10 @@ func BenchmarkProbeCost(b *testing.B) {
 		} {
 			first := log.write(b, k)
 			log.probe(b, k, first, 40_000_000/(log.records+400)) // for the JIT
-			cpu, began := cpuTime(b, k.Brokers[0].Process), time.Now()
+			broker := meter{b: b, process: k.Brokers[0].Process}
+			cpu, began := broker.cpu(), time.Now()
 			n := time.Duration(log.probe(b, k, first, 40_000_000/(log.records+400)))
-			fmt.Printf("%s: a probe takes %v of the broker's CPU, and %v of waiting\n", log.name, (cpuTime(b, k.Brokers[0].Process)-cpu)/n, time.Since(began)/n)
+			fmt.Printf("%s: a probe takes %v of the broker's CPU, and %v of waiting\n", log.name, (broker.cpu()-cpu)/n, time.Since(began)/n)
 		}
 		b.ReportMetric(0, "ns/op")
 	})

@@ -27,6 +27,11 @@ func measureRound(b *testing.B, c *cluster) (result round) {
 	defer c.wire.delay.Store(0)
 	running := startPeers(b, c)
 	l := startSubject(b, c)
+	l.storage = startStorage(b, c)
+	l.storage.offer(l.latest)
+	for _, p := range running {
+		p.storage = startStorage(b, c)
+	}
 	for collection := 1; collection < warmUp+c.polls(); collection++ {
 		l.betweenPolls(func() {
 			if collection == warmUp {
@@ -50,6 +55,10 @@ func measureRound(b *testing.B, c *cluster) (result round) {
 		p.collect()
 		result.peers = append(result.peers, p.finish())
 		p.process.Kill()
+	}
+	result.ours.prometheus = l.storage.finish()
+	for i, p := range running {
+		result.peers[i].prometheus = p.storage.finish()
 	}
 	return result
 }
@@ -81,6 +90,14 @@ func (r round) String() string {
 
 // summary gives lagwatch's figures, and its share of each peer's in the same round, as ranges.
 func summary(results []round) string {
+	alone := compare(results, func(c cost) usage { return c.usage })
+	if results[0].ours.prometheus == (usage{}) {
+		return alone
+	}
+	return alone + "\n  with Prometheus: " + compare(results, cost.together)
+}
+
+func compare(results []round, of func(cost) usage) string {
 	over := func(format string, figure func(round) float64) string {
 		var figures []float64
 		for _, r := range results {
@@ -89,14 +106,14 @@ func summary(results []round) string {
 		return fmt.Sprintf(format+" to "+format, slices.Min(figures), slices.Max(figures))
 	}
 	parts := []string{fmt.Sprintf("%s ms, %s MiB of peak RSS and %s MiB of peak private memory",
-		over("%.1f", func(r round) float64 { return r.ours.cpu.Seconds() * 1000 }),
-		over("%.1f", func(r round) float64 { return r.ours.rssMiB }),
-		over("%.1f", func(r round) float64 { return r.ours.privateMiB }))}
+		over("%.1f", func(r round) float64 { return of(r.ours).cpu.Seconds() * 1000 }),
+		over("%.1f", func(r round) float64 { return of(r.ours).rssMiB }),
+		over("%.1f", func(r round) float64 { return of(r.ours).privateMiB }))}
 	for i, p := range results[0].peers {
 		parts = append(parts, fmt.Sprintf("of %s's CPU %s, of its peak RSS %s, and of its peak private memory %s", p.program,
-			over("1/%.1f", func(r round) float64 { return r.peers[i].cpu.Seconds() / r.ours.cpu.Seconds() }),
-			over("1/%.1f", func(r round) float64 { return r.peers[i].rssMiB / r.ours.rssMiB }),
-			over("1/%.1f", func(r round) float64 { return r.peers[i].privateMiB / r.ours.privateMiB })))
+			over("1/%.1f", func(r round) float64 { return of(r.peers[i]).cpu.Seconds() / of(r.ours).cpu.Seconds() }),
+			over("1/%.1f", func(r round) float64 { return of(r.peers[i]).rssMiB / of(r.ours).rssMiB }),
+			over("1/%.1f", func(r round) float64 { return of(r.peers[i]).privateMiB / of(r.ours).privateMiB })))
 	}
 	return strings.Join(parts, "; ")
 }

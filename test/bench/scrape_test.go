@@ -78,11 +78,18 @@ func (s scrape) count(prefix string) (n int) {
 	return n
 }
 
-// lagFamily is how a program names the lag of a group on a partition.
+// lagFamily is how a program names the lag of a group. Without a label for the partition, it is the sum over a topic.
 type lagFamily struct{ name, group, topic, partition string }
 
 func kafkaExporterLag() lagFamily {
 	return lagFamily{"kafka_consumergroup_lag", "consumergroup", "topic", "partition"}
+}
+
+func ourLag() lagFamily {
+	if *lean {
+		return lagFamily{"kafka_consumergroup_lag_sum", "consumergroup", "topic", ""}
+	}
+	return kafkaExporterLag()
 }
 
 // checkLags compares every lag in a scrape with the truth.
@@ -95,17 +102,25 @@ func (c *cluster) checkLags(s scrape, family lagFamily) error {
 	for series, got := range s.series(family.name + "{") {
 		g, name := groups[label(series, family.group)], label(series, family.topic)
 		topic, _ := strconv.Atoi(name[strings.LastIndexByte(name, '-')+1:])
-		partition, _ := strconv.Atoi(label(series, family.partition))
 		if g == nil || g.commits[topic] == nil {
 			return fmt.Errorf("%s should not exist", series)
 		}
-		if want := c.ends[topic][partition] - g.commits[topic][partition]; got != float64(want) {
+		first, count := 0, c.partitions
+		if family.partition != "" {
+			first, _ = strconv.Atoi(label(series, family.partition))
+			count = 1
+		}
+		var want int64
+		for partition := first; partition < first+count; partition++ {
+			want += c.ends[topic][partition] - g.commits[topic][partition]
+		}
+		if got != float64(want) {
 			return fmt.Errorf("%s is %v, want %d", series, got, want)
 		}
-		checked++
+		checked += count
 	}
 	if checked != c.offsets() {
-		return fmt.Errorf("%d lags, want %d", checked, c.offsets())
+		return fmt.Errorf("the lags cover %d offsets, want %d", checked, c.offsets())
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/prometheus/common/model"
 )
@@ -33,6 +34,16 @@ func StartPrometheus(t testing.TB, target string, ruleFiles ...string) *Promethe
 		return up.Is(1, "up")
 	})
 	return p
+}
+
+// StartPrometheusEvery scrapes a host:port at an interval, and has no rules. It does not wait.
+func StartPrometheusEvery(t testing.TB, interval time.Duration, target string) *Prometheus {
+	t.Helper()
+	every := model.Duration(interval).String()
+	jobs := []map[string]any{
+		{"job_name": "lagwatch", "scrape_interval": every, "scrape_timeout": every, "static_configs": []map[string]any{{"targets": []string{target}}}},
+	}
+	return startPrometheus(t, Need(t, "prometheus", "prometheus"), jobs, nil)
 }
 
 // StartOTLPPrometheus starts a Prometheus that scrapes nothing, receives OTLP at
