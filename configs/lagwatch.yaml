@@ -1,8 +1,10 @@
+# yaml-language-server: $schema=lagwatch.schema.json
 # lagwatch run --config lagwatch.yaml
 #
 # As it stands, this watches a broker on this machine with the built-in rules.
 # A key behind "#" shows its default, or an example where it has none.
 # docs/configuration.md describes them all.
+# The first line lets an editor check the keys. In a copy, point it at the schema.
 
 clusters:
   - name: default

@@ -2,6 +2,8 @@
 // environment and flags, into the options structs that other packages own.
 package config
 
+//go:generate go test -run TestTheSchemasAreCurrent -update
+
 import (
 	"cmp"
 	"errors"

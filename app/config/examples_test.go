@@ -29,18 +29,24 @@ func readText(t *testing.T, name string) string {
 	return strings.ReplaceAll(string(content), "\r\n", "\n")
 }
 
-// examples returns, by where they are, each lagwatch*.yaml under configs and each
-// block that the docs fence as yaml. YAML for other programs is fenced as yml.
-func examples(t *testing.T) map[string]string {
+// fencedBlocks returns, by where they are, the blocks that the docs fence as the given language.
+func fencedBlocks(t *testing.T, language string) map[string]string {
 	found := map[string]string{}
 	pages, _ := fs.Glob(repository(), "docs/*.md")
 	top, _ := fs.Glob(repository(), "*.md")
 	for _, page := range append(top, pages...) {
 		text := readText(t, page)
-		for _, at := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatchIndex(text, -1) {
+		for _, at := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatchIndex(text, -1) {
 			found[fmt.Sprintf("%s:%d", page, 1+strings.Count(text[:at[0]], "\n"))] = text[at[2]:at[3]]
 		}
 	}
+	return found
+}
+
+// examples returns, by where they are, each lagwatch*.yaml under configs and each
+// block that the docs fence as yaml. Team files and YAML for other programs are fenced as yml.
+func examples(t *testing.T) map[string]string {
+	found := fencedBlocks(t, "yaml")
 	err := fs.WalkDir(repository(), "configs", func(name string, _ fs.DirEntry, err error) error {
 		if match, _ := path.Match("lagwatch*.yaml", path.Base(name)); match {
 			found[name] = readText(t, name)

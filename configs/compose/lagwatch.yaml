@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../lagwatch.schema.json
 stall_window: 2m # the default is 10m; this shows an alert sooner
 
 clusters:

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=/usr/share/lagwatch/lagwatch.schema.json
 # Every setting is shown in /usr/share/lagwatch/lagwatch.yaml.
 # After a change: lagwatch check --config /etc/lagwatch/lagwatch.yaml && systemctl reload lagwatch
 
