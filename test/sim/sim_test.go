@@ -35,7 +35,7 @@ func TestVerdictsMatchTheModel(t *testing.T) {
 	simulate(t, 3)
 }
 
-// limits keep the misses from growing. The aim is none; docs/verdicts.md says which classes fall short, and why.
+// limits keep the misses from growing. The aim is none; docs/testing.md says which classes fall short, and why.
 var limits = []struct {
 	misses, of *column
 	share      float64
