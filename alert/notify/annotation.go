@@ -20,10 +20,7 @@ const (
 
 // ownAnnotations lists those that lagwatch writes.
 func ownAnnotations() []string {
-	return []string{
-		"summary", "description", "advice", "cause", "commands", "incident", "runbook_url",
-		"lag", "lag_seconds", "retention_headroom_seconds", "recovered", "together",
-	}
+	return []string{"summary", "description", "advice", "cause", "commands", "incident", "runbook_url", "lag", "lag_seconds", "retention_headroom_seconds", "recovered"}
 }
 
 // ValidateAnnotations reports the first of a rule's or a team's that a message cannot carry.
