@@ -36,7 +36,7 @@ func TestASilentProducerAndADeadLetterTopicAlertWithNoGroup(t *testing.T) {
 		t.Errorf("the summary is %q", summary)
 	}
 	for _, page := range []string{"/alerts", "/topic?name=traffic-orders"} {
-		if body := w.Get(page); !strings.Contains(body, `name=traffic-orders">traffic-orders</a>`) || !strings.Contains(body, "No record has arrived") {
+		if body := w.Get(page); !strings.Contains(body, `name=traffic-orders&amp;on=real">traffic-orders</a>`) || !strings.Contains(body, "No record has arrived") {
 			t.Errorf("%s lacks the alert:\n%s", page, body)
 		}
 	}
