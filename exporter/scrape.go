@@ -60,7 +60,7 @@ func (e *Exporter) render(s *state) rendering {
 
 	out := newTextWriter(text)
 	e.write(out, s)
-	_ = out.flush()
+	out.flush()
 	for _, family := range e.gather() {
 		_, _ = expfmt.MetricFamilyToText(text, family)
 	}

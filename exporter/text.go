@@ -1,23 +1,26 @@
 package exporter
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"strconv"
 )
 
+// chunkBytes is how much text is gathered for one write. It is the size of a block in deflate.
+const chunkBytes = 64 << 10
+
 // textWriter writes Prometheus's text format. Its labels are the start of a line, with the braces still open.
 type textWriter struct {
-	out    *bufio.Writer // keeps the first error for flush
+	out    io.Writer
 	start  labels
 	header string // the HELP and TYPE lines, held back until the family has a series
-	line   []byte // reused for every line
+	text   []byte // not yet written
 	series int
 }
 
+// newTextWriter takes a writer that cannot fail.
 func newTextWriter(out io.Writer) *textWriter {
-	return &textWriter{out: bufio.NewWriter(out), start: make(labels, 0, labelsBytes)}
+	return &textWriter{out: out, start: make(labels, 0, labelsBytes), text: make([]byte, 0, chunkBytes+labelsBytes)}
 }
 
 func (w *textWriter) beginFamily(name, help string) labels {
@@ -33,7 +36,10 @@ func (w *textWriter) endFamily() { w.header = "" }
 
 func (w *textWriter) written() int { return w.series }
 
-func (w *textWriter) flush() error { return w.out.Flush() }
+func (w *textWriter) flush() {
+	_, _ = w.out.Write(w.text)
+	w.text = w.text[:0]
+}
 
 // hasLabel reports whether anything follows the opening brace.
 func hasLabel(line labels) bool { return line[len(line)-1] != '{' }
@@ -59,9 +65,7 @@ func (*textWriter) label(parent labels, name, value string) labels {
 }
 
 func (w *textWriter) integer(of labels, value int64) {
-	w.beginLine(of)
-	w.line = strconv.AppendInt(w.line, value, 10)
-	w.endLine()
+	w.endLine(strconv.AppendInt(w.beginLine(of), value, 10))
 }
 
 func (w *textWriter) decimal(of labels, value float64) {
@@ -69,27 +73,26 @@ func (w *textWriter) decimal(of labels, value float64) {
 		w.integer(of, 0)
 		return
 	}
-	w.beginLine(of)
-	w.line = strconv.AppendFloat(w.line, value, 'f', -1, 64)
-	w.endLine()
+	w.endLine(strconv.AppendFloat(w.beginLine(of), value, 'f', -1, 64))
 }
 
-// beginLine writes a line up to its value, after the header if it is the family's first.
-func (w *textWriter) beginLine(of labels) {
-	w.line = append(w.line[:0], w.header...)
-	w.header = ""
-	if hasLabel(of) {
-		w.line = append(w.line, of...)
-		w.line = append(w.line, '}')
-	} else {
-		name := of[:len(of)-1]
-		w.line = append(w.line, name...)
+// beginLine returns the text with a line added up to its value, after the header if it is the family's first.
+func (w *textWriter) beginLine(of labels) []byte {
+	text := w.text
+	if w.header != "" {
+		text, w.header = append(text, w.header...), ""
 	}
-	w.line = append(w.line, ' ')
+	if hasLabel(of) {
+		return append(append(text, of...), '}', ' ')
+	}
+	name := of[:len(of)-1]
+	return append(append(text, name...), ' ')
 }
 
-func (w *textWriter) endLine() {
-	w.line = append(w.line, '\n')
-	_, _ = w.out.Write(w.line)
+func (w *textWriter) endLine(text []byte) {
+	w.text = append(text, '\n')
 	w.series++
+	if len(w.text) >= chunkBytes {
+		w.flush()
+	}
 }

@@ -100,7 +100,9 @@ func (d Daemon) audit(ctx context.Context, c Console, scenario view.Scenario) (f
 	}
 	// One answer has all, since a poll between two pages would reorder them.
 	r := &apiQuery{Daemon: d, ctx: ctx}
-	findings, _ = page[view.Finding](r, "audit", filter)
+	for _, whole := range askAtOnce[view.Finding](r, "audit", filter, []int{0}) {
+		findings = whole.Items
+	}
 	if r.err != nil {
 		return nil, false, []string{r.err.Error()}
 	}

@@ -14,7 +14,7 @@ import (
 // Daemon reads from a running lagwatch, which has the history. Groups and Topics
 // are exact names; without any, it reads all that the daemon watches.
 type Daemon struct {
-	// Get decodes the answer to a path under the daemon's URL.
+	// Get decodes the answer to a path under the daemon's URL. It must be safe for concurrent use.
 	Get            func(ctx context.Context, path string, answer any) error
 	Cluster, Team  string
 	Groups, Topics []string

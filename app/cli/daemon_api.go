@@ -10,13 +10,19 @@ import (
 	"strconv"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"lagwatch/app/view"
 	"lagwatch/collector/health"
 	"lagwatch/collector/logs"
 )
 
-// pageSize is the most rows that the API gives at once.
-const pageSize = 2000
+const (
+	// pageSize is the most rows that the API gives at once.
+	pageSize = 2000
+	// pagesAtOnce spreads the decoding of a long list over the cores, and hides the round trips.
+	pagesAtOnce = 4
+)
 
 // apiQuery is a series of questions to the daemon. After an error it asks no more.
 type apiQuery struct {
@@ -94,34 +100,61 @@ func (s *namedStatus) UnmarshalText(name []byte) error {
 }
 
 // list reads every page of one of the API's lists.
-func list[Row any](r *apiQuery, path string, filter url.Values) (rows []Row) {
+func list[Row any](r *apiQuery, path string, filter url.Values) []Row {
 	filter = with(filter, "limit", strconv.Itoa(pageSize))
-	for {
-		items, total := page[Row](r, path, with(filter, "offset", strconv.Itoa(len(rows))))
-		if rows = append(rows, items...); len(items) == 0 || len(rows) >= total {
-			return rows
+	var pages [][]Row
+	for offsets, read := []int{0}, 0; len(offsets) > 0; {
+		answers := askAtOnce[Row](r, path, filter, offsets)
+		if r.err != nil {
+			return nil
 		}
+		for _, a := range answers {
+			pages, read = append(pages, a.Items), read+len(a.Items)
+		}
+		offsets = answers[len(answers)-1].offsetsAfter(read)
 	}
+	return slices.Concat(pages...)
 }
 
-// page reads one answer, and returns the length of the whole list too.
-func page[Row any](r *apiQuery, path string, filter url.Values) (items []Row, total int) {
+// answer is one page of a list.
+type answer[Row any] struct {
+	Items    []Row          `json:"items"`
+	Total    int            `json:"total"`
+	Clusters []clusterState `json:"clusters"`
+}
+
+// offsetsAfter returns where the next few pages begin, once so many rows have been read.
+func (a answer[Row]) offsetsAfter(read int) (offsets []int) {
+	if len(a.Items) == 0 {
+		return nil
+	}
+	for offset := read; offset < a.Total && len(offsets) < pagesAtOnce; offset += len(a.Items) {
+		offsets = append(offsets, offset)
+	}
+	return offsets
+}
+
+// askAtOnce reads the pages that begin at the offsets. It returns nothing after an error.
+func askAtOnce[Row any](r *apiQuery, path string, filter url.Values, offsets []int) []answer[Row] {
 	if r.err != nil {
-		return nil, 0
+		return nil
 	}
 	if r.Cluster != "" {
 		filter = with(filter, "cluster", r.Cluster)
 	}
-	var answer struct {
-		Items    []Row          `json:"items"`
-		Total    int            `json:"total"`
-		Clusters []clusterState `json:"clusters"`
+	answers := make([]answer[Row], len(offsets))
+	var asking errgroup.Group
+	for i, offset := range offsets {
+		query := with(filter, "offset", strconv.Itoa(offset)).Encode()
+		asking.Go(func() error { return r.Get(r.ctx, "/api/v1/"+path+"?"+query, &answers[i]) })
 	}
-	if r.err = r.Get(r.ctx, "/api/v1/"+path+"?"+filter.Encode(), &answer); r.err != nil {
-		return nil, 0
+	if r.err = asking.Wait(); r.err != nil {
+		return nil
 	}
-	r.note(answer.Clusters)
-	return answer.Items, answer.Total
+	for _, a := range answers {
+		r.note(a.Clusters)
+	}
+	return answers
 }
 
 func (r *apiQuery) note(states []clusterState) {

@@ -13,17 +13,22 @@ import (
 	"lagwatch/internal/fake"
 )
 
-// BenchmarkCommands times whole commands on 10,000 partitions and 100,000
-// committed offsets, of which a tenth are an hour behind. The time includes that
-// of the embedded brokers.
+// BenchmarkCommands times whole commands, on clusters in which a tenth of the groups are an
+// hour behind. The time includes that of the embedded brokers and of the daemon.
 func BenchmarkCommands(b *testing.B) {
-	const topics, partitions, groups, end = 500, 20, 1000, 10
+	b.Run("200", func(b *testing.B) { benchCommands(b, 10, 4, 10) })
+	b.Run("100k", func(b *testing.B) { benchCommands(b, 500, 20, 1000) })
+}
+
+// benchCommands has each group read five topics.
+func benchCommands(b *testing.B, topics int, partitions int32, groups int) {
+	const end = 10
 	cluster := fake.Start(func(err error) { b.Fatal(err) })
 	b.Cleanup(cluster.Close)
 	for i := range topics {
 		topic := fmt.Sprint("topic-", i)
 		cluster.CreateTopic(topic, partitions)
-		for partition := range int32(partitions) {
+		for partition := range partitions {
 			cluster.ProduceAt(topic, partition, end, time.Now().Add(-time.Hour))
 		}
 	}
@@ -33,14 +38,15 @@ func BenchmarkCommands(b *testing.B) {
 			offset = end / 2
 		}
 		for j := range 5 {
-			cluster.Commit(fmt.Sprint("group-", i), fmt.Sprint("topic-", (i*5+j)%topics), slices.Repeat([]int64{offset}, partitions)...)
+			cluster.Commit(fmt.Sprint("group-", i), fmt.Sprint("topic-", (i*5+j)%topics), slices.Repeat([]int64{offset}, int(partitions))...)
 		}
 	}
 	address := benchDaemon(b, cluster.Brokers())
 	for _, line := range []string{
 		"describe --group group-7", "explain --group group-7 --watch-for 0", "topics --topic topic-7", "describe --group gruop-7",
-		"describe", "describe --output json", "describe --output csv", "topics",
+		"describe", "describe --output json", "describe --output csv", "topics", "audit", "check",
 		"describe --group group-7 --url", "explain --group group-7 --url", "describe --group gruop-7 --url", "describe --url",
+		"topics --url", "audit --url", "alerts --url", "incidents --url", "report --url", "silence list --url",
 	} {
 		b.Run(line, func(b *testing.B) {
 			args := append(strings.Fields(line), "--bootstrap-server", cluster.Brokers())
