@@ -20,8 +20,13 @@ type helmRelease struct{ name, namespace, values string }
 // ServiceMonitor, with its one pod at the given address. The operator's own labels are
 // those of generateServiceMonitorConfig in its version 0.93.
 func operatorScrapeConfig(t *testing.T, release helmRelease, address string) map[string]any {
-	objects := installRenderRelease(t, release.name, "config: {clusters: [{brokers: kafka}]}\n"+release.values)
+	objects := installRenderRelease(t, release.name, installCluster+release.values)
 	service, monitor, set := objects["Service"], objects["ServiceMonitor"], objects["StatefulSet"]
+	for name, value := range monitor.Spec.Selector.MatchLabels {
+		if service.Metadata.Labels[name] != value {
+			t.Fatalf("the ServiceMonitor selects %s=%s, and the Service has %v", name, value, service.Metadata.Labels)
+		}
+	}
 	endpoint := monitor.Spec.Endpoints[0]
 	labels := map[string]string{
 		"__meta_kubernetes_service_name": service.Metadata.Name,
@@ -50,6 +55,20 @@ func operatorScrapeConfig(t *testing.T, release helmRelease, address string) map
 	}
 }
 
+// startOperatorPrometheus starts a Prometheus with jobs from operatorScrapeConfig.
+func startOperatorPrometheus(t *testing.T, jobs []map[string]any, ruleFiles []string) *harness.Prometheus {
+	config, err := json.Marshal(map[string]any{ // JSON is YAML.
+		"global":         map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"},
+		"rule_files":     ruleFiles,
+		"scrape_configs": jobs,
+	})
+	harness.Must(t, err)
+	dir, address := t.TempDir(), harness.FreeAddress(t)
+	return &harness.Prometheus{URL: "http://" + address, Process: harness.Start(t, harness.Need(t, "prometheus", "prometheus"),
+		"--config.file", harness.WriteFile(t, dir, "prometheus.yml", string(config)),
+		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)}
+}
+
 // scrapeReleases runs a lagwatch for each release, all of which see a lag of 100 and fire
 // one alert. It returns a Prometheus with the shipped rules, once they have seen every release.
 func scrapeReleases(t *testing.T, releases ...helmRelease) *harness.Prometheus {
@@ -63,16 +82,7 @@ func scrapeReleases(t *testing.T, releases ...helmRelease) *harness.Prometheus {
 		})
 		jobs = append(jobs, operatorScrapeConfig(t, release, strings.TrimPrefix(daemon.URL, "http://")))
 	}
-	config, err := json.Marshal(map[string]any{ // JSON is YAML.
-		"global":         map[string]string{"scrape_interval": "1s", "evaluation_interval": "1s"},
-		"rule_files":     dashboardRuleFiles(t),
-		"scrape_configs": jobs,
-	})
-	harness.Must(t, err)
-	dir, address := t.TempDir(), harness.FreeAddress(t)
-	prometheus := &harness.Prometheus{URL: "http://" + address, Process: harness.Start(t, harness.Need(t, "prometheus", "prometheus"),
-		"--config.file", harness.WriteFile(t, dir, "prometheus.yml", string(config)),
-		"--storage.tsdb.path", filepath.Join(dir, "data"), "--web.listen-address", address)}
+	prometheus := startOperatorPrometheus(t, jobs, dashboardRuleFiles(t))
 
 	await := func(expression string) {
 		prometheus.Await(expression, func() error { return dashboardHasData(prometheus, expression, "") })

@@ -40,6 +40,38 @@ serviceMonitor:
   endpoint: # any field of a ServiceMonitor's endpoint, such as scheme or basicAuth
     interval: 15s
 
+# The shipped Prometheus rules, which need the Prometheus Operator. They select job="lagwatch", as
+# the ServiceMonitor gives it, so do not relabel job. They cover every lagwatch that Prometheus
+# scrapes, so enable them in only one release.
+prometheusRule:
+  enabled: false # lagwatch-alerts.yml: alerts on lagwatch itself
+  consumerAlerts: false # also alerts.yml: alerts on consumers, if Prometheus is to send them
+  onTime: false # also on-time.yml: each group's share of time on time
+  labels: {} # those that your Prometheus selects
+
+# It has an effect only if the cluster's network plugin enforces NetworkPolicies.
+networkPolicy:
+  enabled: false
+  # The peers that may connect to the port, such as Prometheus and an ingress controller.
+  # With none, nobody may. The kubelet's probes and kubectl port-forward need no entry.
+  from: []
+  #  - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}
+  #    podSelector: {matchLabels: {app.kubernetes.io/name: prometheus}}
+  egress:
+    enabled: false # without it, lagwatch may connect to anything
+    # The peers that may be asked on port 53. Change them for NodeLocal DNSCache or OpenShift.
+    dns:
+      - namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kube-system}}
+        podSelector: {matchLabels: {k8s-app: kube-dns}}
+    # Everything else that lagwatch connects to: every advertised broker, the receivers, and any
+    # Kafka Connect, OTLP, OAuth, Kerberos or AWS endpoint. Each rule needs ports, and one
+    # without "to" allows any address on them.
+    rules: []
+    #  - to: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: kafka}}}]
+    #    ports: [{port: 9092}]
+    #  - to: [{ipBlock: {cidr: 192.0.2.0/24}}]
+    #    ports: [{port: 443}]
+
 # Liveness does not depend on Kafka, so an outage there restarts nothing.
 startupProbe:
   httpGet: {path: /-/healthy, port: http}
