@@ -82,22 +82,15 @@ func TestLongGoInstallFromAFreshClone(t *testing.T) {
 }
 
 func TestLongPackagesInstallAndRun(t *testing.T) {
-	if _, err := exec.LookPath("goreleaser"); err != nil {
-		t.Fatal("this test needs goreleaser: micromamba install -c conda-forge goreleaser")
-	}
+	installNeed(t, "syft", "syft")
 	clone, architecture := installClone(t), installRun(t, "", "dpkg", "--print-architecture")
-	installRun(t, clone, "goreleaser", "release", "--snapshot", "--parallelism", "1")
-	built := func(t *testing.T, pattern string) string {
-		files, _ := filepath.Glob(filepath.Join(clone, "dist", pattern))
-		if len(files) != 1 {
-			t.Fatalf("want one %s in dist, found %v", pattern, files)
-		}
-		return files[0]
-	}
-	for _, archive := range []string{"linux_%s.tar.gz", "darwin_%s.tar.gz", "windows_%s.zip", "%s.deb"} {
+	installRun(t, clone, installNeed(t, "goreleaser", "goreleaser"), "release", "--snapshot", "--parallelism", "1")
+	built := func(t *testing.T, pattern string) string { return releaseFile(t, clone, pattern) }
+	for _, archive := range []string{"linux_%s.tar.gz", "darwin_%s.tar.gz", "windows_%s.zip", "%s.deb", "linux_%s.spdx.json", "darwin_%s.spdx.json", "windows_%s.spdx.json"} {
 		built(t, "*_"+fmt.Sprintf(archive, "amd64"))
 		built(t, "*_"+fmt.Sprintf(archive, "arm64"))
 	}
+	expectChecksumsCoverTheRelease(t, clone)
 	deb := built(t, "*_"+architecture+".deb")
 	fields := installRun(t, "", "dpkg-deb", "--field", deb, "Version", "Pre-Depends")
 	if !strings.Contains(fields, "~dev."+installRun(t, clone, "git", "log", "-1", "--format=%ct")) || !strings.Contains(fields, "Pre-Depends: passwd") {
