@@ -1,8 +1,10 @@
 GOLANGCI_VERSION := v2.12.2
+GOVULNCHECK_VERSION := v1.11.0
 TOOLS := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/lagwatch
 GOLANGCI ?= $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOVULNCHECK ?= $(TOOLS)/govulncheck-$(GOVULNCHECK_VERSION)/govulncheck
 
-.PHONY: build test race lint vet e2e otlp long bench recordings generate
+.PHONY: build test race lint vet vulncheck e2e otlp long bench recordings generate
 
 build: ## bin/lagwatch, statically linked
 	CGO_ENABLED=0 go build -trimpath -o bin/lagwatch ./cmd/lagwatch
@@ -22,6 +24,11 @@ lint: $(GOLANGCI)
 vet:
 	go vet -tags e2e,otlp,long ./...
 
+# Only the program is scanned, as it is built, since nothing else is shipped. The standard
+# library that is judged is that of the Go on PATH. VULNDB names another database by its URL.
+vulncheck: $(GOVULNCHECK) ## known vulnerabilities that lagwatch's code can reach
+	CGO_ENABLED=0 $(GOVULNCHECK) $(if $(VULNDB),-db $(VULNDB)) ./cmd/lagwatch
+
 # These tests mostly wait, so more of them run at once than there are cores.
 e2e: ## on real Kafka, Prometheus, Alertmanager and Chromium; see docs/testing.md
 	go test -tags e2e -count=1 -parallel 6 -timeout 30m $(TEST_FLAGS) ./test/e2e
@@ -29,7 +36,7 @@ e2e: ## on real Kafka, Prometheus, Alertmanager and Chromium; see docs/testing.m
 otlp: ## the push, into the Prometheus that PROMETHEUS3 names
 	go test -tags e2e,otlp -count=1 -run '^TestOTLP' $(TEST_FLAGS) ./test/e2e
 
-long: ## the soak and the faults on three brokers
+long: ## the soak, the faults on three brokers, and packaging
 	go test -tags long -count=1 -p 1 -timeout 60m -run '^TestLong' $(TEST_FLAGS) ./...
 
 bench:
@@ -41,8 +48,11 @@ recordings: ## test/recordings, from real brokers and clients
 		-run '^Test(Cause|Verdict[A-Z]|Words|KafkaConnect|StreamsGroup|ShareGroupLag|LongFlink)' $(TEST_FLAGS)
 	go test ./test/recordings -update
 
-generate: ## the dashboards, the metric table and the served runbook
+generate: ## the dashboards, the metric table, the served runbook and the chart's rules
 	go generate ./...
 
 $(GOLANGCI):
 	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(GOVULNCHECK):
+	GOBIN=$(@D) go install golang.org/x/vuln/cmd/govulncheck@$(GOVULNCHECK_VERSION)
