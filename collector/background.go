@@ -12,7 +12,7 @@ type background[T any] struct {
 	began   time.Time
 	result  T
 	took    time.Duration
-	wasSlow bool // the read before this one
+	wasSlow bool // The read before this one took longer than take would wait.
 }
 
 func (r *background[T]) busy() bool { return r.done != nil }

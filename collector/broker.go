@@ -83,7 +83,7 @@ type broker struct {
 	offsets, probes, configs, sizes, shareRetries, tails *client
 
 	unreachable atomic.Pointer[error] // why it is left out of polls
-	sharesHang  atomic.Pointer[error] // why its share groups are
+	sharesHang  atomic.Pointer[error] // why its share groups are left out
 	verified    verifiedConnection
 	probeBudget *probeBudget
 	sizeRefresh sizeRefresh

@@ -95,7 +95,7 @@ func (b *broker) verifyCluster(ctx context.Context, response kmsg.Response) (err
 // cluster. Polls alone would not, since they go to the brokers that they know.
 type bootstrapCheck struct {
 	background[string]
-	polls int // since the last began
+	polls int // since the last check began
 }
 
 // movedTo returns the id of another cluster if a finished check has found one, and

@@ -33,7 +33,7 @@ type brokerPoll struct {
 	epochEnds []epochEnd
 
 	listed  bool     // without an error
-	leftOut []string // groups
+	leftOut []string // the groups that a filter or the shard leaves out
 	down    bool     // it failed, and is asked nothing more in this poll
 }
 

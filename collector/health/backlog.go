@@ -10,7 +10,7 @@ import (
 // It is replaced, never changed, and its JSON is part of the state file's format.
 type Backlog struct {
 	Onset Onset `json:"onset,omitzero"`
-	// Arrived is when the record at the group's place did. Nothing can date it once it is deleted.
+	// Arrived is when the record at the group's place reached the log. Nothing can date it once it is deleted.
 	Arrived logs.Instant `json:"arrived,omitzero"`
 	// Halted is when records began to wait on this very commit. It is Never unless we saw that, and the commit has stood since.
 	Halted  logs.Instant `json:"halted,omitzero"`

@@ -231,7 +231,7 @@ func TestAClientThatUsesAssignIsJudgedByItsCommits(t *testing.T) {
 	}
 }
 
-func TestASlowReaderThatResetsAfterEachLossLearnsNoHabit(t *testing.T) {
+func TestASlowReaderThatResetsAfterEachLossLearnsNoSchedule(t *testing.T) {
 	p := newPipeline(1, 1)
 	p.run(10 * time.Minute)
 	set(p.reads, usualInput/5)

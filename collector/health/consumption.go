@@ -31,7 +31,7 @@ type Consumption struct {
 
 	// Counts of partitions.
 	Unreadable, OutOfRange, OnTxnMarker int32
-	Behind                              int32 // whose Position is
+	Behind                              int32 // whose Position is Behind
 	Late                                int32
 	Held                                int32 // whose unread data lies behind an open transaction
 	MayBeAborted                        int32 // that wait on what may be one aborted transaction

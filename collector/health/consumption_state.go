@@ -17,10 +17,10 @@ type consumptionState struct {
 	maxDelay      logs.Maybe[time.Duration] // It is 0 for none, and unknown until it has been looked up.
 	firstSeen     time.Duration             // the watched time at which this run first saw it
 	readAt        logs.Instant              // the last poll that read its commits
-	movedOn       logs.Instant              // the last poll of this run that saw one move
+	movedOn       logs.Instant              // the last poll of this run that saw a commit move
 	drainedAt     map[int32]time.Duration   // by Window.Owner, the watched time at which it last finished an old backlog
 	restored      bool                      // It comes from an earlier run.
-	askedForTails bool                      // The last report had a question about one.
+	askedForTails bool                      // The last report had a question about one of its tails.
 	inputSeen     bool                      // Records have arrived in this run.
 	partlyStored  bool                      // That run left out windows that kept up.
 	missed        uint8                     // fetches in a row that did not have it
@@ -63,7 +63,7 @@ type topicMemory struct {
 	// Outpaced says that it skipped its last backlog, or needed a pause in the input to work it off, and has not kept up since.
 	Outpaced bool `json:"outpaced,omitzero"`
 
-	MovedAt time.Duration `json:"moved_at"` // the watched time at which a commit last did, or never
+	MovedAt time.Duration `json:"moved_at"` // the watched time at which a commit last moved, or never
 
 	Consumed     bool              `json:"consumed,omitzero"` // We have seen a subscription or a moving commit.
 	Subscription Subscription      `json:"subscription,omitzero"`

@@ -16,7 +16,7 @@ type Diagnosis struct {
 	// and is zero if they had all halted before we looked.
 	Since  time.Time `json:"since,omitzero"`
 	Latest time.Time `json:"latest,omitzero"`
-	// HaltUnseen says that the first had, so Since is only the time from which its records have waited.
+	// HaltUnseen says that the first had halted before we looked, so Since is only the time from which its records have waited.
 	HaltUnseen bool `json:"halt_unseen,omitzero"`
 
 	Partitions []int32 `json:"partitions,omitempty"` // at fault, sorted
@@ -26,7 +26,7 @@ type Diagnosis struct {
 
 	Members      []logs.Member `json:"members,omitempty"`       // at fault, with the owner of the longest first
 	Owners       int           `json:"owners,omitzero"`         // of the partitions at fault, where they are too many to name
-	OwnerKeepsUp bool          `json:"owner_keeps_up,omitzero"` // That of the longest does, on its other partitions.
+	OwnerKeepsUp bool          `json:"owner_keeps_up,omitzero"` // The owner of the longest keeps up on its other partitions.
 	Offset       int64         `json:"offset,omitzero"`         // where the longest is stuck
 	Leader       int32         `json:"leader,omitzero"`         // of the partitions at fault
 	Unread       int64         `json:"unread,omitzero"`         // offsets that wait on them
@@ -36,7 +36,7 @@ type Diagnosis struct {
 	Written  float64 `json:"written,omitzero"`
 	Read     float64 `json:"read,omitzero"`
 	Compared float64 `json:"compared,omitzero"`
-	// EachKeptUpWith is the mean of what a member did before the onset.
+	// EachKeptUpWith is the mean input that a member kept up with before the onset.
 	EachKeptUpWith float64 `json:"each_kept_up_with,omitzero"`
 
 	// Halted says that the cause left commits with no progress.

@@ -24,7 +24,7 @@ type Event struct {
 	Group    string    `json:"group"`
 	Topic    string    `json:"topic"`
 	Kind     EventKind `json:"kind"`
-	Possible bool      `json:"possible"` // the group may have read them, or the commits have been deleted
+	Possible bool      `json:"possible"` // the group may have read them, or the commits may have been deleted and not expired
 	Began    time.Time `json:"began"`
 	Updated  time.Time `json:"updated"`
 	// Truncated says that a loss came from a truncation of the log, and not from retention.

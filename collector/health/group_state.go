@@ -38,7 +38,7 @@ type groupState struct {
 type groupMemory struct {
 	Activity Activity `json:"activity,omitzero"`
 	Dormancy Dormancy `json:"dormancy,omitzero"`
-	// Appeared is when it did, if we saw that and its name has a random token.
+	// Appeared is when the group was first listed, if we saw that and its name has a random token.
 	Appeared time.Time `json:"appeared,omitzero"`
 	// ActiveAt is the watched time at which it last had a member or a commit that moved, or never.
 	ActiveAt time.Duration `json:"active_at"`

@@ -121,7 +121,7 @@ func TestOnlyGroupsThatDiedBeforeWeCameAreDormant(t *testing.T) {
 	check(map[string]bool{"below the start": true})
 }
 
-func TestAGroupThatCannotBeDatedDoesNotStayDormant(t *testing.T) {
+func TestAGroupThatCannotBeDatedIsNotDormant(t *testing.T) {
 	s := newScene(t)
 	s.ProbeBudget = 0
 	s.produce(100)

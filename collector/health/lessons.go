@@ -9,8 +9,8 @@ import (
 
 // lessons gathers what one poll's partitions show of the group on the topic as a whole.
 type lessons struct {
-	arrived   bool                      // Records did.
-	waited    time.Duration             // the longest that any has now
+	arrived   bool                      // Records have arrived.
+	waited    time.Duration             // the longest that any record has waited by now
 	interval  logs.Maybe[time.Duration] // the longest wait that a commit has ended
 	longWait  time.Duration             // the longest that is ready to be learned
 	rewound   []int32                   // the partitions whose commit went back

@@ -101,23 +101,23 @@ func (j *Judge) findReplaced(report *Report) {
 }
 
 func (j *Judge) siblings(report *Report) map[string][]sibling {
-	byStem := map[string][]sibling{}
+	byBaseName := map[string][]sibling{}
 	for i, g := range j.groups {
 		if g.baseName != "" && !g.Activity.dormant() {
-			byStem[g.baseName] = append(byStem[g.baseName], sibling{g.name, g.Appeared, &report.Groups[i]})
+			byBaseName[g.baseName] = append(byBaseName[g.baseName], sibling{g.name, g.Appeared, &report.Groups[i]})
 		}
 	}
 	for name, other := range j.leftOut {
 		if other.baseName != "" {
-			byStem[other.baseName] = append(byStem[other.baseName], sibling{name: name, appeared: other.appeared})
+			byBaseName[other.baseName] = append(byBaseName[other.baseName], sibling{name: name, appeared: other.appeared})
 		}
 	}
-	return byStem
+	return byBaseName
 }
 
-func (n sibling) readsAllOf(old *Group) bool {
+func (s sibling) readsAllOf(old *Group) bool {
 	for i := range old.Topics {
-		if n.group != nil && n.group.Topic(old.Topics[i].Topic) == nil {
+		if s.group != nil && s.group.Topic(old.Topics[i].Topic) == nil {
 			return false
 		}
 	}

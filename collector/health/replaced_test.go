@@ -2,7 +2,7 @@ package health
 
 import "testing"
 
-func TestOnlyRandomTokensMakeNamesakes(t *testing.T) {
+func TestOnlyRandomTokensMakeSiblings(t *testing.T) {
 	for pair, want := range map[[2]string]bool{
 		{"cache-3f2b8c1e-9d4a-4b7e-8a21-5c6d7e8f9a0b", "cache-00000000-1111-4222-8333-444444444444"}: true,
 		{"cache.9f86d081884c", "cache.a3f5c2d47e10"}:                                                 true,

@@ -104,7 +104,7 @@ func TestAConsumerThatKeepsUpIsAlwaysOK(t *testing.T) {
 	}
 }
 
-func TestAJobIsQuietOnceItsRhythmIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
+func TestAJobIsQuietOnceItsScheduleIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
 	s := newScene(t)
 	s.group.Standalone = true
 	s.commit(0)
@@ -124,7 +124,7 @@ func TestAJobIsQuietOnceItsRhythmIsSeenAndStoppedAfterTwiceThat(t *testing.T) {
 	s.run(90*time.Second, dead, nil).wantStatus(health.Stopped)
 }
 
-func TestOneLongStallDoesNotBecomeTheRhythm(t *testing.T) {
+func TestOneLongStallDoesNotBecomeTheSchedule(t *testing.T) {
 	s := newScene(t)
 	s.join()
 	s.commit(0)

@@ -14,7 +14,7 @@ type Subscription uint8
 const (
 	Subscribed   Subscription = iota
 	Dropped                   // its commit was stuck with a backlog before the subscription went: the listener has failed
-	LeftCaughtUp              // and no topic took its place, which may or may not be meant
+	LeftCaughtUp              // it was keeping up, and no topic took its place, which may or may not be meant
 	MovedOn                   // another topic took its place
 	LeftEarlier               // we never saw the group read it
 )
@@ -23,8 +23,8 @@ func (s Subscription) abandoned() bool { return s == LeftCaughtUp || s == MovedO
 
 // departure is what decides how a group left a topic.
 type departure struct {
-	overdue bool          // a commit was, at the last poll that showed the subscription
-	at      time.Duration // when it went
+	overdue bool          // a commit was overdue at the last poll that showed the subscription
+	at      time.Duration // when the subscription went
 	// A topic that the group takes up from this time on has taken this one's place.
 	successorFrom time.Duration
 }

@@ -23,7 +23,7 @@ type Doubt uint8
 const (
 	NoDoubt          Doubt = iota
 	NotReadWhole           // Some of its commits or logs could not be read.
-	RetentionUnknown       // The topic's configuration could not be.
+	RetentionUnknown       // The topic's configuration could not be read.
 	NoCommits              // Nothing shows where the group is on some partition that holds records.
 	AgeUnknown             // Its oldest unread record has not been dated.
 	SizeUnknown            // A size limit applies, and the size of a record is not known.

@@ -7,7 +7,7 @@ import (
 )
 
 // symptoms sorts a topic's partitions for the table of causes. Its rows are in
-// symptoms_stuck.go for commits that do not move, and symptoms_slow.go for those that do.
+// symptoms_stuck.go for commits that do not move, symptoms_slow.go for those that do, and connector.go for sinks.
 type symptoms struct {
 	*topicEvidence
 	all      partitions

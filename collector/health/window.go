@@ -25,7 +25,7 @@ type bookmark struct {
 	Tail   tail.Tail `json:"tail,omitzero"`
 
 	// These are watched times.
-	MovedAt time.Duration `json:"moved_at"` // when the commit last did, or never
+	MovedAt time.Duration `json:"moved_at"` // when the commit last moved, or never
 	Since   time.Duration `json:"since"`    // when records began to wait on this commit, or never
 
 	// Oldest dates the oldest unread record. Package logs stores it, and its searches refine it.
@@ -58,7 +58,7 @@ func blankWindow(partition int32) Window {
 
 func (w *bookmark) isBlank() bool { return w.Commit == logs.NoCommit }
 
-// Next returns the window after a poll. It is the only code that changes one.
+// Next returns the window after a poll.
 func (w *Window) Next(r *Reading, now *Clock) (next Window) {
 	if !r.Log.Read {
 		return w.paused(r.Owner, now)

@@ -27,7 +27,7 @@ type arrival struct {
 
 // arrivals dates offsets by our own samples of E, whatever their producers stamped on them.
 type arrivals struct {
-	older  arrival // all that came before the list; its after is never
+	older  arrival // all that came before the list; its after is Never
 	list   []arrival
 	thinAt int
 }
@@ -76,7 +76,7 @@ func (a *arrivals) dropBelow(offset int64) {
 
 // bracket is when one offset arrived.
 type bracket struct {
-	after, likely, by Instant // after and likely are never for an offset older than our samples
+	after, likely, by Instant // after and likely are Never for an offset older than our samples
 }
 
 // bracket dates an offset below E.
@@ -93,7 +93,7 @@ func (a *arrivals) bracket(offset int64) bracket {
 	return bracket{span.after, span.after + Instant(share*float64(span.by-span.after)), span.by}
 }
 
-// precise returns a time within precision of the whole bracket, or never if it is too wide for that.
+// precise returns a time within precision of the whole bracket, or Never if it is too wide for that.
 func (b bracket) precise(now Instant, interval time.Duration) Instant {
 	allowed := precision(now.Since(b.by), interval)
 	if b.after == Never || b.by.Since(b.after) > 2*allowed {
@@ -102,7 +102,7 @@ func (b bracket) precise(now Instant, interval time.Duration) Instant {
 	return min(max(b.likely, b.by.Add(-allowed)), b.after.Add(allowed))
 }
 
-// narrow combines a wide bracket with the record's timestamp, which may be never.
+// narrow combines a wide bracket with the record's timestamp, which may be Never.
 // A timestamp from after we saw the offset tells nothing of when it came.
 func (b bracket) narrow(stamp Instant, interval time.Duration) Instant {
 	if stamp == Never || stamp > b.by.Add(interval) {

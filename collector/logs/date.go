@@ -30,7 +30,7 @@ type dateState uint8
 
 const (
 	sampled    dateState = iota // Our own samples of E gave the arrival.
-	needsStamp                  // So they did, and the forecast needs a search for the timestamp.
+	needsStamp                  // The samples gave the arrival, and the forecast needs a search for the timestamp.
 	bounded                     // A search is open.
 	searched                    // A search has ended.
 	undatable                   // A search has ended and found nothing.

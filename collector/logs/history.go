@@ -51,7 +51,7 @@ type Offsets struct {
 	At                 Instant
 }
 
-// InTransaction reports whether one is open.
+// InTransaction reports whether a transaction is open.
 func (o Offsets) InTransaction() bool { return o.Stable < o.End }
 
 // ReadableEnd is where a consumer at that offset must stop: the last stable offset, unless it has already passed that.

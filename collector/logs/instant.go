@@ -3,7 +3,7 @@ package logs
 import "time"
 
 // Instant is a time in Unix milliseconds, as Kafka stamps records. It is a third
-// the size of a time.Time and holds no pointer, which counts in a million rows.
+// the size of a time.Time and holds no pointer, which counts when a million are kept.
 type Instant int64
 
 // Never is the zero Instant: a time that we do not know.

@@ -3,12 +3,12 @@ package logs
 // newestRecord dates the last arrival on a log: by our own samples of E, or else by a search for its largest timestamp.
 type newestRecord struct {
 	end       int64   // E as last read
-	after, by Instant // it arrived between these; after is never if it came before our first poll
+	after, by Instant // it arrived between these; after is Never if it came before our first poll
 	dated     bool    // by is within a poll or two of the truth
 
 	// The search, in timestamps.
 	ask       Instant // 0 while there is nothing to ask
-	low, high Instant // the largest lies between these; low is never before the first answer
+	low, high Instant // the largest lies between these; low is Never before the first answer
 }
 
 func (n *newestRecord) observe(log *LogHistory, t *Tracker) {

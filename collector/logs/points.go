@@ -10,11 +10,11 @@ import (
 // record stamped at or after it, so all before that record are stamped earlier.
 type point struct {
 	offset  int64
-	stamp   Instant // never if no record matched, and offset is then E
+	stamp   Instant // Never if no record matched, and offset is then E
 	ceiling Instant // no earlier offset is stamped later than this
 	blind   bool    // no record: the broker cannot see the log at stamp, which is before its start
-	inexact bool    // not an answer but a row's date, so the record may be stamped later
-	used    bool    // a row needs it after this poll
+	inexact bool    // not an answer but a reader's Date, so the record may be stamped later
+	used    bool    // a reader needs it after this poll
 }
 
 // points are a partition's answers, sorted by offset and shared by its groups.

@@ -20,16 +20,16 @@ const (
 // openSearches are those of one reader.
 type openSearches struct {
 	Reader
-	moved    bool // One of its commits did in this poll.
+	moved    bool // One of its commits moved in this poll.
 	topic    *TopicHistory
 	worst    *Date   // It has the largest unread share of its log, which seldom changes from poll to poll.
 	risk     float64 // the likely retention_used of the undated records
-	oldest   Instant // the earliest arrival among the dated records, or never
+	oldest   Instant // the earliest arrival among the dated records, or Never
 	unsorted bool    // Some record could be on either side of RiskyUsed as the poll began.
 }
 
 // Search gives a reader's dates what the logs already know, and plans probes for the rest.
-// Call it after Observe. Moved says that one of the reader's commits did in this poll.
+// Call it after Observe. Moved says that one of the reader's commits changed in this poll.
 func (h *TopicHistory) Search(r Reader, moved bool) {
 	t, open := h.tracker, openSearches{Reader: r, moved: moved, topic: h}
 	mostUnread, likelyAge, anyOpen := 0.0, time.Duration(0), false

@@ -16,8 +16,6 @@ type Report struct {
 	Problems []string
 	// UnknownPartitions counts partitions whose start or end could not be read.
 	UnknownPartitions int
-	// Probing says that searches for ages are turned on.
-	Probing bool
 
 	Brokers []Broker  // sorted by id
 	Topics  []Topic   // sorted by name

@@ -15,7 +15,7 @@ type Sample struct {
 	Uptime time.Duration
 	// Busy is the time spent polling since the previous Sample's Time, as opposed to waiting.
 	Busy time.Duration
-	Err  error // why nothing could be read; all else is then empty
+	Err  error // why nothing could be read; Brokers, Topics and Groups are then empty
 
 	ClusterID string // as its brokers give it; empty if none has
 
@@ -25,7 +25,7 @@ type Sample struct {
 
 	// GroupsListed says that every coordinator listed its groups without error.
 	GroupsListed bool
-	// GroupsHidden says that none was listed, and that a question about one was refused.
+	// GroupsHidden says that no group was listed, and that a question about one was refused.
 	GroupsHidden bool
 	// Lookups has the answer for each group that was asked for by name.
 	Lookups map[string]Lookup

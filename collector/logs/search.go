@@ -26,8 +26,8 @@ type search struct {
 	target       int64
 	arrived      bracket
 	lower, upper *point  // around the target, or nil
-	low, high    Instant // its timestamp lies between these; low is never without a lower point
-	guess        Instant // by interpolation; never without a lower point
+	low, high    Instant // its timestamp lies between these; low is Never without a lower point
+	guess        Instant // by interpolation; Never without a lower point
 	now          Instant // on the wall clock, which timestamps follow
 	tolerance    time.Duration
 }
@@ -67,7 +67,7 @@ func (s *search) estimate(skew Instant) {
 	}
 }
 
-// result returns the target's timestamp once the points pin it down. It is never if the log has none.
+// result returns the target's timestamp once the points pin it down. It is Never if the log has none.
 func (s *search) result() (stamp Instant, found bool) {
 	switch {
 	case s.lower == nil: // found if the log's first record is past the target, or none has a timestamp

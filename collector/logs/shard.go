@@ -26,7 +26,7 @@ func (s *Shard) UnmarshalText(text []byte) error {
 
 func (s Shard) String() string { return fmt.Sprintf("%d/%d", s.Index, max(1, s.Count)) }
 
-// Owns reports whether the named group or topic is in this share. Replicas of
+// Owns reports whether the named group or topic is in this share. Shards of
 // different releases must agree, so the hash can never change.
 func (s Shard) Owns(name string) bool {
 	return s.Count <= 1 || int(crc32.ChecksumIEEE([]byte(name))%uint32(s.Count)) == s.Index

@@ -18,25 +18,25 @@ func Find[T any](sorted []T, name string, nameOf func(*T) string) *T {
 	return nil
 }
 
-// Merge walks two lists sorted by name, and calls visit with each name's history
-// and sample, one of which may be nil. It returns the histories that visit returned.
-func Merge[H, S any](histories []*H, samples []S, historyName func(*H) string, sampleName func(*S) string, visit func(*H, *S) *H) []*H {
-	kept := make([]*H, 0, max(len(histories), len(samples)))
-	for len(histories) > 0 || len(samples) > 0 {
-		order := len(samples) - len(histories) // right when either is empty
-		if len(histories) > 0 && len(samples) > 0 {
-			order = strings.Compare(historyName(histories[0]), sampleName(&samples[0]))
+// Merge walks two lists sorted by name, and calls visit with each name's state
+// and sample, one of which may be nil. It returns the states that visit returned.
+func Merge[T, S any](states []*T, samples []S, stateName func(*T) string, sampleName func(*S) string, visit func(*T, *S) *T) []*T {
+	kept := make([]*T, 0, max(len(states), len(samples)))
+	for len(states) > 0 || len(samples) > 0 {
+		order := len(samples) - len(states) // right when either is empty
+		if len(states) > 0 && len(samples) > 0 {
+			order = strings.Compare(stateName(states[0]), sampleName(&samples[0]))
 		}
-		var history *H
+		var state *T
 		var sample *S
 		if order <= 0 {
-			history, histories = histories[0], histories[1:]
+			state, states = states[0], states[1:]
 		}
 		if order >= 0 {
 			sample, samples = &samples[0], samples[1:]
 		}
-		if history = visit(history, sample); history != nil {
-			kept = append(kept, history)
+		if state = visit(state, sample); state != nil {
+			kept = append(kept, state)
 		}
 	}
 	return kept

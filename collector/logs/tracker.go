@@ -35,7 +35,7 @@ type Tracker struct {
 	storeBudget int               // bytes of topic records
 
 	follows  func(topic string) bool // nil for none
-	followed int                     // how many topics were, at the last poll
+	followed int                     // how many topics were followed at the last poll
 
 	polls, readPolls   int
 	started, firstPoll Instant
@@ -151,7 +151,7 @@ func (t *Tracker) Report() *Report {
 	sample := t.sample
 	report := &Report{
 		ClusterID: sample.ClusterID, Time: sample.Time, Shard: t.options.Shard,
-		Err: sample.Err, Problems: sample.Problems, Probing: sample.Probing,
+		Err: sample.Err, Problems: sample.Problems,
 		Brokers: sample.Brokers, Topics: sample.Topics, Traffic: t.reportTraffic(),
 	}
 	for i := range report.Topics {

@@ -163,7 +163,7 @@ func (t *Track) Begin(sample *logs.Sample, interval time.Duration) {
 	}
 }
 
-// Answer adds that to one of the poll's probes.
+// Answer records the answer to one of the poll's probes.
 func (t *Track) Answer(answer logs.ProbeAnswer) {
 	if t != nil && t.frame.bytes != nil {
 		t.frame.bytes = appendAnswer(t.frame.bytes, answerKind, answer)

@@ -17,7 +17,7 @@ const (
 	lostTotals store.Table = "lost_totals" // one row for each cluster
 )
 
-// Save stages a report's events and records, and returns at once. Each group's are one transaction.
+// Save stages a report's events and records, and returns at once. A group's record and events are one transaction.
 func (s *Store) Save(report *health.Report) {
 	s.SetClusterID(report.Cluster, report.ClusterID)
 	cluster := s.clusterKey(report.Cluster)

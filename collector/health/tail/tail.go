@@ -44,12 +44,12 @@ const (
 // Facts are what one poll shows of a group on a partition.
 type Facts struct {
 	Commit      int64
-	Uncommitted bool // There is none, and Commit is the first offset that the group owes.
+	Uncommitted bool // There is no commit, and Commit is the first offset that the group owes.
 	Log         *logs.LogHistory
 	Now         logs.Instant
 	First       bool          // No earlier poll has compared this commit with the log.
 	Moved       bool          // The commit has changed since the last poll.
-	Unmoved     time.Duration // for how long it has not
+	Unmoved     time.Duration // for how long the commit has not changed
 	Owned       bool
 	Waiting     bool // The last poll took what follows this commit for records.
 	Down        bool // The group is empty or keeps rebalancing, so it has had no chance to read.
