@@ -217,7 +217,8 @@ func (e *Evaluator) allowForGap(i *Incident, p *poll) {
 	e.regainSight(i, p.time())
 }
 
-// clear takes the start of the time before now that was not watched, or zero.
+// clear notes that the incident's conditions have stopped holding. If the time
+// just before now was not watched, unseenSince is its start, and otherwise zero.
 func (e *Evaluator) clear(i *Incident, unseenSince, now time.Time) {
 	if !i.Cleared.IsZero() {
 		return
@@ -257,7 +258,7 @@ func (e *Evaluator) followCause(i *Incident, t target) {
 	}
 }
 
-// followReminders notes whether the incident needs any.
+// followReminders notes whether the incident needs reminders, and whether its group is dormant.
 func (e *Evaluator) followReminders(i *Incident, t target) {
 	dormant := t.c != nil && t.c.Group.Dormant()
 	keepsPace := i.IsStaged() && (t.c.Status == health.Lagging || t.c.Status == health.CatchingUp)

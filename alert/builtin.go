@@ -21,7 +21,7 @@ const (
 
 	lossKeepFiring    = 15 * time.Minute
 	warningKeepFiring = 5 * time.Minute
-	defaultKeepFiring = -1 // stands for that of the user's rules
+	defaultKeepFiring = -1 // This stands for the default keep_firing_for of the user's rules.
 	expiryNotice      = 24 * time.Hour
 )
 
@@ -66,7 +66,7 @@ func builtin(name string) *rule {
 	return cmp.Or(builtinsByName.rules[name], &notBuiltIn)
 }
 
-// stages are the alerts of an incident. The four about progress rank alike, so that the first keeps its name.
+// stages are the rules that share an incident. The four about progress rank alike, so that the first keeps its name.
 func stages() []rule {
 	return []rule{{
 		name: dataLost, rank: 8, severity: notify.Critical, keepFiringFor: lossKeepFiring,
@@ -96,7 +96,7 @@ func stages() []rule {
 	}
 }
 
-// oneShotRules are told once, and open no incident.
+// oneShotRules are told once, with no reminder. Each has an incident to itself.
 func oneShotRules() []rule {
 	return []rule{{
 		name: "OldTimestamps", severity: notify.Warning, once: true, notOfDelay: true,
@@ -140,7 +140,7 @@ func evidenceOf(status health.Status) func(target) string {
 	return func(t target) string { return wording.EvidenceOf(t.c, status) }
 }
 
-// progressIs holds for a partition with one of two statuses. A group that is late
+// progressIs holds for a partition with one of the statuses, of which there are at most two. A group that is late
 // in another way has not recovered, so its for waits and does not start again.
 func progressIs(statuses ...health.Status) condition {
 	first, last := statuses[0], statuses[len(statuses)-1]
@@ -159,7 +159,7 @@ func progressIs(statuses ...health.Status) condition {
 	}
 }
 
-// losing leaves out a commit below S that the group may yet prove to have read past.
+// losing leaves out a commit below the log start that the group may yet prove to have read past.
 func losing(t target) truth { return min(t.is(health.LosingData), certain(t.c.AwaitsReset())) }
 
 // newLoss returns how severe the losses are that the rules have yet to see. The

@@ -9,7 +9,7 @@ import (
 	"lagwatch/collector/logs"
 )
 
-// maxChanges bounds those of an incident. It keeps the first, which are nearest its onset, and the latest.
+// maxChanges bounds an incident's Changes. It keeps the first, which are nearest its onset, and the latest.
 const maxChanges = 8
 
 // noteGap records the time before a report in which its cluster was not read.

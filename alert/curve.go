@@ -70,7 +70,7 @@ func NewCurve(points ...Point) (c Curve) {
 	return c
 }
 
-// Points returns them oldest first.
+// Points returns the curve's points, oldest first.
 func (c Curve) Points() []Point {
 	points := make([]Point, len(c))
 	for i, p := range c {

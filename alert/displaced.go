@@ -31,7 +31,7 @@ type ownership struct {
 // lostGroup is a group that a team matches and an earlier team owns.
 type lostGroup struct{ name, owner string }
 
-// newOwnership takes the last one for the same teams, or nil.
+// newOwnership matches a report's groups against the teams. Last is the previous result for the same teams, or nil.
 func newOwnership(teams *health.Teams, report *health.Report, last *ownership) *ownership {
 	o := &ownership{at: report.Time, listed: report.Listed, keeps: map[string]bool{}, loses: map[string][]lostGroup{}}
 	o.matching, last = map[string][]*health.Team{}, cmp.Or(last, &ownership{})

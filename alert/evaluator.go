@@ -14,7 +14,7 @@ type Evaluator struct {
 	recentLag RecentLag
 	rules     *RuleSet
 	clusters  map[string]*cluster
-	polled    []string // their names
+	polled    []string // the names of the clusters that are polled
 	changes   []Change // of the step under way
 }
 
@@ -35,7 +35,7 @@ const (
 	Raised  ChangeKind = iota // It is pending.
 	Dropped                   // It stopped holding while it was pending.
 	Fired
-	Updated // It lapsed, held again or was renewed, or its incident needs reminders or no longer does.
+	Updated // It lapsed, held again or was renewed, or its incident's cause, dormancy or need of reminders changed.
 	Ended
 )
 
@@ -58,7 +58,7 @@ type Checkpoint struct {
 	Clock time.Duration `json:"clock,omitzero"`
 	// PolledAt is the time of the last report. After a restart it is where the time that was not watched begins.
 	PolledAt time.Time `json:"polled_at,omitzero"`
-	// ReadAt is that of the last report that read the cluster, and Gaps are the latest times in which none did.
+	// ReadAt is the time of the last report that read the cluster, and Gaps are the latest times in which none did.
 	ReadAt time.Time         `json:"read_at,omitzero"`
 	Gaps   logs.ChangeEvents `json:"gaps,omitempty"`
 }

@@ -79,7 +79,7 @@ func (i *Incident) removePending(s *Stage) {
 	i.Pending = slices.DeleteFunc(slices.Clone(i.Pending), func(other *Stage) bool { return other == s })
 }
 
-// HasFired reports whether any stage has. Until then the incident is not part of the history.
+// HasFired reports whether any stage has fired. Until then the incident is not part of the history.
 func (i *Incident) HasFired() bool { return len(i.Stages) > 0 }
 
 // IsOpen reports whether it has fired and not ended.
@@ -128,7 +128,7 @@ func (i *Incident) find(fits func(*Stage) bool) *Stage {
 // IsStaged reports whether it is the incident of the built-in stages.
 func (i *Incident) IsStaged() bool { return i.find((*Stage).IsBuiltInStage) != nil }
 
-// keepFiringFor is the longest of its firing stages.
+// keepFiringFor is the longest keep_firing_for among its firing stages.
 func (i *Incident) keepFiringFor() (longest time.Duration) {
 	for s := range i.Firing() {
 		longest = max(longest, s.rule.keepFiringFor)

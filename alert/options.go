@@ -106,7 +106,7 @@ func (r *Rule) validateReach(earlier []Rule) error {
 // IsEnabled reports whether the entry turns its name on or off.
 func (r *Rule) IsEnabled() bool { return r.Enabled == nil || *r.Enabled }
 
-// FullSeverity is that of its most severe alerts.
+// FullSeverity is the severity of the rule's most severe alerts.
 func (r *Rule) FullSeverity() notify.Severity {
 	return cmp.Or(r.Severity, builtin(r.Name).severity, notify.Warning)
 }

@@ -23,7 +23,7 @@ func (o Overlap) String() string {
 		o.Owner, o.Later, o.Kind, text.Few(o.Names, maxNamed))
 }
 
-// Overlaps finds those among a cluster's groups and topics.
+// Overlaps finds where teams overlap among a cluster's groups and topics.
 func Overlaps(teams *health.Teams, cluster string, groups, topics []string) []Overlap {
 	return append(overlaps("groups", cluster, groups, teams.MatchingGroup), overlaps("topics", cluster, topics, teams.MatchingTopic)...)
 }

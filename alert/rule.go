@@ -34,7 +34,7 @@ func (t target) partlyUnread() bool { return t.c != nil && t.c.Lag.Partial }
 // condition is what a rule tests.
 type condition struct {
 	when     string // as configured; empty for a built-in's own
-	stage    bool   // of an incident
+	stage    bool   // The rule shares one incident with the other built-in stages.
 	test     func(target) truth
 	evidence func(target) string // for a target on which it holds
 

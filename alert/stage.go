@@ -154,7 +154,7 @@ func (s *Stage) RunbookEntry(cause string) string {
 	return strings.ToLower(s.Name)
 }
 
-// RunbookURL is that of its rule.
+// RunbookURL returns the runbook_url of the stage's rule or team.
 func (s *Stage) RunbookURL() string {
 	if s.rule == nil {
 		return ""

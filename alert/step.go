@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// Figures that change at every poll are saved once in figuresInterval, for each incidentsPerInterval that are open.
+	// Figures that change at every poll are saved once in figuresInterval. The wait
+	// grows by that much again for each incidentsPerInterval subjects that have an incident.
 	figuresInterval      = 5 * time.Minute
 	incidentsPerInterval = 5000
 

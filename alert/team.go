@@ -16,7 +16,7 @@ import (
 type Team struct {
 	health.Team `koanf:",squash"`
 
-	// A rule's own win.
+	// A rule's own labels, annotations and runbook_url win over these.
 	Labels      map[string]string `koanf:"labels"`
 	Annotations map[string]string `koanf:"annotations"`
 	RunbookURL  string            `koanf:"runbook_url"`

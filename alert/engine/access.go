@@ -12,7 +12,7 @@ import (
 	"lagwatch/internal/store"
 )
 
-// Incidents returns the subjects of a cluster that have an open incident. It never waits.
+// Incidents returns the subjects of a cluster on which a built-in stage above info fires. It never waits.
 func (e *Engine) Incidents(cluster string) health.Incidents {
 	return e.snapshot.Load().alerted[cluster]
 }

@@ -58,7 +58,7 @@ type Engine struct {
 	shard     logs.Shard
 	wake      signal
 	turns     turns                    // of the large messages
-	longReads chan struct{}            // holds one token for each that is under way
+	longReads chan struct{}            // holds one token for each read of the whole history that is under way
 	snapshot  atomic.Pointer[snapshot] // so that neither a poll nor a scrape waits for a step
 
 	inboxMu sync.Mutex                // not mu, for the same reason
@@ -239,7 +239,7 @@ func (e *Engine) apply(changes []alert.Change, now time.Time) {
 }
 
 // beat calls the heartbeat once every cluster has been read again, unless a top-level
-// receiver is failing. A team's is reported to those.
+// receiver is failing. A team's failing receiver does not stop it, since the top-level ones are told of that.
 func (e *Engine) beat() {
 	if slices.ContainsFunc(e.clusters, func(name string) bool { return !e.read[name] }) {
 		return

@@ -112,7 +112,7 @@ func (e *Engine) withPastSince(ctx context.Context, live []history.IndexEntry, s
 
 // noteEarlierFaults counts the like incidents before one that has just fired. It needs the lock.
 func (e *Engine) noteEarlierFaults(i *alert.Incident) {
-	if i.Topic == "" { // lagwatch's own troubles have no subject to tell them apart.
+	if i.Topic == "" { // Those about a cluster or about lagwatch itself are not counted.
 		return
 	}
 	// If the history cannot be read, the message does without the count.

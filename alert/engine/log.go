@@ -64,7 +64,7 @@ func (e *Engine) logAttempt(m *notify.Message, outcome notify.Outcome, verdict r
 	}
 }
 
-func (e *Engine) logLosses(changes *route.Changes) {
+func (e *Engine) logDropped(changes *route.Changes) {
 	for _, name := range changes.DroppedFor {
 		e.log.Error().Str("receiver", name).Msg("messages were dropped, since their receiver is no longer in the configuration or they are older than the history")
 	}

@@ -42,7 +42,7 @@ func (w *world) restartWith(teams route.Teams) {
 
 func unavailable(*http.Request) int { return http.StatusServiceUnavailable }
 
-func TestAQueueWaitsForItsTeamsFileToBeMended(t *testing.T) {
+func TestAnOwedMessageWaitsForItsTeamsFileToBeMended(t *testing.T) {
 	besideEachBrokenFile(t, nil, func(w *world, teams route.Teams) {
 		w.setTeams(chatTeam("pay"))
 		w.answer(unavailable)

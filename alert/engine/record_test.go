@@ -250,7 +250,7 @@ func TestTheReportKeepsUnwatchedTimeApartFromTimeOnTime(t *testing.T) {
 	})
 }
 
-func TestTheRecordIsBoundedByAgeAndByNumber(t *testing.T) {
+func TestTheHistoryIsBoundedByAgeAndByNumber(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		now := time.Now()
 		watched := history.Span{Kind: history.Watched, Cluster: w.Name, From: now.Add(-100 * 24 * time.Hour), To: now}

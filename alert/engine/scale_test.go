@@ -86,7 +86,7 @@ func TestTeamsAndOverridesAddNoAllocationToAPoll(t *testing.T) {
 	}
 }
 
-// fewestAllocations leaves out those of the outbox and the store, which work beside the poll.
+// fewestAllocations leaves out those of the store, which works beside the poll.
 func fewestAllocations(f func()) float64 {
 	fewest := math.Inf(1)
 	for range 20 {

@@ -30,7 +30,7 @@ func (e *Engine) restore(recentLag alert.RecentLag) error {
 	if err := store.Each(e.store, liveIncidents, "", func(i *alert.Incident) { stored = append(stored, pool.Share(i)) }); err != nil {
 		return err
 	}
-	marks, err := store.Load[alert.Checkpoint](e.store, checkpoints, "")
+	storedCheckpoints, err := store.Load[alert.Checkpoint](e.store, checkpoints, "")
 	if err != nil {
 		return err
 	}
@@ -47,12 +47,12 @@ func (e *Engine) restore(recentLag alert.RecentLag) error {
 		return err
 	}
 	e.incidents = alert.NewIncidents(stored...)
-	e.evaluator = alert.NewEvaluator(e.incidents, marks, histories, recentLag)
+	e.evaluator = alert.NewEvaluator(e.incidents, storedCheckpoints, histories, recentLag)
 	e.router = route.New(e.incidents, storedOutboxes, storedSilences, e.evaluator.Describe, time.Now())
 	return nil
 }
 
-// curveStart takes a history that may be nil.
+// curveStart gives an incident's curve its first points from the recent lag, which may be nil.
 func curveStart(lag *recent.History) alert.RecentLag {
 	const lookBack = 30 * time.Minute
 	return func(report *health.Report, group, topic string) (points []alert.Point) {
@@ -100,7 +100,7 @@ func (s *save) wait(ctx context.Context) error {
 	}
 }
 
-// noteClusterRows takes a cluster's history as it was before a step.
+// noteClusterRows leaves a cluster's checkpoint for the next save, and its history if a step has changed that from before.
 func (e *Engine) noteClusterRows(name string, before *alert.ClusterHistory) {
 	u := &e.unsaved
 	switch checkpoint, urgency := e.evaluator.Checkpoint(name); urgency {
@@ -149,7 +149,7 @@ func (e *Engine) save() {
 	for _, id := range changes.EndedSilences {
 		last = append(last, silences.Delete(id))
 	}
-	e.logLosses(&changes)
+	e.logDropped(&changes)
 	commit := e.store.Write(append(last, u.clusterRows...)...)
 	if u.save != nil {
 		u.save.commit = commit

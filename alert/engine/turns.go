@@ -15,7 +15,7 @@ const (
 	longestTurn = 250 * time.Millisecond
 )
 
-// turns holds one token for each that is taken.
+// turns holds one token for each turn that is taken.
 type turns chan struct{}
 
 // take waits for a turn, unless the message is small or ctx ends. The function that it returns may be called more than once.

@@ -47,11 +47,11 @@ type SpanRecorder struct {
 	settled  bool          // a group that is new from now on has just appeared
 	watched  Span
 	groups   map[string]*Span // the present span of each
-	ended    []Span           // and not yet saved
+	ended    []Span           // the spans that have ended and are not yet saved
 	marks    []Span           // of the groups that have just appeared or gone
 
-	checkpointAt time.Time // of the last
-	due          bool      // for saving
+	checkpointAt time.Time // the time of the last checkpoint
+	due          bool      // The spans are due to be saved.
 }
 
 const (

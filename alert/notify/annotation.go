@@ -18,7 +18,7 @@ const (
 	maxAnnotationBytes = 1000 // of all the values
 )
 
-// ownAnnotations lists those that lagwatch writes.
+// ownAnnotations lists the annotations that only lagwatch may write. It also writes "together", which a rule may replace.
 func ownAnnotations() []string {
 	return []string{"summary", "description", "advice", "cause", "commands", "incident", "runbook_url", "lag", "lag_seconds", "retention_headroom_seconds", "recovered"}
 }

@@ -154,7 +154,7 @@ func (m *Message) sharedLabels() map[string]string {
 	return shared
 }
 
-// teams names those of its alerts.
+// teams names the teams of the message's alerts.
 func (m *Message) teams() []string {
 	teams := map[string]bool{}
 	for i := range m.Alerts {

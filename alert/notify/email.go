@@ -123,7 +123,7 @@ func hashAddress(address string) string {
 	return fmt.Sprintf("%x", sum[:8])
 }
 
-// envelope takes a valid address.
+// envelope writes a valid address as SMTP commands take it, without its display name.
 func envelope(address string) string {
 	parsed, _ := netmail.ParseAddress(address)
 	return (&netmail.Address{Address: parsed.Address}).String()

@@ -230,8 +230,8 @@ func (a *Alert) subject() line {
 // Moment writes a time as messages do.
 func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05 UTC") }
 
-// Between writes two times, and gives the date only once if they have the same.
-func Between(from, to time.Time) string {
+// between writes two times, and gives the date only once if they have the same.
+func between(from, to time.Time) string {
 	return "between " + strings.TrimSuffix(Moment(from), " UTC") + " and " + momentAfter(from, to)
 }
 
@@ -258,7 +258,7 @@ func (a *Alert) figures() string {
 	since := Moment(a.StartsAt)
 	switch {
 	case !a.EndedAfter.IsZero():
-		return fmt.Sprintf("It began at %s, and ended %s, while it was not watched.", since, Between(a.EndedAfter, a.EndsAt))
+		return fmt.Sprintf("It began at %s, and ended %s, while it was not watched.", since, between(a.EndedAfter, a.EndsAt))
 	case !a.firing():
 		return fmt.Sprintf("It began at %s and lasted %s.", since, text.Span(a.EndsAt.Sub(a.StartsAt)))
 	}

@@ -56,10 +56,10 @@ func (r Receiver) Kind() string { return slices.Collect(maps.Keys(r.services()))
 
 func (r Receiver) service() service { return r.services()[r.Kind()] }
 
-// Traits returns those of a valid receiver.
+// Traits returns the traits of a valid receiver.
 func (r Receiver) Traits() Traits { return r.service().traits() }
 
-// Addresses returns those of a valid receiver. Each is sent every message, and has receipts of its own.
+// Addresses returns the addresses of a valid receiver. Each is sent every message, and has receipts of its own.
 func (r Receiver) Addresses() []Address {
 	addresses := make([]Address, 1)
 	switch {

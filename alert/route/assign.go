@@ -63,7 +63,7 @@ func (r *Router) hasHeir(o *Outbox, broken []Owner) bool {
 // addresses. It has the receipts of each address that has no outbox of its own.
 const otherAddresses = -1
 
-// newOutbox takes the receiver's earlier outboxes.
+// newOutbox adds an outbox. It starts with the receipts of the receiver's earlier outbox for otherAddresses, if there is one.
 func (r *Router) newOutbox(receiver string, earlier []*Outbox, now time.Time) *Outbox {
 	const keyLength = 10
 	o := &Outbox{Key: strings.ToLower(rand.Text()[:keyLength]), Receiver: receiver, Since: now}

@@ -26,7 +26,7 @@ type Outbox struct {
 
 	// Sending is the message that is on its way. After a kill it is in doubt.
 	Sending *Sending `json:"sending,omitempty"`
-	// Posts has those of the open threads, by thread, if the receiver edits.
+	// Posts has the post of each open thread, by thread, if the receiver edits.
 	Posts map[string]*post `json:"posts,omitempty"`
 	// FailingSince is the time of the first failure since a message last got through.
 	FailingSince time.Time `json:"failing_since,omitzero"`
@@ -91,7 +91,7 @@ func (o *Outbox) newReceipt(s *alert.Stage) alert.Receipt {
 	return receipt
 }
 
-// Outboxes yields them all, the paused ones too, in no order.
+// Outboxes yields every outbox, the paused ones too, in no order.
 func (r *Router) Outboxes() iter.Seq[*Outbox] { return maps.Values(r.outboxes) }
 
 // outboxesOf yields those whose receivers take a stage.

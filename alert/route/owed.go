@@ -64,7 +64,7 @@ type ledger struct {
 	wakeAt time.Time
 	// known counts the stages that the receiver knows to be firing.
 	known map[ruleKey]int
-	// openThreads has those in which a stage fires.
+	// openThreads has the threads in which a stage fires.
 	openThreads map[string]bool
 	// hasUndecided says that a stage is waiting for a poll to show what is owed about it.
 	hasUndecided bool

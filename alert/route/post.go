@@ -29,18 +29,18 @@ const (
 	maxEndedInPost = 20
 )
 
-// post is what an outbox keeps of one. Its JSON is part of the state file's format.
+// post is what an outbox keeps of a thread's post. Its JSON is part of the state file's format.
 type post struct {
 	// Post is zero once the service has said that it is closed.
 	notify.Post
-	// Incidents counts those that it began with. No other ever joins its thread.
+	// Incidents counts the incidents that it began with. No other ever joins its thread.
 	Incidents int `json:"incidents"`
 	// Ended has the words of those that are over, since they then leave for the history.
 	Ended []notify.Alert `json:"ended,omitempty"`
 	// Shows is the outline of what it says, or unknownOutline.
 	Shows    uint64    `json:"shows,omitzero"`
 	EditedAt time.Time `json:"edited_at,omitzero"`
-	// FailedEdits counts those in a row.
+	// FailedEdits counts the edits in a row that have failed.
 	FailedEdits int `json:"failed_edits,omitzero"`
 }
 

@@ -162,7 +162,7 @@ func (r *Router) wakeAll() {
 	}
 }
 
-// TakeChanges returns them once.
+// TakeChanges returns the changes since the last call.
 func (r *Router) TakeChanges() Changes {
 	changes := r.changes
 	r.changes = Changes{}

@@ -107,7 +107,7 @@ func (r *Router) AddSilences(now time.Time, wanted ...Silence) ([]Silence, error
 	return added, nil
 }
 
-// SilenceSelector picks the alerts that a silence would match, or says why AddSilence would refuse its matchers.
+// SilenceSelector picks the alerts that a silence would match, or says why AddSilences would refuse its matchers.
 func SilenceSelector(matchers []Matcher) (Selector, error) {
 	if len(matchers) == 0 || len(matchers) > maxMatchers {
 		return nil, errMatcherCount

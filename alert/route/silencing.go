@@ -28,7 +28,7 @@ func without(all, others []*silence) []*silence {
 	return slices.DeleteFunc(slices.Clone(all), func(s *silence) bool { return slices.Contains(others, s) })
 }
 
-// ActiveSilences counts them.
+// ActiveSilences counts the silences that have started and not ended.
 func (r *Router) ActiveSilences() int { return len(r.silences.active) }
 
 // sweepSilences forgets those that have ended, finds those that are active, and reports whether they are others than before.

@@ -55,7 +55,7 @@ func Survival(c *health.Consumption, s health.Survival) string {
 // NoMembersKeepPace is for a load that no number of members could read.
 const NoMembersKeepPace = "At that load one partition alone would get more than a member has been seen to read."
 
-// LooksDead gives the evidence.
+// LooksDead says why a group seems to be dead.
 func LooksDead(g *health.Group) string {
 	if g.Dormant() {
 		return Dormancy(g)

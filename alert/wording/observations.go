@@ -40,7 +40,7 @@ func worthTelling(c *health.Consumption, changes logs.ChangeEvents) logs.ChangeE
 	return kept
 }
 
-// Change describes one for a timeline or a chart.
+// Change describes a change for a timeline or a chart.
 func Change(e *logs.ChangeEvent) string {
 	return describeChange(e, func(t time.Time) string { return t.UTC().Format("15:04:05 UTC") })
 }

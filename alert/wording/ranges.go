@@ -8,7 +8,7 @@ import (
 	"lagwatch/internal/text"
 )
 
-// NoRanges is said of a loss that has none.
+// NoRanges is said of a loss that has no ranges of offsets.
 const NoRanges = "Its offsets are not known, since an earlier release recorded it."
 
 const listedRanges = 4

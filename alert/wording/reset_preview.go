@@ -64,7 +64,7 @@ func BeyondEndCaveat(partitions []int32) string {
 		"Once the log grows past the commit, a consumer skips all before it without an error. A reset avoids both.")
 }
 
-// BeforeAReset says what must be stopped for Kafka to accept one. It may be "".
+// BeforeAReset says what must be stopped for Kafka to accept a reset. It may be "".
 func BeforeAReset(client Client, protocol logs.Protocol, members logs.Maybe[int]) string {
 	const pausingIsNotEnough = "A paused connector stays in its group, and Kafka resets only a group with no members."
 	isEmpty := members == logs.Some(0)

@@ -33,7 +33,7 @@ func Answer[Request kmsg.Request, Response kmsg.Response](c *Cluster, reply func
 	})
 }
 
-// Redpanda is how a stand-in for it is set up.
+// Redpanda is how a stand-in for Redpanda is set up.
 type Redpanda struct {
 	TopicConfigs map[string]string // of every topic
 	// Every partition has these sizes, on disk and in the bucket.

@@ -36,7 +36,7 @@ func NewTransport(config *tls.Config) *http.Transport {
 	}
 }
 
-// Authorities returns the system's with those of a ca_file, or nil if there is no file.
+// Authorities returns the system's certificate authorities with those of a ca_file, or nil if there is no file.
 func Authorities(file setting.Path) (*x509.CertPool, error) {
 	if file == "" {
 		return nil, nil

@@ -99,7 +99,7 @@ func replaceDamaged(path string) error {
 	return rename(path+recoveredSuffix, path)
 }
 
-// finishRecovery completes one that was killed between the renames of replaceDamaged.
+// finishRecovery completes a recovery that was killed between the renames of replaceDamaged.
 func (s *Store) finishRecovery() error {
 	if !isMissing(s.path) || isMissing(s.path+recoveredSuffix) {
 		return nil

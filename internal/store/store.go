@@ -32,7 +32,7 @@ type Store struct {
 	file     *file      // It is nil while there is no room to make one. Only the writer sets it.
 	standIn  memoryRows // These are read while file is nil.
 	staged   changeSet
-	writes   uint64   // This counts the calls of Write.
+	writes   uint64   // This counts the calls of Write and WriteLater.
 	taken    uint64   // This is the last Write that a commit has taken.
 	size     int      // This counts the bytes staged since then.
 	next     *attempt // It will take the next Write.
