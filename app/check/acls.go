@@ -44,7 +44,7 @@ func (p *permission) record(name string, err error) {
 	}
 }
 
-// describeTopics takes the topics that the cluster listed, which are those we may describe.
+// describeTopics takes the watched topics. The cluster listed them, so we may describe them.
 func describeTopics(ctx context.Context, b *broker, topics []string) permission {
 	p := permission{operation: "Describe", resource: "topic", iamAction: "DescribeTopic", subject: "Metadata", allowed: len(topics)}
 	request := kmsg.NewPtrMetadataRequest()

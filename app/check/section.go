@@ -18,7 +18,7 @@ const (
 	markWarn mark = "warn"
 	markFail mark = "FAIL"
 
-	// Of a feature.
+	// These say how a feature stands.
 	markOn   mark = "on"
 	markPart mark = "part"
 	markOff  mark = "off"
@@ -28,11 +28,12 @@ const (
 type Section struct {
 	title    string
 	lines    []line
-	commands []string // that grant what is missing
-	footer   string   // introduces the commands
+	commands []string // They grant what is missing.
+	footer   string   // It introduces the commands.
 
-	name           string   // of a cluster
-	groups, topics []string // that a cluster lists and lagwatch watches
+	// These are set only in the section of a cluster.
+	name           string
+	groups, topics []string // The cluster lists them, and lagwatch watches them.
 	listed         bool     // every broker has listed its groups
 }
 

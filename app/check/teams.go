@@ -51,7 +51,7 @@ func (s *Section) addShortDelay(where string, maxDelay, pollInterval time.Durati
 	}
 }
 
-// receiversOf returns those that a team has or names. It is empty for a team that uses the top-level ones.
+// receiversOf returns the receivers that a team has or names. It is empty for a team that uses the top-level ones.
 func receiversOf(t route.Team, topLevel notify.Receivers) notify.Receivers {
 	named := slices.DeleteFunc(slices.Clone(topLevel), func(r notify.Receiver) bool { return !slices.Contains(t.Notify, r.Name) })
 	return append(named, t.Receivers...)

@@ -41,7 +41,7 @@ func (c Console) Audit(ctx context.Context, reader Reader, scenario view.Scenari
 }
 
 func (s *Source) audit(ctx context.Context, c Console, scenario view.Scenario) (findings []view.Finding, several bool, failures []string) {
-	reports, failures := c.firstReports(ctx, s, ageTimeout)
+	reports, failures := c.firstReports(ctx, s)
 	if slices.ContainsFunc(s.ofTeam(reports), readsUnderASizeLimit) {
 		s.measureInput(ctx, c, reports)
 	}

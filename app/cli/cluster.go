@@ -25,7 +25,7 @@ type Reader interface {
 	topics(ctx context.Context, c Console) (listings []topicListing, failures []string)
 }
 
-// cluster is what is printed of one. It is made of the API's rows, whoever read them.
+// cluster is what is printed of one cluster. It is made of the API's rows, whoever read them.
 type cluster struct {
 	name       string
 	problems   []string
@@ -52,8 +52,8 @@ type consumption struct {
 	// For explain.
 	logs      []view.Log // of every partition of the topic
 	compacted bool
-	basis     string   // of a cause that was found without the daemon
-	account   []string // of its alerts, in a replay
+	basis     string   // It says what a cause that was found without the daemon rests on.
+	account   []string // In a replay, it says why the group had or had not alerted.
 }
 
 // newCluster presents a report.
@@ -93,7 +93,7 @@ func newConsumption(report *health.Report, c *health.Consumption) consumption {
 	}
 }
 
-// newClusterInDepth presents a report for explain, which has watched the cluster since the first.
+// newClusterInDepth presents a report for explain, which has watched the cluster since the first report.
 func newClusterInDepth(report, first *health.Report, tools kafkaTools) cluster {
 	out := newCluster(report)
 	out.tools = tools

@@ -80,7 +80,7 @@ func (d Daemon) askOnce(ctx context.Context, inDepth bool) *apiQuery {
 	return r
 }
 
-// filters returns one for each name, or the base alone if there are none.
+// filters returns a filter for each name, or the base alone if there are none.
 func filters(base url.Values, key string, names []string) (all []url.Values) {
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		all = append(all, with(base, key, name))

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// Format is the shape of describe's output. It is a flag's value.
+// Format is the shape of a command's output. It is a flag's value.
 type Format string
 
 // The formats.

@@ -42,7 +42,7 @@ func alertState(a *route.View) string {
 	return string(a.State)
 }
 
-// Incidents prints those on record.
+// Incidents prints the incidents on record.
 func (c Console) Incidents(ctx context.Context, d Daemon, filter view.Filter, format Format) error {
 	return listing[view.Incident]{
 		path: "incidents", empty: "No incident is on record for that time. --since looks further back.",

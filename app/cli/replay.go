@@ -37,7 +37,7 @@ func (r Recording) open() (*recording.Reader, error) {
 
 var errInterrupted = errors.New("interrupted")
 
-// polls shows progress while they are read, and ends when the user interrupts.
+// polls yields the recorded polls and shows its progress. It ends when the user interrupts.
 func (c Console) polls(ctx context.Context, reader *recording.Reader, doing string) (_ iter.Seq2[*recording.Poll, error], stopProgress func()) {
 	return func(yield func(*recording.Poll, error) bool) {
 		for poll, err := range reader.Polls() {

@@ -82,7 +82,7 @@ func only(names []string, otherwise setting.Filter) setting.Filter {
 	return setting.Filter{Include: setting.MustPatterns(literals...)}
 }
 
-// Clusters returns how many it reads.
+// Clusters returns how many clusters the source reads.
 func (s *Source) Clusters() int { return len(s.collectors) }
 
 // Close drops every connection.
@@ -104,7 +104,7 @@ func (s *Source) snapshots(ctx context.Context, timeout time.Duration) []*health
 }
 
 func (s *Source) read(ctx context.Context, c Console, inDepth bool) (clusters []cluster, failures []string) {
-	reports, failures := c.firstReports(ctx, s, ageTimeout)
+	reports, failures := c.firstReports(ctx, s)
 	if !inDepth {
 		return newClusters(s.ofTeam(reports)), failures
 	}
@@ -187,11 +187,11 @@ func newClusters(reports []*health.Report) (clusters []cluster) {
 	return clusters
 }
 
-// firstReports returns none when there is nothing to show.
-func (c Console) firstReports(ctx context.Context, source *Source, timeout time.Duration) (reports []*health.Report, failures []string) {
+// firstReports polls each cluster once. It returns no report when there is nothing to show.
+func (c Console) firstReports(ctx context.Context, source *Source) (reports []*health.Report, failures []string) {
 	stop := c.progress("Reading from Kafka")
 	defer stop()
-	reports, failures = answered(source.snapshots(ctx, timeout))
+	reports, failures = answered(source.snapshots(ctx, ageTimeout))
 	if len(reports) > 0 {
 		found, messages := source.query.findNames(ctx, reports)
 		if failures = append(failures, messages...); !found {

@@ -42,7 +42,7 @@ func (l *topicListing) addReader(group, topic string, figures view.Figures, last
 }
 
 func (s *Source) topics(ctx context.Context, c Console) (listings []topicListing, failures []string) {
-	reports, failures := c.firstReports(ctx, s, ageTimeout)
+	reports, failures := c.firstReports(ctx, s)
 	for _, report := range reports {
 		if report.Err == nil {
 			listings = append(listings, newTopicListing(s.query.topicsOfTeam(report)))

@@ -211,7 +211,7 @@ func (w *waiter) remaining(t waitSummary) string {
 	return strings.Join(reasons, "; ")
 }
 
-// listPartitions names those with the most left.
+// listPartitions names the partitions with the most left to read.
 func listPartitions(all []waitedPartition) string {
 	slices.SortStableFunc(all, func(a, b waitedPartition) int { return cmp.Compare(b.left, a.left) })
 	var parts []string

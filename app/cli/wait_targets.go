@@ -31,7 +31,7 @@ type partitionTarget struct {
 
 	commit logs.Maybe[int64] // as last read
 	moved  bool              // the commit has been seen to change
-	rested time.Duration     // since it last did, or since the group began to run
+	rested time.Duration     // how long the commit has stood, counted at most from when the group began to run
 	tail   waitedTail
 }
 
@@ -207,7 +207,7 @@ type waitedPartition struct {
 	*partitionTarget
 }
 
-// partitions yields those of the topics that count and have been read.
+// partitions yields the partitions of the topics that count and have been read.
 func (w *waitTargets) partitions() iter.Seq[waitedPartition] {
 	return func(yield func(waitedPartition) bool) {
 		for _, name := range w.topics {

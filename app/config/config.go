@@ -39,7 +39,7 @@ type Config struct {
 	Heartbeat *notify.HeartbeatOptions `koanf:"heartbeat"`
 	Alerting  route.Options            `koanf:"alerting"`
 	Delays    []health.Delay           `koanf:"delays"`
-	// Teams has those of the main file, and once it is loaded one for each team file.
+	// Teams has the main file's teams. Loading adds one for each team file.
 	Teams       route.Teams    `koanf:"teams"`
 	TeamFiles   []setting.Path `koanf:"team_files"`
 	TeamSecrets TeamSecrets    `koanf:"team_secrets"`
@@ -49,7 +49,7 @@ type Config struct {
 	// VanishedGrace is how long a team is kept after its folder is found with no team file. Only tests change it.
 	VanishedGrace time.Duration `koanf:"-"`
 
-	// What the main configuration reads. Indirect files are the main file, and those that flags and other files name.
+	// These are what the main configuration reads. Indirect files are the main file, and those that flags and other files name.
 	references    []reference
 	indirectFiles []setting.Path
 

@@ -92,7 +92,7 @@ func (v Value) checkUnambiguous() error {
 // variableReference matches ${VAR}, its escape $${VAR}, and the forms with a default that are refused.
 var variableReference = regexp.MustCompile(`\$?\$\{([A-Za-z_]\w*)([:-][^}]*)?\}`)
 
-// variables names those that expand would read.
+// variables names the environment variables that expand would read.
 func (v Value) variables() (names []string) {
 	if v.Origin != "" {
 		return nil

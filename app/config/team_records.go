@@ -12,7 +12,7 @@ type TeamFileRecord struct {
 	Ownership map[string]any `json:"ownership,omitempty"`
 }
 
-// TeamFileRecords returns one for each file that has a team, broken ones included.
+// TeamFileRecords returns a record for each file that has a team, broken ones included.
 func (c *Config) TeamFileRecords() (records []TeamFileRecord) {
 	for _, f := range c.teamFiles {
 		if running := c.inUse[f.path]; running != nil {

@@ -1,5 +1,5 @@
 // Package daemon wires the parts together: a poll loop for each cluster, whose
-// reports go to the store, the history, the alert engine, the exporter and the page.
+// reports go to the store, the recent lag, the alert engine, the exporter and the page.
 package daemon
 
 import (
@@ -157,7 +157,7 @@ func (d *Daemon) logTails() {
 	}
 }
 
-// present tells the history, the exporter and the site what to show.
+// present tells the recent lag, the exporter and the site which clusters to show, and how.
 func (d *Daemon) present(cfg *config.Config) {
 	d.recent.Configure(cfg.ClusterNames())
 	d.exporter.Configure(cfg.Metrics, cfg.ClusterNames(), cfg.Collector.PollInterval)

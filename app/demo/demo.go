@@ -30,7 +30,7 @@ type Options struct {
 	Log     zerolog.Logger
 }
 
-// Defaults returns the daemon's, with every wait shortened to fit a demo of minutes.
+// Defaults returns the daemon's defaults, with every wait shortened to fit a demo of minutes.
 func Defaults() config.Config {
 	cfg := config.Default()
 	cfg.Log.Level = config.LogLevel(zerolog.ErrorLevel) // alerts are printed, and need not be logged too
@@ -43,7 +43,7 @@ func Defaults() config.Config {
 	return cfg
 }
 
-// rules returns one such as users write, and the built-in ones with shorter waits.
+// rules returns a rule such as users write, and the built-in ones with shorter waits.
 func rules() []alert.Rule {
 	shorten := func(name string, pendingSeconds, holdSeconds int) alert.Rule {
 		return alert.Rule{Name: name, For: new(seconds(pendingSeconds)), KeepFiringFor: new(seconds(holdSeconds))}

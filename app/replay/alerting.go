@@ -54,7 +54,7 @@ func newAlerting(cfg *config.Config) (a *alerting, err error) {
 
 func (a *alerting) receivers() notify.Receivers { return a.routes.Teams.Receivers(a.routes.Receivers) }
 
-// addCluster starts the router at the first.
+// addCluster applies the rules to one more cluster. The first cluster also starts the router.
 func (a *alerting) addCluster(name string, now time.Time) {
 	if a.router == nil {
 		a.start(now)

@@ -67,7 +67,7 @@ func (c *cluster) startJudge(name string, options logs.Options) {
 	c.judge.Logs().FollowTopics(c.follows)
 }
 
-// answerProbes answers those that the daemon asked too. Its other answers are still facts about
+// answerProbes answers the probes that the daemon asked too. Its other answers are still facts about
 // the logs, and often date what this judge would have asked in another way.
 func (c *cluster) answerProbes(poll *recording.Poll) {
 	if len(poll.Answers) == 0 {
@@ -108,10 +108,10 @@ type tails struct {
 	refused map[string]logs.TailAnswer // by topic
 }
 
-// maxTails bounds those that are remembered. They are of use for minutes, so all are then forgotten.
+// maxTails bounds the tails that are remembered. They are of use for minutes, so all are then forgotten.
 const maxTails = 100_000
 
-// answer takes in a poll's answers, and returns those that there are to some questions.
+// answer takes in a poll's recorded answers, and then answers each of the questions that it can.
 func (t *tails) answer(questions []logs.TailQuestion, recorded map[logs.TailQuestion]logs.TailAnswer) map[logs.TailQuestion]logs.TailAnswer {
 	if t.read == nil || len(t.read) > maxTails {
 		*t = tails{read: map[logs.TailQuestion]logs.TailAnswer{}, refused: map[string]logs.TailAnswer{}}

@@ -17,7 +17,7 @@ type Part struct {
 	Groups, Topics map[string]bool
 }
 
-// Export writes the polls from a time on as one file. The first of each cluster gets what those before it were told of old records.
+// Export writes the polls from a time on as one file. Each cluster's first poll gets what the polls before it were told of old records.
 func Export(polls iter.Seq2[*recording.Poll, error], since time.Time, to io.Writer) (Part, error) {
 	part, buffered := Part{Groups: map[string]bool{}, Topics: map[string]bool{}}, bufio.NewWriter(to)
 	writer, err := recording.NewWriter(buffered)

@@ -130,7 +130,7 @@ func (r *Replay) WasRunningAt(at time.Time) bool {
 	return !at.After(r.runsUntil.Add(interval))
 }
 
-// Reports returns the last of each cluster, in the order in which those first came.
+// Reports returns the last report of each cluster, in the order in which the clusters first came.
 func (r *Replay) Reports() (reports []*health.Report) {
 	for _, name := range r.alerting.clusters {
 		reports = append(reports, r.alerting.evaluator.Report(name))

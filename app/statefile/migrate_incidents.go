@@ -64,7 +64,7 @@ func loadAlerts(old store.View) ([]*oldAlert, error) {
 			a.Watched += max(0, clocks[a.Cluster]-a.Clock)
 		}
 	}
-	// ClusterChanged is no longer pending before it fires, and an alert that ended while it was pending is nobody's concern.
+	// In format 3 ClusterChanged is never pending, and an alert that ended while it was pending is nobody's concern.
 	return slices.DeleteFunc(rows, func(a *oldAlert) bool {
 		return a.FiredAt.IsZero() && (a.Name == "ClusterChanged" || a.hasEnded())
 	}), err
@@ -191,7 +191,7 @@ func told(record oldRecord, fired []*stage) []string {
 	return slices.Sorted(maps.Keys(hasHeard))
 }
 
-// progress says whether an incident has cleared or ended, which each of its alerts used to say for itself.
+// progress says whether an incident has cleared or ended, which in format 2 each of its alerts says for itself.
 func progress(record oldRecord, fired []*stage) object {
 	byClearing := func(a, b *stage) int { return a.ClearedAt.Compare(b.ClearedAt) }
 	firing := slices.DeleteFunc(slices.Clone(fired), func(s *stage) bool { return s.hasEnded() })

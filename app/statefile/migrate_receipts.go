@@ -12,7 +12,7 @@ type stage struct {
 	receipts map[string]*receipt // by outbox
 }
 
-// receipt is format 3's.
+// receipt is what one outbox has been told of a stage, as format 3 stores it.
 type receipt struct {
 	Outbox   string    `json:"outbox"`
 	Receiver string    `json:"receiver"`
@@ -89,7 +89,7 @@ type ending struct {
 	at int64
 }
 
-// thread is one of an address. To PagerDuty it is an alert.
+// thread is a thread of messages at one address. To PagerDuty it is an alert.
 type thread struct {
 	queue *oldQueue
 	id    string

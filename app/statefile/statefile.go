@@ -22,7 +22,7 @@ const (
 	verdicts store.Table = "verdicts"
 )
 
-// tables names those of every format. A file that is cut short may lose its own
+// tables names the tables of every format. A file that is cut short may lose its own
 // list, and then only the rows of these can be carried over.
 var tables = []store.Table{
 	records, verdicts,

@@ -34,7 +34,7 @@ func NewExplanation(report *health.Report, c *health.Consumption) Explanation {
 	}
 }
 
-// Commands returns those that fit c's cause, with any more flags that they need to connect.
+// Commands returns the commands that fit c's cause, with any more flags that they need to connect.
 func Commands(report *health.Report, c *health.Consumption, flags ...string) []wording.Step {
 	connection := append([]string{"--bootstrap-server", brokerAddress(report)}, flags...)
 	return append([]wording.Step{}, wording.Steps(c, connection...)...)

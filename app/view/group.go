@@ -68,7 +68,7 @@ type Group struct {
 	Explanation // of its worst topic that has a cause
 
 	MembersNeeded logs.Maybe[int]           `json:"members_needed"`
-	Patience      logs.Maybe[time.Duration] `json:"patience_seconds"` // on its worst topic
+	Allowance     logs.Maybe[time.Duration] `json:"patience_seconds"` // on its worst topic
 	OffsetExpiry  logs.Maybe[time.Duration] `json:"offset_expiry_seconds"`
 	ExpiryAtMost  bool                      `json:"offset_expiry_at_most"`
 }
@@ -90,7 +90,7 @@ func NewGroup(report *health.Report, g *health.Group) Group {
 		row.Together = logs.Some(g.Together.Groups)
 	}
 	if worst := g.Worst(); worst != nil {
-		row.WorstTopic, row.Patience = logs.Some(worst.Topic), logs.Some(worst.Allowance)
+		row.WorstTopic, row.Allowance = logs.Some(worst.Topic), logs.Some(worst.Allowance)
 	}
 	return row
 }
@@ -113,9 +113,9 @@ type Consumption struct {
 	ProduceRate      logs.Maybe[float64]       `json:"produce_rate"`
 	ConsumeRate      logs.Maybe[float64]       `json:"consume_rate"`
 	CatchUp          logs.Maybe[time.Duration] `json:"catch_up_seconds"`
-	Patience         logs.Maybe[time.Duration] `json:"patience_seconds"`
-	PatienceSource   health.Source             `json:"patience_source"`
-	PatienceReason   string                    `json:"patience_reason"`
+	Allowance        logs.Maybe[time.Duration] `json:"patience_seconds"`
+	AllowanceSource  health.Source             `json:"patience_source"`
+	AllowanceReason  string                    `json:"patience_reason"`
 	UnsureTails      int32                     `json:"unsure_tail_partitions"`
 	UnsureTailReason logs.Maybe[string]        `json:"unsure_tail_reason"`
 	LastCommit       logs.Maybe[time.Duration] `json:"last_commit_seconds"`
@@ -130,8 +130,8 @@ func NewConsumption(report *health.Report, c *health.Consumption) Consumption {
 		Cluster: report.Cluster, Group: c.Group.Name, Topic: c.Topic, Team: unlessZero(c.Group.Team), Status: c.Status, Evidence: wording.Evidence(c),
 		Figures:  Figures{c.Lag.Whole(), c.Lost.Whole(), c.Backlog.Whole(), c.Age.Whole(), c.Headroom.Whole(), c.Used.Whole(), c.Unclaimed},
 		Consumed: c.Consumed, Uncommitted: c.Uncommitted, HasMetadata: c.HasMetadata,
-		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Patience: logs.Some(c.Allowance),
-		PatienceSource: c.AllowanceSource, PatienceReason: wording.Allowance(c),
+		ProduceRate: c.ProduceRate, ConsumeRate: c.ConsumeRate, CatchUp: c.CatchUp, Allowance: logs.Some(c.Allowance),
+		AllowanceSource: c.AllowanceSource, AllowanceReason: wording.Allowance(c),
 		UnsureTails: c.Unsure, UnsureTailReason: unlessZero(wording.UnsureTail(c)),
 		LastCommit: c.LastCommit(), Watched: logs.Some(c.Watched), LostTotal: c.LostTotal, Rewinds: c.Rewinds,
 		Explanation: NewExplanation(report, c), MembersNeeded: c.MembersNeeded,

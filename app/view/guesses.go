@@ -19,11 +19,11 @@ func (g Group) Dormancy() string {
 // Guesses gives an unsure tail and the allowance, leaving out what Evidence already says.
 // Nothing is judged on an abandoned topic, and a daemon of an earlier release gives no reasons, so those have none.
 func (c Consumption) Guesses() (guesses []string) {
-	if c.PatienceReason == "" || c.Status == health.Abandoned {
+	if c.AllowanceReason == "" || c.Status == health.Abandoned {
 		return nil
 	}
 	if c.UnsureTailReason.Known && c.UnsureTailReason.Value != c.Evidence {
 		guesses = append(guesses, c.UnsureTailReason.Value)
 	}
-	return append(guesses, c.PatienceReason)
+	return append(guesses, c.AllowanceReason)
 }

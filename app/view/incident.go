@@ -40,7 +40,7 @@ type Receipt struct {
 	Owed bool `json:"owed"`
 }
 
-// NewIncident takes one that has fired.
+// NewIncident presents an incident that has fired.
 func NewIncident(i *alert.Incident) Incident {
 	row := Incident{Record: i.Record, Receipts: []Receipt{}}
 	row.Told, row.Losses = append([]string{}, i.Told...), append([]*health.Event{}, i.Losses...)
@@ -119,7 +119,7 @@ type MissedRange struct {
 // Last is the last offset in the range.
 func (r MissedRange) Last() int64 { return r.To - 1 }
 
-// Offsets counts them.
+// Offsets counts the offsets in the range.
 func (r MissedRange) Offsets() int64 { return r.To - r.From }
 
 // Label names its kind, as in "Possibly skipped".
@@ -130,7 +130,7 @@ func (r MissedRange) Label() string {
 	return wording.Label(string(r.Kind))
 }
 
-// RangesOf lists those of a loss. No skip is certain: after a reset to earliest, a commit that has read on looks the same.
+// RangesOf lists the ranges of a loss. No skip is certain: after a reset to earliest, a commit that has read on looks the same.
 func RangesOf(loss *health.Event) (ranges []MissedRange) {
 	for r := range loss.Ranges.All() {
 		ranges = append(ranges, MissedRange{r, loss.Possible || r.Kind == health.SkippedRange})
@@ -138,7 +138,7 @@ func RangesOf(loss *health.Event) (ranges []MissedRange) {
 	return ranges
 }
 
-// Ranges lists those of all its losses.
+// Ranges lists the ranges of all the incident's losses.
 func (i Incident) Ranges() (ranges []MissedRange) {
 	for _, loss := range i.Losses {
 		ranges = append(ranges, RangesOf(loss)...)
@@ -151,7 +151,7 @@ func (i Incident) LacksRanges() bool {
 	return slices.ContainsFunc(i.Losses, (*health.Event).LacksRanges)
 }
 
-// NewIncidentWithCurve takes one that has fired.
+// NewIncidentWithCurve presents an incident that has fired.
 func NewIncidentWithCurve(i *alert.Incident) IncidentWithCurve {
 	return IncidentWithCurve{NewIncident(i), i.Curve.Points()}
 }

@@ -1,5 +1,5 @@
-// Package view gives a health.Report the shape that the JSON API and the command
-// line share. The JSON names are an interface: add to them, never rename.
+// Package view gives a health.Report the shape that the page, the JSON API and the
+// commands share. The JSON names are an interface: add to them, never rename.
 package view
 
 import (

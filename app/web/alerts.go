@@ -65,7 +65,7 @@ func (req request) selectsSilence(s route.Silence) bool {
 	return inScope && req.Search.FindsIn(shown...)
 }
 
-// alerts returns one page of them, gravest first, with one row for the stages of an incident.
+// alerts returns one page of the alerts, gravest first, with one row for the stages of an incident.
 func (s *Site) alerts(f filter, query url.Values, parameter string, rows int) section[route.View] {
 	var id notify.Identity
 	selects := func(a *alert.Stage) bool {

@@ -105,7 +105,7 @@ func timeRequest(b *testing.B, r rig, target string) {
 	})
 }
 
-// BenchmarkHistory records a report each minute, which is how often the history keeps one in the end.
+// BenchmarkHistory records a report each minute, which is how often recent.History keeps one in the end.
 func BenchmarkHistory(b *testing.B) {
 	for _, s := range shapes() {
 		b.Run(s.name, func(b *testing.B) {

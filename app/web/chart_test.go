@@ -104,7 +104,7 @@ func TestBothChartsBreakAtAnUnknownPointOfACurve(t *testing.T) {
 	r := newRig(t, nil, "prod")
 	c, run := steady(&r, time.Hour)
 	run(10 * time.Minute)
-	gap := c.Now // The history has a sample of this second, which must not take the point's place.
+	gap := c.Now // The recent lag has a sample of this second, which must not take the point's place.
 	run(5 * time.Minute)
 
 	known := func(at time.Time) alert.Point {

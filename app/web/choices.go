@@ -61,7 +61,7 @@ func (f frame) Conditions() (links []option) {
 	return links
 }
 
-// Periods returns the usual ones. Unset names the period of a scope that has none.
+// Periods returns a link to each of the usual periods. Unset names the period of a scope that has none.
 func (f frame) Periods(unset string) (links []option) {
 	add := func(text, since, until string) {
 		isCurrent := f.Scope.Since == since && f.Scope.Until == until
@@ -92,7 +92,7 @@ func (f frame) Carried(own ...string) map[string]string {
 // dates are the first and the last day of a period, as a date field takes them. Each is empty if there is no limit.
 type dates struct{ First, Last string }
 
-// Dates returns those of the scope.
+// Dates returns the days of the scope's period.
 func (f frame) Dates() (d dates) {
 	period, _ := f.Scope.Period(f.Now) // The request has checked it.
 	if !period.Since.IsZero() {

@@ -119,7 +119,7 @@ func (req request) missing(kind, name string) error {
 	return refuse(http.StatusNotFound, "no %s is named %q; it may have been deleted, or be left out by the configuration", kind, name)
 }
 
-// consumptionRows shows one page of them, by default worst first.
+// consumptionRows shows one page of the rows, by default worst first.
 func (s *Site) consumptionRows(all []consumptionRef, p pager, query url.Values) []consumptionRow {
 	sortBy(all, func(c *consumptionRef) *health.Consumption { return c.Consumption }, health.WorstFirst)
 	sortByFigure(all, query, func(c *consumptionRef) (int64, time.Duration) { return c.Lag.Value + c.Unclaimed, c.Age.Value })

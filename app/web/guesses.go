@@ -9,11 +9,11 @@ import (
 // UnusualGuesses is for a row in a group's list of topics, where the default allowance on every line would bury the rest.
 func (r consumptionRow) UnusualGuesses() []string {
 	return slices.DeleteFunc(r.Guesses(), func(guess string) bool {
-		return guess == r.PatienceReason && r.PatienceSource == health.FromStallWindow
+		return guess == r.AllowanceReason && r.AllowanceSource == health.FromStallWindow
 	})
 }
 
-// ShownGuesses gives those of the topic that is shown. Its evidence may be a guess too, so
+// ShownGuesses gives the guesses about the topic that is shown. Its evidence may be a guess too, so
 // that comes first if neither the heading nor this page of the list of topics has it.
 func (page groupDetail) ShownGuesses() []string {
 	shown := page.Shown

@@ -74,7 +74,7 @@ type frame struct {
 	WasMended bool        // Here lacks a part of the scope that was refused.
 	Clusters  []string    // all that are configured
 	Teams     []string    // likewise
-	Shown     []freshness // those that this page is about
+	Shown     []freshness // the clusters that this page is about
 	Firing    int         // alerts that call for someone
 	Receivers []alert.ReceiverStatus
 	StoreErr  error // why the state file cannot be written
@@ -127,7 +127,7 @@ type page struct {
 	build           func(request) (any, error)
 }
 
-// page returns the one for templates/name.html. It is parsed when it is first
+// page returns the page of templates/name.html. It is parsed when it is first
 // shown, since all pages together take megabytes and most are never opened.
 func (s *Site) page(name, section string, build func(request) (any, error)) page {
 	return page{s, section, parseOnce(), parseOnce("templates/" + name + ".html"), build}

@@ -1,5 +1,5 @@
 // Package web is lagwatch's HTTP side: the server, the status page, the JSON
-// API and the health routes. It presents lag.Reports and computes no fact of
+// API and the health routes. It presents health.Reports and computes no fact of
 // its own.
 //
 // A Server owns the port and a Site answers the requests.

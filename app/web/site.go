@@ -19,7 +19,7 @@ type Sources struct {
 	Metrics http.Handler
 	Alerts  *engine.Engine
 	Recent  *recent.History
-	Store   *clusterstate.Store // for its events
+	Store   *clusterstate.Store // It has the events, and says whether the state file can be written.
 	Version string
 }
 
@@ -43,7 +43,7 @@ type state struct {
 	ready        bool
 }
 
-// Cluster is one that is configured.
+// Cluster is what the site needs to know of a configured cluster.
 type Cluster struct {
 	Name      string
 	IsSecured bool // Kafka's tools need a properties file to reach it.

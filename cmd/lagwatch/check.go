@@ -90,7 +90,7 @@ With --strict, a warning also makes it exit 1.`,
 	cmd.Flags().Lookup("notify").NoOptDefVal = "true"
 	cmd.Flags().BoolVar(&options.strict, "strict", false, "fail on a warning too")
 	cmd.Flags().Bool("offline", false, "check only the configuration, with neither Kafka nor secrets")
-	cmd.Flags().StringArrayVar(&options.groups, "route", nil, "print the team, rules and receivers that this `group` would get; implies --offline; may be repeated")
+	cmd.Flags().StringArrayVar(&options.groups, "route", nil, "print the team, delays, rules and receivers that this `group` would get; implies --offline; may be repeated")
 	addReceiverFlags(cmd.Flags())
 	return cmd
 }

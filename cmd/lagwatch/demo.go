@@ -18,8 +18,8 @@ func newDemoCommand() *cobra.Command {
 behind, stall, stop and lose data. It needs nothing installed, leaves nothing
 behind, and talks only to loopback unless given a receiver.
 
-With --config it takes that file's web, receivers and alerting sections, and
-none of its clusters.`,
+With --config it takes that file's settings, including its receivers and teams,
+but not its clusters, shard, data_dir, recording, metrics or heartbeat.`,
 		Example: `  lagwatch demo
   lagwatch demo --slack-url https://hooks.slack.com/services/...`,
 		Args: cobra.NoArgs,

@@ -68,7 +68,7 @@ func (s *selection) query(cmd *cobra.Command) (cli.Query, error) {
 	return cli.Query{Clusters: cfg.Clusters, Options: cfg.Collector, Teams: cfg.Owners(), Team: s.team.text, Groups: s.groups, Topics: s.topics, WatchFor: s.watchFor, AskConnect: s.askConnect, Log: log}, nil
 }
 
-// daemon returns the one to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.
+// daemon returns the daemon to ask, or nil to ask Kafka. A flag that says where Kafka is beats LAGWATCH_URL.
 func (s *selection) daemon(cmd *cobra.Command) (*cli.Daemon, error) {
 	switch {
 	case typed(cmd, "url") && typed(cmd, "bootstrap-server"):

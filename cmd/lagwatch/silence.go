@@ -43,10 +43,10 @@ func newSilenceAddCommand() *cobra.Command {
 		Use:   "add [MATCHER]...",
 		Short: "Silence the alerts that every matcher accepts, and print the silence's id",
 		Long: `A matcher is a label, one of = != =~ !~ and a value. The labels are alertname,
-severity, kafka_cluster, consumergroup, topic and those of your rules. Patterns
-must match the whole value, and letter case counts. One argument may hold several
-matchers, parted by commas. --alert, --cluster, --group and --topic are short
-for a matcher with =.
+severity, kafka_cluster, consumergroup, topic, team, shard, receiver, team_file
+and those of your rules. Patterns must match the whole value, and letter case
+counts. One argument may hold several matchers, parted by commas. --alert,
+--cluster, --group and --topic are short for a matcher with =.
 
 A silence is added even if it matches no alert. The number that it matches now
 goes to stderr.`,
