@@ -34,7 +34,7 @@ clusters:
 #  admin_token_file: /run/secrets/admin    # without a token, nothing can be changed over HTTP
 
 #metrics:
-#  granularity: partition                  # or topic
+#  granularity: partition                  # topic and summary give fewer series
 #  members: false                          # true adds the lag of each client
 #  partition_ages: false                   # true adds lag_seconds for each partition
 #  otlp:                                   # also push them, as OTLP/HTTP

@@ -30,7 +30,7 @@ type pusher struct {
 	exporter *Exporter
 	log      zerolog.Logger
 	next     time.Time // when a push is due
-	failing  bool      // and the log has said so
+	failing  bool      // A request has failed, and the log has said so.
 	ledger   ledger
 
 	// Of the last push that got through.
@@ -138,7 +138,7 @@ func (p *pusher) failed(reason string) {
 	p.log.WithLevel(level).Str("reason", reason).Msg("the OTLP push failed")
 }
 
-// batches returns what a scrape of the state would hold, less the registry's one summary.
+// batches returns what a scrape of the state would hold, less go_gc_duration_seconds, which is neither a gauge nor a counter.
 func (e *Exporter) batches(s *state, start, now time.Time) ([]batch, seriesSet) {
 	out := newOTLPWriter(e.resource.encoded, start, now)
 	e.write(out, s)

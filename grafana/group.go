@@ -16,7 +16,8 @@ const (
 	andTopics = `, topic=~"$topic"`
 	onTopics  = ofGroup + andTopics
 
-	// anyTopicFamily has a series for each topic of a group. The lag may be unknown, and the counter absent at the granularity summary.
+	// anyTopicFamily finds the topics of a group. It takes two families, since the lag may be unknown, and the counter is
+	// absent at the granularity summary until there is a loss. So at summary it misses a topic that has neither.
 	anyTopicFamily = `__name__=~"kafka_consumergroup_(lag_sum|lost_records_total)"`
 )
 

@@ -100,7 +100,7 @@ func alertDelay(t *testing.T, request harness.Request) time.Duration {
 	return request.Time.Sub(message.Alerts[0].StartsAt)
 }
 
-// Package alert's tests hold the delay to group_wait, on a fake clock. Here it is only logged.
+// The tests under alert/ hold the delay to group_wait, on a fake clock. Here it is only logged.
 func TestALossReachesTheWebhook(t *testing.T) {
 	t.Parallel()
 	cluster, receiver := alertCluster(t, "billing"), harness.StartReceiver(t)
@@ -114,7 +114,7 @@ func TestALossReachesTheWebhook(t *testing.T) {
 	t.Logf("it came %v past group_wait", alertDelay(t, receiver.Requests()[0])-time.Second)
 }
 
-// That a poll never waits for the engine is package alert's to prove. Here the schedule is only logged.
+// The tests of alert/engine prove that a poll never waits for the engine. Here the schedule is only logged.
 func TestTenThousandAlertsAtOnceAllArrive(t *testing.T) {
 	const alerts, interval = 10_000, 2 * time.Second
 	cluster, receiver := alertCluster(t), harness.StartReceiver(t)

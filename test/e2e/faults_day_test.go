@@ -23,7 +23,7 @@ const (
 	parkedLag         = 300 // on each partition
 )
 
-// liveGroups are healthy throughout, and maps each to its topic.
+// liveGroups maps each group that is healthy throughout to its topic.
 var liveGroups = map[string]string{"day-classic": "day-orders", "day-kip848": "day-orders", "day-purging": "day-purged"}
 
 // badDay is three brokers with healthy groups, about which nothing may fire, and

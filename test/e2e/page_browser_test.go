@@ -33,7 +33,7 @@ type pageBrowser struct {
 func startPageBrowser(t *testing.T) *pageBrowser {
 	options := slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(harness.Need(t, "chromium", "chromium")),
-		chromedp.NoSandbox, // which does not start as root, and it opens only our own page
+		chromedp.NoSandbox, // The sandbox does not start as root, and the browser opens only our own page.
 		chromedp.DisableGPU,
 		chromedp.StartTimeout(harness.Patience),
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"),

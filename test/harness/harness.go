@@ -1,7 +1,7 @@
 // Package harness runs the real programs that the end-to-end tests need, all on
-// loopback: Apache Kafka and its tools, Prometheus and the lagwatch binary.
-// Whatever a test starts ends with that test, and a helper that cannot do its
-// job fails it.
+// loopback: Apache Kafka with its tools and clients, Kafka Connect, Prometheus,
+// Mailpit and the lagwatch binary. Whatever a test starts ends with that test,
+// and a helper that cannot do its job fails it.
 package harness
 
 import (

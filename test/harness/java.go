@@ -74,13 +74,12 @@ const (
 	StreamsGroups   Tool = "org.apache.kafka.tools.streams.StreamsGroupCommand"
 	ConsoleConsumer Tool = "org.apache.kafka.tools.consumer.ConsoleConsumer"
 	Transactions    Tool = "org.apache.kafka.tools.TransactionsCommand"
-	Topics          Tool = "org.apache.kafka.tools.TopicCommand"
 	ACLs            Tool = "org.apache.kafka.tools.AclCommand"
 	Configs         Tool = "org.apache.kafka.tools.ConfigCommand"
 )
 
 func (tool Tool) class(v Version) string {
-	moved := v == Kafka28 && (tool == ConsumerGroups || tool == Topics) || v != Kafka4 && (tool == ACLs || tool == Configs)
+	moved := v == Kafka28 && tool == ConsumerGroups || v != Kafka4 && (tool == ACLs || tool == Configs)
 	if moved {
 		return "kafka.admin" + filepath.Ext(string(tool))
 	}

@@ -30,7 +30,6 @@ type KafkaOptions struct {
 	// address. Each function is called once for each broker, in order.
 	Advertise map[string]func(address string) string
 	JVM       []string // options for brokers and tools
-	Format    []string // further arguments for kafka-storage format, such as --add-scram
 }
 
 // Kafka is a running cluster. Its methods fail the test that it was got for.
@@ -91,7 +90,7 @@ func StartKafka(t testing.TB, options KafkaOptions) *Kafka {
 	for _, broker := range k.Brokers {
 		file := k.writeProperties(broker, zooKeeper)
 		if zooKeeper == "" {
-			format := append([]string{"format", "--cluster-id", cmp.Or(k.ClusterID, "bGFnd2F0Y2gtY2x1c3Rlcg"), "--config", file}, k.Format...)
+			format := []string{"format", "--cluster-id", cmp.Or(k.ClusterID, "bGFnd2F0Y2gtY2x1c3Rlcg"), "--config", file}
 			Must(t, k.runJava("kafka.tools.StorageTool", format...).Err())
 		}
 		broker.Process = k.StartJava("kafka.Kafka", file)

@@ -37,7 +37,7 @@ type scene struct {
 type trait struct {
 	speed float64       // multiplies the scene's
 	phase time.Duration // of its commits
-	due   bool          // a commit is, and waits for the group to run
+	due   bool          // A commit is due, and waits for the group to run.
 }
 
 // effect holds a fault for one tick, and returns the state that it forces on the group.

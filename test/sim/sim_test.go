@@ -1,6 +1,6 @@
 // Package sim scores what a webhook hears from lagwatch against a model of
 // Kafka's brokers and clients. The truth comes from the model alone, and only
-// lagwatch_test.go imports the product.
+// lagwatch_test.go and replay_test.go import the product.
 //
 //	go test ./test/sim -v                                           a few worlds
 //	go test ./test/sim -v -tags long -run TestLong -sim.seed 5000   2,000 healthy and 2,000 failing groups

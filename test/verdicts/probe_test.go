@@ -13,7 +13,7 @@ type finding struct {
 	onset           time.Time
 	wait, allowance time.Duration
 
-	// Records a second, as the metrics give them.
+	// Records a second, as the report gives them.
 	produceRate, consumeRate float64
 	// Records a second, as the cause's evidence gives them.
 	written, read, compared float64
