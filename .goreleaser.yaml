@@ -42,6 +42,7 @@ archives:
       - {src: configs/alertmanager, info: *archived}
       - {src: configs/keda, info: *archived}
       - {src: configs/lagwatch.yaml, info: *archived}
+      - {src: configs/team.yaml, info: *archived}
       - {src: configs/lagwatch.schema.json, info: *archived}
       - {src: configs/team.schema.json, info: *archived}
       - {src: configs/prometheus, info: *archived}
@@ -72,6 +73,7 @@ nfpms:
       - {src: docs/*.md, dst: /usr/share/doc/lagwatch/docs/, file_info: *packaged}
       - {src: docs/images, dst: /usr/share/doc/lagwatch/docs/images, file_info: *packaged}
       - {src: configs/lagwatch.yaml, dst: /usr/share/lagwatch/lagwatch.yaml, file_info: *packaged}
+      - {src: configs/team.yaml, dst: /usr/share/lagwatch/team.yaml, file_info: *packaged}
       - {src: configs/lagwatch.schema.json, dst: /usr/share/lagwatch/lagwatch.schema.json, file_info: *packaged}
       - {src: configs/team.schema.json, dst: /usr/share/lagwatch/team.schema.json, file_info: *packaged}
       - {src: configs/alertmanager, dst: /usr/share/lagwatch/alertmanager, file_info: *packaged}

@@ -48,7 +48,7 @@ recordings: ## test/recordings, from real brokers and clients
 		-run '^Test(Cause|Verdict[A-Z]|Words|KafkaConnect|StreamsGroup|ShareGroupLag|LongFlink)' $(TEST_FLAGS)
 	go test ./test/recordings -update
 
-generate: ## the dashboards, the metric table, the served runbook and the chart's rules
+generate: ## the dashboards, the metric table, the served runbook, the schemas and the chart's rules
 	go generate ./...
 
 $(GOLANGCI):

@@ -2,7 +2,6 @@ package alert
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"strconv"
 	"strings"
@@ -109,7 +108,7 @@ func (u unit) format(value float64) string {
 	case duration:
 		return text.Span(time.Duration(value * float64(time.Second)))
 	case share:
-		return fmt.Sprintf("%.0f%%", value*100)
+		return strconv.FormatFloat(math.Round(value*1000)/10, 'f', -1, 64) + "%"
 	case rate:
 		return text.Rate(value) + "/s"
 	}

@@ -116,6 +116,9 @@ func underReplicated(report *health.Report) logs.Maybe[int] {
 	count := 0
 	for _, topic := range report.Topics {
 		for i := range topic.Partitions {
+			if len(topic.Partitions[i].Replicas) == 0 { // The broker did not give them.
+				return logs.Maybe[int]{}
+			}
 			count += bit(topic.Partitions[i].UnderReplicated())
 		}
 	}

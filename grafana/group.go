@@ -16,9 +16,9 @@ const (
 	andTopics = `, topic=~"$topic"`
 	onTopics  = ofGroup + andTopics
 
-	// anyTopicFamily finds the topics of a group. It takes two families, since the lag may be unknown, and the counter is
-	// absent at the granularity summary until there is a loss. So at summary it misses a topic that has neither.
-	anyTopicFamily = `__name__=~"kafka_consumergroup_(lag_sum|lost_records_total)"`
+	// anyTopicFamily finds the topics of a group. The lag may be unknown, and at the granularity summary the
+	// counter is absent until there is a loss. There it misses only an unreadable topic that is not at fault.
+	anyTopicFamily = `__name__=~"kafka_consumergroup_(lag_sum|lost_records_total|uncommitted_partitions|condition)"`
 )
 
 const aboutPartitions = "At metrics.granularity: summary this has only a few of the partitions at fault, and at topic it is empty."

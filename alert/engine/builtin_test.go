@@ -18,7 +18,7 @@ import (
 func TestAHealthyClusterIsQuietAndWritesOnlyThatItWasWatched(t *testing.T) {
 	inWorld(t, nil, func(w *world) {
 		billing := w.healthy("billing")
-		w.run(30*time.Minute, func() { billing.CatchUp(w.orders) }, w.produce) // its rhythm is recorded once
+		w.run(30*time.Minute, func() { billing.CatchUp(w.orders) }, w.produce) // its schedule is recorded once
 		writes := w.countWrites(2*time.Hour, func() { billing.CatchUp(w.orders) }, w.produce)
 		w.expect()
 		w.expectAlerts()

@@ -32,18 +32,12 @@ func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
 }
 
 func TestAMessageSaysNothingOfMembersThatHaveJustLeft(t *testing.T) {
-	for name, test := range map[string]struct {
-		partitions int
-		want       string
-	}{
-		"one stuck partition": {1, "Partition 0 has been stuck"},
-		"every member stuck":  {3, "The group has no members."},
-	} {
+	for name, partitions := range map[string]int{"one stuck partition": 1, "all partitions stuck": 3} {
 		t.Run(name, func(t *testing.T) {
 			inWorld(t, []alert.Rule{{Name: "ConsumerStopped", Severity: notify.Critical}}, func(w *world) {
 				billing := w.healthy("billing")
 				produce := func() {
-					for partition := range test.partitions {
+					for partition := range partitions {
 						w.orders.Produce(partition, 100)
 					}
 				}
@@ -51,10 +45,8 @@ func TestAMessageSaysNothingOfMembersThatHaveJustLeft(t *testing.T) {
 				billing.Leave()
 				w.run(time.Minute, produce)
 				w.expect("warning ConsumerStalled +billing", "critical ConsumerStopped +billing")
-				summary := w.last().Annotations["summary"]
-				if w.contains(summary, test.want); strings.Contains(summary, "owner") {
-					t.Errorf("the summary is %q", summary)
-				}
+				w.contains(w.last().Annotations["summary"], "The group has no members.")
+				w.contains(w.last().Annotations["advice"], "See whether the application is running")
 			})
 		})
 	}

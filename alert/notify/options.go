@@ -101,7 +101,7 @@ func (rs Receivers) Addresses() (count int) {
 		case r.Email != nil:
 			count += max(1, len(r.Email.To))
 		case r.Alertmanager != nil:
-			count += max(1, len(r.Alertmanager.URLs))
+			count += len(r.Alertmanager.endpoints())
 		default:
 			count++
 		}

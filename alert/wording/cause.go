@@ -26,13 +26,18 @@ func Cause(c *health.Consumption) string {
 // blamesMembersThatLeft reports whether the cause says what members do, in a group that has none.
 // A group keeps its cause for a while after it empties, since it may only be restarting.
 func blamesMembersThatLeft(c *health.Consumption) bool {
-	aboutMembers := []health.Cause{
-		health.TopicDropped, health.RebalanceLoop, health.Unassigned, health.AllStuck, health.StuckMember, health.SlowMember,
+	if isEmpty := c.Group.Occupied.Known && !c.Group.Occupied.Value; !isEmpty {
+		return false
 	}
-	return isEmpty(c.Group) && slices.Contains(aboutMembers, c.Cause())
+	switch c.Cause() {
+	case health.TopicDropped, health.Unassigned, health.AllStuck, health.StuckMember, health.SlowMember:
+		return true
+	case health.StuckPartition:
+		return len(c.Diagnosis.Members) > 0 // A client that uses assign never has one.
+	default:
+		return false
+	}
 }
-
-func isEmpty(g *health.Group) bool { return g.Occupied.Known && !g.Occupied.Value }
 
 func hasStuckCause(c *health.Consumption) bool {
 	cause := c.Cause()
@@ -145,7 +150,7 @@ func stuckPartition(c *health.Consumption, since string) string {
 		longest = fmt.Sprintf("Partition %d has no commit, and its records have waited since %s.", p.Partition, since)
 	}
 	switch {
-	case len(d.Members) == 0 || isEmpty(c.Group):
+	case len(d.Members) == 0:
 	case d.OwnerKeepsUp:
 		longest += fmt.Sprintf(" Its owner, %s, keeps up elsewhere.", Members(d.Members[:1]))
 	default:

@@ -17,7 +17,7 @@ import (
 )
 
 // ageTimeout is how long the count waits for the ages of unread records, each of which is a series.
-const ageTimeout = 10 * time.Second
+const ageTimeout = 3 * time.Second
 
 // Series polls each cluster that passed its check, and says how many series it would have at each granularity.
 // It takes the sections that Clusters returned.
@@ -32,7 +32,7 @@ func Series(ctx context.Context, c *config.Config, clusters []Section) Section {
 	return Section{title: title, lines: inParallel(usable, func(cluster collector.Cluster) line {
 		report, err := pollOnce(ctx, c, cluster)
 		if err != nil {
-			return line{markWarn, fmt.Sprintf("%s: cannot be counted: %v", cluster.Name, err)}
+			return line{markOff, fmt.Sprintf("%s: cannot be counted: %v", cluster.Name, err)}
 		}
 		return line{markOK, cluster.Name + ": " + seriesCounts(report, c.Metrics)}
 	})}
@@ -51,7 +51,7 @@ func pollOnce(ctx context.Context, c *config.Config, cluster collector.Cluster) 
 	return report, report.Err
 }
 
-// seriesCounts says "about", since one poll shows neither rates nor which groups are stalled.
+// seriesCounts says "about", since one poll shows neither rates nor which groups are late.
 func seriesCounts(report *health.Report, options exporter.Options) string {
 	var counts []string
 	for _, granularity := range exporter.Granularities() {

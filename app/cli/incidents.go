@@ -34,6 +34,8 @@ func alertState(a *route.View) string {
 	switch {
 	case a.SilencedBy != "":
 		return string(a.State) + ", silenced"
+	case a.Muted:
+		return string(a.State) + ", muted"
 	case a.HeldBackBy != "":
 		return string(a.State) + ", held back"
 	case a.Clearing:
@@ -104,7 +106,7 @@ func incidentState(i *view.Incident) string {
 	case i.Ended == nil:
 		return "open"
 	case i.Recovered:
-		return "recovered"
+		return "resolved"
 	}
 	return "ended"
 }

@@ -25,6 +25,7 @@ func TestATeamFileThatAsksForTooMuchIsRefusedBeforeItGetsIt(t *testing.T) {
 		"many values":       {"notify: " + aliased("ops", 20_000), "limit of 10,000 values"},
 		"a long value":      {"notify: " + aliased(strings.Repeat("a", 100_000), 5000), "or 4 MiB"},
 		"many receivers":    {"receivers: [" + strings.Join(receivers, ", ") + "]", "at most 100"},
+		"a url beside urls": {"receivers: {name: a, alertmanager: {url: 'http://a', urls: [" + strings.Repeat("'http://b', ", 99) + "'http://c']}}", "at most 100"},
 		"many addresses":    {"receivers: {name: a, email: {to: " + aliased("a@example.com", 100) + "}}", "at most 100"},
 		"a template's loop": {"receivers: {name: a, webhook: {url: 'https://a', template: '{{range 100000000000}}{{end}}'}}", "template: it does more than the limit"},
 	} {

@@ -198,7 +198,7 @@ func TestFaultNamesItsKeyAndTheFix(t *testing.T) {
 		"log: debug":                           "log: expected a block",
 		"log: {level: 7}":                      `log.level: "7" is not a log level`,
 		"probes_per_second: 1,000":             "not a whole number",
-		"metrics: {granularity: group}":        "metrics.granularity: \"group\" is not a granularity; write partition or topic",
+		"metrics: {granularity: group}":        "metrics.granularity: \"group\" is not a granularity; write partition, topic or summary",
 		"shard: 3/3":                           "shard: \"3/3\" is not a shard",
 		"clusters: [{groups: {include: '*'}}]": "clusters[0].groups.include[0]: ",
 		"clusters:\n- groups:\n    exclude: a{1,2}, b":           "write [a{1,2}, b] for several",

@@ -30,7 +30,7 @@ func (c *Config) TeamFileStamps() TeamFileStamps {
 			}
 			// A team file may arrive before its secret. A working team needs no reading again, since each request reads its secrets.
 			if f.err != nil && r.hasChanged() {
-				stamps[f.path] += stampOf(string(r.file))
+				stamps[f.path] += fmt.Sprintln(r.written, "has changed") // Its own stamp might never settle.
 			}
 		}
 	}

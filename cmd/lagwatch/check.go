@@ -71,8 +71,8 @@ func newCheckCommand() *cobra.Command {
 		Long: `Check validates the configuration, connects to every broker that each cluster
 advertises, and lists each feature as on or off, with the kafka-acls command
 that grants what is missing. It tries each Kafka Connect, and names patterns
-that match nothing and teams that overlap. It counts the series that Prometheus
-would store at each metrics.granularity.
+that match nothing and teams that overlap. It counts the series that lagwatch
+would export at each metrics.granularity.
 
 It exits 1 if a broker or a Connect cannot be reached, lag cannot be measured
 or a test message is refused, and 2 if the configuration or a team file is not
@@ -164,13 +164,19 @@ func checkConnections(cmd *cobra.Command, cfg *config.Config, options checkOptio
 	}
 	sections := check.Clusters(cmd.Context(), cfg.Clusters, cfg.Collector.RequestTimeout)
 	check.Overrides(cfg, sections)
-	sections = append(sections, check.Patterns(cfg, sections), check.Series(cmd.Context(), cfg, sections))
-	sections = slices.DeleteFunc(sections, check.Section.Empty)
-	if options.notify.on {
-		sections = append(sections, check.Receivers(cmd.Context(), receivers))
+	if patterns := check.Patterns(cfg, sections); !patterns.Empty() {
+		sections = append(sections, patterns)
 	}
 	for _, section := range sections {
 		fmt.Fprint(cmd.OutOrStdout(), "\n", section)
+	}
+	// These can take seconds, so what is known already is printed first.
+	if series := check.Series(cmd.Context(), cfg, sections[:len(cfg.Clusters)]); !series.Empty() {
+		fmt.Fprint(cmd.OutOrStdout(), "\n", series)
+	}
+	if options.notify.on {
+		sections = append(sections, check.Receivers(cmd.Context(), receivers))
+		fmt.Fprint(cmd.OutOrStdout(), "\n", sections[len(sections)-1])
 	}
 	return sections, nil
 }

@@ -65,3 +65,16 @@ func TestCheckNamesTheGroupsThatAnEarlierOverrideTakes(t *testing.T) {
 		t.Errorf("exit code %d:\n%s", code, &output)
 	}
 }
+
+func TestCheckCountsTheSeriesAtEachGranularity(t *testing.T) {
+	cluster := fake.Start(func(err error) { t.Fatal(err) })
+	defer cluster.Close()
+	cluster.CreateTopic("orders", 4)
+	cluster.Commit("billing", "orders", 0, 0, 0, 0)
+	var output strings.Builder
+	code := execute(t.Context(), []string{"check", "--bootstrap-server", cluster.Brokers()}, &output, &output)
+	// The cluster has 5 series at every granularity, or 2 at summary, and the 4 partitions have 9 each.
+	if want := "default: about 59 at partition, 23 at topic, 6 at summary"; code != 0 || !strings.Contains(output.String(), want) {
+		t.Errorf("exit code %d:\n%s", code, &output)
+	}
+}

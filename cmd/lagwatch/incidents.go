@@ -46,6 +46,9 @@ func (l *listFlags) run(cmd *cobra.Command, show func(cli.Console, cli.Daemon, v
 			given.Set(name, flag.Value.String())
 		}
 	}
+	if given.Has("until") && !cmd.Flag("since").Changed {
+		given.Del("since") // Its default counts back from now, and so could lie after the end.
+	}
 	return show(cli.NewConsole(cmd.OutOrStdout(), cmd.ErrOrStderr()), cli.Daemon{Get: client.get}, view.ParseFilter(given))
 }
 
@@ -54,7 +57,7 @@ func newAlertsCommand() *cobra.Command {
 		Use:   "alerts",
 		Short: "List the alerts that are pending or firing on a running daemon",
 		Long: `Lists the alerts that are pending or firing, with the summary of each. STATE also
-says whether one is silenced, held back by a graver one, or about to resolve.`,
+says whether one is silenced, muted, held back by a graver one, or about to resolve.`,
 		Example: "  lagwatch alerts --url http://lagwatch:9308",
 		Args:    cobra.NoArgs,
 	}

@@ -85,6 +85,8 @@ func TestAlertsIncidentsAndReportPrintEachFormatAndKeepNamesAsText(t *testing.T)
 		"incidents " + id:         {": `=a|b\\x1b[2J\\n<img>` on `orders`", "| 0 | Lost | 40 | 99 |", "- Told: Nobody. No receiver is configured.", "Still open"},
 		"incidents -o json " + id: {`"curve":`},
 		"incidents -o csv " + id:  {",orders,0,lost,40,100,2"},
+		"incidents --until 48h":   {"No incident"},
+		"report --until 60d":      {"No group"},
 		"report --since 1h":       {"100.00%", "NOT WATCHED"},
 	} {
 		output := run(0, strings.Fields(command)...)

@@ -80,11 +80,11 @@ func newLimits(options logs.Options, maxDelay time.Duration, learned *cadence.Ca
 	}
 
 	l.Grace, l.Trend = l.Late, options.TrendWindow
-	l.Tail = tail.Periods{AtOnce: l.Poll + l.Poll/2, Pause: l.StallWindow / 2}
+	l.Tail = tail.Periods{AtOnce: l.Poll + l.Poll/2, Pause: l.StallWindow / 2, Flush: flushWindows * options.StallWindow}
 	if retention.Known {
 		l.Grace = min(l.Grace, retention.Value/graceParts)
 		l.Trend = min(l.Trend, retention.Value/trendParts)
-		l.Tail.Flush = min(flushWindows*options.StallWindow, retention.Value/flushParts)
+		l.Tail.Flush = min(l.Tail.Flush, retention.Value/flushParts)
 	}
 	return l
 }

@@ -75,6 +75,7 @@ func (c *consumptionState) windowsToStore(skew logs.Instant) (stored []Window) {
 func (w *Window) backlogToStore(start int64, skew logs.Instant) *Backlog {
 	b := *w.backlog()
 	b.Arrived, b.Onset.At = shifted(w.arrivalOfPlace(start), skew), shifted(b.Onset.At, skew)
+	b.Halted = shifted(b.Halted, skew)
 	if b.Trend != nil && skew != 0 {
 		b.Trend = b.Trend.shifted(skew)
 	}

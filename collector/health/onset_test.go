@@ -30,6 +30,17 @@ func TestAHangIsDatedFromItsLastCommitAndNotFromAnOldBacklog(t *testing.T) {
 	expectOnset(t, c, hungAt, time.Second)
 }
 
+func TestAHangKeepsItsTimeThroughARestartAfterAStepOfTheClock(t *testing.T) {
+	p := keepingUp(4, 2)
+	p.StepClock(-time.Hour)
+	p.run(5 * time.Minute)
+	set(p.reads, 0)
+	p.run(8 * time.Minute)
+	p.Restart()
+	c := p.run(8 * time.Minute)
+	expectOnset(t, c, c.Group.Now().Add(-16*time.Minute), time.Minute)
+}
+
 func TestASlowdownIsComparedWithWhatTheGroupLatelyKeptPaceWith(t *testing.T) {
 	p := aLittleBehind()
 	set(p.input, 3*usualInput)

@@ -1,5 +1,5 @@
 # Alerts about consumers, for those who prefer Prometheus to alert. They read
-# lagwatch's verdicts on each group and topic, as its built-in rules do.
+# lagwatch's status of each group and topic, as its built-in rules do.
 # keep_firing_for needs Prometheus 2.42 or later.
 groups:
   - name: kafka-consumers
@@ -20,12 +20,13 @@ groups:
 
       # The records lost in the last 15 minutes. At metrics.granularity: summary the counter
       # appears only with the first loss, which increase() misses. It has just appeared if
-      # it has fewer samples than the group's status. After a restart of lagwatch the two
-      # appear together, so an old loss does not count again.
+      # it was absent 15 minutes ago, and has fewer samples than the group's status. When
+      # lagwatch starts the two appear together, so an old loss does not count again.
       - record: consumergroup_topic:kafka_consumergroup_lost_records:increase15m
         expr: |
           max by (kafka_cluster, consumergroup, topic) (
-              kafka_consumergroup_lost_records_total
+              last_over_time(kafka_consumergroup_lost_records_total[15m])
+              unless kafka_consumergroup_lost_records_total offset 15m
               and count_over_time(kafka_consumergroup_lost_records_total[15m])
                 < ignoring (topic) group_left sum without (status) (count_over_time(kafka_consumergroup_status[15m]))
             or
@@ -58,7 +59,7 @@ groups:
         annotations: &retention
           summary: The oldest record of {{ $labels.topic }} that {{ $labels.consumergroup }} has not read has used {{ if $value }}{{ $value | humanizePercentage }}{{ else }}over half{{ end }} of its retention.
 
-      # The figure is absent while one partition cannot be read, so the verdict alone fires too.
+      # The figure is absent while one partition cannot be read, so the status alone fires too.
       - alert: KafkaRetentionRisk
         expr: |
           max by (kafka_cluster, consumergroup, topic) (kafka_consumergroup_retention_used_ratio) > 0.5
@@ -115,7 +116,7 @@ groups:
         annotations:
           summary: An open transaction on {{ $labels.topic }} holds back group {{ $labels.consumergroup }}.
 
-      # The verdict fires it. The age is only for the summary.
+      # The status fires it. The age is only for the summary.
       - alert: KafkaConsumerLagging
         expr: |
           max by (kafka_cluster, consumergroup, topic) (kafka_consumergroup_lag_seconds)

@@ -5,11 +5,12 @@ global:
   evaluation_interval: 15s
 
 rule_files:
-  - lagwatch-alerts.yml    # lagwatch itself: load this in any case
-  - alerts.yml             # consumers: leave it out if lagwatch sends the alerts
-  - on-time.yml            # each group's share of time on time
-  - kafka-lag-exporter.yml # only for dashboards written for kafka-lag-exporter
-  # - burrow.yml           # only for dashboards written for Burrow
+  - lagwatch-alerts.yml      # lagwatch itself: load this in any case
+  - alerts.yml               # consumers: leave it out if lagwatch sends the alerts
+  - on-time.yml              # each group's share of time on time
+  # These two copy the series of every partition, so load one only if you use it.
+  # - kafka-lag-exporter.yml # only for dashboards written for kafka-lag-exporter
+  # - burrow.yml             # only for dashboards written for Burrow
 
 scrape_configs:
   - job_name: lagwatch # LagwatchDown looks for this name

@@ -68,6 +68,11 @@ func (w *memoryWatch) sample() error {
 // peaks covers the time since the start or the last reset. The process must still be running.
 func (w *memoryWatch) peaks() peaks {
 	harness.Must(w.b, w.sample())
+	return w.soFar()
+}
+
+// soFar is peaks as of the last sample.
+func (w *memoryWatch) soFar() peaks {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.highest

@@ -28,6 +28,8 @@ type storage struct {
 	latest scrape
 	// cpuAt is Prometheus's CPU time at the start of each scrape.
 	cpuAt []time.Duration
+	// peaks are those up to the end of the measured scrapes.
+	peaks peaks
 	err   error
 }
 
@@ -67,7 +69,9 @@ func (s *storage) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	if err != nil {
 		s.err = err
 	}
-	s.cpuAt = append(s.cpuAt, cpu)
+	if s.cpuAt = append(s.cpuAt, cpu); len(s.cpuAt) <= warmUp+s.cluster.polls()+1 {
+		s.peaks = s.memory.soFar()
+	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4")
 	w.Header().Set("Content-Encoding", "gzip")
 	_, _ = w.Write(s.latest.body) // finish checks that Prometheus got it all.
@@ -86,9 +90,10 @@ func (s *storage) finish() (result usage) {
 			return fmt.Errorf("it has made %d", len(s.cpuAt))
 		}
 		result.cpu = (s.cpuAt[warmUp+polls] - s.cpuAt[warmUp]) / time.Duration(polls)
+		result.peaks = s.peaks
 		return s.err
 	})
-	result.peaks = s.memory.peaks()
+	harness.Must(s.b, s.memory.sample())
 	want := float64(s.latest.count(""))
 	s.prometheus.Await("Prometheus to have every series", func() error {
 		return s.prometheus.Query("scrape_samples_scraped and up == 1").Is(want, "scrape_samples_scraped")

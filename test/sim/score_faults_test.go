@@ -25,8 +25,8 @@ func (c scorer) scoreDelay(d *delay) {
 	}
 	deadline := max(due, c.heldUntil(told, due))
 	if told >= d.to {
-		// Which rule's group interval held the message is not known, so allow the longest.
-		told, deadline = never, c.w.after(due, groupInterval)
+		// Whether another message held this one is not known, so allow for that.
+		told, deadline = never, c.w.after(due, longestHold)
 	}
 	if told == never && deadline >= d.to {
 		return // it ended before a message was due
@@ -58,13 +58,13 @@ func (c scorer) scoreDelay(d *delay) {
 	}
 }
 
-// heldUntil returns when the group interval let the message sent at told go, or 0 if no
+// heldUntil returns when an earlier message let the one sent at told go, or 0 if no
 // message of its rule and severity had gone out before it was due.
 func (c scorer) heldUntil(told, due time.Duration) (until time.Duration) {
 	for _, n := range c.heard.where(func(n notice) bool { return n.at == told && n.firing }) {
 		for _, other := range c.out.heard {
 			if other.name == n.name && other.severity == n.severity && other.at <= due {
-				until = max(until, c.w.after(other.at, groupInterval+2*pollInterval))
+				until = max(until, c.w.after(other.at, longestHold+2*pollInterval))
 			}
 		}
 	}

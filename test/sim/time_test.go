@@ -26,6 +26,7 @@ const (
 	laggingFor      = 5 * time.Minute
 	groupWait       = 10 * time.Second
 	groupInterval   = 5 * time.Minute
+	longestHold     = time.Minute // This is how long a new warning may wait behind another message of its kind.
 )
 
 // span is the time from one moment up to, but not including, another.

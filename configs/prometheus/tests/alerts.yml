@@ -63,6 +63,24 @@ tests:
       - {<<: *firstLoss, eval_time: 18m}
       - {eval_time: 21m, alertname: KafkaDataLost, exp_alerts: []}
 
+  - name: a first loss keeps firing after the pod that saw it is replaced
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="a"}', values: "1x7 stale"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 60x2 stale"}
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="b"}', values: "_x8 1x22"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x8 60x22"}
+    alert_rule_test:
+      - {<<: *firstLoss, eval_time: 17m}
+
+  - name: an old loss does not fire when a push loses one of its samples
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok"}', values: "1x50"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "60x20 _ 60x28"}
+    promql_expr_test:
+      - {expr: 'count_over_time(ALERTS[50m])', eval_time: 50m, exp_samples: []}
+
   - name: an old loss does not fire again when lagwatch restarts, or when a new pod takes its place
     interval: 1m
     input_series:

@@ -37,3 +37,10 @@ tests:
         eval_time: 240m
         exp_samples:
           - {labels: '{kafka_cluster="prod", consumergroup="billing"}', value: 75}
+
+  - name: a kafka_exporter beside lagwatch adds no group
+    interval: 1m
+    input_series:
+      - {series: 'kafka_consumergroup_lag_sum{job="kafka_exporter", consumergroup="billing", topic="orders"}', values: "7x10"}
+    promql_expr_test:
+      - {expr: 'consumergroup:kafka_consumergroup_on_time:ratio_rate5m', eval_time: 10m, exp_samples: []}

@@ -5,12 +5,17 @@ groups:
   - name: kafka-on-time
     interval: 1m
     rules:
-      # The max makes one series of those of two replicas.
+      # The max makes one series of those of two replicas. At metrics.granularity: summary
+      # a group that has never been late has no counter, so its lag shows that it was watched.
+      # kafka_cluster!="" leaves out a kafka_exporter's series.
       - record: consumergroup_topic:kafka_consumergroup_on_time:ratio_rate5m
         expr: |
           1 - clamp_max(max by (kafka_cluster, consumergroup, topic) (
-            rate(kafka_consumergroup_late_seconds_total[5m])
-            and kafka_consumergroup_late_seconds_total
+            (
+                rate(kafka_consumergroup_late_seconds_total[5m]) and kafka_consumergroup_late_seconds_total
+              or
+                0 * kafka_consumergroup_lag_sum{kafka_cluster!=""} unless kafka_consumergroup_late_seconds_total
+            )
             unless ignoring (topic, status) kafka_consumergroup_status{status="unknown"}
           ), 1)
 
