@@ -76,6 +76,18 @@ func Action(c *health.Consumption) string {
 	return actionForCause(c)
 }
 
+// actionOnSteadyDelay offers a max_delay only where that would help. Retention is judged whatever the allowance is.
+func actionOnSteadyDelay(c *health.Consumption) string {
+	accept := "accept it " + delayEntry(c, c.Wait) + "."
+	switch atRisk := c.Is(health.AtRisk).Value; {
+	case atRisk && c.Late == 0:
+		return "If this delay is meant, raise the topic's retention."
+	case atRisk:
+		return "If this delay is meant, raise the topic's retention, and " + accept
+	}
+	return "If this delay is meant, " + accept
+}
+
 // mayShareADependency is false for the causes that already point away from the group's own process.
 func mayShareADependency(cause health.Cause) bool {
 	switch cause {
@@ -123,7 +135,7 @@ func actionForCause(c *health.Consumption) string {
 	case health.UnderCapacity:
 		return text.Sentences("Look at what limits the members' speed.", scaling(c))
 	case health.SteadyDelay:
-		return "If this delay is meant, accept it " + delayEntry(c, c.Wait) + "."
+		return actionOnSteadyDelay(c)
 	}
 	if c.Group.Occupied == logs.Some(false) {
 		return actionWithNoMembers(c.Group)

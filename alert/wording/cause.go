@@ -26,17 +26,11 @@ func Cause(c *health.Consumption) string {
 // blamesMembersThatLeft reports whether the cause says what members do, in a group that has none.
 // A group keeps its cause for a while after it empties, since it may only be restarting.
 func blamesMembersThatLeft(c *health.Consumption) bool {
-	if isEmpty := c.Group.Occupied.Known && !c.Group.Occupied.Value; !isEmpty {
-		return false
+	aboutMembers := []health.Cause{
+		health.TopicDropped, health.Unassigned, health.AllStuck, health.StuckMember, health.StuckPartition, health.SlowMember,
 	}
-	switch c.Cause() {
-	case health.TopicDropped, health.Unassigned, health.AllStuck, health.StuckMember, health.SlowMember:
-		return true
-	case health.StuckPartition:
-		return len(c.Diagnosis.Members) > 0 // A client that uses assign never has one.
-	default:
-		return false
-	}
+	isEmpty := c.Group.Occupied.Known && !c.Group.Occupied.Value
+	return isEmpty && ClientOf(c.Group) != Assigner && slices.Contains(aboutMembers, c.Cause())
 }
 
 func hasStuckCause(c *health.Consumption) bool {

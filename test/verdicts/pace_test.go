@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/prometheus/common/model"
+
+	"lagwatch/alert/wording"
+	"lagwatch/collector/logs"
 )
 
 func TestSteadyDelayIsToldOnceWithTheLineThatAcceptsIt(t *testing.T) {
@@ -36,6 +39,23 @@ func TestSteadyDelayIsToldOnceWithTheLineThatAcceptsIt(t *testing.T) {
 		w.must(err)
 		if time.Duration(limit) <= v.delay {
 			w.fatalf("%q does not accept a delay of %s", line[0], v.delay)
+		}
+	})
+}
+
+func TestSteadyDelayThatIsOnlyARiskOfLossIsOfferedNoMaxDelay(t *testing.T) {
+	forEach(t, map[string]time.Duration{"over half of the retention": 8 * time.Minute}, func(w *world, delay time.Duration) {
+		orders := w.Topic("orders", 1)
+		orders.Retention.Time = logs.Some(14 * time.Minute)
+		billing := w.Group("billing").Join(orders).CatchUp(orders)
+		w.traffic(orders, 600)
+		w.unwatched(delay)
+		w.eachPoll(func() { read(billing, orders, 0, w.perPoll(600)) })
+		w.run(repeatInterval + time.Hour)
+
+		c := w.Poll().Group("billing").Topic("orders")
+		if want := "If this delay is meant, raise the topic's retention."; wording.Action(c) != want {
+			w.fatalf("the advice for %s is %q, want %q", c.Cause(), wording.Action(c), want)
 		}
 	})
 }
