@@ -65,7 +65,9 @@ func (*textWriter) label(parent labels, name, value string) labels {
 }
 
 func (w *textWriter) integer(of labels, value int64) {
-	w.endLine(strconv.AppendInt(w.beginLine(of), value, 10))
+	w.beginLine(of)
+	w.text = strconv.AppendInt(w.text, value, 10)
+	w.endLine()
 }
 
 func (w *textWriter) decimal(of labels, value float64) {
@@ -73,24 +75,29 @@ func (w *textWriter) decimal(of labels, value float64) {
 		w.integer(of, 0)
 		return
 	}
-	w.endLine(strconv.AppendFloat(w.beginLine(of), value, 'f', -1, 64))
+	w.beginLine(of)
+	w.text = strconv.AppendFloat(w.text, value, 'f', -1, 64)
+	w.endLine()
 }
 
-// beginLine returns the text with a line added up to its value, after the header if it is the family's first.
-func (w *textWriter) beginLine(of labels) []byte {
-	text := w.text
+// beginLine adds a line up to its value, after the header if it is the family's first.
+func (w *textWriter) beginLine(of labels) {
 	if w.header != "" {
-		text, w.header = append(text, w.header...), ""
+		w.text = append(w.text, w.header...)
+		w.header = ""
 	}
 	if hasLabel(of) {
-		return append(append(text, of...), '}', ' ')
+		w.text = append(w.text, of...)
+		w.text = append(w.text, '}', ' ')
+	} else {
+		name := of[:len(of)-1]
+		w.text = append(w.text, name...)
+		w.text = append(w.text, ' ')
 	}
-	name := of[:len(of)-1]
-	return append(append(text, name...), ' ')
 }
 
-func (w *textWriter) endLine(text []byte) {
-	w.text = append(text, '\n')
+func (w *textWriter) endLine() {
+	w.text = append(w.text, '\n')
 	w.series++
 	if len(w.text) >= chunkBytes {
 		w.flush()

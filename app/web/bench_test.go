@@ -70,7 +70,7 @@ func BenchmarkRequest(b *testing.B) {
 			r.settle() // until all that is on disk
 			runtime.GC()
 			for _, target := range []string{
-				"/", "/?q=topic-1&sort=lag&page=2", "/group?name=Group-0", "/topics?sort=size", "/topic?name=Topic-0", "/alerts",
+				"/", "/?q=topic-1&sort=lag&page=2", "/group?name=Group-0", "/topics?sort=size", "/topic?name=Topic-0", "/alerts", "/audit",
 				"/api/v1/groups?limit=2000", "/api/v1/groups/topics?limit=2000", "/api/v1/groups/partitions?limit=2000&offset=100",
 				"/api/v1/topics?limit=2000", "/api/v1/topics/partitions?limit=2000", "/api/v1/alerts?limit=2000", "/api/v1/events?limit=2000",
 				"/api/v1/groups/members?limit=2000", "/runbook", "/api/v1/receivers", "/api/v1/silences",

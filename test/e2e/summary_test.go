@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"lagwatch/test/harness"
@@ -107,6 +108,35 @@ func loseOnce(t *testing.T, k *harness.Kafka, name string, records int64) {
 	harness.Must(t, err)
 	k.Produce(name, 0, int(records))
 	k.DeleteRecords(name, 0, commits[name][0].At+records)
+}
+
+func TestAtSummaryAMassLossStaysWithinTheStatedSeries(t *testing.T) {
+	t.Parallel()
+	const name, groups, partitions = "summary-mass", 30, 100
+	k := harness.SharedKafka(t)
+	k.CreateTopic(name, partitions)
+	commits := kadm.Offsets{}
+	for partition := range int32(partitions) {
+		commits.AddOffset(name, partition, 0, -1)
+	}
+	for i := range groups {
+		harness.Must(t, k.Admin.CommitAllOffsets(t.Context(), fmt.Sprint(name, "-", i), commits))
+	}
+	prometheus := harness.StartPrometheus(t, watchKafka(t, k, name, scaledDown+atSummary).Address)
+
+	k.Traffic(name, partitions, time.Second)
+	awaitValue(t, prometheus, `count(kafka_consumergroup_status{status="stopped"})`, groups)
+	for partition := range int32(partitions) {
+		k.DeleteRecords(name, partition, 2)
+	}
+	awaitValue(t, prometheus, `sum(kafka_consumergroup_lost_records_total)`, 2*groups*partitions)
+
+	// This counts the series that have ended too, since Prometheus keeps those.
+	stored := prometheus.Query(`count(last_over_time({__name__=~"kafka_.+"}[15m]))`).Sum()
+	const limit = 2 + 5 + (33+22)*groups // docs/metrics.md states these.
+	if t.Logf("%v series, where the limit is %d", stored, limit); stored > limit {
+		t.Error("that is too many")
+	}
 }
 
 func TestAtSummaryEveryDashboardQueryReturnsDataOnTheDemo(t *testing.T) {
