@@ -5,6 +5,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -66,6 +67,7 @@ func TestTextOfAGroupThatLostData(t *testing.T) {
 		group     = `{kafka_cluster="default",consumergroup="billing"`
 		both      = group + `,topic="orders"`
 	)
+	report := billing().PollNow()
 	want := []string{
 		`kafka_brokers{kafka_cluster="default"} 3`,
 		`kafka_broker_info{kafka_cluster="default",id="0",address="kafka-0:9092"} 1`,
@@ -88,6 +90,7 @@ func TestTextOfAGroupThatLostData(t *testing.T) {
 		`kafka_consumergroup_backlog_records` + both + `} 400`,
 		`kafka_consumergroup_deleted_records` + both + `} 60`,
 		`kafka_consumergroup_lost_records_total` + both + `} 60`,
+		`kafka_consumergroup_last_loss_timestamp_seconds` + both + `} ` + strconv.FormatInt(report.Time.Unix(), 10),
 		`kafka_consumergroup_retention_headroom_seconds` + both + `} 1799.5`,
 		`kafka_consumergroup_retention_used_ratio` + both + `} 0.500139`,
 		`kafka_consumergroup_uncommitted_partitions` + both + `} 0`,
@@ -107,7 +110,7 @@ func TestTextOfAGroupThatLostData(t *testing.T) {
 		`kafka_topic_retention_bytes` + topic + `} 1073741824`,
 		`kafka_topic_size_bytes` + topic + `} 40000`,
 	}
-	lines := strings.Split(get(exporting(Options{}, billing().PollNow()), "").Body.String(), "\n")
+	lines := strings.Split(get(exporting(Options{}, report), "").Body.String(), "\n")
 	lines = slices.DeleteFunc(lines, func(line string) bool { return !strings.HasPrefix(line, "kafka_") })
 	if diff := cmp.Diff(want, lines); diff != "" {
 		t.Error(diff)
@@ -156,18 +159,19 @@ func TestFailedPollLeavesNoStaleNumber(t *testing.T) {
 
 	scrape := parsed(t, e)
 	want := exportertest.Scrape{
-		`kafka_consumergroup_status{consumergroup="billing",kafka_cluster="default",status="unknown"}`:           1,
-		`kafka_consumergroup_dormant{consumergroup="billing",kafka_cluster="default"}`:                           1,
-		`kafka_consumergroup_lost_records_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`: 60,
-		`kafka_consumergroup_rewinds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`:      0,
-		`kafka_consumergroup_late_seconds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`: 0,
-		`kafka_consumergroup_rebalances_total{consumergroup="billing",kafka_cluster="default"}`:                  0,
+		`kafka_consumergroup_status{consumergroup="billing",kafka_cluster="default",status="unknown"}`:                    1,
+		`kafka_consumergroup_dormant{consumergroup="billing",kafka_cluster="default"}`:                                    1,
+		`kafka_consumergroup_lost_records_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`:          60,
+		`kafka_consumergroup_last_loss_timestamp_seconds{consumergroup="billing",kafka_cluster="default",topic="orders"}`: float64(good.Time.Unix()),
+		`kafka_consumergroup_rewinds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`:               0,
+		`kafka_consumergroup_late_seconds_total{consumergroup="billing",kafka_cluster="default",topic="orders"}`:          0,
+		`kafka_consumergroup_rebalances_total{consumergroup="billing",kafka_cluster="default"}`:                           0,
 	}
 	if diff := cmp.Diff(want, scrape.Kafka()); diff != "" {
 		t.Error(diff)
 	}
 	for family, want := range map[string]float64{
-		"lagwatch_up": 0, "lagwatch_polls_total": 2, "lagwatch_poll_failures_total": 1, "lagwatch_series": 6,
+		"lagwatch_up": 0, "lagwatch_polls_total": 2, "lagwatch_poll_failures_total": 1, "lagwatch_series": 7,
 		"lagwatch_last_poll_timestamp_seconds": float64(good.Time.UnixMilli()) / 1e3,
 	} {
 		if got, ok := scrape[exportertest.Key(family, "kafka_cluster", "default")]; !ok || got != want {

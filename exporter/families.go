@@ -68,6 +68,8 @@ func ownFamilies() []family {
 			perConsumption(func(c *health.Consumption) logs.Maybe[int64] { return c.Lost.Whole() })},
 		{"kafka_consumergroup_lost_records_total", aboveZero, "Offsets ever lost, each counted once; outlives resets and restarts.",
 			perConsumption(func(c *health.Consumption) logs.Maybe[int64] { return logs.Some(c.LostTotal) })},
+		{"kafka_consumergroup_last_loss_timestamp_seconds", always, "When lost_records_total last rose, if it ever has.",
+			perConsumption(func(c *health.Consumption) logs.Maybe[int64] { return known(c.LastLoss.Unix(), !c.LastLoss.IsZero()) })},
 		{"kafka_consumergroup_retention_headroom_seconds", inTrouble, "Time until unread data can be deleted, if it can.",
 			perConsumption(func(c *health.Consumption) logs.Maybe[time.Duration] { return c.Headroom.Whole() })},
 		{"kafka_consumergroup_retention_used_ratio", inTrouble, "Share of retention used by the oldest unread record; 1 means deletable.",

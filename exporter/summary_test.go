@@ -132,6 +132,7 @@ func TestSummaryHasNoDetailsOfADormantGroup(t *testing.T) {
 	want := map[string]int{
 		"brokers": 1, "under_replicated_partitions": 1, "consumergroup_lag_sum": 1, "consumergroup_lag_seconds": 1, "consumergroup_status": 1,
 		"consumergroup_dormant": 1, "consumergroup_lost_records_total": 1, "consumergroup_offset_expiry_seconds": 1,
+		"consumergroup_last_loss_timestamp_seconds": 1,
 	}
 	if diff := cmp.Diff(want, familiesIn(summaryOf(t, billing().PollNow()))); diff != "" {
 		t.Error(diff)
@@ -140,7 +141,7 @@ func TestSummaryHasNoDetailsOfADormantGroup(t *testing.T) {
 
 // The limits are those that docs/metrics.md states.
 func TestSummaryIsPartOfTheWholeAndStaysWithinItsLimits(t *testing.T) {
-	const perGroup, perGroupAndTopic, perTopic, perCluster = 33, 22, 5, 2
+	const perGroup, perGroupAndTopic, perTopic, perCluster = 33, 23, 5, 2
 	rapid.Check(t, func(t *rapid.T) {
 		cluster, pairs := lagtest.New(), 0
 		var topics []*lagtest.Topic
@@ -183,7 +184,7 @@ func TestSummaryIsPartOfTheWholeAndStaysWithinItsLimits(t *testing.T) {
 	})
 }
 
-// The shipped rule takes a counter that appears after its group's status for a new loss.
+// The dashboards take a counter that appears after its group's status for a new loss.
 func TestAnOldLossAppearsWithItsGroupAfterARestart(t *testing.T) {
 	for name, down := range map[string]error{"with Kafka up": nil, "with Kafka down": errors.New("down")} {
 		cluster := billing()

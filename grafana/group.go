@@ -58,7 +58,7 @@ func groupDetail() *board {
 		WithPanel(number("Lag", "Records between the commits and the ends of the logs.", records, "sum("+perTopic("lag_sum")+")")).
 		WithPanel(number("Oldest unread record", "How long it has waited.", units.Seconds, "max("+perTopic("lag_seconds")+")")).
 		WithPanel(number("Headroom", "The time until unread data can first be deleted, if the group stays where it is."+onlyInTrouble, units.Seconds, "min("+perTopic("retention_headroom_seconds")+")")).
-		WithPanel(shouldBeZero("Records lost", "Offsets deleted before the group committed them, in the time shown.", "sum("+added("lost_records_total", "$__range")+")")).
+		WithPanel(shouldBeZero("Records lost", "Offsets deleted before the group committed them, in the time shown.", "sum(max by (topic) "+lostInRange(ofGroup, andTopics)+" or 0 * "+chosenTopics()+")")).
 		WithPanel(number("Commits expire in", "At most this long until Kafka can drop an inactive group's commits.", units.Seconds, "min(kafka_consumergroup_offset_expiry_seconds{"+ofGroup+"})")).
 		WithPanel(statusTimeline()).
 		WithPanel(timeline("Cause", "Why the group was late on each topic. It is empty while the group is on time.",

@@ -57,7 +57,6 @@ func gravity() string {
 func overview() *board {
 	groups := func(expr string) string { return "count(" + perGroup("max", live(expr)) + ")" }
 	all := groups("kafka_consumergroup_status{" + inGroups + "}")
-	lost := func(window string) string { return consumed(increaseOf("lost_records_total", inGroups, "", window)) }
 	return newBoard("lagwatch-overview", "Kafka lag: overview", "Which consumer groups are behind, and which will lose data.").
 		WithVariable(anyOf("cluster", "Cluster", "lagwatch_up", "kafka_cluster")).
 		WithVariable(teams(inClusters)).
@@ -69,7 +68,7 @@ func overview() *board {
 			groups("kafka_consumergroup_needs_attention{"+inGroups+"}")+" or 0 * "+all)).
 		WithPanel(number("Oldest unread record", "How long it has waited, over all groups.", units.Seconds, "max"+figure("lag_seconds"))).
 		WithPanel(number("Least headroom", "The shortest time until any group's unread data can be deleted."+onlyInTrouble, units.Seconds, "min"+figure("retention_headroom_seconds"))).
-		WithPanel(shouldBeZero("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+lost("$__range")+" or 0 * "+all)).
+		WithPanel(shouldBeZero("Records lost", "Offsets deleted before a group committed them, in the time shown.", "sum"+consumed(lostInRange(inGroups, ""))+" or 0 * "+all)).
 		WithPanel(causeTable()).
 		WithPanel(groupTable()).
 		WithRow(row("The ten worst groups at each moment")).
@@ -77,7 +76,7 @@ func overview() *board {
 		WithPanel(chart("Lag", "Records between the commits and the ends of the logs.", units.Short, worstTen(perGroup("sum", figure("lag_sum"))))).
 		WithPanel(retentionChart("On each group's worst partition."+onlyInTrouble, worstTen(perGroup("max", figure("retention_used_ratio"))))).
 		WithPanel(chart("Records lost", "Offsets deleted unread shortly before each point. One loss shows at several points.", units.Short,
-			worstTen(perGroup("sum", lost("$__rate_interval"))))).
+			worstTen(perGroup("sum", consumed(increaseOf("lost_records_total", inGroups, "", "$__rate_interval")))))).
 		WithRow(row("The cluster")).
 		WithPanel(statusChart()).
 		WithPanel(chart("Brokers and replicas", "Brokers in the cluster, and partitions with a replica out of sync.", units.Short,

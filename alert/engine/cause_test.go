@@ -32,8 +32,8 @@ func TestAMessageHoldsOnlyWhatBearsOnTheIncident(t *testing.T) {
 }
 
 func TestAMessageSaysNothingOfMembersThatHaveJustLeft(t *testing.T) {
-	for name, partitions := range map[string]int{"one stuck partition": 1, "all partitions stuck": 3} {
-		t.Run(name, func(t *testing.T) {
+	for partitions, want := range map[int]string{1: "Partition 0 has been stuck at or after offset 0", 3: "The group has no members."} {
+		t.Run(want, func(t *testing.T) {
 			inWorld(t, []alert.Rule{{Name: "ConsumerStopped", Severity: notify.Critical}}, func(w *world) {
 				billing := w.healthy("billing")
 				produce := func() {
@@ -45,7 +45,7 @@ func TestAMessageSaysNothingOfMembersThatHaveJustLeft(t *testing.T) {
 				billing.Leave()
 				w.run(time.Minute, produce)
 				w.expect("warning ConsumerStalled +billing", "critical ConsumerStopped +billing")
-				w.contains(w.last().Annotations["summary"], "The group has no members.")
+				w.contains(w.last().Annotations["summary"], want)
 				w.contains(w.last().Annotations["advice"], "See whether the application is running")
 			})
 		})

@@ -68,10 +68,10 @@ func Action(c *health.Consumption) string {
 	switch d := c.Diagnosis; {
 	case d == nil || d.Over:
 		return ""
-	case blamesMembersThatLeft(c):
-		return actionWithNoMembers(c.Group)
 	case c.Group.Together != nil && mayShareADependency(d.Cause):
 		return "Look for something that these groups share, such as a database, a network or a deploy, before you restart any of them."
+	case blamesMembersThatLeft(c):
+		return actionWithNoMembers(c.Group)
 	}
 	return actionForCause(c)
 }

@@ -15,7 +15,7 @@ func Cause(c *health.Consumption) string {
 	switch d := c.Diagnosis; {
 	case d == nil || d.Over:
 		return ""
-	case blamesMembersThatLeft(c):
+	case blamesMembersThatLeft(c) && d.Cause != health.StuckPartition: // Where a partition is stuck is still true.
 		return "The group has no members."
 	case hasStuckCause(c):
 		return text.Sentences(causeEvidence(c), abortNote(c))
@@ -144,7 +144,7 @@ func stuckPartition(c *health.Consumption, since string) string {
 		longest = fmt.Sprintf("Partition %d has no commit, and its records have waited since %s.", p.Partition, since)
 	}
 	switch {
-	case len(d.Members) == 0:
+	case len(d.Members) == 0, blamesMembersThatLeft(c):
 	case d.OwnerKeepsUp:
 		longest += fmt.Sprintf(" Its owner, %s, keeps up elsewhere.", Members(d.Members[:1]))
 	default:

@@ -76,7 +76,7 @@ func dashboardQueriesReturnData(t *testing.T, prometheus *harness.Prometheus) {
 				// No one group has every figure: one that is catching up has no commits about to expire.
 				harness.Eventually(t, fmt.Sprintf("data in %q of %s", panel.Title, board.UID), func() error {
 					return dashboardAnySelection(prometheus, board.Templating.List,
-						[]string{"$__rate_interval", "15s", "$__range", "5m"}, target)
+						[]string{"$__rate_interval", "15s", "$__range_s", "300", "$__range", "5m"}, target)
 				})
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -80,8 +81,8 @@ func TestAtSummaryEveryConsumerAlertOfPrometheusFiresForItsFault(t *testing.T) {
 	k.Consume("lost", "lost")
 	awaitValue(t, prometheus, `kafka_consumergroup_status{consumergroup="lost", status="ok"}`, 1)
 
-	// The counter has had one value since it appeared, and the group is well, so only that appearance can fire the alert.
-	awaitValue(t, prometheus, `consumergroup_topic:kafka_consumergroup_lost_records:increase15m{consumergroup="lost"}`, lostRecords)
+	// The counter has had one value since it appeared, and the group is well, so only the time of the loss can fire the alert.
+	awaitValue(t, prometheus, `kafka_consumergroup_lost_records_total{consumergroup="lost"}`, lostRecords)
 	awaitValue(t, prometheus, `changes(kafka_consumergroup_lost_records_total{consumergroup="lost"}[15m])`, 0)
 	for _, alert := range alerts {
 		awaitValue(t, prometheus, fmt.Sprintf(`ALERTS{alertname=%q, alertstate="firing", consumergroup=%q}`, alert, groupOf[alert]), 1)
@@ -91,14 +92,14 @@ func TestAtSummaryEveryConsumerAlertOfPrometheusFiresForItsFault(t *testing.T) {
 	}
 	harness.Must(t, w.Metrics().Where("consumergroup=healthy").Absent("kafka_consumergroup_backlog_records"))
 
-	// The count outlives a restart. To a Prometheus that has not seen this lagwatch before, it is no new loss.
-	w.Kill()
-	w.Start()
-	fresh := harness.StartPrometheus(t, w.Address, rules)
-	awaitValue(t, fresh, `count_over_time(kafka_consumergroup_lost_records_total{consumergroup="lost"}[15m]) > bool 5`, 1)
-	if again := fresh.Query(`count_over_time(ALERTS{alertname="KafkaDataLost", consumergroup="lost"}[15m])`); len(again) > 0 {
-		t.Errorf("the old loss fired again: %v", again)
+	shown := strings.NewReplacer("$cluster", ".+", "$group", "lost", "$team", ".*", "$__range_s", "900", "$__range", "15m")
+	for _, panel := range readDashboard(t, "../../grafana/dashboards/lagwatch-overview.json").Panels {
+		if panel.Type == "stat" && panel.Title == "Records lost" {
+			awaitValue(t, prometheus, shown.Replace(panel.Targets[0].Expr), lostRecords)
+			return
+		}
 	}
+	t.Error("the overview has no count of the records lost")
 }
 
 // loseOnce deletes the first records that a stopped group has not read, on the topic of its name.
@@ -133,7 +134,7 @@ func TestAtSummaryAMassLossStaysWithinTheStatedSeries(t *testing.T) {
 
 	// This counts the series that have ended too, since Prometheus keeps those.
 	stored := prometheus.Query(`count(last_over_time({__name__=~"kafka_.+"}[15m]))`).Sum()
-	const limit = 2 + 5 + (33+22)*groups // docs/metrics.md states these.
+	const limit = 2 + 5 + (33+23)*groups // docs/metrics.md states these.
 	if t.Logf("%v series, where the limit is %d", stored, limit); stored > limit {
 		t.Error("that is too many")
 	}

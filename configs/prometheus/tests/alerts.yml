@@ -52,6 +52,7 @@ tests:
       - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="stopped", instance="a"}', values: "1x4 stale"}
       - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="a"}', values: "_x5 1x25"}
       - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 60x25"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 300x25"}
     alert_rule_test:
       - {eval_time: 4m, alertname: KafkaDataLost, exp_alerts: []}
       - &firstLoss
@@ -70,14 +71,17 @@ tests:
       - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 60x2 stale"}
       - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="b"}', values: "_x8 1x22"}
       - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x8 60x22"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "_x5 300x2 stale"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x8 300x22"}
     alert_rule_test:
       - {<<: *firstLoss, eval_time: 17m}
 
-  - name: an old loss does not fire when a push loses one of its samples
+  - name: an old loss does not fire when pushes lose its samples, or when its topic is deleted
     interval: 1m
     input_series:
       - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok"}', values: "1x50"}
-      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "60x20 _ 60x28"}
+      - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "_ 60x3 _ 60x4 stale"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders"}', values: "_ -9000x3 _ -9000x4 stale"}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[50m])', eval_time: 50m, exp_samples: []}
 
@@ -88,6 +92,8 @@ tests:
       - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "60x4 stale _x6 60x3 stale"}
       - {series: 'kafka_consumergroup_status{kafka_cluster="prod", consumergroup="billing", status="ok", instance="b"}', values: "_x17 1x13"}
       - {series: 'kafka_consumergroup_lost_records_total{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x17 60x13"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="a"}', values: "-9000x4 stale _x6 -9000x3 stale"}
+      - {series: 'kafka_consumergroup_last_loss_timestamp_seconds{kafka_cluster="prod", consumergroup="billing", topic="orders", instance="b"}', values: "_x17 -9000x13"}
     promql_expr_test:
       - {expr: 'count_over_time(ALERTS[30m])', eval_time: 30m, exp_samples: []}
 

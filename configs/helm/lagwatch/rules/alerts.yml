@@ -19,27 +19,17 @@ groups:
           and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched
           unless on (kafka_cluster, consumergroup, topic) kafka_consumergroup_abandoned
 
-      # The records lost in the last 15 minutes. At metrics.granularity: summary the counter
-      # appears only with the first loss, which increase() misses. It has just appeared if
-      # it was absent 15 minutes ago, and has fewer samples than the group's status. When
-      # lagwatch starts the two appear together, so an old loss does not count again.
-      - record: consumergroup_topic:kafka_consumergroup_lost_records:increase15m
-        expr: |
-          max by (kafka_cluster, consumergroup, topic) (
-              last_over_time(kafka_consumergroup_lost_records_total[15m])
-              unless kafka_consumergroup_lost_records_total offset 15m
-              and count_over_time(kafka_consumergroup_lost_records_total[15m])
-                < ignoring (topic) group_left sum without (status) (count_over_time(kafka_consumergroup_status[15m]))
-            or
-              increase(kafka_consumergroup_lost_records_total[15m])
-          ) > 0
-
       # The first part sees a loss that the group has reset past, and the second
-      # one that is older than the first scrape.
+      # one that is older than the first scrape. At metrics.granularity: summary the counter
+      # appears only with the first loss, which increase() misses, so the loss's time counts too.
       - alert: KafkaDataLost
         expr: |
           max by (kafka_cluster, consumergroup, topic) (
-              consumergroup_topic:kafka_consumergroup_lost_records:increase15m
+              (
+                  increase(kafka_consumergroup_lost_records_total[15m]) > 0
+                or
+                  time() - kafka_consumergroup_last_loss_timestamp_seconds < 15 * 60
+              )
               and on (kafka_cluster, consumergroup) consumergroup_status:kafka_consumergroup_status:watched
               unless on (kafka_cluster, consumergroup, topic) kafka_consumergroup_abandoned
             or
